@@ -5,7 +5,7 @@ EXTENDS Layout
 
 (* copy   which copy of the page a holder uses. A private mapping has its own,
           a reference keeps its mapping's, shared mappings use the file's.
-          The number is also the mapping's identity, and ends at unmap.
+          A copy goes by the number of the mapping or file that owns it.
    value  what it must read.
    due    the last value that the mechanism delivered to it from a write
           to its own copy. It tells a lost write from a leaked one.
@@ -25,9 +25,6 @@ Live == {h \in Holders : eager[h].copy # 0}
 Identity(h) == eager[h].copy
 IsShared(h) == Identity(h) \in Files
 
-\* Each mapping draws from its own series, skipping numbers that old references still use.
-NewCopy(m) == Min({m + n * NumHolders : n \in 0..NumRefs} \ {Identity(r) : r \in Refs})
-
 \* @type: (Str, Set(Int)) => (Int -> $view);
 EagerStart(kind, mapped) ==
     [h \in Holders |->
@@ -39,18 +36,26 @@ EagerMap(m, kind) ==
     LET file == eager[FileAt(PageOf(m))] IN
     eager' = [eager EXCEPT ![m] =
                 IF kind = "shared" THEN file
-                ELSE Using(NewCopy(m), IF kind = "file" THEN file.value ELSE 0)]
+                ELSE Using(m, IF kind = "file" THEN file.value ELSE 0)]
 
 EagerFork(parent, child) ==
     eager' = [h \in Holders |->
                 IF h \notin MappingsOf(child) THEN eager[h]
                 ELSE LET from == MappingAt(parent, PageOf(h)) IN
                      IF Identity(from) = 0 \/ IsShared(from) THEN eager[from]
-                     ELSE [eager[from] EXCEPT !.copy = NewCopy(h)]]
+                     ELSE [eager[from] EXCEPT !.copy = h]]
 
 EagerTake(r, m) == eager' = [eager EXCEPT ![r] = eager[m]]
 
-EagerDrop(h) == eager' = [eager EXCEPT ![h] = Nothing]
+EagerRelease(r) == eager' = [eager EXCEPT ![r] = Nothing]
+
+\* References keep the copy, under a number that no later mapping can have.
+EagerUnmap(m) ==
+    LET orphan == Min(Refs \ {Identity(r) : r \in Refs}) IN
+    eager' = [h \in Holders |->
+                IF h = m THEN Nothing
+                ELSE IF Identity(h) = m THEN [eager[h] EXCEPT !.copy = orphan]
+                ELSE eager[h]]
 
 (* `reached` are the holders to which the mechanism delivered the write.    *)
 (* POSIX lets a write to a file show through private mappings that still    *)

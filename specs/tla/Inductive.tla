@@ -7,7 +7,7 @@ EXTENDS Properties
 EntryKinds == {"none", "present", "swap", "migration"}
 FrameKinds == {"free", "anon", "ksm", "file", "zero"}
 SlotStates == {"no", "cached", "disk"}
-Identities == 0..((NumRefs + 1) * NumHolders)
+Identities == 0..NumHolders
 
 TypeOK ==
     /\ \A m \in Mappings : /\ mem.pte[m].kind \in EntryKinds /\ ~mem.pte[m].pmd
@@ -49,8 +49,8 @@ Faithful(h) ==
     IF FrameOf(h) = NoFrame THEN eager[h] = Nothing
     ELSE /\ eager[h].value = Sees(h) /\ Identity(h) # 0
          /\ h \in Files => Identity(h) = h
-         /\ h \in Mappings => IF mem.pte[h].shared THEN Identity(h) = FileAt(PageOf(h))
-                              ELSE \E n \in 0..NumRefs : Identity(h) = h + n * NumHolders
+         /\ h \in Mappings => Identity(h) = IF mem.pte[h].shared THEN FileAt(PageOf(h)) ELSE h
+         /\ \A m \in Mappings : Identity(h) = m => Identity(m) = m
 
 Invariant ==
     /\ TypeOK

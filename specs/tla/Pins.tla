@@ -53,6 +53,6 @@ UnshareFor(m, request) ==
 Release(r) ==
     /\ mem.ref[r].kind # "none"
     /\ mem' = Put([mem EXCEPT !.ref[r] = NoRef], mem.ref[r].frame)
-    /\ EagerDrop(r)
+    /\ EagerRelease(r)
     /\ last' = Step("release", r, 0, "", {})
 =============================================================================

@@ -38,7 +38,7 @@ Map(m, kind) ==
 Unmap(m) ==
     /\ Mapped(m)
     /\ mem' = LET split == SplitPmd(mem, m) IN Replace(split, m, NoPte)
-    /\ EagerDrop(m)
+    /\ EagerUnmap(m)
     /\ last' = Step("unmap", m, 0, "", {})
 
 \* The kernel clears the write bit, as for soft-dirty tracking.

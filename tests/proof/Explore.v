@@ -29,15 +29,13 @@ Section explore.
   Definition frame_row p :=
     [bit (in_use p); bit (is_ksm p); data p; bit (is_exclusive p); position [NoSlot; Cached; OnDisk] (slot p)].
 
-  Definition view_row v :=
-    [match copy v with
-     | Nobody => 0
-     | Private m generation => position holders (Mapping m) + generation * length holders
-     | OfFile a => position holders (File a)
-     end; value v; due v].
+  Definition last_user (g : holder → view) i :=
+    if i == Nobody then 0 else list_max (position holders <$> List.filter (λ h, copy (g h) == i) holders).
+
+  Definition view_row g h := [last_user g (copy (g h)); value (g h); due (g h)].
 
   Definition rows s :=
-    [holder_row (mem s) <$> holders; frame_row ∘ pages (mem s) <$> frames; view_row ∘ eager s <$> holders].
+    [holder_row (mem s) <$> holders; frame_row ∘ pages (mem s) <$> frames; view_row (eager s) <$> holders].
 
   Definition broken s : list string :=
     fst <$> List.filter (negb ∘ snd)

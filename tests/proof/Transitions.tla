@@ -25,8 +25,11 @@ FrameRow(f) ==
     <<Bit(IsAnon(page)), Bit(page.kind = "ksm"), page.data, Bit(page.exclusive),
       Position(page.swap, <<"no", "cached", "disk">>)>>
 
+\* Coq names copies in another way, so both sides name one by the last holder that uses it.
+LastUser(h) == IF h \in Live THEN Max({x \in Holders : Identity(x) = Identity(h)}) ELSE 0
+
 Rows == <<[h \in Holders |-> HolderRow(h)], [f \in Frames |-> FrameRow(f)],
-          [h \in Holders |-> <<eager[h].copy, eager[h].value, eager[h].due>>]>>
+          [h \in Holders |-> <<LastUser(h), eager[h].value, eager[h].due>>]>>
 
 PrintedNext ==
     /\ PrintT(ToString([state |-> Rows,
