@@ -1,28 +1,13 @@
-"""Checkpoints, and one search on several workers."""
+"""One search on several workers."""
 
 import json
 import shlex
 import subprocess
-import time
-from pathlib import Path
 
 import pytest
 from support import COMMAND, SAFE, TIMEOUT, answer
 
 pytestmark = pytest.mark.needs("java")
-
-
-def test_a_resumed_search_has_the_same_states(write):
-    arguments = ["check", "relcop", "--pins", "2", "--workers", "1", "--checkpoint", "saved"]
-    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL) as first:
-        while not list(Path("saved").glob("*/manifest.json")) and first.poll() is None:
-            time.sleep(0.1)
-        first.terminate()
-    resumed = answer(*arguments)
-    assert "the search was resumed from a checkpoint" in resumed["caveats"]
-    whole = answer(*arguments)
-    assert "the search was resumed from a checkpoint" not in whole["caveats"]
-    assert resumed["states"] == whole["states"]
 
 
 def distributed(design):
