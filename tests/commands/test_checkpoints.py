@@ -22,11 +22,14 @@ def go_on(folder):
 
 
 @pytest.mark.needs("java")
-def test_a_resumed_search_has_the_same_states(write):
+def test_a_resumed_search_has_the_same_states(write, monkeypatch):
+    # So that the queue is on disk, as that of a long search is.
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Dtlc2.tool.queue.DiskStateQueue.BufSize=16")
     with subprocess.Popen([*COMMAND, *SAVING, "saved"], stdout=subprocess.DEVNULL) as first:
         while not list(Path("saved").glob("*/manifest.json")) and first.poll() is None:
             time.sleep(0.1)
         first.terminate()
+    assert list(Path("saved").glob("*/*/[0-9]*"))
     shutil.copytree("saved", "damaged")
     [log] = Path("damaged").glob("*/*/*-0.st")
     seen = bytearray(log.read_bytes())
