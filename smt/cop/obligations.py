@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import z3
 from z3 import And, If, Implies, Not, Or
 
+from cowcheck.cow.vocabulary import PIN_BIAS
 from cowcheck.smt.cop.translate import Page, number
 from cowcheck.smt.solver import Term
 
-PIN_BIAS = 1024
 FEATURES = ("pins", "mprotect", "ksm", "swap", "migration", "zero", "file")
 RULES = (
     "reuse_on_write", "reuse_on_swapin", "unshare_on_read_pin", "break_cow_on_read", "share_on_fork",

@@ -21,8 +21,7 @@ WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 UBSAN = ["-fsanitize=undefined,bounds-strict", "-fno-sanitize-recover=all"]
 TOP_ID = 2**22 - 1
 
-pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
-needs_coq = pytest.mark.skipif(not shutil.which("coqc"), reason="Coq is not installed")
+pytestmark = pytest.mark.needs("gcc")
 
 
 @pytest.fixture(params=WORDS)
@@ -61,7 +60,7 @@ def test_the_header_is_freestanding(scheme):
     subprocess.run(["gcc", *flags, "-fsyntax-only", header], check=True, timeout=300)
 
 
-@needs_coq
+@pytest.mark.needs("coqc")
 def test_a_stale_header_is_reported_and_repaired(headers):
     def extract(*flags):
         command = [
@@ -90,13 +89,13 @@ def coq_vectors(scheme):
     return [row[:inputs] for row in rows], [row[inputs:] for row in rows]
 
 
-@needs_coq
+@pytest.mark.needs("coqc")
 def test_the_c_computes_what_coq_computes(scheme, run):
     inputs, results = coq_vectors(scheme)
     assert run("vectors", inputs) == results
 
 
-@needs_coq
+@pytest.mark.needs("coqc")
 @pytest.mark.parametrize("fault", [("<=", "<"), ("==", "<="), ("* pages", "* (unsigned)pages")])
 def test_the_vectors_catch_a_misprint(scheme, headers, run, fault):
     plant(headers / f"generated/agg_{scheme}.h", *fault)

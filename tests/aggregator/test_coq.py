@@ -11,7 +11,7 @@ from cowcheck.errors import BadInput, MissingTool
 from cowcheck.paths import PROOFS
 from cowcheck.result import Verdict
 
-pytestmark = pytest.mark.skipif(not shutil.which("coqc"), reason="Coq is not installed")
+pytestmark = pytest.mark.needs("coqc")
 
 HEAD = "From Cowcheck Require Import Options.\n"
 GOOD = HEAD + "Definition two := 2.\nTheorem sum : 1 + 1 = two. Proof. reflexivity. Qed.\n"

@@ -1,15 +1,10 @@
 """The prover's own Z3 terms, printed as Coq, and a way to compile the result."""
 
-import shutil
-
-import pytest
 import z3
 
 from cowcheck import coq, process
 from cowcheck.smt.cop import obligations as o
 from cowcheck.smt.cop.translate import answer
-
-needs_coq = pytest.mark.skipif(not shutil.which("coqc"), reason="Coq is not installed")
 
 TIMEOUT = 900
 FACTS = (

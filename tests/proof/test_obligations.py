@@ -10,7 +10,7 @@ from cowcheck.smt.cop import obligations as o
 
 from . import gallina
 
-pytestmark = gallina.needs_coq
+pytestmark = pytest.mark.needs("coqc")
 
 ON = {name: z3.Bool(f"on_{name}") for name in (*o.FEATURES, *o.NOISE_OPTIONS)}
 NAMES = {

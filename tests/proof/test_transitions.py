@@ -26,8 +26,7 @@ from cowcheck.tla.values import unparse
 from . import gallina
 
 pytestmark = [
-    gallina.needs_coq,
-    pytest.mark.needs("java", "ocamlopt"),
+    pytest.mark.needs("coqc", "java", "ocamlopt"),
     pytest.mark.xdist_group("transitions"),
 ]
 

@@ -13,6 +13,9 @@ SMALLEST = Layout(procs=2, pages=1, refs=1)
 SEQUEL_STEPS = 4
 # Pages interact only through fork, large folios and precopy, so two of them are searched with fewer features.
 _FEATURES_FOR_TWO_PAGES = ("pins", "get", "thp")
+# What replaces the spec's definitions in a reduced search.
+REDUCED = {"Pick": "Lowest", "Requests": "DistinctRequests", "Noises": "TellingNoises"}
+OUT_OF_FRAMES = "the search ran out of frames; does the design leak them?"
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,9 @@ def files(
     A `silent` one leaves out MC.tla, whose registers a resumed or distributed TLC does not have.
     """
     name = module_name(design)
-    fields = {rule: set(written.fields) for rule, written in design.rules.items()}
     definitions = [
         *translate.rule_definitions(design),
-        "Mentioned == " + unparse(fields).replace("}, ", "},\n              "),
+        translate.mentioned(design),
         "",
         *(f'Keeps_{checked} == {"Holds" if silent else "Check"}("{checked}")' for checked in properties),
     ]
@@ -71,7 +73,7 @@ def files(
     overrides = {"FieldsRead": "Mentioned"}
     settings = [f"INIT {'Resumed' if start else 'Init'}", f"NEXT {'Next' if silent else 'TalliedNext'}"]
     if reduction:
-        overrides |= {"Pick": "Lowest", "Requests": "DistinctRequests", "Noises": "TellingNoises"}
+        overrides |= REDUCED
         settings += ["VIEW Nameless", "CONSTRAINT AllZero"]
     else:
         overrides |= {"Noises": "PlainNoises"}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from cowcheck.cow import translate
-from cowcheck.cow.playback import Moment, Playback
+from cowcheck.cow.playback import Moment, Playback, holder_number
 from cowcheck.cow.state import Layout, State
 from cowcheck.cow.vocabulary import PROPERTIES
 from cowcheck.errors import BadInput, NoAnswer, unknown
@@ -81,13 +81,7 @@ def _batches(design: Design, scenarios: Sequence[Scenario]) -> Iterator[list[int
 
 def _instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[int]) -> list[dict[str, Any]]:
     """The step in the instructions of Play.tla."""
-
-    def holder(name: str) -> int:
-        if name in scenario.references:
-            return layout.mappings + scenario.references.index(name) + 1
-        return layout.mapping_at(scenario.processes.index(name) + 1, pages.index(step.page))
-
-    by = holder(step.actor)
+    by = holder_number(scenario, layout, pages, step.actor, step.page)
     if step.verb == "exit":
         return [{"op": "unmap", "by": by + page} for page in range(len(pages))]
     ops = {
@@ -97,7 +91,7 @@ def _instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[in
     }.get(step.verb, [step.verb])
     operands: dict[str, Any] = {"by": by, "how": step.how, "value": step.value}
     if step.name:
-        operands["other"] = holder(step.name)
+        operands["other"] = holder_number(scenario, layout, pages, step.name, step.page)
     if step.verb in ("pin", "get"):
         ops = ["take"]
         operands["request"] = {"get": step.verb == "get", "write": step.write, "longterm": step.longterm}

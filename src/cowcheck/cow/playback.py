@@ -12,6 +12,13 @@ from cowcheck.result import Trace
 from cowcheck.scenario import Scenario
 
 
+def holder_number(scenario: Scenario, layout: Layout, pages: list[int], name: str, page: int) -> int:
+    """The number under which a State has a reference, or a process's entry for a page."""
+    if name in scenario.references:
+        return layout.mappings + scenario.references.index(name) + 1
+    return layout.mapping_at(scenario.processes.index(name) + 1, pages.index(page))
+
+
 @dataclass(frozen=True)
 class Moment:
     """The state after one action of the spec. A scenario's step may take several actions, or none."""
@@ -35,10 +42,7 @@ class Playback(Outcome):
         return next(moment.state for moment in reversed(self.moments) if moment.step <= step)
 
     def holder(self, name: str, page: int = 0) -> int:
-        """The number under which a State has a reference, or a process's entry for a page."""
-        if name in self.scenario.references:
-            return self.layout.mappings + self.scenario.references.index(name) + 1
-        return self.layout.mapping_at(self.scenario.processes.index(name) + 1, self.pages.index(page))
+        return holder_number(self.scenario, self.layout, self.pages, name, page)
 
     @cached_property
     def readings(self) -> list[Reading]:
@@ -56,13 +60,19 @@ class Playback(Outcome):
         return Reading(self.scenario.steps[moment.step], value, eager["value"], fault)
 
     @property
-    def copies(self) -> int:
+    def copied(self) -> list[int]:
+        """The page of each copy, which may be one that the scenario does not name."""
         copying = {("precopy_next", True), ("share_on_fork", False)}
-        return sum(
-            (state.last["op"] != "fork" and state.last["effect"].startswith("copied"))
-            + sum((decision["rule"], decision["answer"]) in copying for decision in state.decisions)
-            for state in (moment.state for moment in self.moments)
-        )
+        mappings = []
+        for state in (moment.state for moment in self.moments):
+            if state.last["op"] != "fork" and state.last["effect"].startswith("copied"):
+                mappings.append(state.last["by"])
+            mappings += [made["at"] for made in state.decisions if (made["rule"], made["answer"]) in copying]
+        return [self.pages[self.layout.page_of(mapping)] for mapping in mappings]
+
+    @property
+    def copies(self) -> int:
+        return len(self.copied)
 
     @property
     def reuses(self) -> int:

@@ -53,7 +53,7 @@ class _Checker:
                 result.verdict, result.trace = Verdict.VIOLATED, self._explain(rung, outcome)
                 return result
             if not outcome.finished:
-                result.reason = outcome.failure or "the search ran out of frames; does the design leak them?"
+                result.reason = outcome.failure or plan.OUT_OF_FRAMES
                 return result
             tallies += [printed for printed in outcome.printed if "fired" in printed]
 

@@ -127,7 +127,7 @@ def _search(design: Design, steps: int, request: Request) -> Result:
         result.verdict = Verdict.VIOLATED
         result.trace = narrate.counterexample(design, rung.layout, states, broken)
     else:
-        result.reason = outcome.failure or "the search ran out of frames; does the design leak them?"
+        result.reason = outcome.failure or plan.OUT_OF_FRAMES
     return result
 
 
@@ -157,9 +157,10 @@ def check_inductive(design: Design, request: Request) -> Result:
         "implies the properties": ("Anywhere", "Goals", 0),
         "survives every step": ("Anywhere", "Invariant", 1),
     }
+    modules = inductive_files(design, request)
     for name, (init, goal, length) in obligations.items():
         request.progress(f"checking that the invariant {name}")
-        generated = inductive_files(design, request) | _config(design, init, "Continue", [goal])
+        generated = modules | _config(design, init, "Continue", [goal])
         outcome = apalache.check(
             generated, plan.module_name(design), length, timeout=deadline - time.monotonic(), flags=_ONE_STEP
         )

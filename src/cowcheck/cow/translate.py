@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from cowcheck.cow.state import Layout
-from cowcheck.cow.vocabulary import NUMERIC_FIELDS
+from cowcheck.cow.vocabulary import NUMERIC_FIELDS, PIN_BIAS
 from cowcheck.model import Design
 from cowcheck.paths import SPECS
 from cowcheck.rules import Apply, Expr, walk
 from cowcheck.tla.values import unparse
 
-PIN_BIAS = 1024
 _LOGIC = {"&&": "/\\", "||": "\\/"}
 _COMPARISONS = {"==": "=", "!=": "#", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 
@@ -64,6 +63,12 @@ def rule_definitions(design: Design, spell: Callable[[str], str] = str) -> list[
             "",
         ]
     return lines
+
+
+def mentioned(design: Design) -> str:
+    """The definition of Mentioned, for the constant FieldsRead."""
+    fields = {rule: set(written.fields) for rule, written in design.rules.items()}
+    return "Mentioned == " + unparse(fields).replace("}, ", "},\n              ")
 
 
 def transients(design: Design) -> set[int]:

@@ -9,6 +9,8 @@ _PAGE = (
 _FAULT = (*_PAGE, "write_fault")
 _REFERENCE = (*_PAGE, "get", "write", "longterm")
 NUMERIC_FIELDS = ("mapcount", "swapcount", "refcount", "folio_mapcount")
+# What a pin adds to refcount.
+PIN_BIAS = 1024
 
 RULES = {
     "reuse_on_write": Question("keep a read-only anonymous page at a fault, and mark it exclusive", _FAULT),

@@ -31,9 +31,6 @@ def first_disagreement(transcript: Transcript, playback: Playback) -> Disagreeme
     """Over the steps that the kernel took."""
     for index in range(-1, transcript.steps_taken):
         real, modelled = _kernel_facts(transcript, index), _design_facts(playback, index)
-        if index >= 0 and transcript.scenario.steps[index].verb == "fork":
-            # The design also counts a page that stands for the rest of a large folio. Sharing tells as much.
-            del real["the step", "copies"], modelled["the step", "copies"]
         if real != modelled:
             differences = [
                 f"{', '.join(about)}: {_say(real[about])} on the kernel, {_say(value)} in the design"
@@ -102,7 +99,9 @@ def _design_facts(playback: Playback, index: int) -> Facts:
         )
     step = replace(playback, moments=[moment for moment in playback.moments if moment.step == index])
     migrated = any(moment.state.last["effect"] == "migrated" for moment in step.moments)
-    return facts | _step_facts(next(iter(step.reads), None), step.copies, step.reuses, migrated)
+    # The kernel is watched only at the scenario's own pages.
+    copied = sum(page in scenario.pages for page in step.copied)
+    return facts | _step_facts(next(iter(step.reads), None), copied, step.reuses, migrated)
 
 
 def _pinned(state: State, frame: int) -> bool:

@@ -9,19 +9,17 @@ from random import Random
 import filelock
 
 from cowcheck import scenario as scenarios
-from cowcheck.cow import translate
+from cowcheck.cow import plan, translate
 from cowcheck.cow.cast import Cast
 from cowcheck.cow.script import Script
-from cowcheck.cow.state import Layout, State
+from cowcheck.cow.state import State
 from cowcheck.cow.vocabulary import FEATURES
 from cowcheck.errors import NoAnswer
 from cowcheck.model import Design
 from cowcheck.paths import cache_dir
 from cowcheck.scenario import MAPPABLE, Noise, Scenario, Step
 from cowcheck.tla import tlc
-from cowcheck.tla.values import unparse
 
-_TOUR_LAYOUT = Layout(procs=2, pages=1, refs=1)
 _TOUR_LENGTH = 4
 _MAX_PROCESSES = 3
 _MAX_REFERENCES = 3
@@ -45,18 +43,12 @@ def generate(design: Design, count: int, seed: int, timeout: float) -> list[Scen
 
 
 def tour(design: Design, timeout: float) -> list[Scenario]:
-    fields = {rule: set(written.fields) for rule, written in design.rules.items()}
     files = translate.module(
-        "Tests", "Tour", [*translate.rule_definitions(design), f"Mentioned == {unparse(fields)}"]
+        "Tests", "Tour", [*translate.rule_definitions(design), translate.mentioned(design)]
     )
-    values = translate.constants(design, _TOUR_LAYOUT, FEATURES)
+    values = translate.constants(design, plan.SMALLEST, FEATURES)
     values |= {"Checked": set(), "Values": {0}, "MaxLength": _TOUR_LENGTH}
-    overrides = {
-        "FieldsRead": "Mentioned",
-        "Pick": "Lowest",
-        "Requests": "DistinctRequests",
-        "Noises": "TellingNoises",
-    }
+    overrides = {"FieldsRead": "Mentioned"} | plan.REDUCED
     files["Tests.cfg"] = translate.config(
         design, values, overrides, ["INIT TourInit", "NEXT TourNext", "VIEW Nameless"]
     )
@@ -77,7 +69,7 @@ def tour(design: Design, timeout: float) -> list[Scenario]:
 
 
 def _write(states: Sequence[State]) -> str:
-    cast = Cast(_TOUR_LAYOUT)
+    cast = Cast(plan.SMALLEST)
     script = Script(cast, states[0].last["effect"])
     for before, after in zip([None, *states], states, strict=False):
         cast.follow(before, after)
