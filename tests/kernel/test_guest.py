@@ -1,6 +1,7 @@
 """Real kernels in QEMU: conformance, and the controls that show it can fail."""
 
 import csv
+import shutil
 from pathlib import Path
 
 import psutil
@@ -11,7 +12,7 @@ from cowcheck import scenario
 from cowcheck.kernel import build, machine, transcript
 from cowcheck.kernel.replay import replay
 from cowcheck.kernel.shrink import essence, shrink
-from cowcheck.paths import MODELS
+from cowcheck.paths import KERNEL, MODELS
 
 pytestmark = [
     pytest.mark.needs("qemu-system-x86_64", "busybox", "gcc", "java"),
@@ -82,6 +83,16 @@ def test_the_aggregators_and_direct_io(version):
     assert all(race["exclusive"] and race["shared"] and not race["wrong"] for race in result["aggregator"])
     assert all(case["trials"] for case in result["direct_io"])
     assert [bool(case["corrupt"]) for case in result["direct_io"]] == [False, False, version == "6.1"]
+
+
+@only["6.12"]
+def test_direct_io_is_corrupted_without_copy_on_write(guest, monkeypatch, tmp_path):
+    sources = shutil.copytree(KERNEL, tmp_path / "kernel") / "runner"
+    cases = sources / "direct_io.c"
+    cases.write_text(cases.read_text().replace("MAP_PRIVATE", "MAP_SHARED"))
+    monkeypatch.setattr(build, "runner", lambda: build.program("runner", sources.glob("*.[ch]")))
+    counts = [line.split()[1:] for line in guest.direct_io(TIMEOUT).words("direct-io")]
+    assert [corrupt == trials != "0" for trials, corrupt in counts] == [True, True, False]
 
 
 def test_the_module_guards_itself(guest):

@@ -67,6 +67,13 @@ def test_no_random_design_is_both_proved_and_violated(count):
     assert [seed for seed in proved if check(random_design(seed)).verdict != "holds"] == []
 
 
+@pytest.mark.needs("java")
+def test_random_designs_expose_a_prover_that_forgives_one_obligation():
+    designs = map(random_design, range(30))
+    forgiven = (each for each in designs if [*cop.prove(each, 60).obligations.values()].count(False) == 1)
+    assert any(check(design, sequel=False).verdict == "violated" for design in forgiven)
+
+
 def test_unproved_shows_a_page_in_kernel_words(write):
     design = write("x.toml", 'extends = "relcop"\n[rules]\nreuse_on_write = "exclusive || mapcount == 40"')
     result = answer("prove", design, exits=3)

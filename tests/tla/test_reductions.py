@@ -19,6 +19,7 @@ def search(design, bounds, reduction):
 
 def assert_plain_agrees(design, bounds, reduced):
     plain = search(design, bounds, reduction=False)
+    print(f"{design.name}: {reduced.verdict} in {reduced.states} states, {plain.verdict} in {plain.states}")
     assert reduced.verdict == plain.verdict != "inconclusive"
     if reduced.trace:
         assert len(reduced.trace.steps) == len(plain.trace.steps)
@@ -41,6 +42,35 @@ def test_both_agree(name):
 def test_both_agree_on_fork_and_pins():
     design = variant(features=["pins"])
     assert_plain_agrees(design, SMALLEST, search(design, SMALLEST, reduction=True))
+
+
+# Text of Reductions.tla, what replaces it, and a violated design that the reduced search then passes.
+UNSOUND = {
+    "noise is left out": (
+        'noise.contended => "contended" \\in FieldsRead[rule]',
+        "~noise.contended",
+        {"reuse_on_write": "exclusive || contended"},
+    ),
+    "long-term pins are left out": (
+        'request.longterm => \\E rule \\in DOMAIN FieldsRead : "longterm" \\in FieldsRead[rule]',
+        "~request.longterm",
+        {"unshare_on_read_pin": "!exclusive && !longterm"},
+    ),
+    "the view forgets what kind a page is": (
+        "ELSE f, mem.frame[f],",
+        "ELSE f,",
+        {"reuse_on_write": "exclusive || ksm"},
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", UNSOUND)
+def test_an_unsound_reduction_disagrees(fault, seed_fault):
+    right, wrong, rules = UNSOUND[fault]
+    seed_fault("Reductions", right, wrong)
+    design = variant(features=["pins", "ksm"], **rules)
+    with pytest.raises(AssertionError, match=r"HOLDS.* == .*VIOLATED"):
+        assert_plain_agrees(design, SMALLEST, search(design, SMALLEST, reduction=True))
 
 
 @pytest.mark.deep

@@ -1,13 +1,9 @@
 """Each fault is put into a copy of the specs, and a shipped claim must then fail."""
 
-import shutil
-
 import pytest
 from support import TIMEOUT
 
 from cowcheck import claims, suite
-from cowcheck.cow import translate
-from cowcheck.paths import SPECS
 
 pytestmark = pytest.mark.needs("java")
 SAFE = "relcop/holds"
@@ -44,12 +40,9 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_the_suite_catches(fault, tmp_path, monkeypatch):
-    module, right, wrong, name = FAULTS[fault]
-    monkeypatch.setattr(translate, "SPECS", shutil.copytree(SPECS, tmp_path / "tla"))
-    file = tmp_path / "tla" / f"{module}.tla"
-    assert file.read_text().count(right) == 1
-    file.write_text(file.read_text().replace(right, wrong))
+def test_the_suite_catches(fault, seed_fault):
+    *change, name = FAULTS[fault]
+    seed_fault(*change)
     [claim] = (claim for claim in claims.load([claims.SHIPPED]) if claim.name == name)
     judgement = suite.judge(claim, TIMEOUT, 1, use_cache=False)
     assert judgement.status in ("changed verdict", "changed count"), judgement.message
