@@ -41,7 +41,7 @@ def timed(work: Callable[[], object], repeats: int = 1) -> float:
     return median(samples)
 
 
-def run(*arguments: str | Path, may_time_out: bool = False) -> Run:
+def run(*arguments: str | Path) -> Run:
     """One cowcheck command, which must have an answer."""
     env = os.environ | {"COWCHECK_CACHE": _SCRATCH.name}
     line = [sys.executable, "-m", "cowcheck", *arguments, "--json"]
@@ -53,7 +53,7 @@ def run(*arguments: str | Path, may_time_out: bool = False) -> Run:
         with suppress(subprocess.TimeoutExpired):
             output = child.communicate(timeout=0.25)
     seconds = time.perf_counter() - start
-    if child.returncode not in (0, 1) and not (may_time_out and b"ran out of time" in output[0]):
+    if child.returncode not in (0, 1):
         sys.exit(f"no answer from {arguments}: {b''.join(output).decode()}")
     return Run(seconds, peak >> 20, json.loads(output[0].splitlines()[0]))
 

@@ -42,12 +42,9 @@ def proof_and_cache() -> None:
 
 def reduction() -> None:
     reduced = command("check", "relcop", *SMALLEST, "--no-cache", repeats=3)
-    # The plain search takes far longer than the goal needs, so it is stopped; `make deep` finishes it.
-    plain = run(
-        "check", "relcop", *SMALLEST, "--no-reduction", f"--timeout={35 * reduced}", may_time_out=True
-    )
-    stopped = ", stopped unfinished" * (plain.answer["verdict"] != "holds")
-    goal(f"without reductions{stopped} / with", plain.seconds / reduced, at_least=30)
+    plain = run("check", "relcop", *SMALLEST, "--no-reduction")
+    found = f"{plain.answer['verdict']}, {plain.answer['states']:,} states"
+    goal(f"without reductions ({found}) / with", plain.seconds / reduced, at_least=30)
 
 
 if __name__ == "__main__":
