@@ -117,6 +117,8 @@ class Scenario:
     # Properties to judge after every step, besides the values read.
     checks: dict[str, Location] = field(default_factory=dict)
     expectations: list[Expectation] = field(default_factory=list)
+    # The size of the large folio, if it is one of a search's small ones; otherwise 0.
+    folio_pages: int = 0
 
     @property
     def pages(self) -> list[int]:
@@ -144,7 +146,8 @@ def unparse(scenario: Scenario) -> str:
     forked = {"parent", *(step.name for step in scenario.steps)}
     actors = dict.fromkeys(step.actor for step in scenario.steps if step.actor not in forked)
     checks = [f"check {' '.join(scenario.checks)}"] * bool(scenario.checks)
-    head = [f"memory {scenario.memory}", *checks, *(f"process {name}" for name in actors)]
+    size = f" of {scenario.folio_pages} pages" * bool(scenario.folio_pages)
+    head = [f"memory {scenario.memory}{size}", *checks, *(f"process {name}" for name in actors)]
     return "\n".join([*head, *map(str, scenario.steps), ""])
 
 
@@ -229,12 +232,17 @@ class _Reader:
             raise unknown("line start", word, [*headers, *self.unmapped, *self.held], where)
         headers[word](rest, where)
 
-    def _memory(self, kind: str, where: Location) -> None:
+    def _memory(self, text: str, where: Location) -> None:
+        kind, _, size = text.partition(" ")
         if kind not in MEMORIES:
             raise unknown("memory kind", kind, MEMORIES, where)
         if self.has_memory or self.scenario.steps:
             raise BadInput("'memory' may appear once, before the first step", where)
         self.scenario.memory, self.has_memory = kind, True
+        if size:
+            if not (sized := re.fullmatch(r"thp of (?!0*[01] )([0-9]+) pages", text)):
+                raise BadInput("expected 'memory KIND', or 'memory thp of N pages' with N at least 2", where)
+            self.scenario.folio_pages = _number(sized[1], MAX_PAGES_USED, "folio size", where)
 
     def _process(self, name: str, where: Location) -> None:
         if not re.fullmatch(_NAME, name):
@@ -278,6 +286,8 @@ class _Reader:
         self.pages |= {step.page, *(noise.page or 0 for noise in step.noise)}
         if len(self.pages) > MAX_PAGES_USED:
             raise BadInput(f"the limit is {MAX_PAGES_USED} different pages", where)
+        if 0 < self.scenario.folio_pages <= max(self.pages):
+            raise BadInput(f"the folio ends at page {self.scenario.folio_pages - 1}", where)
         track = self._track_reference if step.by_reference else self._track_process
         self.scenario.steps.append(track(step, where))
 

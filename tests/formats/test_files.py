@@ -13,7 +13,7 @@ from cowcheck.paths import MODELS
 
 DESIGN = 'extends = "relcop"\nfeatures = ["pins"]\n\n[rules]\nreuse_on_write = "exclusive || mapcount == 1"\n'
 CLAIM = '[[claim]]\nname = "a"\ncheck = "relcop"\nbounds = { procs = 2 }\nexpect = "holds"\n'
-SCENARIO = "memory thp\nparent: fork child\nchild: pin ro longterm as p at 3\np: read\nexpect reads 0\n"
+SCENARIO = "memory thp of 4 pages\nparent: fork c\nc: pin ro longterm as p at 3\np: read\nexpect reads 0\n"
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
@@ -73,6 +73,10 @@ BAD = [
     ("scenario", "parent: pin ro as p\np: write 1", 2, "read-only reference"),
     ("scenario", "parent: pin ro as p\np: release\np: read", 3, "was released"),
     ("scenario", "parent: read\n" * 2001, 2001, "the limit is 2000 steps"),
+    ("scenario", "memory thp of 2 pages\nparent: read at 2", 2, "the folio ends at page 1"),
+    ("scenario", "memory thp of 1 pages", 1, "N at least 2"),
+    ("scenario", "memory anon of 2 pages", 1, "'memory thp of N pages'"),
+    ("scenario", "memory thp of 512 pages", 1, "above the limit of 16"),
     ("scenario", "# nothing", 1, "no steps"),
 ]
 

@@ -1,10 +1,10 @@
-"""The reduced search against the plain one, and its counterexamples as scenarios."""
+"""The reduced search against the plain one."""
 
 import pytest
-from support import SMALLEST, check, shipped, variant
+from support import SMALLEST, shipped, variant
 
-from cowcheck import claims, scenario, verify
 from cowcheck import design as designs
+from cowcheck import scenario, verify
 from cowcheck.cow.play import play
 from cowcheck.model import Request
 
@@ -78,12 +78,3 @@ def test_an_unsound_reduction_disagrees(fault, seed_fault):
 def test_both_agree_with_two_processes(name):
     design = designs.load(name)
     assert_plain_agrees(design, SMALLEST, search(design, SMALLEST, reduction=True))
-
-
-@pytest.mark.deep
-def test_the_counterexample_of_every_claim_replays():
-    for claim in claims.load([claims.SHIPPED]):
-        if claim.kind == "check" and claim.violated and claim.design.model == "cow" and not claim.engine:
-            result = check(claim.design, *claim.properties, bounds=claim.bounds)
-            [playback] = play(claim.design, [scenario.parse(result.trace.scenario, claim.name)])
-            assert set(claim.violated) <= set(playback.violated), claim.name

@@ -47,6 +47,8 @@ def play(
 
 def _pages(design: Design, scenario: Scenario) -> list[int]:
     """The pages used, their neighbours if those may be precopied, and one for the rest of a folio."""
+    if scenario.folio_pages:
+        return list(range(scenario.folio_pages))
     pages = set(scenario.pages)
     if design.rules["precopy_next"].expr is not False:
         pages |= {page + 1 for page in pages}

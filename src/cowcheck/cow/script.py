@@ -56,6 +56,9 @@ class Script:
 
     def text(self, comment: str, checks: Iterable[str]) -> str:
         written = Scenario("", self._memory, steps=self._steps, checks=dict.fromkeys(checks, Location("")))
+        if self._memory == "thp" and self._cast.layout.pages > 1:
+            # Otherwise the folio would have further pages, which the trace never unmaps or copies.
+            written.folio_pages = self._cast.layout.pages
         return f"# {' '.join(comment.split())}\n{unparse(written)}"
 
     def _by(self, holder: int, verb: str) -> Step:

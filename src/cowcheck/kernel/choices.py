@@ -22,7 +22,7 @@ def follow(
         for told in transcripts
     ]
     guided = [
-        replace(told.scenario, steps=[step for _, step in script])
+        replace(told.scenario, steps=[step for _, step in script], folio_pages=0)
         for told, script in zip(transcripts, scripts, strict=True)
     ]
     playbacks = play(design, guided, timeout, progress)

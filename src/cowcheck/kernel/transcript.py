@@ -76,7 +76,10 @@ class Transcript:
     @property
     def notes(self) -> list[str]:
         steps = zip(self.scenario.steps, self.observations[1:], strict=False)
-        return [f"line {step.line}: {note}" for step, seen in steps for note in seen.notes]
+        notes = [f"line {step.line}: {note}" for step, seen in steps for note in seen.notes]
+        if size := self.scenario.folio_pages:
+            notes.append(f"a kernel's huge page has 512 pages and not {size}, which may change the outcome")
+        return notes
 
     def stop(self, why: str) -> None:
         """Record that the next step was not taken."""
