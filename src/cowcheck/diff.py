@@ -18,6 +18,16 @@ class Diff:
     costs_unknown: str = ""
 
     @property
+    def sides(self) -> dict[str, Survey]:
+        """The old and the new, by names that tell them apart. Two versions of a file have the same one."""
+        old, new = self.old.design.name, self.new.design.name
+        return (
+            {old: self.old, new: self.new}
+            if old != new
+            else {f"{old} (old)": self.old, f"{new} (new)": self.new}
+        )
+
+    @property
     def changes(self) -> dict[str, tuple[str, str]]:
         """Each rule, option or list that differs, as it was and as it is."""
         old, new = _settings(self.old.design), _settings(self.new.design)
@@ -48,8 +58,8 @@ class Diff:
     def notes(self) -> list[str]:
         """What could make the lists mislead."""
         notes = [
-            f"{side.design.name}: {reason}"
-            for side in (self.old, self.new)
+            f"{label}: {reason}"
+            for label, side in self.sides.items()
             for reason in dict.fromkeys(side.results[name].reason for name in self.unsettled)
             if reason
         ]

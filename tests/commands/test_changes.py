@@ -1,5 +1,6 @@
 """diff and mutate."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -10,13 +11,14 @@ pytestmark = pytest.mark.needs("java")
 
 def test_an_old_violation_hides_no_new_one(write, own_cache):
     stale = SAFE + 'properties = ["cop", "inv1"]\n[rules]\nunshare_on_read_pin = "false"\n'
-    old, new = write("old.toml", stale), write("new @x.toml", stale + 'reuse_on_write = "true"\n')
+    old, new = write("base/my @x.toml", stale), write("my @x.toml", stale + 'reuse_on_write = "true"\n')
     found = answer("diff", old, new, "--procs", "2", exits=1)
     assert (found["broken"], found["fixed"], found["still_violated"]) == (["inv1"], [], ["cop"])
     assert list(found["changes"]) == ["reuse_on_write"]
     assert Path(found["traces"]["inv1"]).exists()
     comment = cowcheck("diff", old, new, "--procs", "2", "--markdown", exits=1).stdout
     assert "| inv1 | holds | violated | BROKEN |" in comment
+    assert re.search(r"property . my \S+ \(old\) . my \S+ \(new\)", comment)
     assert "inv1 is broken" in comment
     assert "@x" not in comment
 

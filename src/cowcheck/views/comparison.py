@@ -41,17 +41,17 @@ def _cost_title(diff: Diff) -> str:
 def grounds(diff: Diff) -> list[str]:
     """What each side's green verdicts rest on."""
     lines = []
-    for side in (diff.old, diff.new):
+    for label, side in diff.sides.items():
         for result in [result for result in side.results.values() if result.verdict == Verdict.HOLDS][:1]:
             searched = "; ".join(map(terminal.bounds, result.searches))
-            lines.append(f"{side.design.name} holds within: {searched}{' (cached)' * result.cached}")
+            lines.append(f"{label} holds within: {searched}{' (cached)' * result.cached}")
         if (waiver := side.design.rules.get("may_go_stale")) and waiver.expr is not False:
-            lines.append(f"{side.design.name} lets references go stale where {waiver}")
+            lines.append(f"{label} lets references go stale where {waiver}")
     return lines
 
 
 def show(diff: Diff) -> None:
-    old, new = diff.old.design.name, diff.new.design.name
+    old, new = diff.sides
     terminal.say(f"{old} -> {new}: {_headline(diff)}", "bold")
     terminal.say()
     for name, (was, now) in diff.changes.items():
@@ -84,7 +84,7 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def markdown(diff: Diff) -> str:
-    old, new = diff.old.design.name, diff.new.design.name
+    old, new = diff.sides
     blocks = [f"### cowcheck: {_text(old)} → {_text(new)}", f"**{_text(_headline(diff))}**"]
     if changes := [f"- {name} = {was}\n+ {name} = {now}" for name, (was, now) in diff.changes.items()]:
         blocks.append("\n".join(["```diff", *changes, "```"]))
