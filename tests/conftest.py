@@ -4,8 +4,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from cowcheck.cow import translate
-from cowcheck.paths import SPECS, cache_dir
+from cowcheck.paths import cache_dir
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
@@ -33,19 +32,6 @@ def write(tmp_path, monkeypatch):
         return path
 
     return put
-
-
-@pytest.fixture
-def seed_fault(tmp_path, monkeypatch):
-    """Replaces some text in a copy of the specs, which searches in this process then use."""
-    monkeypatch.setattr(translate, "SPECS", shutil.copytree(SPECS, tmp_path / "tla"))
-
-    def seed(module, right, wrong):
-        file = tmp_path / "tla" / f"{module}.tla"
-        assert file.read_text().count(right) == 1
-        file.write_text(file.read_text().replace(right, wrong))
-
-    return seed
 
 
 @pytest.fixture

@@ -56,5 +56,11 @@ def check(design, *properties, bounds=SMALLEST, **request):
     return verify.check(design, Request(properties, bounds, timeout=TIMEOUT, workers=1, **request))
 
 
+def replace_once(file, right, wrong):
+    text = file.read_text()
+    assert text.count(right) == 1
+    file.write_text(text.replace(right, wrong))
+
+
 def shipped(model):
     return [name for name in designs.shipped() if designs.load(name).model == model]

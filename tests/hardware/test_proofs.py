@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 import z3
-from support import ROOT, TIMEOUT, answer, check, cowcheck, shipped, variant
+from support import ROOT, TIMEOUT, answer, check, cowcheck, replace_once, shipped, variant
 
 from cowcheck import claims, verify
 from cowcheck.model import Request
@@ -122,9 +122,7 @@ def test_the_suite_catches(fault, tmp_path):
     skipped = shutil.ignore_patterns("data", "__pycache__")
     copy = shutil.copytree(ROOT / "src/cowcheck", tmp_path / "cowcheck", ignore=skipped)
     (copy / "data").symlink_to(ROOT / "src/cowcheck/data")
-    file = copy / f"smt/{module}.py"
-    assert file.read_text().count(right) == 1
-    file.write_text(file.read_text().replace(right, wrong))
+    replace_once(copy / f"smt/{module}.py", right, wrong)
     result = answer(
         "suite", f"{module.partition('/')[0]}/proved", "--timeout=120", exits=1, PYTHONPATH=str(tmp_path)
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import TIMEOUT, answer, answers, variant
+from support import TIMEOUT, answer, answers, replace_once, variant
 
 from cowcheck import scenario
 from cowcheck.kernel import build, machine, transcript
@@ -88,8 +88,7 @@ def test_the_aggregators_and_direct_io(version):
 @only["6.12"]
 def test_direct_io_is_corrupted_without_copy_on_write(guest, monkeypatch, tmp_path):
     sources = shutil.copytree(KERNEL, tmp_path / "kernel") / "runner"
-    cases = sources / "direct_io.c"
-    cases.write_text(cases.read_text().replace("MAP_PRIVATE", "MAP_SHARED"))
+    replace_once(sources / "direct_io.c", "MAP_PRIVATE", "MAP_SHARED")
     monkeypatch.setattr(build, "runner", lambda: build.program("runner", sources.glob("*.[ch]")))
     counts = [line.split()[1:] for line in guest.direct_io(TIMEOUT).words("direct-io")]
     assert [corrupt == trials != "0" for trials, corrupt in counts] == [True, True, False]

@@ -21,6 +21,7 @@ def follow(
         [(index, step) for index in range(len(told.scenario.steps)) for step in _as_taken(told, index)]
         for told in transcripts
     ]
+    # The kernel's huge page had its own size, whatever the scenario says.
     guided = [
         replace(told.scenario, steps=[step for _, step in script], folio_pages=0)
         for told, script in zip(transcripts, scripts, strict=True)
