@@ -53,6 +53,7 @@ enum { COWCHECK_BY_ADDRESS, COWCHECK_BY_HANDLE, COWCHECK_BY_FRAME };
 #define COWCHECK_SWAPCACHE	0x0400
 #define COWCHECK_WRITEBACK	0x0800
 #define COWCHECK_WAITERS	0x1000
+#define COWCHECK_MAYBE_SHARED	0x4000	/* of a large folio, from Linux 6.15 */
 
 struct cowcheck_page {
 	__u64 frame;

@@ -4,9 +4,9 @@
 #include <linux/mm_inline.h>
 #include <linux/sched/signal.h>
 #include <linux/smp.h>
-#include <asm/tlbflush.h>
 
 #include "internal.h"
+#include "versions.h"
 
 static int fault_page(struct mm_struct *mm, unsigned long address, unsigned int flags)
 {
@@ -19,7 +19,7 @@ static int fault_page(struct mm_struct *mm, unsigned long address, unsigned int 
 	vma = vma_lookup(mm, address);
 	if (!vma || vma->vm_flags & (VM_IO | VM_PFNMAP))
 		err = -EFAULT;
-	else if (!is_cow_mapping(vma->vm_flags))
+	else if (!is_cow(vma))
 		err = -EINVAL;
 	else
 		err = fixup_user_fault(mm, address, flags, &unlocked);
@@ -54,18 +54,13 @@ int unshare_range(const struct cowcheck_unshare *range)
 
 static int clear_write_bit(const struct entry *entry, void *unused)
 {
-	if (!is_cow_mapping(entry->vma->vm_flags))
+	if (!is_cow(entry->vma))
 		return -EINVAL;
 	if (!entry->pte)
 		pmdp_set_wrprotect(entry->vma->vm_mm, entry->address & PMD_MASK, entry->pmd);
 	else if (pte_present(ptep_get(entry->pte)))
 		ptep_set_wrprotect(entry->vma->vm_mm, entry->address, entry->pte);
 	return 0;
-}
-
-static void flush_this_cpu(void *unused)
-{
-	__flush_tlb_all();
 }
 
 /*

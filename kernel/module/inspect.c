@@ -3,31 +3,9 @@
 #include <linux/hugetlb.h>
 #include <linux/memory_hotplug.h>
 #include <linux/sched/mm.h>
-#include <linux/swap.h>
-#include <linux/swapops.h>
-#include <linux/version.h>
 
 #include "internal.h"
-
-static int page_mappings(struct folio *folio, struct page *page)
-{
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
-	return page_mapcount(folio_test_hugetlb(folio) ? &folio->page : page);
-#else
-	if (!folio_test_large(folio) || folio_test_hugetlb(folio))
-		return folio_mapcount(folio);
-	return atomic_read(&page->_mapcount) + 1 + folio_entire_mapcount(folio);
-#endif
-}
-
-static u64 cached_slot(struct folio *folio, struct page *page)
-{
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 6, 0)
-	return page_private(page);
-#else
-	return folio->swap.val + folio_page_idx(folio, page);
-#endif
-}
+#include "versions.h"
 
 static u32 flag(bool set, u32 bit)
 {
@@ -59,6 +37,7 @@ void describe_page(struct page *page, struct cowcheck_page *out)
 		      flag(is_zero_pfn(out->frame), COWCHECK_ZERO) |
 		      flag(folio_test_hugetlb(folio), COWCHECK_HUGETLB) |
 		      flag(folio_maybe_dma_pinned(folio), COWCHECK_MAYBE_PINNED) |
+		      flag(maybe_shared(folio), COWCHECK_MAYBE_SHARED) |
 		      flag(folio_test_swapcache(folio), COWCHECK_SWAPCACHE) |
 		      flag(folio_test_writeback(folio), COWCHECK_WRITEBACK) |
 		      flag(folio_test_waiters(folio), COWCHECK_WAITERS);
@@ -143,9 +122,9 @@ static int describe_entry(const struct entry *entry, void *data)
 		out->flags = COWCHECK_PRESENT | COWCHECK_HUGE_ENTRY | flag(pmd_write(*entry->pmd), COWCHECK_WRITABLE);
 	} else {
 		pte = ptep_get(entry->pte);
-		if (is_swap_pte(pte) && !non_swap_entry(pte_to_swp_entry(pte))) {
+		if (swap_slot(pte)) {
 			out->flags = COWCHECK_SWAPPED | flag(pte_swp_exclusive(pte), COWCHECK_EXCLUSIVE);
-			out->slot = pte_to_swp_entry(pte).val;
+			out->slot = swap_slot(pte);
 		}
 		if (!pte_present(pte))
 			return 0;

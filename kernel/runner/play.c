@@ -133,8 +133,6 @@ static void disturb(struct actor *actor, const struct cowcheck_page *page, struc
 		note("%s cannot be held or locked", page->frame ? "the zero page" : "a page on disk");
 		return;
 	}
-	if (count >= PIN_BIAS && page->pages > 1)
-		impossible("a large folio counts its pins exactly, so it cannot look pinned when it is not");
 	if (count >= PIN_BIAS)
 		ask(actor, (struct order){ .verb = PIN_SOMETHING });
 	/* Whoever holds the lock holds a reference too. */

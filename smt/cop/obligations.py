@@ -95,6 +95,7 @@ def seen(noise: NoiseTerms, write_fault: Term = _NO, longterm: Term = _NO) -> Pa
         "hugetlb": _NO,
         "folio_mapcount": mapcount,
         "one_mm": one_mm,
+        "maybe_shared": mapcount > 1,
         "get": _NO,
         "write": _NO,
         "longterm": longterm,

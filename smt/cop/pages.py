@@ -19,6 +19,8 @@ _SECONDS = 120
 
 large, pmd, hugetlb, one_mm, get, write, unasked = z3.Bools("large pmd hugetlb in_one_mm get write unasked")
 folio_mapcount, gets, write_gets, foreign_gets = z3.Ints("folio_mapcount gets write_gets foreign_gets")
+# Noise that only a large folio has.
+false_share = z3.Bool("false_share")
 
 _small = And(o.anon, Not(large), Not(hugetlb), Not(o.ksm))
 KINDS = {
@@ -38,6 +40,8 @@ def solver() -> Solver:
 
 def widened(page: Page) -> Page:
     """What a rule sees of one of the obligations' pages, once it may be huge or have plain references."""
+    counts_pins = Or(large, hugetlb)
+    unbiased = page["refcount"] - If(counts_pins, (PIN_BIAS - 1) * o.pins, 0)
     return {
         **page,
         "large": large,
@@ -45,7 +49,9 @@ def widened(page: Page) -> Page:
         "hugetlb": hugetlb,
         "one_mm": one_mm,
         "folio_mapcount": folio_mapcount,
-        "refcount": page["refcount"] + folio_mapcount - o.mapcount + gets,
+        "refcount": unbiased + folio_mapcount - o.mapcount + gets,
+        "maybe_pinned": If(counts_pins, o.pinned, page["maybe_pinned"]),
+        "maybe_shared": And(folio_mapcount > 1, Or(Not(large), Not(one_mm), false_share)),
     }
 
 
@@ -131,7 +137,7 @@ def asked(design: Design, rule: str, rung: Rung | None = None) -> Term:
         "may_go_stale": And(
             Or(pin, plain),
             Implies(write, And(o.pte_writable, Or(pin, design.options["writable_gets"]))),
-            Not(Or(noise.transient > 0, noise.contended, noise.false_pin, noise.clean)),
+            Not(Or(noise.transient > 0, noise.contended, noise.false_pin, noise.clean, false_share)),
         ),
     }
     return And(

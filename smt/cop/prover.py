@@ -12,6 +12,8 @@ from cowcheck.smt.cop.translate import answer
 PROPERTIES = ("inv1", "inv2", "inv3", "inv4", "inv5", "cop", "isolation", "coherence")
 # The theorem holds for either value of each.
 _OPTIONS = (*o.NOISE_OPTIONS, "swap_keeps_exclusive", "writable_on_read_swapin", "precopy_installs")
+# It holds only while these are off.
+_OFF_OPTIONS = ("swapin_frees_held_slot",)
 # These matter only with the feature `get`, which the theorem does not cover.
 _IDLE_RULES, _IDLE_OPTIONS = ("unshare_on_read_get",), ("writable_gets",)
 
@@ -19,12 +21,13 @@ _IDLE_RULES, _IDLE_OPTIONS = ("unshare_on_read_get",), ("writable_gets",)
 def _outside_theorem(design: Design) -> str:
     """Why the theorem says nothing about the design; empty if it applies."""
     fields = [field for rule in design.rules.values() for field in rule.fields]
+    off = [name for name in _OFF_OPTIONS if not design.options[name]]
     gaps = [
         f"the {one if len(extra) == 1 else many} {', '.join(extra)}"
         for one, many, used, covered in (
             ("feature", "features", design.features, o.FEATURES),
             ("property", "properties", design.properties, PROPERTIES),
-            ("option", "options", design.options, (*_OPTIONS, *_IDLE_OPTIONS)),
+            ("option", "options", design.options, (*_OPTIONS, *_IDLE_OPTIONS, *off)),
             ("rule", "rules", design.rules, (*o.RULES, *_IDLE_RULES)),
             ("field", "fields", fields, o.seen(o.QUIET)),
         )

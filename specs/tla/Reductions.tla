@@ -15,7 +15,8 @@ DistinctRequests ==
 
 (* For Noises. Noise acts only through a rule's answer, so one noise for    *)
 (* each answer gives the same states. Even the plain search does this.      *)
-Loudness(noise) == 3 * noise.transient + 2 * Bit(noise.false_pin) + 4 * Bit(noise.contended) + 5 * Bit(noise.clean)
+Loudness(noise) == 3 * noise.transient + 2 * Bit(noise.false_pin) + 4 * Bit(noise.contended)
+                   + 5 * Bit(noise.clean) + 6 * Bit(noise.false_share)
 OnePerAnswer(rule, page, noises) ==
     LET calm  == Answer(rule, page)
         flips == {noise \in noises : Answer(rule, Disturb(page, noise)) # calm}
@@ -29,6 +30,7 @@ Audible == [rule \in DOMAIN FieldsRead |->
                   /\ noise.contended => "contended" \in FieldsRead[rule]
                   /\ noise.clean => "pte_dirty" \in FieldsRead[rule]
                   /\ noise.false_pin => "maybe_pinned" \in FieldsRead[rule]
+                  /\ noise.false_share => "maybe_shared" \in FieldsRead[rule]
                   /\ noise.transient > 0 =>
                         \/ "refcount" \in FieldsRead[rule]
                         \/ "maybe_pinned" \in FieldsRead[rule] /\ noise.transient >= PinBias}]

@@ -6,9 +6,9 @@ EXTENDS Memory
 (* @typeAlias: page = { exclusive: Bool, anon: Bool, ksm: Bool, in_swapcache: Bool,
        mapcount: Int, swapcount: Int, refcount: Int, maybe_pinned: Bool,
        pte_writable: Bool, pte_dirty: Bool, contended: Bool, write_fault: Bool,
-       large: Bool, pmd: Bool, hugetlb: Bool, folio_mapcount: Int, one_mm: Bool,
+       large: Bool, pmd: Bool, hugetlb: Bool, folio_mapcount: Int, one_mm: Bool, maybe_shared: Bool,
        get: Bool, write: Bool, longterm: Bool };
-   @typeAlias: noise = { transient: Int, contended: Bool, false_pin: Bool, clean: Bool };
+   @typeAlias: noise = { transient: Int, contended: Bool, false_pin: Bool, false_share: Bool, clean: Bool };
    @typeAlias: decision = { rule: Str, at: Int, page: $page, noise: $noise, answer: Bool };
    @typeAlias: step = { op: Str, by: Int, other: Int, effect: Str, decisions: Set($decision) }; *)
 RuleTypes == TRUE
@@ -47,6 +47,9 @@ CONSTANTS
     \* Whether a page may look pinned when it is not.
     \* @type: Bool;
     FalsePins,
+    \* Whether a large folio may look shared when it is not. Linux keeps track of only two owners.
+    \* @type: Bool;
+    FalseShares,
     \* Whether a read-only entry may be clean. The dirty bit is not tracked.
     \* @type: Bool;
     CleanPtes
@@ -78,6 +81,7 @@ Answer(rule, page) ==
       [] rule = "may_go_stale"         -> MayGoStale(page)
 
 -----------------------------------------------------------------------------
+\* A pin adds this to a small page's count. A huge one has a separate, exact count of pins.
 PinBias == 1024
 
 \* What a kernel sees of the page under the present entry m. References count for the whole folio.
@@ -93,6 +97,7 @@ Inspect(k, m) ==
         refs  == {r \in Refs : k.ref[r].frame \in folio}
         pins  == Cardinality({r \in refs : k.ref[r].kind = "pin"})
         count == Cardinality(maps)
+        oneMm == \A n \in maps : ProcOf(n) = ProcOf(m)
         Mapcount(f) == Cardinality(EntriesOn(k, f, "present"))
     IN [exclusive      |-> page.exclusive,
         anon           |-> IsAnon(page),
@@ -101,7 +106,8 @@ Inspect(k, m) ==
         mapcount       |-> IF ~large THEN count
                            ELSE IF pte.pmd THEN Max({Mapcount(f) : f \in folio}) ELSE Mapcount(pte.frame),
         swapcount      |-> IF page.swap = "no" THEN 0 ELSE Cardinality(EntriesOn(k, pte.frame, "swap")),
-        refcount       |-> count + Bit(page.swap # "no") + Cardinality(refs) + (PinBias - 1) * pins,
+        refcount       |-> count + Bit(page.swap # "no") + Cardinality(refs)
+                           + (IF page.size = "small" THEN (PinBias - 1) * pins ELSE 0),
         maybe_pinned   |-> pins > 0,
         pte_writable   |-> pte.writable,
         pte_dirty      |-> TRUE,
@@ -109,22 +115,25 @@ Inspect(k, m) ==
         pmd            |-> pte.pmd,
         hugetlb        |-> page.size = "hugetlb",
         folio_mapcount |-> count,
-        one_mm         |-> \A n \in maps : ProcOf(n) = ProcOf(m),
+        one_mm         |-> oneMm,
+        maybe_shared   |-> IF large THEN ~oneMm ELSE count > 1,
         contended |-> FALSE, write_fault |-> FALSE, get |-> FALSE, write |-> FALSE, longterm |-> FALSE]
 
 -----------------------------------------------------------------------------
 (* Noise comes and goes between steps, so it is chosen afresh each time a   *)
 (* rule is asked and is no part of the state.                               *)
-Quiet == [transient |-> 0, contended |-> FALSE, false_pin |-> FALSE, clean |-> FALSE]
-EveryNoise == {[transient |-> t, contended |-> c, false_pin |-> p, clean |-> d] :
-                  t \in Transients, c \in {FALSE, LockContention}, p \in {FALSE, FalsePins}, d \in {FALSE, CleanPtes}}
+Quiet == [transient |-> 0, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE]
+EveryNoise == {[transient |-> t, contended |-> c, false_pin |-> p, false_share |-> s, clean |-> d] :
+                  t \in Transients, c \in {FALSE, LockContention}, p \in {FALSE, FalsePins},
+                  s \in {FALSE, FalseShares}, d \in {FALSE, CleanPtes}}
 
 \* @type: ($page, $noise) => $page;
 Disturb(page, noise) ==
     [page EXCEPT !.refcount = @ + noise.transient,
                  !.contended = noise.contended,
                  !.pte_dirty = page.pte_writable \/ ~noise.clean,
-                 !.maybe_pinned = @ \/ noise.false_pin \/ noise.transient >= PinBias]
+                 !.maybe_pinned = @ \/ (~page.large /\ ~page.hugetlb /\ (noise.false_pin \/ noise.transient >= PinBias)),
+                 !.maybe_shared = @ \/ (page.large /\ page.folio_mapcount > 1 /\ noise.false_share)]
 
 \* The noise to try. A reduction or a scenario may narrow it.
 \* @type: (Str, Int, $page) => Set($noise);

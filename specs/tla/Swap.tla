@@ -9,7 +9,10 @@ CONSTANTS
     SwapKeepsExclusive,
     \* Whether a read fault maps writable a page that it found exclusive.
     \* @type: Bool;
-    WritableOnReadSwapin
+    WritableOnReadSwapin,
+    \* Whether a write fault frees the slot of an exclusive page even if a reference holds that.
+    \* @type: Bool;
+    SwapinFreesHeldSlot
 
 \* try_to_unmap_one
 SwapOut(m) ==
@@ -40,7 +43,7 @@ SwapIn(m, write) ==
           /\ mem' = LET owned == [k EXCEPT !.frame[f].exclusive = TRUE,
                                            !.pte[m].writable = write \/ WritableOnReadSwapin]
                     IN IF ~d.answer THEN k
-                       ELSE IF write /\ RefsOn(k, f) = {} THEN TryFreeSlot(owned, f) ELSE owned
+                       ELSE IF write /\ (SwapinFreesHeldSlot \/ RefsOn(k, f) = {}) THEN TryFreeSlot(owned, f) ELSE owned
           /\ last' = Step("swap_in", m, 0, IF d.answer THEN "reused" ELSE "read-only", {d})
 
 Uncache(m) ==

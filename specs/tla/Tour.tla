@@ -18,8 +18,7 @@ Playable ==
     \* Holders change more than a rule's answer, except in these steps, and they need a page to hold.
     /\ \A d \in last'.decisions : d.noise # Quiet =>
           /\ last'.op \in {"write_fault", "unshare_fault", "fork", "ksm"}
-          /\ ~d.noise.clean
-          /\ d.noise.false_pin => ~d.page.large /\ ~d.page.hugetlb
+          /\ ~d.noise.clean /\ ~d.noise.false_share
 
 Kind == <<last.op, last.effect,
           {<<d.rule, d.answer, d.noise, d.page.exclusive, d.page.anon, d.page.ksm, d.page.in_swapcache,

@@ -6,7 +6,7 @@ from pathlib import Path
 from cowcheck.core.errors import BadInput, NoAnswer, unknown
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result
-from cowcheck.linux.boot import debian
+from cowcheck.linux.boot import versions
 from cowcheck.linux.boot.machine import Guest
 from cowcheck.linux.conform.replay import replay
 from cowcheck.questions import design as designs
@@ -87,9 +87,9 @@ def run(
     played, chosen = [load_scenario(scenario)], None if design is None else load_design(design)
     validate(chosen, played)
     if kernel:
-        if kernel not in debian.FLAVOURS:
-            raise unknown("kernel", kernel, debian.FLAVOURS)
-        outcome = replay(Guest(debian.fetch(kernel)), played, chosen, timeout)[1][0]
+        if kernel not in versions.VERSIONS:
+            raise unknown("kernel", kernel, versions.VERSIONS)
+        outcome = replay(Guest(versions.fetch(kernel)), played, chosen, timeout)[1][0]
         if outcome.failure:
             raise NoAnswer(outcome.failure)
         return outcome

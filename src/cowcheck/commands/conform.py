@@ -7,7 +7,7 @@ from cowcheck.commands import common, kernels
 from cowcheck.core.errors import BadInput, Location, warn
 from cowcheck.host import outfile
 from cowcheck.linux.conform import generate, shrink
-from cowcheck.linux.conform.replay import Replay, design_for, replay
+from cowcheck.linux.conform.replay import Replay, borrowed_design, design_for, replay
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.playing.play import validate
@@ -50,8 +50,9 @@ def command(
         each.scenario.name: each.failure for each in replays if each.failure and not each.disagreement
     }
     agreed = len(replays) - len(differing) - len(unplayed)
+    notes = [] if named else borrowed_design(session.release)
     if as_json:
-        json.emit(json.conformance(session, design, agreed, len(differing), examples, unplayed))
+        json.emit(json.conformance(session, design, agreed, len(differing), examples, unplayed, notes))
     else:
         tally = f"{agreed} agreed, {len(differing)} disagreed, {len(unplayed)} unplayed"
         terminal.say(f"{session.label} and {design.name}, {len(replays)} scenarios: {tally}", "bold")
@@ -59,6 +60,8 @@ def command(
             terminal.say(f"{common.short(path or 'a scenario')} differs {difference}", "red")
         for which, why in list(unplayed.items())[:_SHOWN]:
             terminal.say(f"{which}: {why}", "yellow")
+        for note in notes:
+            terminal.say(f"Note: {note}")
     return 1 if differing else 3 if unplayed else 0
 
 

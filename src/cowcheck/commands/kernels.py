@@ -8,10 +8,11 @@ import click
 
 from cowcheck.commands.common import Command
 from cowcheck.core.errors import BadInput, unknown
-from cowcheck.linux.boot import debian
+from cowcheck.linux.boot import debian, versions
 from cowcheck.linux.boot.machine import Guest, Host, Machine
+from cowcheck.views import terminal
 
-_NAMES = (*debian.FLAVOURS, "host")
+_NAMES = (*versions.VERSIONS, "host")
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPTIONS = (
     click.option(
@@ -55,4 +56,7 @@ def machine(chosen: Mapping[str, Any]) -> Machine:
         raise BadInput("--image and --build-tree go together")
     if not (image or name):
         raise BadInput(f"choose a kernel with --kernel {'|'.join(_NAMES)}, or with --image and --build-tree")
-    return Guest(debian.Kernel(image, tree.absolute()) if image else debian.fetch(name))
+    if image:
+        return Guest(debian.Kernel(image, tree.absolute()))
+    with terminal.progress() as progress:
+        return Guest(versions.fetch(name, progress=progress))

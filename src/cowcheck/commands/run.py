@@ -7,7 +7,7 @@ from cowcheck.commands import common, kernels
 from cowcheck.core.errors import BadInput
 from cowcheck.core.model import Design
 from cowcheck.linux.boot.machine import Session
-from cowcheck.linux.conform.replay import Replay, replay
+from cowcheck.linux.conform.replay import Replay, borrowed_design, replay
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.playing.outcome import ScenarioOutcome
@@ -43,11 +43,12 @@ def command(
     validate(design, scenarios)
     designs.warn_of_unknown_designs(scenarios, [design] if design else [])
     if any(kernel.values()):
+        machine = kernels.machine(kernel)
         with terminal.progress() as progress:
-            session, replays = replay(kernels.machine(kernel), scenarios, design, timeout, progress)
+            session, replays = replay(machine, scenarios, design, timeout, progress)
         return _report_kernel(session, replays, design is not None, trace, as_json)
     if not design:
-        raise BadInput("say where to play them: --design DESIGN, or --kernel 6.1|6.12|host")
+        raise BadInput("say where to play them: --design DESIGN, or --kernel VERSION")
     return _on_design(design, scenarios, timeout, trace, as_json)
 
 
@@ -76,12 +77,13 @@ def _on_design(design: Design, scenarios: list[Scenario], timeout: float, trace:
 def _report_kernel(session: Session, replays: list[Replay], chosen: bool, trace: bool, as_json: bool) -> int:
     """`chosen` is whether the user named the design. If not, it is the one that models this kernel."""
     own_rules = f"the kernel ran its own rules, not those of the design {replays[0].design.name}"
+    borrowed = [] if chosen else borrowed_design(session.release)
     for played in replays:
         notes = played.transcript.notes
         if found := played.disagreement:
             notes.append(f"differs from {played.design.name} {found.describe(played.scenario)}")
         if as_json:
-            json.emit(json.replay(session, played, [*notes, own_rules] if chosen else notes))
+            json.emit(json.replay(session, played, [*notes, own_rules] if chosen else [*notes, *borrowed]))
             continue
         _show(played, session.label)
         if not played.playback:
@@ -92,7 +94,8 @@ def _report_kernel(session: Session, replays: list[Replay], chosen: bool, trace:
             terminal.say(f"The same steps in {played.design.name}:", "bold")
             terminal.trace(played.playback.trace())
     if not as_json:
-        terminal.say(f"Note: {own_rules}")
+        for note in [own_rules, *borrowed]:
+            terminal.say(f"Note: {note}")
         terminal.say(f"Note: only the values read are judged; {coverage.waiver(replays[0].design)}")
     failures = [played.failure for played in replays]
     return 1 if any(not played.passed and not played.failure for played in replays) else 3 * any(failures)

@@ -5,14 +5,15 @@ from cowcheck.core.model import Option, Question
 _PAGE = (
     "exclusive", "anon", "ksm", "in_swapcache", "mapcount", "swapcount", "refcount", "maybe_pinned",
     "pte_writable", "pte_dirty", "contended", "large", "pmd", "hugetlb", "folio_mapcount", "one_mm",
+    "maybe_shared",
 )  # fmt: skip
 _FAULT = (*_PAGE, "write_fault")
 _REFERENCE = (*_PAGE, "get", "write", "longterm")
 # A known issue is about what is true of a page. So it may read these, which no rule can see, but no noise.
 TRUTHS = ("pins", "gets", "write_gets", "foreign_gets", "unasked")
-NOISY_FIELDS = ("refcount", "maybe_pinned", "pte_dirty", "contended")
+NOISY_FIELDS = ("refcount", "maybe_pinned", "maybe_shared", "pte_dirty", "contended")
 NUMERIC_FIELDS = ("mapcount", "swapcount", "refcount", "folio_mapcount", *TRUTHS[:4])
-# What a pin adds to refcount.
+# What a pin adds to a small page's refcount.
 PIN_BIAS = 1024
 
 RULES = {
@@ -87,11 +88,17 @@ OPTIONS = {
     "writable_gets": Option(True, "a search takes writable plain references, and not only read-only ones"),
     "swap_keeps_exclusive": Option(True, "a swap entry remembers the exclusive flag"),
     "writable_on_read_swapin": Option(False, "a read fault maps writable a page that it found exclusive"),
+    "swapin_frees_held_slot": Option(False, "swap-in for a write frees the slot even under a reference"),
     "precopy_installs": Option(True, "a precopied page is mapped; otherwise it is forgotten"),
 }
 
 # The options that matter only with a feature.
-OPTION_FEATURES = {"writable_gets": "get", "swap_keeps_exclusive": "swap", "writable_on_read_swapin": "swap"}
+OPTION_FEATURES = {
+    "writable_gets": "get",
+    "swap_keeps_exclusive": "swap",
+    "writable_on_read_swapin": "swap",
+    "swapin_frees_held_slot": "swap",
+}
 # The options that say what a search tries, and not how the mechanism works.
 SEARCH_OPTIONS = ("transient_refs", "lock_contention", "false_pins", "writable_gets")
 

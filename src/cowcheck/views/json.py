@@ -230,6 +230,7 @@ def conformance(
     disagreed: int,
     examples: Sequence[tuple[str | None, str]],
     unplayed: Mapping[str, str],
+    notes: Sequence[str],
 ) -> Document:
     return {
         **_kernel(session),
@@ -239,6 +240,7 @@ def conformance(
         "unplayed": len(unplayed),
         "examples": [{"scenario": path, "difference": difference} for path, difference in examples],
         "reasons": unplayed,
+        "notes": notes,
     }
 
 

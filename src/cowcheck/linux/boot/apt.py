@@ -84,9 +84,17 @@ class Archive:
         failure = f"cannot fetch Debian's package lists; check the network, or {_ADVICE}"
         self._run("apt-get", "-qq", "--error-on=any", "update", failure=failure)
 
+    def _ask(self, question: str, package: str) -> str:
+        return self._run(
+            "apt-cache", question, package, failure=f"Debian's mirror has no {package}; {_ADVICE}"
+        )
+
     def dependencies(self, package: str) -> list[str]:
-        failure = f"Debian's mirror has no {package}; {_ADVICE}"
-        return re.findall(r"Depends: (\S+)", self._run("apt-cache", "depends", package, failure=failure))
+        return re.findall(r"Depends: (\S+)", self._ask("depends", package))
+
+    def version(self, package: str) -> str:
+        """Of the newest, without Debian's revision."""
+        return str(re.findall(r"^Version: ([\d.]+)", self._ask("show", package), re.MULTILINE)[0])
 
     def download(self, packages: Sequence[str], into: Path) -> None:
         self._run("apt-get", "-qq", "download", *packages, failure=f"cannot download {packages[0]}", cwd=into)

@@ -38,16 +38,16 @@ class Kernel:
 def fetch(version: str, newest: bool = False) -> Kernel:
     """A kernel that is in the cache needs neither apt nor the network, unless `newest` is set."""
     current = cache_dir("kernels") / f"current-{version}"
-    if newest or not (current.exists() and _kernel(current.read_text()).image.exists()):
+    if newest or not (current.exists() and cached(current.read_text()).image.exists()):
         with apt.archive(SOURCES[version].suites) as archive:
             release = _release(archive, version)
-            if not _kernel(release).image.exists():
+            if not cached(release).image.exists():
                 _unpack(archive, release)
             outfile.replace(current, release)
-    return _kernel(current.read_text())
+    return cached(current.read_text())
 
 
-def _kernel(release: str) -> Kernel:
+def cached(release: str) -> Kernel:
     folder = cache_dir("kernels") / release
     return Kernel(folder / "boot" / f"vmlinuz-{release}", folder / "usr/src" / f"linux-headers-{release}")
 

@@ -1,7 +1,7 @@
 """The external programs that a kernel run needs."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cowcheck.core.errors import MissingTool, NoAnswer
@@ -14,6 +14,10 @@ PACKAGES = {
     "gcc": "gcc and libc6-dev",
     "make": "make",
     "sparse": "sparse",
+    "flex": "flex",
+    "bison": "bison",
+    "bc": "bc",
+    "xz": "xz-utils",
 }
 
 
@@ -25,11 +29,18 @@ def find(name: str) -> str:
     raise MissingTool(f"{name} is missing; outside Debian, {OWN_KERNEL}")
 
 
-def call(command: Sequence[str | Path], failure: str, cwd: Path | None = None) -> str:
+def call(
+    command: Sequence[str | Path],
+    failure: str,
+    cwd: Path | None = None,
+    timeout: float = 900,
+    on_line: Callable[[str], None] = lambda _: None,
+) -> str:
     """The command's output. If it fails, `failure` leads the message."""
+    found = [find(str(command[0])), *command[1:]]
     # The flags of a `make` that started cowcheck are not meant for the kernel's build.
     env = {"LC_ALL": "C", "MAKEFLAGS": ""}
-    done = process.run([find(str(command[0])), *command[1:]], timeout=900, cwd=cwd, env=env)
+    done = process.run(found, timeout=timeout, cwd=cwd, env=env, on_line=on_line)
     if done.code:
         raise NoAnswer(f"{failure}:\n{done.output.strip()[-4000:]}")
     return done.output

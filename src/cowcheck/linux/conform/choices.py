@@ -51,6 +51,9 @@ def _as_taken(transcript: Transcript, index: int) -> Iterator[Step]:
         clean = taken.verb in ("mprotect", "merge") and not before[taken.actor, taken.page].has(Flag.DIRTY)
         return replace(taken, noise=(*taken.noise, Noise("clean"))) if clean else taken
 
+    if old.has(Flag.MAYBE_SHARED):
+        # The answer depends on the order in which processes came and went, which the model forgets.
+        step = replace(step, noise=(*step.noise, Noise("false_share")))
     new = after.get((step.actor, step.page), old)
     # Reclaim and migration find a KSM page's mappings through KSM's own records, which may lack some.
     stayed = old.has(Flag.KSM) and new.has(Flag.PRESENT) and new.frame == old.frame

@@ -171,12 +171,11 @@ class _Wanderer:
         return self._noisy(step) if form.noisy else step
 
     def _noisy(self, step: Step) -> Step:
-        """Nobody can hold a page that may be on disk, and a large folio cannot look pinned by mistake."""
+        """Nobody can hold a page that may be on disk."""
         if self.random.random() < 0.85 or self._used("swapout", "evict"):
             return step
-        if step.verb != "fork":
-            return replace(step, noise=(Noise(self.random.choice(["transient", "contended"])),))
-        return step if self.start.memory in ("thp", "hugetlb") else replace(step, noise=(Noise("false_pin"),))
+        kind = "false_pin" if step.verb == "fork" else self.random.choice(["transient", "contended"])
+        return replace(step, noise=(Noise(kind),))
 
     def finish(self, name: str) -> Scenario:
         """One mapping writes a new value, and then everybody reads."""

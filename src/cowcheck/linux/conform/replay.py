@@ -18,10 +18,24 @@ from cowcheck.systems.cow.playing.playback import Playback
 from cowcheck.systems.cow.scenario import Scenario
 
 
+def _place(name: str) -> int:
+    """Of the version in a name, among all releases. Linux has twenty for each major number."""
+    major, minor = map(int, re.findall(r"\d+", name)[:2])
+    return 20 * major + minor
+
+
 def design_for(release: str) -> Design:
-    """The newest shipped design that is no newer than the kernel."""
-    version = tuple(map(int, re.findall(r"\d+", release)[:2]))
-    return designs.load("linux-6.12" if version >= (6, 12) else "linux-6.1")
+    """The shipped design that is the fewest releases away, or the older of two."""
+    linuxes = sorted((name for name in designs.shipped() if name.startswith("linux-")), key=_place)
+    return designs.load(min(linuxes, key=lambda name: abs(_place(name) - _place(release))))
+
+
+def borrowed_design(release: str) -> list[str]:
+    """A note, if that design is not the kernel's own."""
+    nearest = design_for(release).name
+    if _place(nearest) == _place(release):
+        return []
+    return [f"Linux {release} has no design of its own, so it was compared with the nearest, {nearest}"]
 
 
 @dataclass

@@ -31,6 +31,7 @@ class Flag(IntFlag):
     MAYBE_PINNED = 0x200
     SWAPCACHE = 0x400
     DIRTY = 0x2000
+    MAYBE_SHARED = 0x4000
 
 
 @dataclass(frozen=True)

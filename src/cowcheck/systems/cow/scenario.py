@@ -11,7 +11,7 @@ from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands, Operati
 
 MAPPABLE = tuple(Operands.MEMORY.value.split("|"))
 MEMORIES = (*MAPPABLE, "thp", "hugetlb")
-NOISES = ("transient", "contended", "false_pin", "clean")
+NOISES = ("transient", "contended", "false_pin", "false_share", "clean")
 MAX_STEPS = 2000
 MAX_ACTORS = 64
 MAX_PAGE = 511
@@ -163,13 +163,10 @@ def _noise(text: str, where: Location) -> Noise:
     kind = text.partition(" ")[0]
     if kind not in NOISES:
         raise unknown("condition", kind, NOISES, where)
-    parts = re.fullmatch(
-        r"(?:transient(?: (?P<count>[0-9]+))?|contended|false_pin|clean)(?: on (?P<page>\S+))?", text
-    )
-    if not parts:
-        raise BadInput(
-            "expected 'transient [N]', 'contended', 'false_pin' or 'clean', then perhaps 'on PAGE'", where
-        )
+    parts = re.fullmatch(r"\w+(?: (?P<count>[0-9]+))?(?: on (?P<page>\S+))?", text)
+    if not parts or (parts["count"] and kind != "transient"):
+        usage = "transient [N]" if kind == "transient" else kind
+        raise BadInput(f"expected '{usage}', then perhaps 'on PAGE'", where)
     page = _number(parts["page"], MAX_PAGE, "page", where) if parts["page"] else None
     return Noise(kind, _number(parts["count"] or "1", 1_000_000, "count", where), page)
 

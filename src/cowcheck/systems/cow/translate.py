@@ -107,7 +107,8 @@ def constants(design: Design, layout: Layout, features: Iterable[str]) -> dict[s
         "Features": set(features),
         "Values": {0, 1},
         "Transients": usual_counts(design),
-        "CleanPtes": any("pte_dirty" in rule.fields for rule in design.rules.values()),
+        "CleanPtes": design.reads("pte_dirty"),
+        "FalseShares": design.reads("maybe_shared"),
         **{operator(name): design.options[name] for name in flags},
     }
 

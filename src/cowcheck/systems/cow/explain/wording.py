@@ -23,6 +23,7 @@ _NOISE = {
     "transient": "{} transient reference(s)",
     "contended": "a contended page lock",
     "false_pin": 'a false "maybe pinned"',
+    "false_share": 'a false "maybe shared"',
     "clean": "a clean PTE",
 }
 

@@ -14,7 +14,7 @@ from cowcheck.engines.tla.values import unparse
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.operations import Operands
 from cowcheck.systems.cow.playing.playback import Moment, Playback, holder_number
-from cowcheck.systems.cow.scenario import Scenario, Step
+from cowcheck.systems.cow.scenario import NOISES, Scenario, Step
 from cowcheck.systems.cow.state import State
 
 # Every state is as large as the largest scenario of its batch needs, so a batch is limited by that product.
@@ -104,12 +104,7 @@ def instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[int
 
 def _noise(step: Step, page: int) -> dict[str, Any]:
     amounts = step.noise_on(page)
-    return {
-        "transient": amounts.get("transient", 0),
-        "contended": "contended" in amounts,
-        "false_pin": "false_pin" in amounts,
-        "clean": "clean" in amounts,
-    }
+    return {kind: kind in amounts for kind in NOISES} | {"transient": amounts.get("transient", 0)}
 
 
 def _play_batch(design: Design, scenarios: Sequence[Scenario], timeout: float) -> list[Playback]:

@@ -32,10 +32,12 @@ def waiver(design: Design) -> str:
 def caveats(design: Design, explored: Collection[str], rungs: Sequence[Rung] = ()) -> list[str]:
     counts = transients.usual_counts(design).union(*(transients.telling(design, rung) for rung in rungs))
     noise = [f"{', '.join(map(str, sorted(counts)))} transient references"]
-    if design.options["lock_contention"]:
-        noise.append("lock contention")
-    if design.options["false_pins"]:
-        noise.append('false "maybe pinned" answers')
+    tried = {
+        "lock contention": design.options["lock_contention"],
+        'false "maybe pinned" answers': design.options["false_pins"],
+        'false "maybe shared" answers': design.reads("maybe_shared"),
+    }
+    noise += [kind for kind, on in tried.items() if on]
     lines = [waiver(design), ATOMICITY, f"rules were asked with {'; '.join(noise)}"]
     left_out = [feature for feature in operations.FEATURES if feature not in explored]
     if "get" in explored and not design.options["writable_gets"]:

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What the module needs and each version of Linux spells in its own way. */
+#ifndef COWCHECK_VERSIONS_H
+#define COWCHECK_VERSIONS_H
+
+#include <linux/mm.h>
+#include <linux/swap.h>
+#include <linux/swapops.h>
+#include <linux/version.h>
+#include <asm/tlbflush.h>
+
+#define LINUX_BEFORE(major, minor) (LINUX_VERSION_CODE < KERNEL_VERSION(major, minor, 0))
+
+#if !LINUX_BEFORE(6, 19)
+#include <linux/leafops.h>
+#endif
+
+static inline bool is_cow(const struct vm_area_struct *vma)
+{
+	return (vma->vm_flags & VM_MAYWRITE) && !(vma->vm_flags & VM_SHARED);
+}
+
+static inline int page_mappings(struct folio *folio, struct page *page)
+{
+#if LINUX_BEFORE(6, 10)
+	return page_mapcount(folio_test_hugetlb(folio) ? &folio->page : page);
+#else
+	if (!folio_test_large(folio) || folio_test_hugetlb(folio))
+		return folio_mapcount(folio);
+	return atomic_read(&page->_mapcount) + 1 + folio_entire_mapcount(folio);
+#endif
+}
+
+static inline bool maybe_shared(struct folio *folio)
+{
+#if LINUX_BEFORE(6, 15)
+	return false;
+#else
+	return folio_test_large(folio) && folio_maybe_mapped_shared(folio);
+#endif
+}
+
+static inline u64 cached_slot(struct folio *folio, struct page *page)
+{
+#if LINUX_BEFORE(6, 6)
+	return page_private(page);
+#else
+	return folio->swap.val + folio_page_idx(folio, page);
+#endif
+}
+
+/* 0 for any other entry than a swap entry. */
+static inline u64 swap_slot(pte_t pte)
+{
+#if LINUX_BEFORE(6, 19)
+	return is_swap_pte(pte) && !non_swap_entry(pte_to_swp_entry(pte)) ? pte_to_swp_entry(pte).val : 0;
+#else
+	softleaf_t entry = softleaf_from_pte(pte);
+
+	return softleaf_is_swap(entry) ? entry.val : 0;
+#endif
+}
+
+/* With interrupts off. */
+static inline void flush_this_cpu(void *unused)
+{
+#if LINUX_BEFORE(6, 19)
+	__flush_tlb_all();
+#else
+	/* Only KVM may call that now. Any change of the bit for global pages flushes every entry. */
+	unsigned long cr4 = native_read_cr4();
+
+	asm volatile("mov %0, %%cr4; mov %1, %%cr4" : : "r"(cr4 ^ X86_CR4_PGE), "r"(cr4) : "memory");
+#endif
+}
+
+#endif

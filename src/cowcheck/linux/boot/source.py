@@ -1,0 +1,94 @@
+"""Builds a kernel from Debian's source package into the cache, with the kernel's own debug checks on."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import filelock
+
+from cowcheck.core.errors import MissingTool, NoAnswer
+from cowcheck.host import outfile
+from cowcheck.host.paths import KERNEL, cache_dir
+from cowcheck.linux.boot import apt, debian, tools
+from cowcheck.linux.boot.debian import Kernel
+
+# Debian's own build of these has headers that need a newer compiler and C library than most hosts have.
+SUITES = {"7.3": ("trixie-backports",)}
+CONFIG = KERNEL / "guest.config"
+_PROGRAMS = ("make", "gcc", "flex", "bison", "bc", "xz")
+_ABOUT_FILES = 1400
+_SECONDS = 4 * 3600
+
+
+def fetch(version: str, newest: bool = False, progress: Callable[[str], None] = lambda _: None) -> Kernel:
+    """A kernel that is in the cache needs neither apt nor the network, unless `newest` is set."""
+    configured = hashlib.sha256(CONFIG.read_bytes()).hexdigest()[:8]
+    current, package = cache_dir("kernels") / f"current-{version}-{configured}", f"linux-source-{version}"
+    with filelock.FileLock(f"{current}.lock"):
+        if newest or not (current.exists() and debian.cached(current.read_text()).image.exists()):
+            _require_tools()
+            progress(f"fetching {package}")
+            with tempfile.TemporaryDirectory(dir=current.parent) as scratch:
+                folder = Path(scratch)
+                with apt.archive(SUITES[version]) as archive:
+                    release = f"{archive.version(package)}-{configured}"
+                    if is_new := not debian.cached(release).image.exists():
+                        archive.download([package], folder)
+                if is_new:
+                    _build(_unpack(package, folder), release, progress)
+            outfile.replace(current, release)
+    return debian.cached(current.read_text())
+
+
+def _require_tools() -> None:
+    for program in _PROGRAMS:
+        tools.find(program)
+    if not Path("/usr/include/gelf.h").exists():
+        raise MissingTool("libelf's headers are not installed; on Debian, install libelf-dev")
+
+
+def _unpack(package: str, folder: Path) -> Path:
+    failure = f"cannot unpack {package}"
+    tools.call(["dpkg-deb", "-x", *folder.glob("*.deb"), folder], failure)
+    tools.call(["tar", "-xf", f"usr/src/{package}.tar.xz"], failure, cwd=folder)
+    return folder / package
+
+
+def configure(tree: Path, wanted: str) -> None:
+    """Kconfig drops a setting whose needs are not met, and a check that is off would pass in silence."""
+    failure = "cannot configure the kernel"
+    tools.call(["make", "-s", "tinyconfig"], failure, cwd=tree)
+    config = tree / ".config"
+    config.write_text(config.read_text() + wanted)
+    tools.call(["make", "-s", "olddefconfig"], failure, cwd=tree)
+    taken = config.read_text().splitlines()
+    if lost := [line for line in wanted.splitlines() if line.startswith("CONFIG_") and line not in taken]:
+        raise NoAnswer(f"{failure}: it does not take {', '.join(lost)}")
+
+
+def _build(tree: Path, release: str, progress: Callable[[str], None]) -> None:
+    compiled = 0
+
+    def count(line: str) -> None:
+        nonlocal compiled
+        if line.startswith("  CC "):
+            compiled += 1
+            if compiled % 25 == 0:
+                progress(f"building Linux {release}, once: {compiled:,} of about {_ABOUT_FILES:,} files")
+
+    configure(tree, CONFIG.read_text())
+    failure, kernel = f"Linux {release} does not build", debian.cached(release)
+    make = ["make", f"-j{os.cpu_count()}", f"KERNELRELEASE={release}"]
+    tools.call([*make, "bzImage", "modules"], failure, cwd=tree, timeout=_SECONDS, on_line=count)
+    # The kernel's own script keeps just what a module needs. It takes a path with no spaces.
+    keep = "KBUILD_RUN_COMMAND=scripts/package/install-extmod-build ../headers"
+    tools.call([*make, "run-command", keep], failure, cwd=tree)
+    shutil.rmtree(kernel.tree, ignore_errors=True)
+    for place in (kernel.tree, kernel.image):
+        place.parent.mkdir(parents=True, exist_ok=True)
+    tree.with_name("headers").rename(kernel.tree)
+    # The image comes last, since it marks the kernel as whole.
+    (tree / "arch/x86/boot/bzImage").rename(kernel.image)
