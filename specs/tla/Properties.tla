@@ -61,6 +61,18 @@ Offenders(property) ==
             THEN {f \in PinnedFrames : KeptPPIN(f) \cap P(f) # {} /\ Cardinality(P(f)) > 1} ELSE {}
 
 -----------------------------------------------------------------------------
+\* A design's own module replaces these two, if it has invariants of its own.
+\* @type: Set(Str);
+Invariants == {}
+\* @type: (Str, Int, $page) => Bool;
+Satisfies(invariant, m, page) == FALSE
+
+\* Noise is no part of a state. But the dirty bit is not tracked, so both values are tried.
+Breaking(invariant) ==
+    {m \in Mappings : Present(m) /\ \E clean \in {FALSE, CleanPtes} :
+        ~Satisfies(invariant, m, Disturb(Inspect(mem, m), [Quiet EXCEPT !.clean = clean]))}
+
+-----------------------------------------------------------------------------
 (* Properties of the last step. Each denies that something ever happens, so *)
 (* its counterexample is a witness.                                         *)
 Happened(event) ==
@@ -77,7 +89,8 @@ Events == {"no_needless_copy", "never_copied", "never_shared", "never_reused",
            "never_pinned", "never_merged", "never_swapped", "never_migrated"}
 
 Culprits(property) ==
-    IF property \in Events THEN (IF Happened(property) THEN {last.by} ELSE {}) ELSE Offenders(property)
+    IF property \in Events THEN (IF Happened(property) THEN {last.by} ELSE {})
+    ELSE IF property \in Invariants THEN Breaking(property) ELSE Offenders(property)
 Holds(property) == Culprits(property) = {}
 
 \* A search that ran out of frames has not tried everything, so it says nothing.

@@ -62,6 +62,10 @@ def _print_as_toml(design: Design) -> None:
     for name, value in design.options.items():
         terminal.say(f"# {model.options[name].meaning}", "dim")
         assign(name, value)
+    if design.invariants:
+        terminal.say("\n[invariants]")
+    for name, rule in design.invariants.items():
+        assign(name, str(rule))
     for name, issue in design.known.items():
         terminal.say(f"\n[known.{name}]")
         for key, setting in json.issue(issue).items():

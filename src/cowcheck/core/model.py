@@ -101,14 +101,17 @@ class Design:
     extensions: tuple[Extension, ...] = ()
     # For a mutant of a litmus test: the code to check in place of the file's.
     source: str = ""
+    # The user's own properties. `properties` has their names too.
+    invariants: Mapping[str, Rule] = field(default_factory=dict)
 
     @property
     def precopies(self) -> bool:
         return self.rules["precopy_next"].expr is not False
 
     def reads(self, name: str) -> bool:
-        """Whether a rule or a known issue mentions the field."""
-        conditions = [*self.rules.values(), *(issue.when for issue in self.known.values())]
+        """Whether a rule, a known issue or an invariant mentions the field."""
+        issues = (issue.when for issue in self.known.values())
+        conditions = [*self.rules.values(), *issues, *self.invariants.values()]
         return any(name in condition.fields for condition in conditions)
 
 
@@ -174,6 +177,11 @@ class Model(ABC):
     @property
     def default_properties(self) -> tuple[str, ...]:
         return tuple(self.properties)
+
+    def properties_of(self, design: Design) -> dict[str, str]:
+        """The model's and the design's own, each with what it says."""
+        own = {name: f"of every mapped page: {rule}" for name, rule in design.invariants.items()}
+        return {**self.properties, **own}
 
     def vet(self, design: Design) -> None:
         """Raises BadInput for a fault that shows only once the design is complete."""

@@ -12,6 +12,8 @@ _REFERENCE = (*_PAGE, "get", "write", "longterm")
 # A known issue is about what is true of a page. So it may read these, which no rule can see, but no noise.
 TRUTHS = ("pins", "gets", "write_gets", "foreign_gets", "unasked")
 NOISY_FIELDS = ("refcount", "maybe_pinned", "maybe_shared", "pte_dirty", "contended")
+# An invariant is about a state, in which nobody is trying a lock or forking.
+INVARIANT_FIELDS = (*(name for name in _PAGE if name != "contended"), *TRUTHS[:4])
 NUMERIC_FIELDS = ("mapcount", "swapcount", "refcount", "folio_mapcount", *TRUTHS[:4])
 # What a pin adds to a small page's refcount.
 PIN_BIAS = 1024

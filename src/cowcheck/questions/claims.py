@@ -167,9 +167,9 @@ def _claim(table: TomlTable) -> Claim:
         except_known = True
     else:
         except_known = table.get("except_known", bool, False)
-    model = registry.model_of(design)
-    properties = table.names("properties", model.properties, "property")
-    violated = table.names("violated", model.properties, "property")
+    available = registry.model_of(design).properties_of(design)
+    properties = table.names("properties", available, "property")
+    violated = table.names("violated", available, "property")
     if bool(violated) != (expect == Verdict.VIOLATED):
         cause = 'expect = "violated" goes with a list of the properties, as in violated = ["inv3"]'
         raise BadInput(cause, table.where("violated" if violated else "expect"))

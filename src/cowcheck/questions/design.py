@@ -15,13 +15,13 @@ from cowcheck.host import textfile, tomlfile
 from cowcheck.host.paths import MODELS
 from cowcheck.host.tomlfile import TomlTable
 from cowcheck.systems import litmus, registry
-from cowcheck.systems.cow import issues
+from cowcheck.systems.cow import invariants, issues
 from cowcheck.systems.cow.scenario import Scenario
 
 MAX_EXTENDS = 64
 # The keys with which a design, or a claim, changes the design that it builds on.
 CHANGES = ("rules", "options", "features", "may_go_stale")
-KEYS = ("extends", "description", "model", "properties", "known", "extension", *CHANGES)
+KEYS = ("extends", "description", "model", "properties", "known", "invariants", "extension", *CHANGES)
 
 
 @cache
@@ -130,16 +130,22 @@ def _extend(base: Design, table: TomlTable, model: Model) -> Design:
         raise BadInput(f"the design that this one extends has the model '{model.name}'", table.where("model"))
     if table.values.get("properties") == []:
         raise BadInput("'properties' is empty, so nothing would be checked", table.where("properties"))
-    if "known" in table.values and not model.rules:
-        raise BadInput(f"a {model.name} design cannot declare known issues", table.where("known"))
+    for key, what in {"known": "known issues", "invariants": "invariants"}.items():
+        if key in table.values and not model.rules:
+            raise BadInput(f"a {model.name} design cannot declare {what}", table.where(key))
     base = _with_extensions(base, table, model)
-    properties = registry.model_of(base).properties
-    return replace(
+    design = replace(
         change(base, table),
         known=issues.read(table.table("known"), base.known),
         name=table.file.stem,
         description=table.get("description", str, "").strip(),
-        properties=table.names("properties", properties, "property") or base.properties,
+        invariants=invariants.read(table.table("invariants"), base.invariants),
+    )
+    available = registry.model_of(design).properties_of(design)
+    listed = table.names("properties", available, "property") or base.properties
+    # No list leaves out an invariant, which would then seem to hold.
+    return replace(
+        design, properties=tuple(name for name in available if name in (*listed, *design.invariants))
     )
 
 

@@ -110,6 +110,9 @@ class Diff:
                 f"The old design already violates {', '.join(self.still_violated)} in a way that it does not "
                 "declare as a known issue, and that could hide a new fault."
             )
+        added = self.new.design.invariants.keys() - self.old.design.invariants.keys()
+        if untrue := [name for name in self.still_violated if name in added]:
+            reasons.append(f"The new design adds {', '.join(untrue)}, which both designs violate.")
         if open_ := [name for name in self.unsettled if not self.new.is_safe(name)]:
             reasons.append(f"The searches for {', '.join(open_)} did not finish.")
         reasons += [
@@ -153,13 +156,17 @@ def compare(
     if scenarios:
         validate(new, scenarios)
     # Dropping a property from the list must not hide that it broke.
-    shared = [name for name in (*old.properties, *new.properties) if _has(old, name) and _has(new, name)]
+    # Nor must dropping or rewording an invariant.
+    first, second = (replace(side, invariants={**new.invariants, **old.invariants}) for side in (old, new))
+    listed = (*old.properties, *new.properties)
+    shared = [name for name in listed if _has(first, name) and _has(second, name)]
     if not (request.properties or shared):
         raise BadInput(f"{old.name} and {new.name} list no property that both have")
     request = replace(request, properties=request.properties or tuple(shared))
-    verify.validated(new, request)
-    sides = Sides(old, new, verify.validated(old, request), use_cache)
+    verify.validated(second, request)
+    sides = Sides(first, second, verify.validated(first, request), use_cache)
     before, after, costs = sides.survey(scenarios)
+    before, after = replace(before, design=old), replace(after, design=new)
     diff = Diff(before, after)
     if isinstance(costs, NoAnswer):
         diff.costs_unknown = str(costs)
@@ -173,7 +180,7 @@ def compare(
 
 def _has(design: Design, name: str) -> bool:
     """An extension may bring a property that the other design lacks."""
-    return name in registry.model_of(design).properties
+    return name in registry.model_of(design).properties_of(design)
 
 
 def _safe_only_in(safe: Survey, unsafe: Survey) -> list[str]:
@@ -187,4 +194,6 @@ def _settings(design: Design) -> dict[str, str]:
         f"{each.path.name} ({hashlib.sha256(each.text.encode()).hexdigest()[:8]})"
         for each in design.extensions
     )
-    return written | lists | {f"known.{name}": str(issue) for name, issue in design.known.items()}
+    known = {f"known.{name}": str(issue) for name, issue in design.known.items()}
+    invariants = {f"invariants.{name}": str(rule) for name, rule in design.invariants.items()}
+    return written | lists | known | invariants

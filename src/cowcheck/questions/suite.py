@@ -85,7 +85,9 @@ def _play(design: Design, claim: Claim, timeout: float) -> Result:
     Where the claim expects no violation, one that the scenario itself foresees does not count.
     """
     playbacks = play(design, claim.scenarios, timeout)
-    result = Result(design.name, Verdict.HOLDS, "tlc", list(registry.model(design.model).properties))
+    result = Result(
+        design.name, Verdict.HOLDS, "tlc", list(registry.model(design.model).properties_of(design))
+    )
     result.reason = "; ".join(
         f"{playback.scenario.name}:{line}: {failure}"
         for playback in playbacks

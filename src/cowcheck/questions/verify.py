@@ -22,9 +22,10 @@ def validated(design: Design, request: Request) -> Request:
     """The request with its properties and engine filled in."""
     model = registry.model_of(design)
     validate_bounds(model, request.bounds)
+    available = model.properties_of(design)
     for name in request.properties:
-        if name not in model.properties:
-            raise unknown("property", name, model.properties)
+        if name not in available:
+            raise unknown("property", name, available)
     if request.engine not in (None, *model.engines):
         raise unknown(f"engine for a {model.name} design", str(request.engine), model.engines)
     if (request.checkpoint or request.serve) and (
@@ -37,7 +38,7 @@ def validated(design: Design, request: Request) -> Request:
         raise BadInput("--focus is a reduction of TLC's search of a kernel design")
     if request.checkpoint and request.serve:
         raise BadInput("a distributed search cannot be checkpointed")
-    properties = tuple(name for name in model.properties if name in (request.properties or design.properties))
+    properties = tuple(name for name in available if name in (request.properties or design.properties))
     return replace(request, properties=properties, engine=request.engine or model.engines[0])
 
 

@@ -272,6 +272,7 @@ def design(shown: Design) -> Document:
         "features": shown.features,
         "known": {name: issue(known) for name, known in shown.known.items()},
         "extensions": [str(extension.path.resolve()) for extension in shown.extensions],
+        "invariants": {name: str(rule) for name, rule in shown.invariants.items()},
     }
 
 

@@ -1,5 +1,6 @@
 """Verdicts, proofs, kernel runs and traces as one HTML page that needs no other file."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,9 +18,7 @@ def _matrices(surveys: Sequence[Survey]) -> list[dict[str, object]]:
     matrices: list[dict[str, object]] = []
     for model in dict.fromkeys(survey.design.model for survey in surveys):
         rows = [survey for survey in surveys if survey.design.model == model]
-        meanings = {
-            name: text for row in rows for name, text in registry.model_of(row.design).properties.items()
-        }
+        meanings = dict(ChainMap(*(registry.model_of(row.design).properties_of(row.design) for row in rows)))
         columns = {name: text for name, text in meanings.items() if any(name in row.results for row in rows)}
         matrices.append({"properties": columns, "surveys": rows})
     return matrices

@@ -25,6 +25,11 @@ def excused(old: Design, new: Design) -> list[str]:
         f"it widens the known issue {name}" if name in old.known else f"it adds the known issue {name}"
         for name in added_issues(old, new)
     ]
+    lines += [
+        f"it rewords the invariant {name}, which was checked only in its old form"
+        for name, rule in new.invariants.items()
+        if old.invariants.get(name, rule) != rule
+    ]
     if changes.waives_more(old, new):
         lines.append("its waiver, may_go_stale, exempts more references")
     return lines

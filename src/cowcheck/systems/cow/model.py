@@ -32,6 +32,7 @@ class Cow(Model):
 
     def check(self, design: Design, request: Request) -> Result:
         _refuse_steps(request)
+        _refuse_invariants(design, request)
         engine = {"apalache": symbolic.check, "inductive": symbolic.check_inductive}
         result = engine.get(str(request.engine), explicit.check)(design, request)
         return _annotated(design, request, [result])[0]
@@ -52,6 +53,7 @@ class Cow(Model):
         return _with_unexercised(design, replace(result, known=list(design.known)))
 
     def export(self, design: Design, request: Request) -> dict[str, str]:
+        _refuse_invariants(design, request)
         if request.engine in ("apalache", "inductive"):
             return (symbolic.files if request.engine == "apalache" else symbolic.inductive_files)(
                 design, request
@@ -67,6 +69,13 @@ class Cow(Model):
 def _refuse_steps(request: Request) -> None:
     if "steps" in request.bounds and request.engine != "apalache":
         raise BadInput("'steps' is a bound for --engine apalache; the others search runs of any length")
+
+
+def _refuse_invariants(design: Design, request: Request) -> None:
+    if request.engine != "tlc" and (
+        own := [name for name in request.properties if name in design.invariants]
+    ):
+        raise BadInput(f"only TLC checks the invariant {own[0]}; name the other properties with --property")
 
 
 def _is_safe(result: Result) -> bool:

@@ -1,4 +1,4 @@
-"""A design as TLA+. Only parsed rules, known names and numbers reach the text, never a user's words."""
+"""A design as TLA+. Only parsed rules, numbers and names that were checked reach the text."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,6 +14,7 @@ from cowcheck.smt.cop.transients import usual_counts
 
 _LOGIC = {"&&": "/\\", "||": "\\/"}
 _COMPARISONS = {"==": "=", "!=": "#", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
+OWN_INVARIANTS = {"Invariants": "OwnInvariants", "Satisfies": "OwnSatisfies"}
 
 
 def _field(name: str) -> str:
@@ -82,6 +83,20 @@ def issue_definitions(known: Mapping[str, Issue], prefix: str) -> list[str]:
     ]
 
 
+def invariant_definitions(design: Design) -> list[str]:
+    """What replaces Invariants and Satisfies in Properties.tla, under those names with the prefix Own."""
+    cases = [
+        f'        \\/ name = "{name}" /\\ {condition(rule.expr)}' for name, rule in design.invariants.items()
+    ]
+    return [
+        f"OwnInvariants == {unparse(set(design.invariants))}",
+        "OwnSatisfies(name, m, page) ==",
+        "    LET truth == Truth(m, FALSE) IN",
+        *cases,
+        "",
+    ]
+
+
 def answers_of(old: Design) -> str:
     """The definition of Answered, for the constant OldAnswer."""
     cases = (f'rule = "{name}" -> {condition(rule.expr)}' for name, rule in old.rules.items())
@@ -93,6 +108,8 @@ def mentioned(design: Design) -> str:
     fields = {rule: set(written.fields) for rule, written in design.rules.items()}
     for issue in design.known.values():
         fields[issue.rule] |= set(issue.when.fields)
+    if design.invariants:
+        fields["invariants"] = {field for rule in design.invariants.values() for field in rule.fields}
     return "Mentioned == " + unparse(fields).replace("}, ", "},\n              ")
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
-from cowcheck.core.vocabulary import HARMS
+from cowcheck.core.rules import Rule
+from cowcheck.core.vocabulary import HARMS, PROPERTIES
 from cowcheck.systems.cow.explain import wording
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.state import State
@@ -17,6 +18,14 @@ _COMPLAINTS = {
     "cop": "{frame} is both pinned and shared",
     "five_suffice": "inv1 to inv5 hold, yet a write by the pinner of {frame} would have to remap the others",
 }
+
+
+def describe_own(invariant: Rule, mapping: int, cast: Cast, state: State) -> str:
+    frame = state.pte[mapping]["frame"]
+    return (
+        f"`{invariant}` is false of {cast.frame(frame)} as {cast.holder(mapping)} maps it "
+        f"({wording.flags(state.frame[frame])}): {_holders(cast, state, frame)}"
+    )
 
 
 def describe(name: str, culprit: int, cast: Cast, state: State) -> str:
@@ -79,7 +88,7 @@ def bug_class(states: Sequence[State], broken: Collection[str]) -> str:
         return "unnecessary copy (Figure 3)"
     if "no_leak" in broken:
         return "leaked frame"
-    if all(name.startswith("never_") for name in broken):
+    if all(name.startswith("never_") or name not in PROPERTIES for name in broken):
         return ""
     if "inv5" in broken and "inv4" not in broken:
         return "impossible COW-unsharing (Figure 6)"

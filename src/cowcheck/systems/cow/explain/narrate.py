@@ -20,11 +20,12 @@ def steps(
     design: Design, cast: Cast, states: Sequence[State], broken: Mapping[int, Culprits]
 ) -> Iterator[TraceStep]:
     """`broken` is by index of the state. While a step is being looked at, the cast has its names."""
+    names = [*PROPERTIES, *design.invariants]
     reported: set[str] = set()
     for index, state in enumerate(states):
         before = states[index - 1] if index else None
         cast.follow(before, state)
-        culprits = {name: blamed for name in PROPERTIES if (blamed := broken.get(index, {}).get(name))}
+        culprits = {name: blamed for name in names if (blamed := broken.get(index, {}).get(name))}
         whole_process = state.last["op"] in ("start", "fork")
         yield TraceStep(
             action=state.last["op"],
@@ -34,7 +35,9 @@ def steps(
             changes=wording.changes(cast, before, state),
             decisions=wording.decisions(design, cast, state),
             broken={
-                name: diagnosis.describe(name, min(blamed), cast, state)
+                name: diagnosis.describe_own(design.invariants[name], min(blamed), cast, state)
+                if name in design.invariants
+                else diagnosis.describe(name, min(blamed), cast, state)
                 for name, blamed in culprits.items()
                 if name not in reported
             },
@@ -57,10 +60,14 @@ def counterexample(
     victims = {holder for name in HARMS for holder in broken[max(broken)].get(name, ())}
     for holder in sorted(victims & set(states[-1].holders)):
         script.read(holder)
+    if len(states) == 1:
+        # An invariant can fail from the start, and a scenario needs a step.
+        script.read(min(states[0].pte))
 
     trace = Trace(design.name, design.model, told[: min(broken) + 1], sequel=told[min(broken) + 1 :])
     trace.bug_class = diagnosis.bug_class(states, trace.violated)
+    plainly = "its own invariant fails" if set(trace.violated) & set(design.invariants) else "a witness"
     trace.scenario = script.text(
-        f"A counterexample to {design.name}: {trace.bug_class or 'a witness'}", trace.violated
+        f"A counterexample to {design.name}: {trace.bug_class or plainly}", trace.violated
     )
     return trace

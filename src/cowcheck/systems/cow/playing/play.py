@@ -24,10 +24,11 @@ _BATCH_CELLS = 200_000
 def validate(design: Design | None, scenarios: Sequence[Scenario]) -> None:
     if design and design.model != "cow":
         raise BadInput(f"scenarios run on kernel designs, and {design.name} is a {design.model} design")
+    available = [*PROPERTIES, *(design.invariants if design else ())]
     for scenario in scenarios:
         for name, where in scenario.checks.items():
-            if name not in PROPERTIES:
-                raise unknown("property", name, PROPERTIES, where)
+            if name not in available:
+                raise unknown("property", name, available, where)
 
 
 def play(
@@ -146,8 +147,13 @@ def _run(
     design: Design, layout: Layout, scripts: list[dict[str, Any]], timeout: float
 ) -> list[dict[str, Any]]:
     written = "Written == <<\n    " + ",\n    ".join(map(unparse, scripts)) + ">>"
-    files = translate.module("Scenarios", "Play", [*translate.rule_definitions(design), written])
-    files["Scenarios.cfg"] = config(design, layout, ["INIT PlayInit", "NEXT PlayNext", "INVARIANT Report"])
+    definitions = [*translate.rule_definitions(design), written]
+    settings = ["INIT PlayInit", "NEXT PlayNext", "INVARIANT Report"]
+    if design.invariants:
+        definitions += translate.invariant_definitions(design)
+        settings += [f"CONSTANT {name} <- {own}" for name, own in translate.OWN_INVARIANTS.items()]
+    files = translate.module("Scenarios", "Play", definitions)
+    files["Scenarios.cfg"] = config(design, layout, settings)
     return printed(files, "Scenarios", timeout)
 
 

@@ -79,6 +79,9 @@ def files(
     if except_known and design.known:
         definitions += translate.issue_definitions(design.known, "Own")
         overrides |= {"Issues": "OwnIssues", "Matches": "OwnMatches"}
+    if design.invariants:
+        definitions += translate.invariant_definitions(design)
+        overrides |= translate.OWN_INVARIANTS
     if rung.focused:
         values["Precopies"] = design.precopies
         overrides["NameOf"] = "SortedName"
@@ -102,8 +105,10 @@ def files(
         settings += ["CONSTRAINT SomeUnbroken"]
         invariants = ["CheckEach", "EnoughFramesOnce"]
     else:
-        definitions += [f'Keeps_{p} == {"Holds" if silent else "Check"}("{p}")' for p in properties]
-        invariants = [*(f"Keeps_{p}" for p in properties), "EnoughFrames"]
+        # A property's name has no capitals, so these stay apart.
+        keeps = {"Keeps_" + p.replace("-", "X"): p for p in properties}
+        definitions += [f'{keep} == {"Holds" if silent else "Check"}("{p}")' for keep, p in keeps.items()]
+        invariants = [*keeps, "EnoughFrames"]
     settings += ["INVARIANTS", *(f"    {invariant}" for invariant in invariants)]
     return translate.module(name, spec, definitions) | {
         f"{name}.cfg": translate.config(design, values, overrides, settings)
