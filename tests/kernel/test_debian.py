@@ -1,114 +1,18 @@
 """Fetching kernels with the real apt, from a small signed mirror in a folder, on a made-up system."""
 
-import hashlib
 import os
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from email.utils import formatdate
 
 import pytest
 from click.testing import CliRunner
+from kernel.mirror import NEEDS, NEW, OLD, Mirror, put, run
 
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 from cowcheck.linux import __main__ as prepare
 from cowcheck.linux.boot import apt, build, debian
 
-pytestmark = pytest.mark.needs("apt-get", "dpkg-deb", "gpg", "gpg-agent")
-
-OLD, NEW = "6.1.0-1-cloud-amd64", "6.1.0-2-cloud-amd64"
-
-
-def run(*command, **options):
-    return subprocess.run(command, check=True, capture_output=True, timeout=120, **options).stdout
-
-
-def put(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-
-
-@pytest.fixture(scope="module")
-def gpg(tmp_path_factory):
-    home = f"--homedir={tmp_path_factory.mktemp('gpg')}"
-    command = ("gpg", home, "--batch", "--passphrase=")
-    for owner in ("archive", "stranger"):
-        run(*command, "--quick-generate-key", owner, "ed25519", "sign")
-    yield command
-    run("gpgconf", home, "--kill", "gpg-agent")
-
-
-class Mirror:
-    def __init__(self, folder, gpg):
-        self.folder, self.gpg = folder, gpg
-        self.main, self.security = (f"file:{folder / name}" for name in ("debian", "debian-security"))
-
-    def publish(self, suite, release=None, signer="archive", origin="Debian"):
-        """Replaces all that the suite has."""
-        root = self.folder / ("debian-security" if suite.endswith("-security") else "debian")
-        shutil.rmtree(root / "pool" / suite, ignore_errors=True)
-        packages = self._packages(release) if release else {}
-        index = "".join(self._build(root, suite, release, name, *parts) for name, parts in packages.items())
-        put(root / "dists" / suite / "main/binary-amd64/Packages", index)
-        listing = (
-            f"Origin: {origin}\nCodename: {suite}\nDate: {formatdate(usegmt=True)}\n"
-            "Architectures: amd64\nComponents: main\nSHA256:\n"
-            f" {hashlib.sha256(index.encode()).hexdigest()} {len(index)} main/binary-amd64/Packages\n"
-        )
-        signed = run(*self.gpg, "--local-user", signer, "--clearsign", input=listing.encode())
-        (root / "dists" / suite / "InRelease").write_bytes(signed)
-
-    def _packages(self, release):
-        tree = f"usr/src/linux-headers-{release}"
-        headers = {
-            f"{tree}/Makefile": "include /usr/src/common/Makefile",
-            f"{tree}/.kernelvariables": "CC = gcc-12",
-        }
-        return {
-            "linux-image-cloud-amd64": (f"linux-image-{release}", {}),
-            f"linux-image-{release}": ("kmod", {f"boot/vmlinuz-{release}": release}),
-            f"linux-headers-{release}": ("linux-headers-common, linux-compiler-gcc-12-x86", headers),
-            "linux-headers-common": ("make", {"usr/src/common/Makefile": "all:"}),
-        }
-
-    def _build(self, root, suite, release, name, depends, files):
-        control = (
-            f"Package: {name}\nVersion: {release.removesuffix('-cloud-amd64')}\nArchitecture: amd64\n"
-            f"Depends: {depends}\nMaintainer: nobody\nDescription: none\n"
-        )
-        folder, package = root / "pool" / suite / name, root / "pool" / suite / f"{name}.deb"
-        for path, text in {"DEBIAN/control": control, **files}.items():
-            put(folder / path, text)
-        run("dpkg-deb", "--build", "--nocheck", "-Znone", folder, package)
-        data = package.read_bytes()
-        digest = hashlib.sha256(data).hexdigest()
-        return f"{control}Filename: {package.relative_to(root)}\nSize: {len(data)}\nSHA256: {digest}\n\n"
-
-
-@pytest.fixture
-def system(tmp_path, monkeypatch):
-    """The folder that apt takes for the root of the system. It has no sources."""
-    root = tmp_path / "system"
-    for folder in ("etc/apt/apt.conf.d", "etc/apt/sources.list.d", "var/lib/apt/lists", "var/cache/apt"):
-        (root / folder).mkdir(parents=True)
-    put(tmp_path / "apt.conf", f'Dir "{root}"; APT::Sandbox::User "root";\n')
-    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
-    monkeypatch.setenv("COWCHECK_CACHE", str(tmp_path / "a cache"))
-    monkeypatch.delenv("COWCHECK_DEBIAN_MIRROR", raising=False)
-    return root
-
-
-@pytest.fixture
-def mirror(tmp_path, system, gpg, monkeypatch):
-    """It has the kernel OLD, and the system, a Debian 13, names it as its source."""
-    mirror = Mirror(tmp_path / "mirror", gpg)
-    mirror.publish("bookworm", OLD)
-    for suite in ("bookworm-updates", "bookworm-security", "trixie"):
-        mirror.publish(suite)
-    monkeypatch.setattr(apt, "KEYRING", tmp_path / "keys.gpg")
-    apt.KEYRING.write_bytes(run(*gpg, "--export", "archive"))
-    put(system / "etc/apt/sources.list", f"deb [signed-by={apt.KEYRING}] {mirror.main} trixie main\n")
-    return mirror
+pytestmark = NEEDS
 
 
 def fetched(**options):
