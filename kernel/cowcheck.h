@@ -42,7 +42,10 @@ enum { COWCHECK_BY_ADDRESS, COWCHECK_BY_HANDLE, COWCHECK_BY_FRAME };
 #define COWCHECK_SWAPPED	0x0002
 #define COWCHECK_WRITABLE	0x0004
 #define COWCHECK_HUGE_ENTRY	0x0008
-#define COWCHECK_DIRTY		0x2000	/* of a PTE */
+#define COWCHECK_DIRTY		0x2000
+#define COWCHECK_HINTING	0x20000	/* present, but made inaccessible by NUMA balancing */
+#define COWCHECK_UFFD_WP	0x40000	/* userfaultfd's mark, which an empty entry may have too */
+#define COWCHECK_SOFT_CLEAN	0x80000	/* not written since the soft-dirty bits were cleared */
 /* The page. A swap entry also has an exclusive bit. */
 #define COWCHECK_EXCLUSIVE	0x0010
 #define COWCHECK_ANON		0x0020
@@ -54,6 +57,8 @@ enum { COWCHECK_BY_ADDRESS, COWCHECK_BY_HANDLE, COWCHECK_BY_FRAME };
 #define COWCHECK_WRITEBACK	0x0800
 #define COWCHECK_WAITERS	0x1000
 #define COWCHECK_MAYBE_SHARED	0x4000	/* of a large folio, from Linux 6.15 */
+#define COWCHECK_PAGE_DIRTY	0x8000
+#define COWCHECK_LAZYFREE	0x10000
 
 struct cowcheck_page {
 	__u64 frame;
@@ -123,5 +128,6 @@ struct cowcheck_benchmark {
 #define COWCHECK_DROP_HOLDS	_IO(0xC0, 9)
 #define COWCHECK_SELFTEST	_IOWR(0xC0, 10, struct cowcheck_selftest)
 #define COWCHECK_BENCHMARK	_IOWR(0xC0, 11, struct cowcheck_benchmark)
+#define COWCHECK_HINT		_IOW(0xC0, 12, __u64)
 
 #endif

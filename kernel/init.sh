@@ -18,7 +18,7 @@ while [ -d /sys/bus/pci/drivers/nvme ] && [ "$(find /dev -name 'nvme0n?' | wc -l
 done
 for disk in /sys/block/nvme0n?; do
   case $(cat "$disk/nsid") in
-    1) mkswap "/dev/${disk##*/}" >/dev/null && swapon "/dev/${disk##*/}" ;;
+    1) mkswap "/dev/${disk##*/}" >/dev/null && swapon "/dev/${disk##*/}" && ln -s "/dev/${disk##*/}" /dev/cowcheck-swap ;;
     2) ln -s "/dev/${disk##*/}" /dev/slow ;;
   esac
 done

@@ -51,6 +51,8 @@ static int dispatch(struct client *client, unsigned int command, union argument 
 		return unshare_range(&arg->unshare);
 	case COWCHECK_WRPROTECT:
 		return write_protect(arg->address);
+	case COWCHECK_HINT:
+		return place_hint(arg->address);
 	case COWCHECK_HOLD:
 		return hold_take(client, &arg->hold);
 	case COWCHECK_DROP_HOLDS:

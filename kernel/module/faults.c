@@ -6,7 +6,6 @@
 #include <linux/smp.h>
 
 #include "internal.h"
-#include "versions.h"
 
 static int fault_page(struct mm_struct *mm, unsigned long address, unsigned int flags)
 {
@@ -42,6 +41,8 @@ int unshare_range(const struct cowcheck_unshare *range)
 		return -EINVAL;
 	if (check_add_overflow(range->address, range->length, &end) || end > TASK_SIZE)
 		return -EFAULT;
+	if (!flags)
+		return -EOPNOTSUPP;
 	for (address = range->address; address < end && !err; address += PAGE_SIZE) {
 		err = fatal_signal_pending(current) ? -EINTR : fault_page(current->mm, address, flags);
 		/* The first fault may only have swapped the page in, or waited for its lock. */
@@ -63,18 +64,21 @@ static int clear_write_bit(const struct entry *entry, void *unused)
 	return 0;
 }
 
-/*
- * What soft-dirty tracking does to an entry, but for one page and with no tracking left switched on.
- * The ranged TLB flush is not exported, so this flushes everything, and is the one part tied to x86.
- */
-int write_protect(u64 address)
+/* The ranged TLB flush is not exported, so this flushes everything, which ties it to x86. */
+int change_entry(u64 address, int (*change)(const struct entry *entry, void *unused))
 {
 	int err;
 
 	inc_tlb_flush_pending(current->mm);
-	err = with_entry(address, clear_write_bit, NULL);
+	err = with_entry(address, change, NULL);
 	if (!err)
 		on_each_cpu(flush_this_cpu, NULL, 1);
 	dec_tlb_flush_pending(current->mm);
 	return err;
+}
+
+/* Clears the write bit of one entry, pinned or not, and leaves no mark. */
+int write_protect(u64 address)
+{
+	return change_entry(address, clear_write_bit);
 }

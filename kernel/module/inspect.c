@@ -5,7 +5,6 @@
 #include <linux/sched/mm.h>
 
 #include "internal.h"
-#include "versions.h"
 
 static u32 flag(bool set, u32 bit)
 {
@@ -39,6 +38,9 @@ void describe_page(struct page *page, struct cowcheck_page *out)
 		      flag(folio_maybe_dma_pinned(folio), COWCHECK_MAYBE_PINNED) |
 		      flag(maybe_shared(folio), COWCHECK_MAYBE_SHARED) |
 		      flag(folio_test_swapcache(folio), COWCHECK_SWAPCACHE) |
+		      flag(folio_test_dirty(folio), COWCHECK_PAGE_DIRTY) |
+		      flag(folio_test_anon(folio) && !folio_test_hugetlb(folio) && !folio_test_swapbacked(folio),
+			   COWCHECK_LAZYFREE) |
 		      flag(folio_test_writeback(folio), COWCHECK_WRITEBACK) |
 		      flag(folio_test_waiters(folio), COWCHECK_WAITERS);
 }
@@ -110,28 +112,37 @@ int with_entry(u64 address, int (*visit)(const struct entry *entry, void *data),
 	return err;
 }
 
+static u32 soft_flag(const struct vm_area_struct *vma, bool soft_dirty)
+{
+	return flag(IS_ENABLED(CONFIG_MEM_SOFT_DIRTY) && !(vma->vm_flags & VM_SOFTDIRTY) && !soft_dirty,
+		    COWCHECK_SOFT_CLEAN);
+}
+
+static u32 present_flags(const struct vm_area_struct *vma, pte_t pte)
+{
+	return COWCHECK_PRESENT | flag(pte_write(pte), COWCHECK_WRITABLE) | flag(pte_dirty(pte), COWCHECK_DIRTY) |
+	       flag(pte_protnone(pte), COWCHECK_HINTING) | soft_flag(vma, pte_flags(pte) & _PAGE_SOFT_DIRTY);
+}
+
+/* On x86 a huge entry has its bits where a PTE has them. */
 static int describe_entry(const struct entry *entry, void *data)
 {
+	pte_t pte = entry->pte ? ptep_get(entry->pte) : __pte(pmd_val(*entry->pmd));
 	struct cowcheck_page *out = data;
 	unsigned long frame;
 	struct page *page;
-	pte_t pte;
 
-	if (!entry->pte) {
-		frame = pmd_pfn(*entry->pmd) + pte_index(entry->address);
-		out->flags = COWCHECK_PRESENT | COWCHECK_HUGE_ENTRY | flag(pmd_write(*entry->pmd), COWCHECK_WRITABLE);
-	} else {
-		pte = ptep_get(entry->pte);
-		if (swap_slot(pte)) {
-			out->flags = COWCHECK_SWAPPED | flag(pte_swp_exclusive(pte), COWCHECK_EXCLUSIVE);
-			out->slot = swap_slot(pte);
-		}
-		if (!pte_present(pte))
-			return 0;
-		frame = pte_pfn(pte);
-		out->flags = COWCHECK_PRESENT | flag(pte_write(pte), COWCHECK_WRITABLE) |
-			     flag(pte_dirty(pte), COWCHECK_DIRTY);
-	}
+	out->flags = flag(has_uffd_mark(pte), COWCHECK_UFFD_WP) | flag(!entry->pte, COWCHECK_HUGE_ENTRY);
+	out->slot = swap_slot(pte);
+	if (out->slot)
+		out->flags |= COWCHECK_SWAPPED | flag(pte_swp_exclusive(pte), COWCHECK_EXCLUSIVE) |
+			      soft_flag(entry->vma, pte_flags(pte) & _PAGE_SWP_SOFT_DIRTY);
+	else if (!pte_present(pte))
+		out->flags |= soft_flag(entry->vma, false);
+	if (!pte_present(pte))
+		return 0;
+	out->flags |= present_flags(entry->vma, pte);
+	frame = entry->pte ? pte_pfn(pte) : pmd_pfn(*entry->pmd) + pte_index(entry->address);
 	page = pfn_to_online_page(frame);
 	if (!page)
 		return -EFAULT;

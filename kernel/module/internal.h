@@ -8,6 +8,7 @@
 #include <linux/xarray.h>
 
 #include "../cowcheck.h"
+#include "versions.h"
 
 /* What one open file holds. */
 struct client {
@@ -46,7 +47,11 @@ int describe_frame(u64 frame, struct cowcheck_page *out);
 
 /* faults.c */
 int unshare_range(const struct cowcheck_unshare *range);
+int change_entry(u64 address, int (*change)(const struct entry *entry, void *unused));
 int write_protect(u64 address);
+
+/* hints.c */
+int place_hint(u64 address);
 
 /* holds.c */
 void holds_init(struct client *client);

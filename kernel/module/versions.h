@@ -6,11 +6,15 @@
 #include <linux/mm.h>
 #include <linux/swap.h>
 #include <linux/swapops.h>
+#include <linux/userfaultfd_k.h>
 #include <linux/version.h>
 #include <asm/tlbflush.h>
 
 #define LINUX_BEFORE(major, minor) (LINUX_VERSION_CODE < KERNEL_VERSION(major, minor, 0))
 
+#if LINUX_BEFORE(5, 16)
+#include "folios.h"
+#endif
 #if !LINUX_BEFORE(6, 19)
 #include <linux/leafops.h>
 #endif
@@ -58,6 +62,18 @@ static inline u64 swap_slot(pte_t pte)
 	softleaf_t entry = softleaf_from_pte(pte);
 
 	return softleaf_is_swap(entry) ? entry.val : 0;
+#endif
+}
+
+/* Userfaultfd's mark on an entry of any kind. */
+static inline bool has_uffd_mark(pte_t pte)
+{
+#if LINUX_BEFORE(5, 19)
+	return pte_present(pte) ? pte_uffd_wp(pte) : pte_swp_uffd_wp(pte);
+#elif defined(_PAGE_UFFD_WP)
+	return pte_present(pte) ? pte_uffd_wp(pte) : pte_swp_uffd_wp_any(pte);
+#else
+	return pte_present(pte) ? pte_uffd(pte) : pte_swp_uffd_any(pte);
 #endif
 }
 

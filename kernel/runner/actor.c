@@ -1,92 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* One process of a scenario: it waits for an order, carries it out and replies. */
-#include "stage.h"
+#include "actor.h"
 
 #include <linux/mempolicy.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/swap.h>
 #include <sys/syscall.h>
 
-#define READ_WRITE (PROT_READ | PROT_WRITE)
-#define PRIVATE_ANON (MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED)
-
 static int self;
-static bool mapped[MAX_PAGES];
+static volatile int storing_to = -1;
+static sigjmp_buf refused;
 
-static size_t page_size(void)
+/* Only a store of the scenario's may get a signal. After any other, the fault comes again and ends the actor. */
+static void on_signal(int number)
 {
-	return stage.memory == HUGETLB ? HUGE : PAGE;
+	if (storing_to >= 0 && number == SIGSEGV)
+		siglongjmp(refused, 1);
+	if (storing_to < 0 || !mappings[storing_to].tracked || notice(storing_to))
+		signal(number, SIG_DFL);
 }
 
-static volatile uint64_t *words(int page)
+static int store(const struct order *order)
 {
-	return (uint64_t *)address_of(page);
-}
-
-/* Splitting a huge page would swap an all-zero subpage for the zero page, so those carry a marker. */
-static void store(int page, uint64_t value)
-{
-	words(page)[0] = value;
-	if (stage.memory == THP)
-		words(page)[1] = 1;
-}
-
-static int map_range(char *start, size_t length, enum memory memory, off_t offset)
-{
-	bool file = memory == FILE_PRIVATE || memory == FILE_SHARED;
-	int flags = memory == FILE_SHARED ? MAP_SHARED | MAP_FIXED : file ? MAP_PRIVATE | MAP_FIXED : PRIVATE_ANON;
-
-	if (mmap(start, length, READ_WRITE, memory == HUGETLB ? flags | MAP_HUGETLB : flags, file ? stage.file : -1,
-		 file ? offset : 0) == MAP_FAILED)
-		return -1;
-	if (memory != HUGETLB)
-		madvise(start, length, memory == THP ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	if (sigsetjmp(refused, true)) {
+		storing_to = -1;
+		return errno = EFAULT;
+	}
+	storing_to = order->page;
+	*(volatile uint64_t *)address_of(order->page) = order->value;
+	storing_to = -1;
 	return 0;
 }
 
-static void populate(int page, enum memory memory)
+static int force(const struct order *order)
 {
-	if (memory == ANON || memory == THP || memory == HUGETLB)
-		store(page, 0);
-	else
-		(void)words(page)[0];
-	mapped[page] = true;
+	int memory = open("/proc/self/mem", O_WRONLY);
+	bool written = pwrite(memory, &order->value, sizeof(order->value), (uintptr_t)address_of(order->page)) > 0;
+
+	close(memory);
+	return written ? 0 : (errno = EFAULT);
 }
 
-/* One mapping for all the pages, as a program would have. */
-static int start(void)
+/* A write fault on a writable entry would dirty it, and a store takes none there. */
+static int touch(int page)
 {
-	size_t length = stage.memory == THP ? HUGE : address_of(stage.nr_pages - 1) - stage.arena + page_size();
-
-	if (map_range(stage.arena, length, stage.memory, 0))
+	if (look_at(page).flags & COWCHECK_HINTING && !mappings[page].read_only)
+		(void)*(volatile char *)address_of(page);
+	if (look_at(page).flags & COWCHECK_WRITABLE)
+		return 0;
+	if (unshare_pages(address_of(page), PAGE, false) == 0)
+		return 0;
+	/* The module takes faults only in private mappings. In a shared one, storing the same value does. */
+	if (errno != EINVAL)
 		return -1;
-	for (int page = 0; page < stage.nr_pages; page++)
-		populate(page, stage.memory);
-	/* This leaves the huge page as it is, but keeps khugepaged from putting it together again. */
-	return stage.memory == THP ? madvise(stage.arena, length, MADV_NOHUGEPAGE) : 0;
-}
-
-/* Fork leaves out the entries that a fault can restore. Reading them changes nothing else. */
-static void restore_entries(void)
-{
-	for (int page = 0; page < stage.nr_pages; page++)
-		if (mapped[page] && !inspect(COWCHECK_BY_ADDRESS, (uintptr_t)address_of(page)).flags)
-			(void)words(page)[0];
-}
-
-/* CLONE_PARENT lets the director wait for every actor. To memory, this is a plain fork. */
-static int fork_as(int child, struct reply *reply)
-{
-	long pid = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
-
-	if (pid == 0) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		restore_entries();
-		act(child);
-	}
-	reply->value = pid;
-	return pid < 0 ? -1 : 0;
+	if (mappings[page].read_only)
+		return errno = EFAULT;
+	return store(&(struct order){ .page = page, .value = *(volatile uint64_t *)address_of(page) });
 }
 
 static int take(void *address, uint32_t flags, struct reply *reply)
@@ -96,6 +66,47 @@ static int take(void *address, uint32_t flags, struct reply *reply)
 
 	reply->value = request.handle;
 	return failed;
+}
+
+static int write_by_kernel(const struct order *order, struct reply *reply)
+{
+	switch (order->verb) {
+	case PIN:
+		return take(address_of(order->page), order->value | COWCHECK_TAKE_PIN, reply);
+	case GET:
+		return take(address_of(order->page), order->value, reply);
+	case FORCE:
+		return force(order);
+	default:
+		return touch(order->page);
+	}
+}
+
+/* When the kernel writes for the process, userfaultfd's notice comes as an error. */
+static int write_with_notice(const struct order *order, struct reply *reply)
+{
+	const struct mapping *mapping = &mappings[order->page];
+	int failed = write_by_kernel(order, reply);
+
+	if (!failed || errno != EFAULT || !mapping->tracked || (mapping->read_only && order->verb != FORCE))
+		return failed;
+	if (order->verb == FORCE && (look_at(order->page).flags & (COWCHECK_UFFD_WP | COWCHECK_PRESENT)) !=
+					    (COWCHECK_UFFD_WP | COWCHECK_PRESENT))
+		return errno = EFAULT;
+	return notice(order->page) || write_by_kernel(order, reply);
+}
+
+static int fork_as(int child, struct reply *reply)
+{
+	pid_t pid = fork_mappings();
+
+	if (pid == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		forget_userfaultfd();
+		act(child);
+	}
+	reply->value = pid;
+	return pid < 0 ? -1 : 0;
 }
 
 static int use_reference(const struct order *order, struct reply *reply)
@@ -116,57 +127,98 @@ static int use_reference(const struct order *order, struct reply *reply)
 	}
 }
 
+/* For a call that does not apply to some kinds of mapping, in any kernel. */
+static int unless_invalid(int failed)
+{
+	return failed && errno != EINVAL;
+}
+
+/* For a call that this kernel may lack, or lack for this kind of mapping. */
+static int if_offered(int failed)
+{
+	return failed && errno == EINVAL ? errno = EOPNOTSUPP : failed;
+}
+
 static int carry_out(const struct order *order, struct reply *reply)
 {
-	char *address = address_of(order->page);
-	int node = order->value, status;
+	int page = order->page, node = order->value, status;
+	char *address = address_of(page);
 
 	switch (order->verb) {
 	case START:
-		return start();
+		return map_first_pages();
 	case READ:
 	case FAULT_READ:
-		reply->value = words(order->page)[0];
-		reply->marker = words(order->page)[1];
+	case FAULT_ABSENT:
+	case FAULT_NUMA:
+		reply->value = *(volatile uint64_t *)address;
 		return 0;
 	case WRITE:
-		store(order->page, order->value);
-		return 0;
+		return store(order);
+	case PIN:
+	case GET:
+	case FORCE:
+	case TOUCH:
+	case FAULT_WRITE:
+		return write_with_notice(order, reply);
+	case UNSHARE:
+	case FAULT_UNSHARE:
+		return unless_invalid(unshare_pages(address, PAGE, true));
 	case FORK:
 		return fork_as(order->other, reply);
-	case PIN:
-		return take(address, order->value | COWCHECK_TAKE_PIN, reply);
-	case GET:
-		return take(address, order->value, reply);
 	case MAP:
-		if (map_range(address, PAGE, order->value, stage.offsets[order->page] * PAGE))
-			return -1;
-		populate(order->page, order->value);
-		return 0;
+		return map_page(page, order->value);
 	case UNMAP:
-		/* The same to the page as munmap(), and the address stays ours. */
-		mapped[order->page] = false;
-		return mmap(address, page_size(), PROT_NONE, PRIVATE_ANON, -1, 0) == MAP_FAILED ? -1 : 0;
+		return unmap_page(page);
 	case EXIT:
 		_exit(0);
 	case MPROTECT:
-		return mprotect(address, page_size(), PROT_READ) || mprotect(address, page_size(), READ_WRITE);
+		return protect(page, true) || protect(page, false);
+	case MPROTECT_WHOLE:
+		return protect_whole(page);
+	case PROTECT_RO:
+	case PROTECT_RW:
+		return protect(page, order->verb == PROTECT_RO);
 	case WRPROTECT:
 		/* The module refuses a shared mapping, where the bit decides nothing. */
-		return ioctl(device, COWCHECK_WRPROTECT, &address) && errno != EINVAL;
-	case TOUCH:
-	case FAULT_WRITE:
-		return unshare_pages(address, PAGE, false) && errno != EINVAL;
-	case UNSHARE:
-	case FAULT_UNSHARE:
-		return unshare_pages(address, PAGE, true) && errno != EINVAL;
+		return unless_invalid(ioctl(device, COWCHECK_WRPROTECT, &address));
+	case NUMA:
+		return ioctl(device, COWCHECK_HINT, &address);
+	case DONTNEED:
+		return if_offered(advise(page, MADV_DONTNEED));
+	case DONTFORK:
+		return advise(page, MADV_DONTFORK);
+	case DOFORK:
+		return unless_invalid(advise(page, MADV_DOFORK));
+	case WIPEONFORK:
+		return unless_invalid(advise(page, MADV_WIPEONFORK));
+	case LAZYFREE:
+		return unless_invalid(advise(page, MADV_FREE));
+	case LAZYFREE_WHOLE:
+		return unless_invalid(advise_whole(page, MADV_FREE));
+	case REMAP:
+		return remap(page, order->other);
+	case MOVE:
+		return move_page(page, order->other);
+	case TRACK:
+		return if_offered(track(page));
+	case UNTRACK:
+		return untrack(page);
+	case TRACK_SOFT:
+		return !write_file("/proc/self/clear_refs", "4");
+	case COLLAPSE:
+		return if_offered(collapse());
 	case INSPECT:
-		for (int page = 0; page < stage.nr_pages; page++)
-			if (mapped[page])
-				reply->pages[page] = inspect(COWCHECK_BY_ADDRESS, (uintptr_t)address_of(page));
+		for (page = 0; page < stage.nr_pages; page++)
+			if (mappings[page].length) {
+				reply->pages[page] = look_at(page);
+				reply->pages[page].flags |= MAPPED;
+			}
 		return 0;
 	case PAGE_OUT:
-		return madvise(address, PAGE, MADV_PAGEOUT);
+		return advise_whole(page, MADV_PAGEOUT);
+	case RESTART_SWAP:
+		return swapoff(SCRATCH_SWAP) || swapon(SCRATCH_SWAP, 0);
 	case MOVE_TO_NODE:
 		return syscall(SYS_move_pages, 0, 1, &address, &node, &status, MPOL_MF_MOVE_ALL) < 0;
 	case MERGEABLE:
@@ -176,8 +228,7 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return take((void *)((uintptr_t)&self & -PAGE), COWCHECK_TAKE_PIN, reply) ||
 		       ioctl(device, COWCHECK_RELEASE, &reply->value);
 	default:
-		errno = EINVAL;
-		return -1;
+		return errno = EINVAL;
 	}
 }
 
@@ -186,10 +237,14 @@ void act(int actor)
 	struct order order;
 
 	self = actor;
+	signal(SIGSEGV, on_signal);
+	signal(SIGBUS, on_signal);
 	while (read(stage.actors[self].orders[0], &order, sizeof(order)) == sizeof(order)) {
 		struct reply reply = { 0 };
 
+		noticed = false;
 		reply.error = (is_device(self) ? use_reference : carry_out)(&order, &reply) ? errno : 0;
+		reply.noticed = noticed;
 		if (write(stage.replies[1], &reply, sizeof(reply)) != sizeof(reply))
 			break;
 	}

@@ -77,11 +77,33 @@ void drop_holds(void)
 	nr_locked = 0;
 }
 
+/* Reclaim and KSM pass over a page that they cannot lock, so locking the others aims them at one. */
+static void lock_unless(const struct cowcheck_page *page, const struct cowcheck_page *target, uint32_t spared)
+{
+	int error = 0;
+
+	if (page->frame && page->folio != target->folio && !(page->flags & (spared | COWCHECK_ZERO)))
+		error = hold(page, 1, true);
+	/* A page that is on no LRU list is out of reach anyway. */
+	if (error && error != ENOENT)
+		impossible("cannot keep the kernel off the other pages: %s", strerror(error));
+}
+
+void lock_the_others(const struct cowcheck_page *target, uint32_t spared)
+{
+	FOR_EACH_ACTOR(actor)
+		for (int page = 0; page < stage.nr_pages; page++)
+			lock_unless(&actor->pages[page], target, spared);
+	for (int i = 0; i < stage.nr_references; i++)
+		lock_unless(&stage.references[i].page, target, spared);
+}
+
 /* Contention ends: a path that waits for the page lock, where others give up, gets it in the end. */
 static void yield_to_waiters(void)
 {
 	for (size_t i = 0; i < nr_locked; i++)
 		if (inspect(COWCHECK_BY_FRAME, locked[i]).flags & COWCHECK_WAITERS) {
+			puts("waited");
 			note("the kernel waited for the page lock, so the other holders let go");
 			drop_holds();
 		}

@@ -1,60 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/*
- * Gets the kernel to swap, migrate, merge or split one page, and checks that it did. Reclaim and KSM
- * pass over a page that they cannot lock, so locking the scenario's other pages aims them at this one.
- */
+/* Gets the kernel to swap, migrate, merge or split one page, and checks that it did. */
 #include "stage.h"
 
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 
 #define KSM_SETTINGS "/sys/kernel/mm/ksm/"
-#define RECLAIM_PASSES 64
-#define PATIENCE_NS 20000000000ULL
 
-static const char *obstacle(const struct cowcheck_page *page)
+const char *obstacle(const struct cowcheck_page *page)
 {
 	if (page->flags & COWCHECK_MAYBE_PINNED)
 		return "the page is pinned, or looks it";
-	if (page->pages > 1 && page->flags & COWCHECK_ANON && !(page->flags & COWCHECK_HUGETLB))
-		return "its huge page could not be split";
-	if (page->refcount > page->mapcount + !!(page->flags & COWCHECK_SWAPCACHE))
+	if (page->flags & COWCHECK_LAZYFREE && page->flags & (COWCHECK_DIRTY | COWCHECK_PAGE_DIRTY))
+		return "the page was written after MADV_FREE";
+	if (page->pages == 1 && page->refcount > page->mapcount + !!(page->flags & COWCHECK_SWAPCACHE))
 		return "the page has other references";
 	return "the kernel passed it over";
-}
-
-static void lock_unless(const struct cowcheck_page *page, const struct cowcheck_page *target, uint32_t spared)
-{
-	int error = 0;
-
-	if (page->frame && page->folio != target->folio && !(page->flags & (spared | COWCHECK_ZERO)))
-		error = hold(page, 1, true);
-	/* A page that is on no LRU list is out of reach anyway. */
-	if (error && error != ENOENT)
-		impossible("cannot keep the kernel off the other pages: %s", strerror(error));
-}
-
-static void lock_the_others(const struct cowcheck_page *target, uint32_t spared)
-{
-	FOR_EACH_ACTOR(actor)
-		for (int page = 0; page < stage.nr_pages; page++)
-			lock_unless(&actor->pages[page], target, spared);
-	for (int i = 0; i < stage.nr_references; i++)
-		lock_unless(&stage.references[i].page, target, spared);
-}
-
-static bool is_thp(const struct cowcheck_page *page)
-{
-	return page->pages > 1 && (page->flags & (COWCHECK_ANON | COWCHECK_HUGETLB)) == COWCHECK_ANON;
 }
 
 static void split(struct actor *actor, int page)
 {
 	char request[80];
 
-	if (!is_thp(&actor->pages[page]))
+	if (!is_thp(&actor->pages[page]) || !(actor->pages[page].flags & COWCHECK_PRESENT))
 		return;
 	snprintf(request, sizeof(request), "%d,%p,%p", actor->pid, address_of(page), address_of(page) + PAGE);
 	if (!write_file("/sys/kernel/debug/split_huge_pages", request))
@@ -63,105 +32,24 @@ static void split(struct actor *actor, int page)
 	observe();
 }
 
-/* Splits the page off if need be, and says why not if it is no small anonymous page after that. */
-static bool isolate(struct actor *actor, int page, const char *what, uint32_t unfit)
+/* Splits the page off unless its folio may stay whole, and says why not if it is no fit page after that. */
+static bool isolate(struct actor *actor, int page, const char *what, uint32_t unfit, bool whole)
 {
 	const struct cowcheck_page *state = &actor->pages[page];
 
-	split(actor, page);
+	if (!whole)
+		split(actor, page);
 	if (!(state->flags & COWCHECK_PRESENT))
-		note("%s did not happen: the page is swapped out", what);
+		note("%s did not happen: the page is %s", what, state->flags & COWCHECK_SWAPPED ? "swapped out" : "absent");
 	else if (!(state->flags & COWCHECK_ANON))
 		note("%s did not happen: the page is not anonymous", what);
 	else if (state->flags & unfit)
 		note("%s did not happen: it is a %s page", what, state->flags & COWCHECK_KSM ? "KSM" : "hugetlb");
-	else if (is_thp(state))
+	else if (is_thp(state) && !whole)
 		note("%s did not happen: its huge page could not be split", what);
 	else
 		return true;
 	return false;
-}
-
-static void reclaim(void)
-{
-	char path[96];
-
-	if (!own_cgroup())
-		impossible("reclaiming a shared or unmapped page needs --configure and the cgroup memory controller");
-	snprintf(path, sizeof(path), "%s/memory.reclaim", own_cgroup());
-	if (!write_file(path, "4096") && errno != EAGAIN)
-		impossible("cannot write %s: %m", path);
-}
-
-static struct cowcheck_page after_writeback(uint64_t frame)
-{
-	uint64_t deadline = now_ns() + PATIENCE_NS;
-	struct cowcheck_page page;
-
-	while ((page = inspect(COWCHECK_BY_FRAME, frame)).flags & COWCHECK_WRITEBACK) {
-		if (now_ns() > deadline)
-			die("hang: writing a page to swap did not finish");
-		sched_yield();
-	}
-	return page;
-}
-
-static void evict(struct actor *actor, int page)
-{
-	struct cowcheck_page target = actor->pages[page], now = target;
-
-	if (!(target.flags & COWCHECK_SWAPPED) || !target.frame)
-		return;
-	if (target.mapcount || target.refcount > 1) {
-		note("the page stays in the swap cache: it is still in use");
-		return;
-	}
-	lock_the_others(&target, 0);
-	for (int pass = 0; pass < RECLAIM_PASSES && now.slot == target.slot; pass++) {
-		reclaim();
-		after_writeback(target.frame);
-		drain_this_cpu();
-		now = inspect(COWCHECK_BY_FRAME, target.frame);
-	}
-	if (now.slot == target.slot)
-		note("evict did not happen: reclaim passed the page over");
-}
-
-/*
- * Reclaim takes a page from all its mappers at once. Those that this step does not name read it again,
- * which leaves them as they were: a shared page comes back read-only, and stays in the swap cache.
- */
-static void swap_out(struct actor *actor, int page)
-{
-	struct cowcheck_page target = actor->pages[page];
-	bool mapped[MAX_ACTORS][MAX_PAGES];
-	struct sysinfo system;
-
-	if (sysinfo(&system) || !system.freeswap)
-		impossible("the machine has no free swap space");
-	FOR_EACH_ACTOR(other)
-		for (int i = 0; i < stage.nr_pages; i++)
-			mapped[other - stage.actors][i] = other->pages[i].flags & COWCHECK_PRESENT;
-
-	/* With this reference, reclaim unmaps the page but leaves it in the swap cache. */
-	hold(&target, 1, false);
-	if (target.mapcount == 1) {
-		ask(actor, (struct order){ .verb = PAGE_OUT, .page = page });
-	} else {
-		lock_the_others(&target, 0);
-		for (int pass = 0; pass < RECLAIM_PASSES && inspect(COWCHECK_BY_FRAME, target.frame).mapcount; pass++)
-			reclaim();
-	}
-	drop_holds();
-	observe();
-	FOR_EACH_ACTOR(other)
-		for (int i = 0; i < stage.nr_pages; i++)
-			if (mapped[other - stage.actors][i] && other->pages[i].flags & COWCHECK_SWAPPED &&
-			    (other != actor || i != page))
-				ask(other, (struct order){ .verb = FAULT_READ, .page = i });
-	observe();
-	if (!(actor->pages[page].flags & COWCHECK_SWAPPED))
-		note("swapout did not happen: %s", obstacle(&target));
 }
 
 static int another_node(int node)
@@ -213,15 +101,28 @@ static void scan_for_duplicates(void)
 		impossible("KSM did not finish its scans in time");
 }
 
+/* Unlike a load, this takes no hinting fault. */
+static uint64_t peek(struct actor *actor, int page)
+{
+	uint64_t value;
+	char path[32];
+	int memory;
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", actor->pid);
+	MUST((memory = open(path, O_RDONLY)) >= 0);
+	MUST(pread(memory, &value, sizeof(value), (uintptr_t)address_of(page)) == sizeof(value));
+	close(memory);
+	return value;
+}
+
 static void merge(struct actor *actor, int page, bool alone)
 {
 	struct cowcheck_page before = actor->pages[page], *after = &actor->pages[page];
-	struct reply content = ask(actor, (struct order){ .verb = FAULT_READ, .page = page });
+	uint64_t content = peek(actor, page);
 
 	if (ask(actor, (struct order){ .verb = MERGEABLE, .page = page }).error)
 		impossible("this kernel has no KSM");
-	twin[0] = content.value;
-	twin[1] = content.marker;
+	*twin = content;
 	drain_this_cpu();
 	lock_the_others(&before, COWCHECK_KSM);
 	scan_for_duplicates();
@@ -242,20 +143,45 @@ void prepare_kernel_steps(void)
 	/* Reading ahead would bring back pages that the scenario has evicted. */
 	configure("/proc/sys/vm/page-cluster", "0");
 	configure("/proc/sys/kernel/numa_balancing", "0");
+	/* A hinting fault leaves the page on its node under any policy that was asked for. */
+	syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0);
+	/* A fault fills only its own entry. */
+	configure("/sys/kernel/debug/fault_around_bytes", "4096");
+	/* khugepaged wakes for the first mapping that asks for it, and then sleeps for as long as it is told. */
+	configure(THP_SETTINGS "khugepaged/scan_sleep_millisecs", "100000000");
+	madvise(reserve(HUGE), HUGE, MADV_HUGEPAGE);
 	own_cgroup();
 }
 
 void kernel_step(struct actor *actor, struct order order)
 {
 	const struct cowcheck_page *state = &actor->pages[order.page];
+	bool whole = order.verb == SWAPOUT_WHOLE || order.verb == SWAPOUT_WHOLE_CACHED ||
+		     order.verb == MIGRATE_WHOLE || order.verb == MIGRATE_WHOLE_START;
+	bool to_disk = order.verb == SWAPOUT || order.verb == SWAPOUT_WHOLE;
 
 	switch (order.verb) {
 	case SWAPOUT:
 	case SWAPOUT_CACHED:
-		if (!(state->flags & COWCHECK_SWAPPED) && isolate(actor, order.page, "swapout", COWCHECK_HUGETLB))
-			swap_out(actor, order.page);
-		if (order.verb == SWAPOUT)
+	case SWAPOUT_WHOLE:
+	case SWAPOUT_WHOLE_CACHED:
+		if (state->flags & COWCHECK_SWAPPED && to_disk) {
+			drop_holds();
+			observe();
 			evict(actor, order.page);
+		} else if (isolate(actor, order.page, "swapout", COWCHECK_HUGETLB, whole)) {
+			page_out(actor, order.page, to_disk);
+		}
+		break;
+	case RECLAIM:
+		if (state->flags & COWCHECK_LAZYFREE)
+			page_out(actor, order.page, false);
+		else
+			note("reclaim did not happen: the page is not lazily freed");
+		break;
+	case SWAPOFF:
+	case SWAPOFF_ENTRY:
+		swap_off(actor);
 		break;
 	case EVICT:
 		if (!(state->flags & COWCHECK_SWAPPED))
@@ -269,7 +195,9 @@ void kernel_step(struct actor *actor, struct order order)
 		break;
 	case MIGRATE:
 	case MIGRATE_START:
-		if (isolate(actor, order.page, "migrate", 0))
+	case MIGRATE_WHOLE:
+	case MIGRATE_WHOLE_START:
+		if (isolate(actor, order.page, "migrate", 0, whole))
 			migrate(actor, order.page);
 		break;
 	case MIGRATE_FINISH:
@@ -277,7 +205,7 @@ void kernel_step(struct actor *actor, struct order order)
 		break;
 	case MERGE:
 	case MERGE_ALONE:
-		if (isolate(actor, order.page, "merge", COWCHECK_HUGETLB | COWCHECK_KSM))
+		if (isolate(actor, order.page, "merge", COWCHECK_HUGETLB | COWCHECK_KSM, false))
 			merge(actor, order.page, order.verb == MERGE_ALONE);
 		break;
 	case SPLIT:

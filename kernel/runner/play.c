@@ -3,8 +3,8 @@
  * Reads a program, which src/cowcheck/linux/conform/program.py writes, and prints what happens, which
  * src/cowcheck/linux/conform/transcript.py reads. Pages are numbered from 0 in the order of their offsets.
  *
- *	scenario MEMORY PROCESSES REFERENCES OFFSET...
- *	noise PAGE TRANSIENT CONTENDED FALSE_PIN	for the next step
+ *	scenario MEMORY IS_HUGE PROCESSES REFERENCES OFFSET...
+ *	noise PAGE REFERENCES LOCKED		for the next step
  *	ACTOR PAGE OTHER VALUE OPERATION
  *	end
  */
@@ -19,7 +19,7 @@ static const char *const memories[NR_MEMORIES] = { "anon", "zero", "file", "shar
 static const char *const verbs[NR_STEP_VERBS] = { ACTOR_VERBS(AS_NAME) KERNEL_VERBS(AS_NAME) };
 
 static struct noise {
-	unsigned int transient, contended, false_pin;
+	unsigned int count, contended;
 } noises[MAX_PAGES];
 
 /* Only changes are printed, because a guest's serial line is slow. */
@@ -72,9 +72,11 @@ static int find(const char *word, const char *const *words, int count)
 static void read_header(const char *line)
 {
 	char memory[16];
-	int used, offset;
+	int used, offset, is_huge;
 
-	MUST(sscanf(line, "scenario %15s %d %d%n", memory, &stage.nr_actors, &stage.nr_references, &used) == 3);
+	MUST(sscanf(line, "scenario %15s %d %d %d%n", memory, &is_huge, &stage.nr_actors, &stage.nr_references,
+		    &used) == 4);
+	stage.is_huge = is_huge;
 	MUST(stage.nr_actors >= 1 && stage.nr_actors < MAX_ACTORS);
 	MUST(stage.nr_references >= 0 && stage.nr_references <= MAX_REFERENCES);
 	stage.memory = find(memory, memories, NR_MEMORIES);
@@ -109,7 +111,7 @@ static void begin(void)
 
 	if (stage.memory == HUGETLB)
 		fill_hugetlb_pool();
-	if (stage.memory == THP)
+	if (stage.is_huge)
 		configure(THP_SETTINGS "enabled", "madvise");
 	spawn(0);
 	if ((error = ask(stage.actors, (struct order){ .verb = START }).error))
@@ -120,24 +122,20 @@ static void begin(void)
 	print_state();
 }
 
-static void disturb(struct actor *actor, const struct cowcheck_page *page, struct noise noise, bool essential)
+/* Whether the page could be held. */
+static bool disturb(struct actor *actor, const struct cowcheck_page *page, struct noise noise)
 {
-	uint32_t count = noise.transient + noise.false_pin * PIN_BIAS;
 	int error;
 
-	if (!page->flags || !(count || noise.contended))
-		return;
 	if (page->flags & COWCHECK_ZERO || !page->frame) {
-		if (essential && !page->frame)
-			impossible("nobody can hold or lock a page that is on disk");
-		note("%s cannot be held or locked", page->frame ? "the zero page" : "a page on disk");
-		return;
+		note("%s cannot be held or locked", page->frame ? "the zero page" : "a page that is not in memory");
+		return false;
 	}
-	if (count >= PIN_BIAS)
+	if (noise.count >= PIN_BIAS)
 		ask(actor, (struct order){ .verb = PIN_SOMETHING });
-	/* Whoever holds the lock holds a reference too. */
-	if ((error = hold(page, count ? count : 1, noise.contended)))
+	if ((error = hold(page, noise.count, noise.contended)))
 		impossible("cannot hold the page: %s", strerror(error));
+	return true;
 }
 
 static void make_noise(struct actor *actor, struct order order, const struct reference *reference)
@@ -145,13 +143,15 @@ static void make_noise(struct actor *actor, struct order order, const struct ref
 	for (int page = 0; page < stage.nr_pages; page++) {
 		const struct cowcheck_page *target = reference && page == order.page ? &reference->page
 										     : &actor->pages[page];
-		bool seen = false;
+		bool is_held = false;
 
-		for (int before = 0; before < page && target->pages > 1; before++)
-			seen |= actor->pages[before].folio == target->folio &&
-				!memcmp(&noises[before], &noises[page], sizeof(*noises));
-		if (!seen)
-			disturb(actor, target, noises[page], page == order.page);
+		if (!target->flags || !noises[page].count)
+			continue;
+		for (int before = 0; before < page && target->frame; before++)
+			is_held |= actor->pages[before].folio == target->folio &&
+				   !memcmp(&noises[before], &noises[page], sizeof(*noises));
+		if ((is_held && !(target->flags & COWCHECK_ZERO)) || disturb(actor, target, noises[page]))
+			printf("held %d %u %u\n", page, noises[page].count, noises[page].contended);
 	}
 	memset(noises, 0, sizeof(noises));
 }
@@ -161,19 +161,32 @@ static void actor_step(struct actor *actor, struct order order, struct reference
 	int other = order.other;
 	struct reply reply;
 
+	if (reference && !reference->held) {
+		note("%s did not happen: the reference was never taken", verbs[order.verb]);
+		return;
+	}
 	if (reference)
 		order.other = reference->handle;
 	reply = ask(actor, order);
-	if (reply.error)
+	if (reply.noticed)
+		puts("noticed");
+	if (reply.error == EFAULT) {
+		puts("refused");
+		note("%s did not happen: the mapping forbids it", verbs[order.verb]);
+	} else if (reply.error == EOPNOTSUPP) {
+		puts("declined");
+		note("%s did not happen: this kernel does not offer it for such a mapping", verbs[order.verb]);
+	} else if (reply.error) {
 		impossible("%s failed: %s", verbs[order.verb], strerror(reply.error));
-	if (order.verb == READ)
+	} else if (order.verb == READ) {
 		printf("read %lu\n", reply.value);
-	else if (order.verb == FORK)
+	} else if (order.verb == FORK) {
 		stage.actors[other].pid = reply.value;
-	else if (order.verb == PIN || order.verb == GET)
+	} else if (order.verb == PIN || order.verb == GET) {
 		stage.references[other] = (struct reference){ .held = true, .handle = reply.value };
-	else if (order.verb == RELEASE)
+	} else if (order.verb == RELEASE) {
 		reference->held = false;
+	}
 }
 
 static void step(const char *line)
@@ -184,7 +197,7 @@ static void step(const char *line)
 	char verb[32];
 	int who;
 
-	if (sscanf(line, "noise %d %u %u %u", &who, &noise.transient, &noise.contended, &noise.false_pin) == 4) {
+	if (sscanf(line, "noise %d %u %u", &who, &noise.count, &noise.contended) == 3) {
 		MUST(who >= 0 && who < stage.nr_pages);
 		noises[who] = noise;
 		return;

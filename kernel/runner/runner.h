@@ -34,6 +34,7 @@ int unshare_pages(void *start, size_t length, int flags);
 bool read_file(const char *path, char *text, size_t size);
 bool write_file(const char *path, const char *text);
 long read_number(const char *path);
+long pages_swapped_in(void);
 uint64_t now_ns(void);
 char *reserve(size_t length);
 void stay_on_this_cpu(void);

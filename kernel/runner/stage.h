@@ -17,6 +17,12 @@
 #define MAX_PAGES 16
 #define MAX_STEPS 2000
 
+#define PATIENCE_NS 20000000000ULL
+/* Only a guest has this. */
+#define SCRATCH_SWAP "/dev/cowcheck-swap"
+/* Beside the module's flags: the process has a mapping here, though its entry may be empty. */
+#define MAPPED 0x100000
+
 enum memory { ANON, ZERO, FILE_PRIVATE, FILE_SHARED, THP, HUGETLB, NR_MEMORIES };
 
 #define AS_CONSTANT(constant, name) constant,
@@ -26,10 +32,10 @@ enum verb {
 	KERNEL_VERBS(AS_CONSTANT)
 	NR_STEP_VERBS,
 	/* Orders that only serve other steps. */
-	START, INSPECT, PAGE_OUT, MOVE_TO_NODE, MERGEABLE, PIN_SOMETHING,
+	START, INSPECT, PAGE_OUT, RESTART_SWAP, MOVE_TO_NODE, MERGEABLE, PIN_SOMETHING,
 };
 
-/* `page` counts the pages that the scenario uses. `other` is a child, a reference or a handle. */
+/* `page` counts the pages that the scenario uses. `other` is a child, a reference, a handle or a page. */
 struct order {
 	enum verb verb;
 	int page, other;
@@ -39,7 +45,9 @@ struct order {
 struct reply {
 	int error;
 	/* What was read, or the new pid or handle. */
-	uint64_t value, marker;
+	uint64_t value;
+	/* Whether userfaultfd told of a store. */
+	bool noticed;
 	struct cowcheck_page pages[MAX_PAGES];
 };
 
@@ -57,6 +65,8 @@ struct reference {
 
 extern struct stage {
 	enum memory memory;
+	/* Whether the first mapping covers all that a huge entry can map. */
+	bool is_huge;
 	int nr_actors, nr_references, nr_pages;
 	unsigned int offsets[MAX_PAGES];
 	char *arena;
@@ -75,6 +85,7 @@ extern jmp_buf abandon;
 
 char *address_of(int page);
 bool is_device(int actor);
+bool is_thp(const struct cowcheck_page *page);
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 __attribute__((noreturn, format(printf, 1, 2))) void impossible(const char *format, ...);
 
@@ -89,8 +100,15 @@ struct reply ask(struct actor *actor, struct order order);
 void observe(void);
 int hold(const struct cowcheck_page *page, uint32_t count, bool lock);
 void drop_holds(void);
+void lock_the_others(const struct cowcheck_page *target, uint32_t spared);
+
+/* reclaim.c */
+void page_out(struct actor *actor, int page, bool to_disk);
+void evict(struct actor *actor, int page);
+void swap_off(struct actor *actor);
 
 /* kernel_steps.c */
+const char *obstacle(const struct cowcheck_page *page);
 void prepare_kernel_steps(void);
 void kernel_step(struct actor *actor, struct order order);
 

@@ -76,6 +76,14 @@ long read_number(const char *path)
 	return read_file(path, text, sizeof(text)) ? atol(text) : -1;
 }
 
+long pages_swapped_in(void)
+{
+	static char text[16384];
+	const char *line = read_file("/proc/vmstat", text, sizeof(text)) ? strstr(text, "pswpin ") : NULL;
+
+	return line ? atol(line + strlen("pswpin ")) : 0;
+}
+
 uint64_t now_ns(void)
 {
 	struct timespec now;

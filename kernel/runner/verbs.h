@@ -17,7 +17,26 @@
 	X(UNSHARE, "unshare") \
 	X(FAULT_WRITE, "fault write") \
 	X(FAULT_UNSHARE, "fault unshare") \
-	X(FAULT_READ, "fault read")
+	X(FAULT_READ, "fault read") \
+	X(MPROTECT_WHOLE, "mprotect whole") \
+	X(PROTECT_RO, "protect ro") \
+	X(PROTECT_RW, "protect rw") \
+	X(FORCE, "force") \
+	X(DONTNEED, "dontneed") \
+	X(FAULT_ABSENT, "fault absent") \
+	X(DONTFORK, "dontfork") \
+	X(DOFORK, "dofork") \
+	X(WIPEONFORK, "wipeonfork") \
+	X(LAZYFREE, "lazyfree") \
+	X(LAZYFREE_WHOLE, "lazyfree whole") \
+	X(REMAP, "remap") \
+	X(MOVE, "move") \
+	X(TRACK, "track") \
+	X(UNTRACK, "untrack") \
+	X(TRACK_SOFT, "track soft") \
+	X(COLLAPSE, "collapse") \
+	X(NUMA, "numa") \
+	X(FAULT_NUMA, "fault numa")
 
 #define KERNEL_VERBS(X) \
 	X(SPLIT, "split") \
@@ -29,4 +48,11 @@
 	X(MIGRATE_START, "migrate start") \
 	X(MIGRATE_FINISH, "migrate finish") \
 	X(MERGE, "merge") \
-	X(MERGE_ALONE, "merge alone")
+	X(MERGE_ALONE, "merge alone") \
+	X(SWAPOFF, "swapoff") \
+	X(SWAPOFF_ENTRY, "swapoff entry") \
+	X(SWAPOUT_WHOLE, "swapout whole") \
+	X(SWAPOUT_WHOLE_CACHED, "swapout whole cached") \
+	X(MIGRATE_WHOLE, "migrate whole") \
+	X(MIGRATE_WHOLE_START, "migrate whole start") \
+	X(RECLAIM, "reclaim")

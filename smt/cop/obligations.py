@@ -20,9 +20,13 @@ RULES = (
     "merge_on_ksm", "unmap_on_swap", "unmap_on_migrate", "writable_on_mprotect", "precopy_next",
     "may_go_stale",
 )  # fmt: skip
+# The theorem holds whatever these answer.
+FREE_RULES = ("free_slot_on_swapin", "copy_on_swapin")
 NOISE_OPTIONS = ("transient_refs", "lock_contention", "false_pins")
 
 _NO = z3.BoolVal(False)
+# The fields that only a feature beyond the theorem can set.
+_NEVER = ("lazyfree", "partly_mapped", "entirely_mapped", "absent", "hinted", "uffd_wp", "soft_clean")
 
 # Each feature and noise option, and whether it is on.
 Switches = Mapping[str, Term]
@@ -87,7 +91,7 @@ def seen(noise: NoiseTerms, write_fault: Term = _NO, longterm: Term = _NO) -> Pa
         "refcount": mapcount + number(in_swapcache) + PIN_BIAS * pins + noise.transient,
         "maybe_pinned": Or(pinned, noise.false_pin, noise.transient >= PIN_BIAS),
         "pte_writable": pte_writable,
-        "pte_dirty": Or(pte_writable, Not(noise.clean)),
+        "pte_dirty": Not(noise.clean),
         "contended": noise.contended,
         "write_fault": write_fault,
         "large": _NO,
@@ -99,6 +103,10 @@ def seen(noise: NoiseTerms, write_fault: Term = _NO, longterm: Term = _NO) -> Pa
         "get": _NO,
         "write": _NO,
         "longterm": longterm,
+        "folio_pages": z3.IntVal(1),
+        "head_mapcount": mapcount,
+        "may_write": z3.BoolVal(True),
+        **dict.fromkeys(_NEVER, _NO),
     }
 
 

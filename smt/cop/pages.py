@@ -7,9 +7,10 @@ A test holds it to that. No proof rests on it.
 import z3
 from z3 import And, If, Implies, Not, Or
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Rung
-from cowcheck.core.vocabulary import PIN_BIAS, RULE_FEATURES, RULE_PAGES
+from cowcheck.core.vocabulary import EMPTYING_FEATURES, HUGE_FEATURES, PIN_BIAS, RULES
 from cowcheck.engines.z3.solver import Deadline, Solver, Term
 from cowcheck.smt.cop import obligations as o
 from cowcheck.smt.cop.translate import Page
@@ -19,18 +20,37 @@ _SECONDS = 120
 
 large, pmd, hugetlb, one_mm, get, write, unasked = z3.Bools("large pmd hugetlb in_one_mm get write unasked")
 folio_mapcount, gets, write_gets, foreign_gets = z3.Ints("folio_mapcount gets write_gets foreign_gets")
-# Noise that only a large folio has.
-false_share = z3.Bool("false_share")
+# Noise that only a large folio has, and noise that only a former KSM page has.
+false_share, stranger = z3.Bools("false_share stranger")
+# Whether the entry is present. Only some rules are asked about any other.
+present = z3.Bool("present")
+folio_pages, head_mapcount = z3.Ints("folio_pages head_mapcount")
+# The flags that the obligations do not have, each with the features of which it needs one.
+_FURTHER = {
+    "lazyfree": ("lazyfree",),
+    "absent": EMPTYING_FEATURES,
+    "hinted": ("numa",),
+    "uffd_wp": ("tracking",),
+    "soft_clean": ("tracking",),
+    "forced": ("permissions",),
+    **dict.fromkeys(("shared", "file"), ("file",)),
+    "was_ksm": ("ksm",),
+    **dict.fromkeys(("partly_mapped", "entirely_mapped", "whole"), HUGE_FEATURES),
+    **dict.fromkeys(("may_write", "page_dirty", "head_exclusive", "all_zero"), ()),
+    **dict.fromkeys(("same_write", "same_dirty", "same_exclusive"), ()),
+}
+FLAGS = {name: z3.Bool(name) for name in _FURTHER}
 
 _small = And(o.anon, Not(large), Not(hugetlb), Not(o.ksm))
 KINDS = {
     "anon": And(_small, Not(o.in_swapcache)),
     "swapcache": And(_small, o.in_swapcache),
     "ksm": o.ksm,
-    "hugetlb": hugetlb,
+    "hugetlb": And(hugetlb, o.anon),
     "large": And(large, Not(pmd)),
     "pmd": pmd,
-    "file": Not(o.anon),
+    "file": And(Not(o.anon), Not(FLAGS["absent"])),
+    "absent": FLAGS["absent"],
 }
 
 
@@ -44,12 +64,16 @@ def widened(page: Page) -> Page:
     unbiased = page["refcount"] - If(counts_pins, (PIN_BIAS - 1) * o.pins, 0)
     return {
         **page,
+        **FLAGS,
+        "stranger": And(FLAGS["was_ksm"], stranger),
+        "folio_pages": folio_pages,
+        "head_mapcount": head_mapcount,
         "large": large,
         "pmd": pmd,
         "hugetlb": hugetlb,
         "one_mm": one_mm,
         "folio_mapcount": folio_mapcount,
-        "refcount": unbiased + folio_mapcount - o.mapcount + gets,
+        "refcount": unbiased + folio_mapcount - o.mapcount + gets + If(o.in_swapcache, folio_pages - 1, 0),
         "maybe_pinned": If(counts_pins, o.pinned, page["maybe_pinned"]),
         "maybe_shared": And(folio_mapcount > 1, Or(Not(large), Not(one_mm), false_share)),
     }
@@ -70,27 +94,41 @@ SEEN: Page = {
 
 def exists(design: Design, features: tuple[str, ...]) -> Term:
     """What the mechanism alone ensures of a page and its noise, whatever the rules."""
-    needs = {
-        "pins": o.pinned,
-        "get": gets > 0,
-        "ksm": o.ksm,
-        "swap": o.in_swapcache,
-        "thp": large,
-        "hugetlb": hugetlb,
-    }
-    return And(
-        *(Not(sign) for feature, sign in needs.items() if feature not in features),
-        Or(o.anon, bool({"zero", "file"} & set(features))),
-        *(count >= 0 for count in (o.swapcount, o.pins, write_gets, foreign_gets)),
-        And(o.mapcount >= 1, write_gets <= gets, foreign_gets <= gets),
-        If(large, folio_mapcount >= o.mapcount, folio_mapcount == o.mapcount),
+    signs = [
+        (o.pinned, ("pins",)),
+        (gets > 0, ("get",)),
+        (o.ksm, ("ksm",)),
+        (o.in_swapcache, ("swap",)),
+        (large, HUGE_FEATURES),
+        (hugetlb, ("hugetlb",)),
+        (Not(o.anon), ("zero", "file", *EMPTYING_FEATURES, *(HUGE_FEATURES if usage.is_changed(design, "zero_on_split") else ()))),
+        (Not(FLAGS["may_write"]), ("permissions",)),
+        *((FLAGS[name], needs) for name, needs in _FURTHER.items() if needs),
+    ]
+    mapped = And(
+        o.mapcount >= 1,
+        Not(FLAGS["absent"]),
         Implies(folio_mapcount == 1, one_mm),
         Implies(And(large, one_mm), And(o.mapcount == 1, Implies(pmd, folio_mapcount == 1))),
+        Implies(FLAGS["shared"], Not(o.anon)),
+        Implies(pmd, And(FLAGS["entirely_mapped"], Not(FLAGS["partly_mapped"]))),
+    )
+    return And(
+        *(Not(sign) for sign, needs in signs if set(needs).isdisjoint(features)),
+        *(count >= 0 for count in (o.mapcount, o.swapcount, o.pins, write_gets, foreign_gets, head_mapcount)),
+        And(write_gets <= gets, foreign_gets <= gets),
+        Implies(present, mapped),
+        If(
+            large,
+            And(folio_mapcount >= If(present, o.mapcount, 0), folio_pages > 1, head_mapcount <= folio_mapcount),
+            And(folio_mapcount == o.mapcount, folio_pages == 1, head_mapcount == o.mapcount),
+        ),
+        Implies(Or(pmd, FLAGS["partly_mapped"], FLAGS["entirely_mapped"]), large),
         Implies(o.swapcount > 0, o.in_swapcache),
-        Implies(pmd, large),
-        Implies(Or(o.exclusive, o.ksm, o.in_swapcache, large, hugetlb), o.anon),
+        Implies(Or(o.exclusive, o.ksm, o.in_swapcache, large, FLAGS["lazyfree"]), o.anon),
+        Implies(hugetlb, o.anon != FLAGS["absent"]),
         z3.AtMost(o.ksm, large, hugetlb, 1),
-        Not(And(hugetlb, o.in_swapcache)),
+        Not(And(Or(hugetlb, pmd), o.in_swapcache)),
         o.NOISE.allowed({name: z3.BoolVal(design.options[name]) for name in o.NOISE_OPTIONS}),
         Or(o.NOISE.transient < PIN_BIAS, design.options["false_pins"]),
     )
@@ -103,24 +141,27 @@ def _fits(design: Design, rule: str, rung: Rung) -> Term:
         # One process is still to be made.
         procs -= 1
     # KSM and the zero page let a process map one small page several times.
-    merges = "ksm" in rung.features and (design.reads("one_mm") or not rung.focused)
-    each = If(If(o.anon, And(merges, Not(hugetlb)), "zero" in rung.features), pages, 1)
+    merges = "ksm" in rung.features and (design.reads("one_mm") or "remap" in rung.features or not rung.focused)
+    zeroes = "zero" in rung.features or usage.has_kind("absent", rung.features) or usage.is_changed(design, "zero_on_split")
+    each = If(If(o.anon, And(merges, Not(hugetlb)), zeroes), pages, 1)
     small = And(o.mapcount + o.swapcount <= procs * each, Implies(one_mm, o.mapcount <= each))
     # A huge entry counts once, and its `mapcount` is that of the most mapped page.
     others = If(pmd, (o.mapcount - 1) * (pages - 1), If(one_mm, 1, procs) * (pages - 1))
     folio = And(pages > 1, o.mapcount <= procs, folio_mapcount <= o.mapcount + others)
+    swapped = And(folio_pages == pages, folio_mapcount + o.swapcount <= procs * pages)
     return And(
         exists(design, rung.features),
         o.pins + gets <= rung.layout.refs,
         Or(one_mm, procs > 1),
-        If(large, folio, small),
+        If(present, If(large, folio, small), o.mapcount + o.swapcount <= procs * pages),
+        Implies(large, swapped),
     )
 
 
 def asked(design: Design, rule: str, rung: Rung | None = None) -> Term:
     """The pages about which the rule is asked in the rung's search, or else at any size."""
     features = rung.features if rung else design.features
-    if RULE_FEATURES.get(rule) not in (None, *features):
+    if not usage.applies(rule, features):
         return z3.BoolVal(False)
     room = not rung or rung.layout.refs > 0
     pin, plain = And(Not(get), room, "pins" in features), And(get, Not(o.longterm), room, "get" in features)
@@ -137,12 +178,13 @@ def asked(design: Design, rule: str, rung: Rung | None = None) -> Term:
         "may_go_stale": And(
             Or(pin, plain),
             Implies(write, And(o.pte_writable, Or(pin, design.options["writable_gets"]))),
-            Not(Or(noise.transient > 0, noise.contended, noise.false_pin, noise.clean, false_share)),
+            Not(Or(noise.transient > 0, noise.contended, noise.false_pin, false_share)),
         ),
     }
     return And(
         _fits(design, rule, rung) if rung else exists(design, features),
-        Or([KINDS[kind] for kind in RULE_PAGES[rule]]),
-        Not(And(large, o.in_swapcache)),
+        # The kinds listed for a later rule are those that a search must meet, and it may meet more.
+        Or([KINDS[kind] for kind in RULES[rule].pages]) if rule in o.RULES else True,
+        Or(present, RULES[rule].any_entry),
         occasions.get(rule, True),
     )

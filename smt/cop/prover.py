@@ -2,8 +2,10 @@
 
 import z3
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.result import Result, Verdict
+from cowcheck.core.vocabulary import OPTION_FEATURES
 from cowcheck.engines.z3.solver import Deadline, Solver, Term, Unknown
 from cowcheck.smt.cop import obligations as o
 from cowcheck.smt.cop import witness
@@ -12,23 +14,23 @@ from cowcheck.smt.cop.translate import answer
 PROPERTIES = ("inv1", "inv2", "inv3", "inv4", "inv5", "cop", "isolation", "coherence")
 # The theorem holds for either value of each.
 _OPTIONS = (*o.NOISE_OPTIONS, "swap_keeps_exclusive", "writable_on_read_swapin", "precopy_installs")
-# It holds only while these are off.
-_OFF_OPTIONS = ("swapin_frees_held_slot",)
-# These matter only with the feature `get`, which the theorem does not cover.
-_IDLE_RULES, _IDLE_OPTIONS = ("unshare_on_read_get",), ("writable_gets",)
+# These matter only to a scenario, or with a feature that the theorem does not cover.
+_IDLE_OPTIONS = ("swapin_goes_on", *(name for name, feature in OPTION_FEATURES.items() if feature not in o.FEATURES))
 
 
 def _outside_theorem(design: Design) -> str:
     """Why the theorem says nothing about the design; empty if it applies."""
-    fields = [field for rule in design.rules.values() for field in rule.fields]
-    off = [name for name in _OFF_OPTIONS if not design.options[name]]
+    fields = [field for name in o.RULES for field in design.rules[name].fields]
+    covered_features = [name for name in design.features if name in o.FEATURES]
+    # The theorem is about the default of a rule that has a usual answer.
+    rules = [name for name in usage.asked(design, covered_features) if usage.is_changed(design, name)]
     gaps = [
         f"the {one if len(extra) == 1 else many} {', '.join(extra)}"
         for one, many, used, covered in (
             ("feature", "features", design.features, o.FEATURES),
             ("property", "properties", design.properties, PROPERTIES),
-            ("option", "options", design.options, (*_OPTIONS, *_IDLE_OPTIONS, *off)),
-            ("rule", "rules", design.rules, (*o.RULES, *_IDLE_RULES)),
+            ("option", "options", design.options, (*_OPTIONS, *_IDLE_OPTIONS)),
+            ("rule", "rules", rules, (*o.RULES, *o.FREE_RULES)),
             ("field", "fields", fields, o.seen(o.QUIET)),
         )
         if (extra := [name for name in dict.fromkeys(used) if name not in covered])

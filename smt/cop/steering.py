@@ -7,7 +7,7 @@ import z3
 
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Layout, Rung
-from cowcheck.core.vocabulary import PAGE_KINDS, RULE_FEATURES, RULE_PAGES, UNMODELLED_PAGES
+from cowcheck.core.vocabulary import PAGE_KINDS, RULE_FEATURES, RULES
 from cowcheck.engines.z3.solver import Solver, Term, is_true
 from cowcheck.smt.cop import obligations as o
 from cowcheck.smt.cop import pages, witness
@@ -37,7 +37,7 @@ def leads(design: Design, planned: Sequence[Rung]) -> Leads:
     """The obligations are proved only for small pages, but they point at trouble on huge ones as well."""
     on = o.switches(design)
     solver = pages.solver()
-    solver.add(o.possible(on), pages.exists(design, design.features))
+    solver.add(o.possible(on), pages.exists(design, design.features), pages.present)
     solver.add(o.by_flag == design.reads("exclusive"))
     found = Leads()
     proved = o.obligations(on, lambda rule, page: answer(design.rules[rule], pages.widened(page)))
@@ -68,7 +68,7 @@ def _follow(
         return z3.And(pages.KINDS[kind], pages.asked(design, rule, rung))
 
     modelled = pages.asked(design, rule)
-    failing = [kind for kind in RULE_PAGES[rule] if solver.solve(modelled, pages.KINDS[kind]) is not None]
+    failing = [kind for kind in RULES[rule].pages if solver.solve(modelled, pages.KINDS[kind]) is not None]
     beyond = []
     for kind in failing:
         if any(solver.solve(within(rung, kind)) is not None for rung in [*planned, *found.rungs]):
@@ -80,11 +80,6 @@ def _follow(
                     break
         else:
             beyond.append((kind, "with larger counts than a search can have"))
-    if not failing:
-        whole = (
-            kind for kind in UNMODELLED_PAGES.get(rule, ()) if solver.solve(pages.KINDS[kind]) is not None
-        )
-        beyond += [(kind, "that Linux keeps whole there and the model splits first") for kind in whole]
     found.doubts += [
         f"{obligation.says}, and {rule} = `{design.rules[rule]}` fails that on {PAGE_KINDS[kind][1]} {why}"
         for kind, why in beyond[:1]

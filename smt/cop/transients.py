@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import z3
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Rung
 from cowcheck.core.vocabulary import PIN_BIAS
@@ -22,7 +23,8 @@ def usual_counts(design: Design) -> set[int]:
 def telling(design: Design, rung: Rung) -> set[int]:
     """Enough that, on every page of the rung, no other count gets another answer from any rule."""
     counts = usual_counts(design)
-    for name, rule in design.rules.items():
+    for name in usage.asked(design, rung.features):
+        rule = design.rules[name]
         if "refcount" not in rule.fields:
             continue
         said = answer(rule, pages.SEEN)

@@ -1,7 +1,7 @@
 --------------------------------- MODULE Cow --------------------------------
 (* The whole mechanism: any enabled operation, by anybody, in any order.    *)
 (* Every step is atomic and sequentially consistent, and there are no TLBs. *)
-EXTENDS Processes, Fork, Pins, Swap, Migration, Ksm, Folios
+EXTENDS Processes, Fork, Pins, Forced, Discard, Lazyfree, Remap, Numa, Reclaim, Swap, Migration, Ksm, Collapse
 
 CONSTANTS
     \* The optional operations and kinds of memory to explore.
@@ -10,12 +10,13 @@ CONSTANTS
     \* Whether a plain reference may be writable.
     \* @type: Bool;
     WritableGets,
-    \* What a page can hold.
+    \* What a store can write.
     \* @type: Set(Int);
     Values
 
-ASSUME Features \subseteq {"pins", "get", "mprotect", "ksm", "swap", "migration", "zero", "file", "thp", "hugetlb"}
-ASSUME 0 \in Values
+ASSUME Features \subseteq {"pins", "get", "mprotect", "ksm", "swap", "migration", "zero", "file", "thp", "hugetlb",
+                           "permissions", "discard", "lazyfree", "remap", "tracking", "collapse", "numa"}
+ASSUME Content \in Values
 
 Has(feature) == feature \in Features
 
@@ -27,9 +28,14 @@ AllRequests == With("pins", PinRequests) \cup With("get", {get \in GetRequests :
 \* A reduction may drop requests that no rule tells apart.
 Requests == AllRequests
 
-Init == \E kind \in Mappable \cup (Features \cap {"thp", "hugetlb"}) : Start(kind, NumPages)
+Init == \E kind \in Mappable \cup (Features \cap {"thp", "hugetlb"}) : Start(kind, NumPages, {})
 
 Running == {p \in Procs : \E m \in MappingsOf(p) : Mapped(m)}
+
+\* The mappings that can be part of a large folio, be empty, or be refused a store.
+Huge      == With("thp", Mappings) \cup With("collapse", Mappings)
+Emptiable == With("discard", Mappings) \cup With("lazyfree", Mappings) \cup With("remap", Mappings)
+Deniable  == IF Consulted \cap {"allow_write_fault", "writable_on_fault", "permit_on_fork"} = {} THEN {} ELSE Mappings
 
 ProcessStep ==
     \/ \E parent \in Running, child \in Pick(Procs \ Running) : Fork(parent, child)
@@ -38,18 +44,34 @@ ProcessStep ==
     \/ \E m \in Mappings : Unmap(m)
     \/ \E m \in Mappings : WriteFault(m)
     \/ \E h \in Mappings \cup Refs, value \in Values : Write(h, value)
-    \/ \E m \in Mappings, request \in Requests : ReadOnly(m) /\ ~request.write /\ UnshareFor(m, request)
+    \/ \E m \in Mappings : ReadOnly(m) /\ \E request \in Requests : ~request.write /\ UnshareFor(m, request)
     \/ \E r \in Refs : Release(r)
     \/ \E m \in With("mprotect", Mappings) : WriteProtect(m) \/ Mprotect(m)
+    \/ \E m \in With("mprotect", Huge) : MprotectWhole(m)
     \/ \E m \in Mappings, kind \in Mappable : Map(m, kind)
+    \/ \E m \in Emptiable : Fill(m, FALSE, FALSE) \/ Fill(m, TRUE, FALSE)
+    \/ \E m \in Deniable : Deny(m)
+    \/ \E m \in With("permissions", Mappings) :
+          Protect(m, ~mem.vma[m].may_write) \/ (~mem.vma[m].may_write /\ \E value \in Values : Force(m, value))
+    \/ \E m \in With("discard", Mappings) : DontNeed(m) \/ DontFork(m) \/ DoFork(m) \/ WipeOnFork(m)
+    \/ \E m \in With("lazyfree", Mappings) : LazyFree(m) \/ Drop(m)
+    \/ \E m \in With("lazyfree", Huge) : LazyFreeWhole(m)
+    \/ \E m \in With("remap", Mappings) : \E to \in MappingsOf(ProcOf(m)) : Remap(m, to) \/ Move(m, to)
+    \/ \E m \in With("tracking", Mappings) : Notify(m, FALSE)
 
 \* These must be invisible: the eager copy does not move.
 KernelStep ==
     /\ \/ \E m \in With("swap", Mappings) :
-             SwapOut(m) \/ SwapIn(m, FALSE) \/ SwapIn(m, TRUE) \/ Evict(m) \/ Uncache(m)
+             SwapOut(m) \/ SwapIn(m, FALSE) \/ SwapIn(m, TRUE) \/ Evict(m) \/ Uncache(m) \/ Unuse(m)
        \/ \E m \in With("migration", Mappings) : StartMigration(m) \/ FinishMigration(m)
        \/ \E m \in With("ksm", Mappings) : Mergeable(m) /\ \E target \in MergeTargets(m) : Merge(m, target)
-       \/ \E m \in With("thp", Mappings) : SplitFolio(m)
+       \/ \E m \in Huge : SplitFolio(m)
+       \/ \E m \in With("swap", Huge) : SwapOutWhole(m)
+       \/ \E m \in With("migration", Huge) : StartMigrationWhole(m)
+       \/ \E m \in With("tracking", Mappings) : Track(m) \/ Untrack(m) \/ UntrackSoft(m)
+       \/ \E p \in With("tracking", Procs) : TrackSoft(p)
+       \/ \E m \in With("numa", Mappings) : Hint(m) \/ HintFault(m)
+       \/ \E p \in With("collapse", Procs) : Collapse(MappingsOf(p))
     /\ UNCHANGED eager
 
 (* A read changes nothing, and the properties judge what every holder would *)

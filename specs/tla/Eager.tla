@@ -3,14 +3,16 @@
 (* shared. The mechanism runs in lockstep with this and is judged by it.    *)
 EXTENDS Layout
 
-(* copy   which copy of the page a holder uses. A private mapping has its own,
-          a reference keeps its mapping's, shared mappings use the file's.
-          A copy goes by the number of the mapping or file that owns it.
-   value  what it must read.
-   due    the last value that the mechanism delivered to it from a write
-          to its own copy. It tells a lost write from a leaked one.
+(* copy       which copy of the page a holder uses. A private mapping has its own,
+              a reference keeps its mapping's, shared mappings use the file's.
+              A copy goes by the number of the mapping or file that owns it.
+   value      what it must read.
+   due        the last value that the mechanism delivered to it from a write
+              to its own copy. It tells a lost write from a leaked one.
+   lazy       its contents may be given up, and then it reads 0. A child inherits that.
+   may_write  the permission that the program asked for.
 
-   @typeAlias: view = { copy: Int, value: Int, due: Int }; *)
+   @typeAlias: view = { copy: Int, value: Int, due: Int, lazy: Bool, may_write: Bool }; *)
 EagerTypes == TRUE
 
 VARIABLE
@@ -18,44 +20,68 @@ VARIABLE
     eager
 
 \* @type: (Int, Int) => $view;
-Using(copy, value) == [copy |-> copy, value |-> value, due |-> value]
+Using(copy, value) == [copy |-> copy, value |-> value, due |-> value, lazy |-> FALSE, may_write |-> TRUE]
 Nothing == Using(0, 0)
 
 Live == {h \in Holders : eager[h].copy # 0}
 Identity(h) == eager[h].copy
 IsShared(h) == Identity(h) \in Files
 
-\* @type: (Str, Set(Int)) => (Int -> $view);
-EagerStart(kind, mapped) ==
+\* @type: (Str, Set(Int), Int => Int) => (Int -> $view);
+EagerStart(kind, mapped, Value(_)) ==
     [h \in Holders |->
         IF h \in Files THEN Using(h, 0)
         ELSE IF h \notin mapped THEN Nothing
-        ELSE Using(IF kind = "shared" THEN FileAt(PageOf(h)) ELSE h, 0)]
+        ELSE Using(IF kind = "shared" THEN FileAt(PageOf(h)) ELSE h, Value(h))]
 
-EagerMap(m, kind) ==
-    LET file == eager[FileAt(PageOf(m))] IN
-    eager' = [eager EXCEPT ![m] =
-                IF kind = "shared" THEN file
-                ELSE Using(m, IF kind = "file" THEN file.value ELSE 0)]
+EagerMap(m, kind, value) ==
+    eager' = [eager EXCEPT ![m] = Using(IF kind = "shared" THEN FileAt(PageOf(m)) ELSE m, value)]
 
-EagerFork(parent, child) ==
+\* The child lacks the pages under `skipped`, and has zeroes for those under `wiped`.
+\* @type: (Int, Int, Set(Int), Set(Int)) => Bool;
+EagerFork(parent, child, skipped, wiped) ==
     eager' = [h \in Holders |->
                 IF h \notin MappingsOf(child) THEN eager[h]
                 ELSE LET from == MappingAt(parent, PageOf(h)) IN
-                     IF Identity(from) = 0 \/ IsShared(from) THEN eager[from]
+                     IF from \in skipped THEN Nothing
+                     ELSE IF from \in wiped THEN [Using(h, 0) EXCEPT !.may_write = eager[from].may_write]
+                     ELSE IF IsShared(from) THEN eager[from]
                      ELSE [eager[from] EXCEPT !.copy = h]]
 
-EagerTake(r, m) == eager' = [eager EXCEPT ![r] = eager[m]]
+EagerTake(r, m) == eager' = [eager EXCEPT ![r] = [eager[m] EXCEPT !.lazy = FALSE, !.may_write = TRUE]]
 
 EagerRelease(r) == eager' = [eager EXCEPT ![r] = Nothing]
 
-\* References keep the copy, under a number that no later mapping can have.
-EagerUnmap(m) ==
+\* The mapping starts over. References keep the old copy, under a number that no later mapping can have.
+\* @type: (Int, $view) => Bool;
+EagerReplace(m, view) ==
     LET orphan == Min(Refs \ {Identity(r) : r \in Refs}) IN
     eager' = [h \in Holders |->
-                IF h = m THEN Nothing
+                IF h = m THEN view
                 ELSE IF Identity(h) = m THEN [eager[h] EXCEPT !.copy = orphan]
                 ELSE eager[h]]
+
+EagerDiscard(m, value) == EagerReplace(m, [Using(m, value) EXCEPT !.may_write = eager[m].may_write])
+
+\* The copy goes to the mapping `to`, with its references, and m is left with `rest`.
+\* @type: (Int, Int, $view) => Bool;
+EagerMove(m, to, rest) ==
+    eager' = [h \in Holders |->
+                IF h = m THEN rest
+                ELSE LET view == eager[IF h = to THEN m ELSE h] IN
+                     IF view.copy = m THEN [view EXCEPT !.copy = to] ELSE view]
+
+\* @type: (Set(Int), Bool) => Bool;
+EagerPermit(some, may) == eager' = [h \in Holders |-> IF h \in some THEN [eager[h] EXCEPT !.may_write = may] ELSE eager[h]]
+
+(* The program gives up the contents of `advised`, and the mechanism drops  *)
+(* those of `dropped`. A mapping that has not agreed to that loses a write. *)
+\* @type: (Set(Int), Set(Int)) => Bool;
+EagerDrop(advised, dropped) ==
+    eager' = [h \in Holders |->
+                LET lazy == eager[h].lazy \/ h \in advised IN
+                IF h \notin dropped THEN [eager[h] EXCEPT !.lazy = lazy]
+                ELSE [eager[h] EXCEPT !.lazy = FALSE, !.due = 0, !.value = IF lazy THEN 0 ELSE @]]
 
 (* `reached` are the holders to which the mechanism delivered the write.    *)
 (* POSIX lets a write to a file show through private mappings that still    *)
@@ -64,6 +90,6 @@ EagerUnmap(m) ==
 EagerWrite(writer, value, reached, followers) ==
     eager' = [h \in Holders |->
                 IF Identity(h) = Identity(writer) \/ (IsShared(writer) /\ h \in followers)
-                THEN [eager[h] EXCEPT !.value = value, !.due = IF h \in reached THEN value ELSE @]
+                THEN [eager[h] EXCEPT !.value = value, !.due = IF h \in reached THEN value ELSE @, !.lazy = FALSE]
                 ELSE eager[h]]
 =============================================================================

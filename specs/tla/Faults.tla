@@ -1,8 +1,8 @@
 ------------------------------- MODULE Faults -------------------------------
-(* Loads, stores, and the faults that break copy-on-write: do_wp_page,      *)
-(* do_huge_pmd_wp_page and hugetlb_wp. A fault is one step, under the       *)
-(* page-table lock; the access that caused it is retried as another.        *)
-EXTENDS Rules, Eager
+(* Loads, stores, and the faults that fill an entry or break copy-on-write: *)
+(* do_wp_page, do_huge_pmd_wp_page and hugetlb_wp. A fault is one step,     *)
+(* under the page-table lock; the access that caused it is another.         *)
+EXTENDS Tracking
 
 CONSTANT
     \* FALSE: a precopied page is neither mapped nor freed.
@@ -11,72 +11,148 @@ CONSTANT
 
 \* Through a mapping or a reference.
 Read(h) ==
-    /\ IF h \in Mappings THEN Present(h) ELSE mem.ref[h].kind # "none"
+    /\ IF h \in Mappings THEN Accessible(h) ELSE mem.ref[h].kind # "none"
     /\ UNCHANGED <<mem, eager>>
     /\ last' = Step("read", h, 0, "", {})
 
+\* The writer's value goes into the frame f of the memory k.
+\* @type: ($memory, Int, Int, Int) => Bool;
+Store(k, writer, f, value) ==
+    /\ mem' = [k EXCEPT !.frame[f].data = value]
+    /\ \E reached \in {{writer} \cup {h \in Holders : Source(h) = f}} :
+          EagerWrite(writer, value, reached, IF k.frame[f].kind = "file" THEN reached ELSE {})
+
+\* @type: ($memory, Int) => Bool;
+Unnoticed(k, m) == k.vma[m].tracked \/ k.pte[m].soft
+
 Write(h, value) ==
-    /\ IF h \in Mappings THEN Present(h) /\ mem.pte[h].writable ELSE mem.ref[h].write
-    /\ \E f \in {FrameOf(h)} : \E reached \in {{x \in Holders : FrameOf(x) = f}} :
-          /\ mem' = [mem EXCEPT !.frame[f].data = value]
-          /\ EagerWrite(h, value, reached, IF mem.frame[f].kind = "file" THEN reached ELSE {})
-    /\ last' = Step("write", h, 0, IF h \in Mappings THEN "mapping" ELSE "reference", {})
+    IF h \in Refs
+    THEN /\ mem.ref[h].write
+         /\ Store([mem EXCEPT !.ref[h].written = TracksPageDirt], h, FrameOf(h), value)
+         /\ last' = Step("write", h, 0, "reference", {})
+    ELSE /\ Accessible(h) /\ mem.pte[h].writable
+         /\ \E k \in {IF mem.pte[h].dirty THEN mem
+                      ELSE OnPtes(mem, Span(mem, h), LAMBDA n : [mem.pte[n] EXCEPT !.dirty = TRUE])} :
+               Store(k, h, FrameOf(h), value)
+         /\ last' = Step("write", h, 0, IF ~eager[h].may_write THEN "forbidden"
+                                        ELSE IF Unnoticed(mem, h) THEN "unnoticed" ELSE "mapping", {})
+
+-----------------------------------------------------------------------------
+(* What a write fault asks before it looks at the page: access_error, then  *)
+(* userfaultfd, and then maybe_mkwrite.                                     *)
+\* @typeAlias: gate = { allowed: Bool, notifies: Bool, opens: Bool, decisions: Set($decision) };
+\* @type: (Int, Bool) => $gate;
+Gate(m, forced) ==
+    LET Page(n)   == [Seen(n) EXCEPT !.forced = forced]
+        may       == mem.vma[m].may_write
+        allowing  == Consult("allow_write_fault", {m}, Page)
+        notifying == Consult("notify_on_write", {n \in {m} : mem.pte[n].uffd}, Page)
+        opening   == Consult("writable_on_fault", {m}, Page)
+    IN [allowed   |-> Says(allowing, m, may \/ (forced /\ ~mem.pte[m].shared)),
+        notifies  |-> mem.pte[m].uffd /\ Says(notifying, m, TRUE),
+        opens     |-> Says(opening, m, may),
+        decisions |-> allowing \cup notifying \cup opening]
+
+\* A store that the kernel answers with a signal. One that the program was given no right to make is refused.
+Deny(m) ==
+    /\ Mapped(m) /\ ~(Present(m) /\ mem.pte[m].writable)
+    /\ \E gate \in {Gate(m, FALSE)} :
+          /\ ~gate.allowed \/ (eager[m].may_write /\ ~gate.opens)
+          /\ last' = Step("write_fault", m, 0, IF eager[m].may_write THEN "denied" ELSE "refused", gate.decisions)
+    /\ UNCHANGED <<mem, eager>>
+
+\* handle_userfault, and the handler's answer.
+Notify(m, forced) ==
+    /\ ReadOnly(m) /\ mem.pte[m].uffd
+    /\ \E gate \in {Gate(m, forced)} :
+          gate.allowed /\ gate.notifies /\ EndTracking("write_fault", m, "noticed", gate.decisions)
+    /\ UNCHANGED eager
+
+(* do_anonymous_page, do_fault and hugetlb_no_page. A marked entry keeps    *)
+(* its mark, so that the store faults again.                                *)
+Fill(m, write, forced) ==
+    /\ mem.pte[m].kind = "absent"
+    /\ \E gate \in {Gate(m, forced)} :
+       LET old     == mem.pte[m]
+           source  == Source(m)
+           hugetlb == mem.vma[m].backing = "hugetlb"
+           dirties == write /\ (gate.opens \/ mem.vma[m].backing # "anon")
+           Pte(f)  == IF dirties THEN [Stored(Rebuilt(old, f), gate.opens /\ ~gate.notifies) EXCEPT !.uffd = gate.notifies]
+                      ELSE [Rebuilt(old, f) EXCEPT !.writable = old.shared /\ MayUpgrade(mem, {}, m)]
+       IN /\ write => gate.allowed
+          /\ IF hugetlb \/ (write /\ ~old.shared)
+             THEN \E new \in Pick(Free(mem)) :
+                     mem' = [mem EXCEPT !.pte[m] = Pte(new),
+                                        !.frame[new] = NewPage(IF hugetlb THEN "hugetlb" ELSE "small", Sees(m))]
+             ELSE mem' = [mem EXCEPT !.pte[m] = Pte(source)]
+          /\ last' = Step("fault_absent", m, 0, IF write THEN "write" ELSE "read", IF write THEN gate.decisions ELSE {})
+    /\ UNCHANGED eager
 
 -----------------------------------------------------------------------------
 \* Zero and file pages are always copied, so no rule is asked about them.
 \* @type: (Int, Bool) => Set(Set($decision));
-AskReuse(m, write) ==
-    AskIf(IsAnon(PageUnder(m)), "reuse_on_write", m, [Inspect(mem, m) EXCEPT !.write_fault = write])
+AskReuse(m, write) == AskIf(IsAnon(PageUnder(m)), "reuse_on_write", m, [Seen(m) EXCEPT !.write_fault = write])
 
-\* An unshare fault leaves the entry read-only. A page gives up its swap slot to become exclusive.
-Reuse(m, write) ==
-    LET kept   == {mem.pte[n].frame : n \in Span(mem, m)}
-        marked == WithFrames(mem, LAMBDA f : IF f \in kept THEN [mem.frame[f] EXCEPT !.exclusive = TRUE]
-                                             ELSE mem.frame[f])
-        opened == IF write THEN SetWritable(marked, m, TRUE) ELSE marked
-    IN IF PageUnder(m).exclusive THEN opened ELSE TryFreeSlot(opened, mem.pte[m].frame)
+\* An unshare fault leaves the entry read-only and as clean as it was.
+\* @type: ($pte, Bool, Bool) => $pte;
+Faulted(pte, write, opens) == IF write THEN Stored(pte, opens) ELSE pte
 
-\* A huge entry that cannot be reused is split, and the access faults again.
-Copies(m, reuse) == ~reuse /\ ~mem.pte[m].pmd
+\* A page gives up its swap slot to become exclusive.
+Reuse(m, write, opens) ==
+    LET span   == Span(mem, m)
+        kept   == {mem.pte[n].frame : n \in span}
+        opened == OnPtes(mem, span, LAMBDA n : Faulted(mem.pte[n], write, opens))
+        marked == OnFrames(opened, kept, LAMBDA f : [mem.frame[f] EXCEPT !.exclusive = TRUE])
+    IN IF PageUnder(m).exclusive /\ ~mem.pte[m].pmd THEN opened ELSE TryFreeSlot(marked, mem.pte[m].frame)
+
+\* A huge entry that cannot be reused is split, and the access faults again. A shared mapping keeps its page.
+Copies(m, reuse) == ~reuse /\ ~mem.pte[m].pmd /\ ~mem.pte[m].shared
 FramesFor(m, reuse) == IF Copies(m, reuse) THEN Pick(Free(mem)) ELSE {NoFrame}
 
-BreakCow(m, write, reuse, new) ==
-    IF reuse THEN Reuse(m, write)
-    ELSE IF Copies(m, reuse) THEN CopyTo(mem, m, new, write)
-    ELSE SplitPmd(mem, m)
+BreakCow(m, write, opens, reuse, new) ==
+    IF reuse THEN Reuse(m, write, opens)
+    ELSE IF Copies(m, reuse) THEN CopyTo(mem, m, Faulted(Rebuilt(mem.pte[m], new), write, opens))
+    ELSE IF mem.pte[m].pmd THEN SplitPmd(mem, m)
+    ELSE [mem EXCEPT !.pte[m] = Faulted(@, write, opens)]
 
 FaultEffect(m, reuse) ==
     LET f == mem.pte[m].frame IN
     IF reuse THEN "reused"
-    ELSE IF ~Copies(m, reuse) THEN "split"
+    ELSE IF ~Copies(m, reuse) THEN (IF mem.pte[m].pmd THEN "split" ELSE "reopened")
     ELSE IF PageUnder(m).kind = "anon" /\ PtesOn(mem, f) = {m} /\ RefsOn(mem, f) = {} THEN "copied needlessly"
     ELSE "copied"
 
+\* Precopy stays within the faulting mapping, and leaves a tracked page alone.
 \* @type: (Int, Bool) => Set(Set($decision));
 AskPrecopy(m, reuse) ==
     IF Copies(m, reuse) /\ PageOf(m) + 1 \in Pages
-    THEN AskIf(Present(m + 1) /\ ~mem.pte[m + 1].shared, "precopy_next", m + 1, Inspect(mem, m + 1))
+    THEN LET next == mem.pte[m + 1] IN
+         AskIf(Present(m + 1) /\ ~next.shared /\ mem.vma[m + 1].may_write /\ ~mem.vma[m + 1].tracked,
+               "precopy_next", m + 1, Seen(m + 1))
     ELSE {{}}
 
 \* @type: ($memory, Int) => $memory;
 Precopy(k, m) ==
     LET new == Min(Free(k)) IN
-    IF PrecopyInstalls THEN CopyTo(k, m, new, TRUE) ELSE [k EXCEPT !.frame[new] = NewPage("small", 0)]
+    IF PrecopyInstalls THEN CopyTo(k, m, PteTo(new, TRUE)) ELSE [k EXCEPT !.frame[new] = NewPage("small", 0)]
 
 WriteFault(m) ==
     /\ ReadOnly(m)
-    /\ \E asked \in AskReuse(m, TRUE) :
-       \E new \in FramesFor(m, Yes(asked)), next \in AskPrecopy(m, Yes(asked)) :
-          /\ mem' = LET k == BreakCow(m, TRUE, Yes(asked), new) IN IF Yes(next) THEN Precopy(k, m + 1) ELSE k
-          /\ last' = Step("write_fault", m, 0, FaultEffect(m, Yes(asked)), asked \cup next)
+    /\ \E gate \in {Gate(m, FALSE)} :
+          /\ gate.allowed /\ ~gate.notifies
+          /\ \E asked \in AskReuse(m, TRUE) :
+             \E new \in FramesFor(m, Yes(asked)), next \in AskPrecopy(m, Yes(asked)) :
+                /\ mem' = LET k == BreakCow(m, TRUE, gate.opens, Yes(asked), new) IN
+                          IF Yes(next) THEN Precopy(k, m + 1) ELSE k
+                /\ last' = Step("write_fault", m, 0, FaultEffect(m, Yes(asked)), gate.decisions \cup asked \cup next)
     /\ UNCHANGED eager
 
 \* `because` are the decisions that called for the fault.
 \* @type: (Int, Set($decision)) => Bool;
 UnshareFault(m, because) ==
-    /\ ReadOnly(m)
+    /\ ReadOnly(m) /\ ~mem.pte[m].shared
     /\ \E asked \in AskReuse(m, FALSE) : \E new \in FramesFor(m, Yes(asked)) :
-          /\ mem' = BreakCow(m, FALSE, Yes(asked), new)
+          /\ mem' = BreakCow(m, FALSE, FALSE, Yes(asked), new)
           /\ last' = Step("unshare_fault", m, 0, FaultEffect(m, Yes(asked)), because \cup asked)
     /\ UNCHANGED eager
 =============================================================================

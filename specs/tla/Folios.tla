@@ -1,12 +1,26 @@
 ------------------------------- MODULE Folios -------------------------------
-(* Splitting the large folio, which swap, migration and KSM need first.     *)
+(* Splitting a large folio, under its lock. The entries pass through        *)
+(* migration entries, so the folio gets their dirty bits and hints are lost.*)
 EXTENDS Rules
 
-\* split_folio: a reference to any subpage prevents it. Each subpage keeps its exclusive flag.
-SplitFolio(m) ==
-    /\ Present(m) /\ PageUnder(m).size = "thp"
-    /\ \A r \in Refs : mem.ref[r].kind # "none" => mem.frame[mem.ref[r].frame].size # "thp"
-    /\ mem' = WithFrames(WithPtes(mem, LAMBDA n : [mem.pte[n] EXCEPT !.pmd = FALSE]),
-                         LAMBDA f : [mem.frame[f] EXCEPT !.size = IF @ = "thp" THEN "small" ELSE @])
-    /\ last' = Step("split_folio", m, 0, "", {})
+\* @type: (Int, Set(Int)) => $memory;
+Shattered(f, entries) ==
+    LET marked == GatherDirt(mem, f, entries)
+        small  == OnFrames(marked, FolioOf(mem, f),
+                           LAMBDA g : [marked.frame[g] EXCEPT !.size = "small", !.folio = 0, !.index = 0, !.span = 1])
+    IN OnPtes(small, entries, LAMBDA n : [mem.pte[n] EXCEPT !.pmd = FALSE, !.hint = FALSE])
+
+(* The step `op` asks for a split, after the decisions `because`. Each page *)
+(* keeps its exclusive flag, unless the zero page takes its place.          *)
+\* @type: (Str, Int, Set($decision)) => Bool;
+Split(op, m, because) ==
+    /\ ~Migrating(FrameOf(m))
+    /\ \E d \in Ask("split_on_request", m, Seen(m)) :
+          IF ~d.answer THEN mem' = mem /\ last' = Step(op, m, 0, "refused", because \cup {d})
+          ELSE \E entries \in {EntriesOn(mem, FolioUnder(m), "present")} : \E k \in {Shattered(FrameOf(m), entries)} :
+               \E zeroing \in {Consult("zero_on_split", entries, LAMBDA n : [Inspect(k, n) EXCEPT !.all_zero = (Sees(n) = 0)])} :
+                  /\ mem' = ReplaceAll(k, Answering(zeroing, TRUE), LAMBDA n : Rebuilt(k.pte[n], ZeroFrame))
+                  /\ last' = Step(op, m, 0, "split", because \cup {d} \cup zeroing)
+
+SplitFolio(m) == Present(m) /\ IsLarge(m) /\ Split("split_folio", m, {})
 =============================================================================

@@ -1,47 +1,50 @@
 -------------------------------- MODULE Fork --------------------------------
-(* copy_page_range, under the mmap lock held for writing. Its race with     *)
-(* lockless pinning has a spec of its own.                                  *)
-EXTENDS Rules, Eager
-
-\* What both processes have after sharing. Swap and migration entries forget that they were exclusive.
-\* @type: $pte => $pte;
-Shared(pte) == [pte EXCEPT !.writable = pte.shared, !.exclusive = FALSE]
+(* dup_mmap and copy_page_range, under the mmap lock held for writing. The  *)
+(* race with lockless pinning has a spec of its own.                        *)
+EXTENDS Batches, Eager
 
 (* The child gets copies of the pages under `copied`, the first one in the  *)
-(* frame `new`, and shares the rest. A huge entry cannot be copied in part. *)
-\* @type: (Int, Int, Set(Int), Int) => $memory;
-Forked(parent, child, copied, new) ==
-    LET k      == IF copied = {} THEN mem ELSE LET first == Min(copied) IN SplitPmd(mem, first)
-        shared == MappingsOf(parent) \ copied
-        others == Free(mem) \ {new}
+(* frame `new`, and shares those under `shared`. Swap and migration entries *)
+(* forget that they were exclusive. The child has no userfaultfd.           *)
+\* @type: (Int, Int, Set(Int), Set(Int), Int, Set($decision), Set($decision), Set($decision)) => $memory;
+Forked(parent, child, shared, copied, new, protecting, permitting, batching) ==
+    LET \* A huge entry cannot be copied in part.
+        k      == IF copied = {} THEN mem ELSE LET first == Min(copied) IN SplitPmd(mem, first)
         target == [m \in copied |-> IF NumPages = 1 \/ m = Min(copied) THEN new
-                                    ELSE CHOOSE f \in others : Rank(f, others) + 1 = Rank(m, copied)]
+                                    ELSE Nth(Rank(m, copied) - 1, Free(mem) \ {new})]
         nowShared == {k.pte[m].frame : m \in {n \in shared : Present(n)}}
-        Pte(m) == IF m \in shared THEN Shared(k.pte[m])
+        From(m)   == MappingAt(parent, PageOf(m))
+        Shared(m) == [k.pte[m] EXCEPT !.exclusive = FALSE,
+                                      !.writable = @ /\ Present(m) /\ ~Says(protecting, m, ~k.pte[m].shared)]
+        Vma(m) == LET vma == k.vma[From(m)] IN
+                  IF ProcOf(m) # child THEN k.vma[m]
+                  ELSE IF vma.dontfork \/ ~Mapped(From(m)) THEN NoVma
+                  ELSE [vma EXCEPT !.tracked = FALSE, !.may_write = Says(permitting, From(m), @)]
+        Pte(m) == IF m \in shared THEN Shared(m)
                   ELSE IF ProcOf(m) # child THEN k.pte[m]
-                  ELSE LET from == MappingAt(parent, PageOf(m)) IN
-                       IF from \in copied THEN PteTo(target[from], TRUE) ELSE Shared(k.pte[from])
+                  ELSE IF From(m) \in shared
+                       THEN [Shared(From(m)) EXCEPT !.uffd = FALSE, !.dirty = k.pte[Leader(batching, From(m))].dirty]
+                  ELSE IF From(m) \in copied THEN Stored(PteTo(target[From(m)], TRUE), Vma(m).may_write)
+                  ELSE IF Vma(m) = NoVma THEN NoPte ELSE Absent(Vma(m))
         Frame(f) == IF f \in nowShared THEN [k.frame[f] EXCEPT !.exclusive = FALSE]
                     ELSE IF \E m \in copied : target[m] = f
                          THEN CopyOf(PageUnder(CHOOSE m \in copied : target[m] = f))
                          ELSE k.frame[f]
-    IN WithFrames(WithPtes(k, Pte), Frame)
-
-\* The pages about which the rule can give this answer.
-\* @type: (Set($decision), Bool) => Set(Int);
-Answering(ways, answer) == {d.at : d \in {e \in ways : e.answer = answer}}
+    IN WithVmas(WithFrames(WithPtes(k, Pte), Frame), Vma)
 
 Fork(parent, child) ==
-    LET anon  == {m \in MappingsOf(parent) : Mapped(m) /\ IsAnon(PageUnder(m))}
-        asked == {m \in anon : Present(m)}
-    IN /\ \A m \in MappingsOf(child) : ~Mapped(m)
-       /\ \E ways \in {UNION {Ask("share_on_fork", m, Inspect(mem, m)) : m \in asked}} :
-          \E spared \in SUBSET (Answering(ways, FALSE) \cap Answering(ways, TRUE)) :
-          \E copied \in {Answering(ways, FALSE) \ spared} :
-          \E new \in IF copied = {} THEN {NoFrame} ELSE Pick(Free(mem)) :
-             /\ mem' = Forked(parent, child, copied, new)
-             /\ last' = Step("fork", MappingAt(parent, 0), MappingAt(child, 0),
-                             IF anon \ copied # {} THEN "shared" ELSE IF copied # {} THEN "copied" ELSE "",
-                             {CHOOSE d \in ways : d.at = m /\ d.answer = (m \notin copied) : m \in asked})
-       /\ EagerFork(parent, child)
+    /\ \A m \in MappingsOf(child) : ~Mapped(m)
+    /\ \E given \in {{m \in MappingsOf(parent) : Mapped(m) /\ ~mem.vma[m].dontfork}} :
+       \E passed \in {{m \in given : ~mem.vma[m].wipeonfork}} :
+       \E anon \in {{m \in passed : IsAnon(PageUnder(m)) \/ OnDisk(m)}} :
+       \E asked \in AskEach("share_on_fork", {m \in anon : Present(m)}, Seen) :
+       \E copied \in {Answering(asked, FALSE)} : \E present \in {{m \in passed \ copied : Present(m)}} :
+       \E new \in IF copied = {} THEN {NoFrame} ELSE Pick(Free(mem)) :
+       \E protecting \in {Consult("protect_on_fork", present, Seen)}, permitting \in {Consult("permit_on_fork", given, Seen)} :
+       \E batching \in {Batching("batch_on_fork", mem, present)} :
+          /\ mem' = Forked(parent, child, passed \ copied, copied, new, protecting, permitting, batching)
+          /\ EagerFork(parent, child, MappingsOf(parent) \ given, given \ passed)
+          /\ last' = Step("fork", MappingAt(parent, 0), MappingAt(child, 0),
+                          IF anon \ copied # {} THEN "shared" ELSE IF copied # {} THEN "copied" ELSE "",
+                          asked \cup protecting \cup permitting \cup batching)
 =============================================================================

@@ -8,7 +8,7 @@ EXTENDS Properties
 \* @typeAlias: truth = { pins: Int, gets: Int, write_gets: Int, foreign_gets: Int, unasked: Bool };
 \* @type: (Int, Bool) => $truth;
 Truth(m, unasked) ==
-    LET held == RefsOn(mem, FrameOf(m))
+    LET held == IF FrameOf(m) = NoFrame THEN {} ELSE RefsOn(mem, FrameOf(m))
         gets == {r \in held : mem.ref[r].kind = "get"}
     IN [pins         |-> Cardinality(held \ gets),
         gets         |-> Cardinality(gets),
@@ -23,10 +23,12 @@ Issues == {}
 Matches(issue, rule, answer, page, truth) == FALSE
 
 \* Fork shares swap and migration entries without asking, which counts as a yes.
-Unasked == IF last'.op = "fork" THEN {m \in MappingsOf(ProcOf(last'.by)) : Mapped(m) /\ ~Present(m)} ELSE {}
+Unasked == IF last'.op # "fork" THEN {}
+           ELSE {m \in MappingsOf(ProcOf(last'.by)) :
+                    mem.pte[m].kind \in {"swap", "migration"} /\ ~mem.vma[m].dontfork /\ ~mem.vma[m].wipeonfork}
 
 \* The issues that the step runs into.
 Met == {issue \in Issues :
            \/ \E d \in last'.decisions : Matches(issue, d.rule, d.answer, d.page, Truth(d.at, FALSE))
-           \/ \E m \in Unasked : Matches(issue, "share_on_fork", TRUE, Inspect(mem, m), Truth(m, TRUE))}
+           \/ \E m \in Unasked : Matches(issue, "share_on_fork", TRUE, Seen(m), Truth(m, TRUE))}
 =============================================================================

@@ -7,8 +7,10 @@ Mergeable(m) == Present(m) /\ PageUnder(m).kind = "anon" /\ PageUnder(m).size = 
 \* The KSM pages that m's page could be replaced by.
 Duplicates(m) == {f \in Pool : mem.frame[f].kind = "ksm" /\ mem.frame[f].data = Sees(m) /\ ~Migrating(f)}
 
-\* write_protect_page
-Protected(m) == [mem EXCEPT !.pte[m].writable = FALSE, !.frame[mem.pte[m].frame].exclusive = FALSE]
+\* write_protect_page: the page takes over the entry's dirty bit.
+Protected(m) ==
+    [mem EXCEPT !.pte[m].writable = FALSE, !.pte[m].dirty = Dirt(FALSE),
+                !.frame[FrameOf(m)] = [@ EXCEPT !.exclusive = FALSE, !.dirty = @ \/ mem.pte[m].dirty]]
 
 (* try_to_merge_one_page. The target is a duplicate; or m's own frame,      *)
 (* which becomes a KSM page; or NoFrame, when the last comparison fails.    *)
@@ -16,14 +18,15 @@ MergeTargets(m) == Duplicates(m) \cup {mem.pte[m].frame, NoFrame}
 
 Merge(m, target) ==
     /\ Mergeable(m)
-    /\ \E d \in Ask("merge_on_ksm", m, Inspect(mem, m)) :
+    /\ \E d \in Ask("merge_on_ksm", m, Seen(m)) :
+       \E protecting \in {IF d.answer THEN Consult("protect_on_ksm", {m}, Seen) ELSE {}} :
        \E effect \in {IF ~d.answer THEN "refused"
                       ELSE IF target = NoFrame THEN "protected"
                       ELSE IF target = mem.pte[m].frame THEN "promoted" ELSE "merged"} :
-          /\ mem' = LET protected == Protected(m) IN
+          /\ mem' = LET k == IF Says(protecting, m, TRUE) THEN Protected(m) ELSE mem IN
                     CASE effect = "refused"   -> mem
-                      [] effect = "protected" -> protected
-                      [] effect = "promoted"  -> [protected EXCEPT !.frame[target].kind = "ksm"]
-                      [] effect = "merged"    -> Replace(protected, m, PteTo(target, FALSE))
-          /\ last' = Step("ksm", m, 0, effect, {d})
+                      [] effect = "protected" -> k
+                      [] effect = "promoted"  -> [k EXCEPT !.frame[target].kind = "ksm", !.frame[target].dirty = TRUE]
+                      [] effect = "merged"    -> Replace(k, m, Rebuilt(k.pte[m], target))
+          /\ last' = Step("ksm", m, 0, effect, {d} \cup protecting)
 =============================================================================

@@ -43,12 +43,18 @@ FileFrame(a) == NumFrames + a + 1
 ZeroFrame    == NumFrames + NumPages + 1
 Frames       == 1..ZeroFrame
 
+\* Swap slots have numbers of their own. Each is in use for an entry or for a page of the pool.
+NoSlot == 0
+Slots  == 1..NumFrames
+
 \* @type: Set(Int) => Int;
 Min(S) == CHOOSE x \in S : \A y \in S : x <= y
 \* @type: Set(Int) => Int;
 Max(S) == CHOOSE x \in S : \A y \in S : x >= y
 \* @type: (Int, Set(Int)) => Int;
 Rank(x, S) == Cardinality({y \in S : y < x})
+\* @type: (Int, Set(Int)) => Int;
+Nth(n, S) == CHOOSE x \in S : Rank(x, S) = n
 Bit(flag) == IF flag THEN 1 ELSE 0
 
 \* The choices among interchangeable names. A reduction may keep just one.

@@ -18,8 +18,8 @@ SomeUnbroken == ~(Checked \subseteq TLCGet(2))
 EnoughFramesOnce == EnoughFrames \/ ~IsNew(2, "frames")
 
 KindOfPage(page) ==
-    IF page.pmd THEN "pmd" ELSE IF page.large THEN "large" ELSE IF page.hugetlb THEN "hugetlb"
-    ELSE IF page.ksm THEN "ksm" ELSE IF page.in_swapcache THEN "swapcache"
+    IF page.absent THEN "absent" ELSE IF page.pmd THEN "pmd" ELSE IF page.large THEN "large"
+    ELSE IF page.hugetlb THEN "hugetlb" ELSE IF page.ksm THEN "ksm" ELSE IF page.in_swapcache THEN "swapcache"
     ELSE IF page.anon THEN "anon" ELSE "file"
 
 \* Prints each kind of step the first time a worker takes it, so that what never fired is known.
@@ -30,8 +30,11 @@ Tally ==
 \* The same for the known issues whose steps are left out.
 LeftOut == \A issue \in Met : IsNew(3, issue) => PrintT(ToString([met |-> issue]))
 
-\* A refusal changes nothing, so its successor need not be looked up.
-Tallied(step) == step /\ IF Met = {} THEN Tally /\ <<mem', eager'>> # <<mem, eager>> ELSE LeftOut /\ FALSE
+(* A refusal changes nothing, so its successor need not be looked up. Nor   *)
+(* does advice that the kernel leaves unused, which only excuses a loss.    *)
+Matters == \/ mem' # mem \/ (eager' # eager /\ last'.op \notin {"lazyfree", "lazyfree_whole"})
+           \/ \E event \in Watched : Happened(event)'
+Tallied(step) == step /\ IF Met = {} THEN Tally /\ (Matters = TRUE) ELSE LeftOut /\ FALSE
 TalliedNext == Tallied(Next)
 FocusedNext == Tallied(Focused)
 =============================================================================

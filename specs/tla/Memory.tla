@@ -1,40 +1,85 @@
 ------------------------------- MODULE Memory -------------------------------
-(* Page tables, frames and references, and the small changes from which     *)
-(* every operation is built. These take a memory k and return a new one.    *)
-(*                                                                          *)
-(* Apalache expands an argument at each use, so callers name large ones.    *)
-(*                                                                          *)
-(* A swap slot goes by the number of the frame that was written to it, and  *)
-(* that number stays taken while an entry names the slot. So a slot has at  *)
-(* most one cached page, and every kind of entry leads straight to a frame. *)
+(* Mappings, page tables, frames, swap slots and references, and what can   *)
+(* be read off them. Changes.tla has the changes that operations make.      *)
 EXTENDS Layout, TLC
 
-(* pte    kind       "none", "present", "swap" or "migration"
+(* vma    backing    "none", "anon", "file", "shared" or "hugetlb"
+          index      which page of the file
+          tracked    registered with userfaultfd for write protection
+          soft       its soft-dirty bits have been cleared
+          home       stands for the anon_vma and the offset in it
+   pte    kind       "none" if unmapped; else "absent", "present", "swap" or "migration"
+          frame      for a swap entry, the page that the swap cache has for its slot, if any
           exclusive  what a swap or migration entry remembers of the page's flag
           pmd        one huge entry maps the whole folio
+          hint       NUMA balancing has made it inaccessible
+          uffd       userfaultfd's write protection
+          soft       the soft-dirty bit is clear, so a store must fault to set it
    frame  kind       "free", "anon", "ksm", "file" or "zero"
-          size       "small", "hugetlb", or "thp" for a page of the one large folio
-          swap       "no" slot, "cached" in the swap cache, or only on "disk"
+          size       "small", "hugetlb", or "thp" for the page `index` of the `span` pages of `folio`
+          swap       "cached" if it is in the swap cache, else "no"
+          dirty, lazyfree   flags of the folio, the same on each of its pages
+   slot   frame      its page in the swap cache, if any
+          data       what is on disk
+          merged     a KSM page was written to it
+          owner      the home of the mapping that read such a page back, or 0
    ref    kind       "none", "pin" (FOLL_PIN) or "get" (FOLL_GET)
           waived     the design lets this reference go stale
+          written    its holder will mark the page dirty on letting go
 
-   @typeAlias: pte = { kind: Str, frame: Int, writable: Bool, exclusive: Bool, shared: Bool, pmd: Bool };
-   @typeAlias: frame = { kind: Str, size: Str, data: Int, exclusive: Bool, swap: Str };
-   @typeAlias: ref = { kind: Str, frame: Int, write: Bool, waived: Bool };
-   @typeAlias: memory = { pte: Int -> $pte, frame: Int -> $frame, ref: Int -> $ref }; *)
+   @typeAlias: vma = { backing: Str, index: Int, may_write: Bool, dontfork: Bool, wipeonfork: Bool,
+       tracked: Bool, soft: Bool, home: Int };
+   @typeAlias: pte = { kind: Str, frame: Int, slot: Int, writable: Bool, exclusive: Bool, shared: Bool,
+       pmd: Bool, dirty: Bool, hint: Bool, uffd: Bool, soft: Bool };
+   @typeAlias: frame = { kind: Str, size: Str, data: Int, exclusive: Bool, swap: Str, dirty: Bool,
+       lazyfree: Bool, folio: Int, index: Int, span: Int };
+   @typeAlias: slot = { used: Bool, frame: Int, data: Int, merged: Bool, owner: Int };
+   @typeAlias: ref = { kind: Str, frame: Int, write: Bool, waived: Bool, written: Bool };
+   @typeAlias: memory = { vma: Int -> $vma, pte: Int -> $pte, frame: Int -> $frame, slot: Int -> $slot,
+       ref: Int -> $ref }; *)
 MemoryTypes == TRUE
+
+CONSTANTS
+    \* FALSE where nothing reads that dirty bit: every entry, or every page, then counts as dirty.
+    \* @type: Bool;
+    TracksPteDirt,
+    \* @type: Bool;
+    TracksPageDirt
+
+ASSUME TracksPageDirt => TracksPteDirt
 
 VARIABLE
     \* @type: $memory;
     mem
 
-NoPte == [kind |-> "none", frame |-> NoFrame, writable |-> FALSE,
-          exclusive |-> FALSE, shared |-> FALSE, pmd |-> FALSE]
-NoRef == [kind |-> "none", frame |-> NoFrame, write |-> FALSE, waived |-> FALSE]
-FreeFrame == [kind |-> "free", size |-> "small", data |-> 0, exclusive |-> FALSE, swap |-> "no"]
+Dirt(dirty) == dirty \/ ~TracksPteDirt
 
-PteTo(f, writable) == [NoPte EXCEPT !.kind = "present", !.frame = f, !.writable = writable]
-NewPage(size, data) == [kind |-> "anon", size |-> size, data |-> data, exclusive |-> TRUE, swap |-> "no"]
+NoVma == [backing |-> "none", index |-> 0, may_write |-> TRUE, dontfork |-> FALSE, wipeonfork |-> FALSE,
+          tracked |-> FALSE, soft |-> FALSE, home |-> 0]
+NoPte == [kind |-> "none", frame |-> NoFrame, slot |-> NoSlot, writable |-> FALSE, exclusive |-> FALSE,
+          shared |-> FALSE, pmd |-> FALSE, dirty |-> Dirt(FALSE), hint |-> FALSE, uffd |-> FALSE, soft |-> FALSE]
+NoRef == [kind |-> "none", frame |-> NoFrame, write |-> FALSE, waived |-> FALSE, written |-> FALSE]
+FreeFrame == [kind |-> "free", size |-> "small", data |-> 0, exclusive |-> FALSE, swap |-> "no",
+              dirty |-> ~TracksPageDirt, lazyfree |-> FALSE, folio |-> 0, index |-> 0, span |-> 1]
+FreeSlot == [used |-> FALSE, frame |-> NoFrame, data |-> 0, merged |-> FALSE, owner |-> 0]
+
+\* What a store leaves, or else a load.
+PteTo(f, writable) == [NoPte EXCEPT !.kind = "present", !.frame = f, !.writable = writable, !.dirty = Dirt(writable)]
+
+\* A clean, read-only entry that takes over the marks of an old one.
+\* @type: ($pte, Int) => $pte;
+Rebuilt(old, f) == [NoPte EXCEPT !.kind = "present", !.frame = f, !.shared = old.shared, !.uffd = old.uffd,
+                                 !.soft = old.soft]
+
+\* What a write fault makes of an entry. Setting the dirty bit sets the soft-dirty bit too.
+\* @type: ($pte, Bool) => $pte;
+Stored(pte, writable) == [pte EXCEPT !.writable = writable, !.dirty = TRUE, !.uffd = FALSE, !.soft = FALSE]
+
+\* @type: $vma => $pte;
+Absent(vma) == [NoPte EXCEPT !.kind = "absent", !.shared = (vma.backing = "shared"), !.soft = vma.soft]
+
+NewPage(size, data) == [FreeFrame EXCEPT !.kind = "anon", !.size = size, !.data = data, !.exclusive = TRUE]
+Subpage(folio, index, span, data) == [NewPage("thp", data) EXCEPT !.folio = folio, !.index = index, !.span = span]
 
 \* A copy of a huge page's subpage is small, but hugetlb has no small pages.
 \* @type: $frame => $frame;
@@ -43,65 +88,51 @@ CopyOf(page) == NewPage(IF page.size = "hugetlb" THEN "hugetlb" ELSE "small", pa
 -----------------------------------------------------------------------------
 \* @type: ($memory, Int) => Set(Int);
 PtesOn(k, f) == {m \in Mappings : k.pte[m].frame = f}
-\* @type: ($memory, Int, Str) => Set(Int);
-EntriesOn(k, f, kind) == {m \in Mappings : k.pte[m].frame = f /\ k.pte[m].kind = kind}
+\* @type: ($memory, Set(Int), Str) => Set(Int);
+EntriesOn(k, frames, kind) == {m \in Mappings : k.pte[m].frame \in frames /\ k.pte[m].kind = kind}
 \* @type: ($memory, Int) => Set(Int);
 RefsOn(k, f) == {r \in Refs : k.ref[r].frame = f}
+\* @type: ($memory, Set(Int)) => Bool;
+Unheld(k, frames) == \A r \in Refs : k.ref[r].frame \notin frames
 \* @type: $memory => Set(Int);
 Free(k) == {f \in Pool : k.frame[f].kind = "free"}
 \* @type: $frame => Bool;
 IsAnon(page) == page.kind = "anon" \/ page.kind = "ksm"
 
-FrameOf(h) == IF h \in Mappings THEN mem.pte[h].frame
-              ELSE IF h \in Refs THEN mem.ref[h].frame
-              ELSE FileFrame(h - FileAt(0))
-PageUnder(m) == mem.frame[mem.pte[m].frame]
-Sees(h)      == mem.frame[FrameOf(h)].data
-Mapped(m)    == mem.pte[m].kind # "none"
-Present(m)   == mem.pte[m].kind = "present"
-ReadOnly(m)  == Present(m) /\ ~mem.pte[m].writable
-\* Migration holds the page lock from start to finish.
-Migrating(f) == EntriesOn(mem, f, "migration") # {}
-
------------------------------------------------------------------------------
-\* Without TLCEval these functions can stay lazy, and TLC 2.18 mishandles EXCEPT on a lazy function.
-\* @type: ($memory, Int => $pte) => $memory;
-WithPtes(k, New(_)) == [k EXCEPT !.pte = TLCEval([m \in Mappings |-> New(m)])]
-\* @type: ($memory, Int => $frame) => $memory;
-WithFrames(k, New(_)) == [k EXCEPT !.frame = TLCEval([f \in Frames |-> New(f)])]
-
-\* A holder has left f. The last entry takes the swap slot with it, the last holder the frame.
-\* @type: ($memory, Int) => $memory;
-Put(k, f) ==
-    IF f \notin Pool \/ PtesOn(k, f) # {} THEN k
-    ELSE [k EXCEPT !.frame[f] = IF RefsOn(k, f) = {} THEN FreeFrame ELSE [@ EXCEPT !.swap = "no"]]
-
-\* @type: ($memory, Int, $pte) => $memory;
-Replace(k, m, pte) == LET after == [k EXCEPT !.pte[m] = pte]  left == k.pte[m].frame IN Put(after, left)
-
-\* wp_page_copy
-\* @type: ($memory, Int, Int, Bool) => $memory;
-CopyTo(k, m, new, writable) ==
-    LET old == k.frame[k.pte[m].frame]  filled == [k EXCEPT !.frame[new] = CopyOf(old)] IN
-    Replace(filled, m, PteTo(new, writable))
-
-\* folio_free_swap
-\* @type: ($memory, Int) => $memory;
-TryFreeSlot(k, f) == IF EntriesOn(k, f, "swap") = {} THEN [k EXCEPT !.frame[f].swap = "no"] ELSE k
+\* The frames that are still in use. A subpage is freed as soon as nothing leads to it.
+\* @type: ($memory, Int) => Set(Int);
+FolioOf(k, f) == IF k.frame[f].folio = 0 THEN {f} ELSE {g \in Pool : k.frame[g].folio = k.frame[f].folio}
 
 \* The entries that change together with m: all of a huge entry, or m alone.
 \* @type: ($memory, Int) => Set(Int);
 Span(k, m) == IF k.pte[m].pmd THEN {n \in MappingsOf(ProcOf(m)) : k.pte[n].pmd} ELSE {m}
 
-\* @type: ($memory, Int, Bool) => $memory;
-SetWritable(k, m, writable) ==
-    LET span == Span(k, m) IN
-    WithPtes(k, LAMBDA n : IF n \in span THEN [k.pte[n] EXCEPT !.writable = writable] ELSE k.pte[n])
+\* @type: $vma => Int;
+BackingOf(vma) == IF vma.backing \in {"file", "shared"} THEN FileFrame(vma.index) ELSE ZeroFrame
 
-(* __split_huge_pmd. Under a huge entry every subpage already carries the   *)
-(* head's exclusive flag, so the flag is passed down as it stands.          *)
-\* @type: ($memory, Int) => $memory;
-SplitPmd(k, m) ==
-    IF ~k.pte[m].pmd THEN k
-    ELSE WithPtes(k, LAMBDA n : IF ProcOf(n) = ProcOf(m) THEN [k.pte[n] EXCEPT !.pmd = FALSE] ELSE k.pte[n])
+\* Whether two pages could be in one VMA, as they must be for one batch or one huge entry.
+\* @type: ($vma, $vma) => Bool;
+Alike(a, b) == [a EXCEPT !.home = b.home, !.index = b.index, !.soft = b.soft] = b
+
+-----------------------------------------------------------------------------
+FrameOf(h) == IF h \in Mappings THEN mem.pte[h].frame
+              ELSE IF h \in Refs THEN mem.ref[h].frame
+              ELSE FileFrame(h - FileAt(0))
+Mapped(m)     == mem.pte[m].kind # "none"
+Present(m)    == mem.pte[m].kind = "present"
+Accessible(m) == Present(m) /\ ~mem.pte[m].hint
+ReadOnly(m)   == Accessible(m) /\ ~mem.pte[m].writable
+OnDisk(m)     == mem.pte[m].kind = "swap" /\ mem.pte[m].frame = NoFrame
+PageUnder(m)  == IF mem.pte[m].frame = NoFrame THEN FreeFrame ELSE mem.frame[mem.pte[m].frame]
+IsLarge(m)    == PageUnder(m).size = "thp"
+FolioUnder(m) == FolioOf(mem, mem.pte[m].frame)
+\* The process's present entries for m's folio.
+Kin(m)        == EntriesOn(mem, FolioUnder(m), "present") \cap MappingsOf(ProcOf(m))
+
+\* Where a load would come from, if not from disk.
+Source(h) == IF h \in Mappings /\ mem.pte[h].kind = "absent" THEN BackingOf(mem.vma[h]) ELSE FrameOf(h)
+Sees(h)   == LET f == Source(h) IN IF f = NoFrame THEN mem.slot[mem.pte[h].slot].data ELSE mem.frame[f].data
+
+\* Migration holds the folio lock from start to finish.
+Migrating(f) == f # NoFrame /\ EntriesOn(mem, FolioOf(mem, f), "migration") # {}
 =============================================================================

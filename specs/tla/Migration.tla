@@ -1,35 +1,62 @@
 ------------------------------ MODULE Migration -----------------------------
-(* Moving an anonymous page. Faults wait between the two steps, but fork,   *)
+(* Moving an anonymous folio. Faults wait between the two steps, but fork,  *)
 (* unmap and access through references go on.                               *)
-EXTENDS Rules
+EXTENDS Folios
 
-\* try_to_migrate: every present entry becomes a migration entry, or none does.
+\* try_to_migrate: every present entry becomes a migration entry, or none does. A huge one stays huge.
 Unmapped(f) ==
-    LET Pte(n) == IF mem.pte[n].frame = f /\ Present(n)
-                  THEN [mem.pte[n] EXCEPT !.kind = "migration", !.exclusive = mem.frame[f].exclusive]
-                  ELSE mem.pte[n]
-    IN WithPtes([mem EXCEPT !.frame[f].exclusive = FALSE], Pte)
+    LET folio   == FolioOf(mem, f)
+        entries == EntriesOn(mem, folio, "present")
+        marked  == GatherDirt(mem, f, entries)
+        shared  == OnFrames(marked, folio, LAMBDA g : [marked.frame[g] EXCEPT !.exclusive = FALSE])
+    IN OnPtes(shared, entries, LAMBDA n : [mem.pte[n] EXCEPT !.kind = "migration", !.hint = FALSE,
+                                                             !.exclusive = PageUnder(n).exclusive])
 
-StartMigration(m) ==
-    /\ Present(m) /\ IsAnon(PageUnder(m)) /\ PageUnder(m).size # "thp"
-    /\ \E d \in Ask("unmap_on_migrate", m, Inspect(mem, m)) :
-          /\ mem' = IF d.answer THEN Unmapped(mem.pte[m].frame) ELSE mem
-          /\ last' = Step("migrate_start", m, 0, IF d.answer THEN "" ELSE "refused", {d})
+\* The walk has come as far as m, and puts back what it has taken.
+Abandoned(m) ==
+    LET passed == IF IsLarge(m) THEN {n \in EntriesOn(mem, FolioUnder(m), "present") : n < m} ELSE {}
+        marked == GatherDirt(mem, FrameOf(m), IF mem.pte[m].pmd THEN passed ELSE passed \cup {m})
+    IN IF passed = {} THEN marked ELSE OnPtes(marked, passed, LAMBDA n : [mem.pte[n] EXCEPT !.hint = FALSE])
 
-\* remove_migration_ptes. A swap slot moves with its page.
-Remapped(old, new) ==
-    LET entries == EntriesOn(mem, old, "migration")
-        page    == [mem.frame[old] EXCEPT !.exclusive = \E n \in entries : mem.pte[n].exclusive]
-        Pte(n)  == IF n \in entries THEN PteTo(new, mem.pte[n].writable)
-                   ELSE IF mem.pte[n].frame = old THEN [mem.pte[n] EXCEPT !.frame = new]
-                   ELSE mem.pte[n]
-    IN WithPtes([mem EXCEPT !.frame[old] = FreeFrame, !.frame[new] = page], Pte)
+\* The rule is asked about each page under `some`.
+\* @type: (Str, Int, Set(Int), Set($decision)) => Bool;
+TryToMigrate(op, m, some, because) ==
+    \E asked \in AskEach("unmap_on_migrate", some, Seen) :
+        /\ mem' = IF Answering(asked, FALSE) = {} THEN Unmapped(FrameOf(m)) ELSE Abandoned(Min(Answering(asked, FALSE)))
+        /\ last' = Step(op, m, 0, IF Answering(asked, FALSE) = {} THEN "" ELSE "refused", because \cup asked)
 
-\* Any reference stops the move, and the entries get the old frame back.
+StartMigration(m) == Present(m) /\ IsAnon(PageUnder(m)) /\ ~IsLarge(m) /\ TryToMigrate("migrate_start", m, {m}, {})
+
+StartMigrationWhole(m) ==
+    /\ Present(m) /\ IsLarge(m)
+    /\ \E splitting \in {Consult("split_on_migrate", {m}, Seen)} :
+          IF Yes(splitting) /\ Unheld(mem, FolioUnder(m)) /\ ~Interfered(m) THEN Split("migrate_whole_start", m, splitting)
+          ELSE TryToMigrate("migrate_whole_start", m, EntriesOn(mem, FolioUnder(m), "present"), splitting)
+
+\* remove_migration_ptes
+\* @type: (Set(Int), Set($decision)) => $memory;
+Restored(entries, opening) ==
+    LET owned == {FrameOf(n) : n \in {e \in entries : mem.pte[e].exclusive}}
+        k     == OnFrames(mem, owned, LAMBDA f : [mem.frame[f] EXCEPT !.exclusive = TRUE])
+    IN OnPtes(k, entries, LAMBDA n : [mem.pte[n] EXCEPT !.kind = "present", !.exclusive = FALSE,
+                                                       !.writable = Says(opening, n, @)])
+
+\* A swap slot moves with its page.
+\* @type: ($memory, Int, Int) => $memory;
+Relocated(k, old, new) ==
+    LET moved == OnPtes([k EXCEPT !.frame[old] = FreeFrame, !.frame[new] = k.frame[old]], PtesOn(k, old),
+                        LAMBDA n : [k.pte[n] EXCEPT !.frame = new])
+    IN IF k.frame[old].swap = "no" THEN moved
+       ELSE WithSlots(moved, LAMBDA s : [k.slot[s] EXCEPT !.frame = IF @ = old THEN new ELSE @])
+
+(* Any reference stops the move, and the entries get the old frame back.    *)
+(* A large folio keeps its frames' numbers, which nothing else then knows.  *)
 FinishMigration(m) ==
     LET old == mem.pte[m].frame IN
-    /\ Mapped(m) /\ Migrating(old)
-    /\ \E new \in IF RefsOn(mem, old) = {} THEN Pick(Free(mem)) ELSE {old} :
-          /\ mem' = Remapped(old, new)
-          /\ last' = Step("migrate_finish", m, 0, IF new = old THEN "aborted" ELSE "migrated", {})
+    /\ Migrating(old)
+    /\ \E entries \in {EntriesOn(mem, FolioUnder(m), "migration")}, moves \in {Unheld(mem, FolioUnder(m)) /\ ~Interfered(m)} :
+       \E opening \in {Consult("writable_on_migrate", entries, LAMBDA n : [Seen(n) EXCEPT !.exclusive = mem.pte[n].exclusive])} :
+       \E k \in {Restored(entries, opening)}, new \in IF moves /\ ~IsLarge(m) THEN Pick(Free(mem)) ELSE {old} :
+          /\ mem' = IF new = old THEN k ELSE Relocated(k, old, new)
+          /\ last' = Step("migrate_finish", m, 0, IF moves THEN "migrated" ELSE "aborted", opening)
 =============================================================================

@@ -3,6 +3,11 @@
 (* page-table lock. The lockless path has specs of its own.                 *)
 EXTENDS Faults
 
+CONSTANT
+    \* Whether a reference can be taken through a hinting entry, with no fault.
+    \* @type: Bool;
+    GupFollowsHints
+
 \* @typeAlias: request = { get: Bool, write: Bool, longterm: Bool };
 PinRequests == {[get |-> FALSE, write |-> w, longterm |-> l] : w \in BOOLEAN, l \in BOOLEAN}
 GetRequests == {[get |-> TRUE, write |-> w, longterm |-> FALSE] : w \in BOOLEAN}
@@ -11,22 +16,25 @@ GetRequests == {[get |-> TRUE, write |-> w, longterm |-> FALSE] : w \in BOOLEAN}
 InspectFor(k, m, request) ==
     [Inspect(k, m) EXCEPT !.get = request.get, !.write = request.write, !.longterm = request.longterm]
 
+\* @type: (Int, $request) => Bool;
+MayUnshare(m, request) == Present(m) /\ ~mem.pte[m].writable /\ ~request.write /\ ~mem.pte[m].shared
+
 \* Whether a read-only request must take a write fault first.
 \* @type: (Int, $request) => Set(Set($decision));
 AskBreakCow(m, request) ==
-    AskIf(ReadOnly(m) /\ ~request.write, "break_cow_on_read", m, InspectFor(mem, m, request))
+    AskIf(MayUnshare(m, request), "break_cow_on_read", m, InspectFor(mem, m, request))
 
 \* @type: (Int, $request) => Set(Set($decision));
 AskUnshare(m, request) ==
-    AskIf(ReadOnly(m) /\ ~request.write,
+    AskIf(MayUnshare(m, request),
           IF request.get THEN "unshare_on_read_get" ELSE "unshare_on_read_pin", m, InspectFor(mem, m, request))
 
 \* @type: ($memory, Int, Int, $request, Str, Set($decision)) => Bool;
 Hold(k, m, r, request, effect, decisions) ==
     \E waiver \in {LET page == InspectFor(k, m, request) IN Decide("may_go_stale", m, page, Quiet)} :
     \E kind \in {IF request.get THEN "get" ELSE "pin"} :
-        /\ mem' = [k EXCEPT !.ref[r] = [kind |-> kind, frame |-> k.pte[m].frame,
-                                        write |-> request.write, waived |-> waiver.answer]]
+        /\ mem' = [k EXCEPT !.ref[r] = [kind |-> kind, frame |-> k.pte[m].frame, write |-> request.write,
+                                        waived |-> waiver.answer, written |-> FALSE]]
         /\ EagerTake(r, m)
         /\ last' = Step(kind, m, r, effect, decisions \cup {waiver})
 
@@ -34,14 +42,14 @@ Hold(k, m, r, request, effect, decisions) ==
 (* unshare fault is part of this one, so that it is taken exactly once.     *)
 \* @type: (Int, Int, $request) => Bool;
 Take(m, r, request) ==
-    /\ Present(m) /\ mem.ref[r].kind = "none"
-    /\ request.write => mem.pte[m].writable
+    /\ Present(m) /\ (mem.pte[m].hint => GupFollowsHints) /\ mem.ref[r].kind = "none"
+    /\ request.write => mem.pte[m].writable /\ mem.vma[m].may_write
     /\ \E forced \in AskBreakCow(m, request), unshare \in AskUnshare(m, request) :
           /\ ~Yes(forced)
           /\ IF ~Yes(unshare) THEN Hold(mem, m, r, request, "", forced \cup unshare)
              ELSE \E asked \in AskReuse(m, FALSE) : \E new \in FramesFor(m, Yes(asked)) :
-                  \E k \in {BreakCow(m, FALSE, Yes(asked), new)} :
-                     /\ Yes(asked) \/ ~mem.pte[m].pmd
+                  \E k \in {BreakCow(m, FALSE, FALSE, Yes(asked), new)} :
+                     /\ Accessible(m) /\ (Yes(asked) \/ ~mem.pte[m].pmd)
                      /\ Hold(k, m, r, request, FaultEffect(m, Yes(asked)), forced \cup unshare \cup asked)
 
 \* The unshare fault alone: it splits a huge entry, or the caller gives up after it.
@@ -52,7 +60,9 @@ UnshareFor(m, request) ==
 
 Release(r) ==
     /\ mem.ref[r].kind # "none"
-    /\ mem' = Put([mem EXCEPT !.ref[r] = NoRef], mem.ref[r].frame)
+    /\ mem' = LET f == mem.ref[r].frame
+                  k == [(IF mem.ref[r].written THEN MarkDirty(mem, f) ELSE mem) EXCEPT !.ref[r] = NoRef]
+              IN Put(k, {f})
     /\ EagerRelease(r)
     /\ last' = Step("release", r, 0, "", {})
 =============================================================================

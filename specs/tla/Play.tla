@@ -4,44 +4,65 @@
 (* would refuse is skipped. Each script has exactly one behaviour.          *)
 EXTENDS Reductions, Sequences
 
-(* A sequence of [memory, pages, checks, code]. An instruction is a record  *)
-(* with op and by; other, value, memory, request and noise come as needed.  *)
-CONSTANT Scripts
+CONSTANTS
+    (* A sequence of [memory, pages, untouched, checks, code]. An instruction is a record with op *)
+    (* and by; other, value, memory, request, noise and within come as needed.                    *)
+    Scripts,
+    \* Whether a write fault that leaves a page from swap read-only goes on to break copy-on-write.
+    SwapinGoesOn
 
-VARIABLES script, pc
+\* An instruction that has `within` is for the mappings in `scope`: those of a folio that had to be split.
+VARIABLES script, pc, scope
 
 \* TLC evaluates this once, but a constant that the configuration replaces at every use.
 Book == Scripts
 Code == Book[script].code
 Now  == Code[pc]
 
-\* For Noises.
-ScriptedNoises(rule, m, page) == {IF "noise" \in DOMAIN Now THEN Now.noise[PageOf(m) + 1] ELSE Quiet}
+\* For Noises, Interfered and NewHome.
+NoiseOn(m) == IF "noise" \in DOMAIN Now THEN Now.noise[PageOf(m) + 1] ELSE Quiet
+ScriptedNoises(rule, m, page) == {NoiseOn(m)}
+ScriptedInterference(m) == NoiseOn(m).transient > 0 \/ NoiseOn(m).contended
+ScriptedHome(m) == pc * NumMappings + m
 
 Done(action)   == action /\ pc' = pc + 1
 Before(action) == action /\ pc' = pc
 Kernel(action) == action /\ UNCHANGED eager
 Skip           == Done(UNCHANGED <<mem, eager>> /\ last' = Step("skip", Now.by, 0, "", {}))
-Try(action)    == IF ENABLED action THEN Done(action) ELSE Skip
+
+\* The second action only if the first is not enabled. Under ENABLED, TLC would cache no value and take minutes.
+Else(first, second) == TLCSet(1, FALSE) /\ ((first /\ TLCSet(1, TRUE)) \/ (~TLCGet(1) /\ second))
+
+Try(action)   == Else(Done(action), Skip)
+\* For a step that starts again once it has split a folio.
+Retry(action) == Else(action /\ pc' = pc + Bit(last'.effect # "split"), Skip)
 
 \* The next fault, or the migration that it waits for.
 MustWait(m)         == ~Present(m) /\ Migrating(mem.pte[m].frame)
-MustFault(m, write) == m \in Mappings /\ (~Present(m) \/ (write /\ ReadOnly(m)))
-Fault(m, write) ==
+MustFault(m, write) == m \in Mappings /\ (~Accessible(m) \/ (write /\ ReadOnly(m)))
+Fault(m, write, forced) ==
     IF MustWait(m) THEN Kernel(FinishMigration(m))
-    ELSE IF Present(m) THEN WriteFault(m)
-    ELSE Kernel(SwapIn(m, write))
+    ELSE IF mem.pte[m].kind = "absent" THEN Fill(m, write, forced)
+    ELSE IF ~Present(m) THEN Kernel(SwapIn(m, write))
+    ELSE IF mem.pte[m].hint THEN Kernel(HintFault(m))
+    ELSE Notify(m, forced) \/ WriteFault(m)
 
-Access(m, write, action) == IF MustFault(m, write) THEN Before(Fault(m, write)) ELSE action
+UnlessDenied(m, write, action) == Else(write /\ m \in Mappings /\ Done(Deny(m)), action)
+
+Reach(m, write, action) == UnlessDenied(m, write, IF MustFault(m, write) THEN Before(Fault(m, write, FALSE)) ELSE action)
 
 OneFault(m, write) ==
-    IF MustWait(m) THEN Before(Fault(m, write))
-    ELSE IF MustFault(m, write) THEN Done(Fault(m, write)) ELSE Skip
+    UnlessDenied(m, write,
+        IF ~MustFault(m, write) THEN Skip
+        ELSE /\ Fault(m, write, FALSE)
+             /\ pc' = pc + Bit(~MustWait(m) /\ ~(SwapinGoesOn /\ write /\ last'.op = "swap_in" /\ ~mem'.pte[m].writable)))
 
 Gup(m, r, request) ==
-    IF ENABLED Take(m, r, request) THEN Done(Take(m, r, request))
-    ELSE IF \E forced \in AskBreakCow(m, request) : Yes(forced) THEN Before(WriteFault(m))
-    ELSE Before(UnshareFor(m, request))
+    Else(Done(Take(m, r, request)),
+         IF request.write \/ \E forced \in AskBreakCow(m, request) : Yes(forced) THEN Reach(m, TRUE, Skip)
+         ELSE Reach(m, FALSE, Before(UnshareFor(m, request))))
+
+TryForce(m, value) == Else(Done(Force(m, value)), IF Gate(m, TRUE).allowed THEN Before(Fault(m, TRUE, TRUE)) ELSE Skip)
 
 \* A kernel's unshare fault passes over zero and file pages unless some pin of its own needs them copied.
 Unshare(m) ==
@@ -51,40 +72,97 @@ Unshare(m) ==
 
 TryMerge(m, target) == Try(Mergeable(m) /\ Kernel(Merge(m, target)))
 
+PageOut(m) == (~IsLarge(m) /\ Drop(m)) \/ Kernel(SwapOut(m))
+
+\* Swapoff takes the entries in order, and then frees the slots that are left.
+SwapOff ==
+    LET swapped == {m \in Mappings : mem.pte[m].kind = "swap"}
+        cached  == {m \in Mappings : PageUnder(m).swap = "cached"}
+        first   == Min(IF swapped # {} THEN swapped ELSE cached)
+    IN IF swapped \cup cached = {} THEN Skip
+       ELSE Before(Kernel(IF MustWait(first) THEN FinishMigration(first) ELSE Unuse(first) \/ Uncache(first)))
+
+\* A collapse swaps pages in only if the others would let it go ahead.
+TryCollapse(m) ==
+    LET range   == {n \in MappingsOf(ProcOf(m)) : PageOf(n) < Book[script].pages}
+        swapped == {n \in range : mem.pte[n].kind \in {"swap", "migration"}}
+    IN IF /\ swapped # {} /\ Collapsible(range)
+          /\ \E asked \in AskEach("collapse_on_request", range \ swapped, Seen) : Willing(range, asked)
+       THEN Before(Fault(Min(swapped), FALSE, FALSE)) ELSE Try(Kernel(Collapse(range)))
+
+TryMove(m, to) ==
+    IF MustWait(m) THEN Before(Fault(m, FALSE, FALSE))
+    ELSE Else((\E asked \in AskMove(m) : Yes(asked)) /\ Before(Kernel(SplitFolio(m))) /\ last'.effect = "split",
+              Done(Move(m, to)))
+
 \* The names are those of the table in operations.py.
 Execute(op, m) ==
-    CASE op = "read"           -> Access(m, FALSE, Done(Read(m)))
-      [] op = "write"          -> Access(m, TRUE, Done(Write(m, Now.value)))
-      [] op = "touch"          -> Access(m, TRUE, Skip)
-      [] op = "pin"            -> Access(m, Now.request.write, Gup(m, Now.other, Now.request))
-      [] op = "get"            -> Access(m, Now.request.write, Gup(m, Now.other, Now.request))
-      [] op = "unshare"        -> Access(m, FALSE, IF ENABLED (Unshare(m) /\ last'.effect = "split")
-                                                   THEN Before(Unshare(m)) ELSE Try(Unshare(m)))
+    CASE op = "read"           -> Reach(m, FALSE, Done(Read(m)))
+      [] op = "write"          -> Reach(m, TRUE, Done(Write(m, Now.value)))
+      [] op = "touch"          -> Reach(m, TRUE, Skip)
+      [] op = "pin"            -> Gup(m, Now.other, Now.request)
+      [] op = "get"            -> Gup(m, Now.other, Now.request)
+      [] op = "unshare"        -> Reach(m, FALSE, Retry(Unshare(m)))
       [] op = "fault read"     -> OneFault(m, FALSE)
       [] op = "fault write"    -> OneFault(m, TRUE)
       [] op = "fault unshare"  -> Try(Unshare(m))
+      [] op = "fault swapin"   -> Try(Kernel(SwapIn(m, TRUE)))
       [] op = "release"        -> Done(Release(m))
       [] op = "fork"           -> Done(Fork(ProcOf(m), ProcOf(Now.other)))
       [] op = "map"            -> Done(Map(m, Now.memory))
       [] op = "unmap"          -> Try(Unmap(m))
       [] op = "mprotect"       -> Try(Mprotect(m))
+      [] op = "mprotect whole" -> Try(IF Present(m) /\ IsLarge(m) THEN MprotectWhole(m) ELSE Mprotect(m))
       [] op = "wrprotect"      -> Try(WriteProtect(m))
-      [] op = "swapout cached" -> Try(Kernel(SwapOut(m)))
+      [] op = "protect ro"     -> Try(Protect(m, FALSE))
+      [] op = "protect rw"     -> Try(Protect(m, TRUE))
+      [] op = "force"          -> TryForce(m, Now.value)
+      [] op = "dontneed"       -> Try(DontNeed(m))
+      [] op = "dontfork"       -> Try(DontFork(m))
+      [] op = "dofork"         -> Try(DoFork(m))
+      [] op = "wipeonfork"     -> Try(WipeOnFork(m))
+      [] op = "lazyfree"       -> Retry(LazyFree(m))
+      [] op = "lazyfree whole" -> Try(IF Present(m) /\ IsLarge(m) THEN LazyFreeWhole(m) ELSE LazyFree(m))
+      [] op = "reclaim"        -> Try(Drop(m))
+      [] op = "remap"          -> IF MustWait(m) THEN Before(Fault(m, FALSE, FALSE)) ELSE Done(Remap(m, Now.other))
+      [] op = "move"           -> TryMove(m, Now.other)
+      [] op = "track"          -> Try(Kernel(Track(m)))
+      [] op = "untrack"        -> Try(Kernel(Untrack(m)))
+      [] op = "track soft"     -> Try(Kernel(TrackSoft(ProcOf(m))))
+      [] op = "untrack soft"   -> Try(Kernel(UntrackSoft(m)))
+      [] op = "numa"           -> Try(Kernel(Hint(m)))
+      [] op = "collapse"       -> TryCollapse(m)
+      [] op = "swapout cached" -> Try(PageOut(m))
+      [] op = "swapout whole cached" -> Try(Drop(m) \/ Kernel(SwapOut(m) \/ SwapOutWhole(m)))
       [] op = "evict"          -> Try(Kernel(Evict(m)))
       [] op = "uncache"        -> Try(Kernel(Uncache(m)))
+      [] op = "swapoff"        -> SwapOff
+      [] op = "swapoff entry"  -> Try(Kernel(Unuse(m)))
       [] op = "migrate start"  -> Try(Kernel(StartMigration(m)))
+      [] op = "migrate whole start" -> Retry(Kernel(StartMigration(m) \/ StartMigrationWhole(m)))
       [] op = "migrate finish" -> Try(Kernel(FinishMigration(m)))
       [] op = "split"          -> Try(Kernel(SplitFolio(m)))
-      [] op = "merge"          -> TryMerge(m, IF Duplicates(m) = {} THEN mem.pte[m].frame ELSE Min(Duplicates(m)))
+      [] op = "merge"          -> TryMerge(m, IF Mergeable(m) /\ Duplicates(m) # {} THEN Min(Duplicates(m)) ELSE FrameOf(m))
       [] op = "merge protect"  -> TryMerge(m, NoFrame)
-      [] op = "merge alone"    -> TryMerge(m, mem.pte[m].frame)
+      [] op = "merge alone"    -> TryMerge(m, FrameOf(m))
 
-PlayInit == /\ script \in DOMAIN Book /\ pc = 1
-            /\ Start(Book[script].memory, Book[script].pages)
+Begin == pc = 1 /\ scope = {} /\ Start(Book[script].memory, Book[script].pages, Book[script].untouched)
 
-PlayNext == pc <= Len(Code) /\ Execute(Now.op, Now.by) /\ UNCHANGED script
+PlayInit == script \in DOMAIN Book /\ Begin
 
-\* An invariant that always holds, and prints each state.
-Report == PrintT(ToString([script |-> script, pc |-> pc, mem |-> mem, eager |-> eager, last |-> last,
-                           broken |-> [p \in Book[script].checks |-> Culprits(p)]]))
+\* A reference that a mapping had no right to take does nothing.
+Idle == IF "within" \in DOMAIN Now THEN Now.by \notin scope \/ IsLarge(Now.by)
+        ELSE Now.by \in Refs /\ mem.ref[Now.by].kind = "none"
+
+PlayNext ==
+    /\ pc <= Len(Code) /\ UNCHANGED script
+    /\ IF Idle THEN Skip ELSE Execute(Now.op, Now.by)
+    /\ scope' = IF "within" \in DOMAIN Now THEN scope
+                ELSE IF last'.effect = "split" THEN EntriesOn(mem, FolioUnder(Now.by), "present") ELSE {}
+
+\* An invariant that always holds, and prints each state that an action made.
+Report == PrintT(ToString(
+    IF last.op = "skip" THEN [script |-> script, pc |-> pc]
+    ELSE [script |-> script, pc |-> pc, mem |-> mem, eager |-> eager, last |-> last,
+          broken |-> [p \in Book[script].checks |-> Culprits(p)]]))
 =============================================================================

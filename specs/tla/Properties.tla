@@ -8,7 +8,7 @@ Origins(holders) == {Identity(h) : h \in holders}
 
 \* Mappings of frame f. Swap and migration entries are mappings too.
 P(f)    == Origins({m \in PtesOn(mem, f) : ~mem.pte[m].shared})
-P_RW(f) == Origins({m \in EntriesOn(mem, f, "present") : ~mem.pte[m].shared /\ mem.pte[m].writable})
+P_RW(f) == Origins({m \in EntriesOn(mem, {f}, "present") : ~mem.pte[m].shared /\ mem.pte[m].writable})
 S(f)    == Origins({m \in PtesOn(mem, f) : mem.pte[m].shared})
 
 (* Caches that hand the page out again: the page cache, KSM's stable tree   *)
@@ -34,7 +34,7 @@ PinnedFrames == {mem.ref[r].frame : r \in Refs} \ {NoFrame}
 
 Inv1At(f) == P_RW(f) # {} => Cardinality(P(f)) = 1
 Inv2At(f) == P_RW(f) # {} => Cardinality(P(f)) + Cardinality(S(f)) + Cardinality(C(f)) = 1
-Inv3At(g) == \A f \in MappedFrames : \A p \in P(f) : \A i \in KeptPIN(g) : p = i => f = g
+Inv3At(g) == \A m \in Mappings : Identity(m) \in KeptPPIN(g) => FrameOf(m) = g
 Inv4At(f) == P_RW(f) \cup PPIN_RW(f) # {} => Sharers(f) = 1
 Inv5At(f) == KeptPPIN(f) # {} => Cardinality(KeptPIN(f)) = 1
 \* "Practical COW": a page is pinned through a private mapping or shared, never both.
@@ -67,26 +67,29 @@ Invariants == {}
 \* @type: (Str, Int, $page) => Bool;
 Satisfies(invariant, m, page) == FALSE
 
-\* Noise is no part of a state. But the dirty bit is not tracked, so both values are tried.
-Breaking(invariant) ==
-    {m \in Mappings : Present(m) /\ \E clean \in {FALSE, CleanPtes} :
-        ~Satisfies(invariant, m, Disturb(Inspect(mem, m), [Quiet EXCEPT !.clean = clean]))}
+Breaking(invariant) == {m \in Mappings : Present(m) /\ ~Satisfies(invariant, m, Seen(m))}
 
 -----------------------------------------------------------------------------
 (* Properties of the last step. Each denies that something ever happens, so *)
-(* its counterexample is a witness.                                         *)
+(* the counterexample to one that starts with never_ is a witness.          *)
 Happened(event) ==
-    CASE event = "no_needless_copy" -> last.effect = "copied needlessly"
-      [] event = "never_copied"     -> last.effect \in {"copied", "copied needlessly"}
-      [] event = "never_shared"     -> last.op \in {"fork", "ksm"} /\ last.effect \in {"shared", "merged"}
-      [] event = "never_reused"     -> last.effect = "reused"
-      [] event = "never_pinned"     -> last.op \in {"pin", "get"}
-      [] event = "never_merged"     -> last.effect = "merged"
-      [] event = "never_swapped"    -> last.effect = "swapped"
-      [] event = "never_migrated"   -> last.effect = "migrated"
+    CASE event = "no_forbidden_store" -> last.effect = "forbidden"
+      [] event = "no_denied_store"    -> last.effect = "denied"
+      [] event = "no_unnoticed_store" -> last.effect = "unnoticed"
+      [] event = "no_ignored_advice"  -> \/ last.effect = "still merged"
+                                         \/ last.effect = "ignored" /\ \A d \in last.decisions : d.noise = Quiet /\ d.page.one_mm
+      [] event = "no_needless_copy"   -> last.effect = "copied needlessly"
+      [] event = "never_copied"       -> last.effect \in {"copied", "copied needlessly"}
+      [] event = "never_shared"       -> last.op \in {"fork", "ksm"} /\ last.effect \in {"shared", "merged"}
+      [] event = "never_reused"       -> last.effect = "reused"
+      [] event = "never_pinned"       -> last.op \in {"pin", "get"}
+      [] event = "never_merged"       -> last.effect = "merged"
+      [] event = "never_swapped"      -> last.effect = "swapped"
+      [] event = "never_migrated"     -> last.effect = "migrated"
 
-Events == {"no_needless_copy", "never_copied", "never_shared", "never_reused",
-           "never_pinned", "never_merged", "never_swapped", "never_migrated"}
+Events == {"no_forbidden_store", "no_denied_store", "no_unnoticed_store", "no_ignored_advice", "no_needless_copy",
+           "never_copied", "never_shared", "never_reused", "never_pinned", "never_merged", "never_swapped",
+           "never_migrated"}
 
 Culprits(property) ==
     IF property \in Events THEN (IF Happened(property) THEN {last.by} ELSE {})

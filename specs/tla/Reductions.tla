@@ -4,7 +4,9 @@ EXTENDS Known, Bags
 
 CONSTANTS
     FieldsRead,  \* for each rule, the fields that it mentions
-    Checked      \* the properties to check
+    Flipping,    \* for each rule, the noises that can change its no, and those that can change its yes
+    Checked,     \* the properties to check
+    VmasMatter   \* whether any step or rule tells one private mapping from another
 
 \* For Pick: frames, references and idle processes are interchangeable.
 Lowest(names) == IF names = {} THEN {} ELSE {Min(names)}
@@ -16,34 +18,28 @@ DistinctRequests ==
 (* For Noises. Noise acts only through a rule's answer, so one noise for    *)
 (* each answer gives the same states. Even the plain search does this.      *)
 Loudness(noise) == 3 * noise.transient + 2 * Bit(noise.false_pin) + 4 * Bit(noise.contended)
-                   + 5 * Bit(noise.clean) + 6 * Bit(noise.false_share)
-OnePerAnswer(rule, page, noises) ==
+                   + 5 * Bit(noise.stranger) + 6 * Bit(noise.false_share)
+OnePerAnswer(rule, page, Tried(_)) ==
     LET calm  == Answer(rule, page)
-        flips == {noise \in noises : Answer(rule, Disturb(page, noise)) # calm}
+        flips == {noise \in Tried(calm) : Answer(rule, Disturb(page, noise)) # calm}
     IN IF flips = {} THEN {Quiet}
        ELSE {Quiet, CHOOSE noise \in flips : \A other \in flips : Loudness(noise) <= Loudness(other)}
-PlainNoises(rule, m, page) == OnePerAnswer(rule, page, EveryNoise)
+PlainNoises(rule, m, page) == OnePerAnswer(rule, page, LAMBDA calm : EveryNoise)
 
-\* The reduced search tries only the noise that the rule's fields show.
-Audible == [rule \in DOMAIN FieldsRead |->
-              {noise \in EveryNoise \ {Quiet} :
-                  /\ noise.contended => "contended" \in FieldsRead[rule]
-                  /\ noise.clean => "pte_dirty" \in FieldsRead[rule]
-                  /\ noise.false_pin => "maybe_pinned" \in FieldsRead[rule]
-                  /\ noise.false_share => "maybe_shared" \in FieldsRead[rule]
-                  /\ noise.transient > 0 =>
-                        \/ "refcount" \in FieldsRead[rule]
-                        \/ "maybe_pinned" \in FieldsRead[rule] /\ noise.transient >= PinBias}]
-TellingNoises(rule, m, page) == IF Audible[rule] = {} THEN {Quiet} ELSE OnePerAnswer(rule, page, Audible[rule])
+\* The reduced search tries only those that Z3 has found to be enough, on any page.
+TellingNoises(rule, m, page) ==
+    IF rule \notin DOMAIN Flipping THEN {Quiet} ELSE OnePerAnswer(rule, page, LAMBDA calm : Flipping[rule][1 + Bit(calm)])
 
-(* A constraint. Contents steer nothing but KSM, which merges most when all *)
-(* pages are equal. So from every state, each write of a new value is tried *)
-(* and judged, but the search goes on only where everything holds 0.        *)
-AllZero == last.op = "write" => Sees(last.by) = 0
+(* A constraint. Contents steer only KSM, which merges most when all pages  *)
+(* are equal, and the zero page's use. So from every state a write of a new *)
+(* value is tried and judged, but the search goes on only after writes of   *)
+(* Content. That is 1 wherever a step might wrongly leave zeroes.           *)
+OneValue == last.op \in {"write", "force"} => Sees(last.by) = Content
 
 -----------------------------------------------------------------------------
 (* The view: a state without its names. Once the references are numbered,   *)
-(* what remains is a forest, a bag of frames each with a bag of mappings.   *)
+(* what remains is a forest, a bag of frames or slots, each with a bag of   *)
+(* mappings.                                                                *)
 (* Taking every numbering makes equal views mean exactly isomorphic states. *)
 (* With several pages a mapping keeps its name, which ties it to a process. *)
 Numberings == [held \in SUBSET Refs |->
@@ -62,17 +58,23 @@ SortedName(m) == LET own == Weight(ProcOf(m)) IN
 BagOver(set, Describe(_)) == BagOfAll(Describe, SetToBag(set))
 
 Forest(number) ==
-    LET Ghost(h) == <<eager[h].value, eager[h].due,
+    LET Ghost(h) == <<eager[h].value, eager[h].due, eager[h].lazy, eager[h].may_write,
                       IF IsShared(h) THEN {0} ELSE {number[r] : r \in {s \in DOMAIN number : Identity(s) = Identity(h)}}>>
-        Mapping(m) == <<[mem.pte[m] EXCEPT !.frame = IF NumPages = 1 THEN 0 ELSE NameOf(m)], Ghost(m)>>
-        Frame(f) == <<IF f \in Pool THEN 0 ELSE f, mem.frame[f],
+        Mapping(m) == <<[mem.pte[m] EXCEPT !.frame = IF NumPages = 1 THEN 0 ELSE NameOf(m), !.slot = 0],
+                        IF VmasMatter THEN [mem.vma[m] EXCEPT !.soft = FALSE] ELSE NoVma, Ghost(m)>>
+        SlotOf(f) == IF mem.frame[f].swap = "no" THEN {}
+                      ELSE {[mem.slot[s] EXCEPT !.frame = 0] : s \in {t \in Slots : mem.slot[t].frame = f}}
+        Frame(f) == <<IF f \in Pool THEN 0 ELSE f, mem.frame[f], SlotOf(f),
                       BagOver(PtesOn(mem, f), Mapping),
                       {<<[mem.ref[r] EXCEPT !.frame = number[r]], Ghost(r)>> : r \in RefsOn(mem, f)}>>
-    IN BagOver({f \in Frames : mem.frame[f].kind # "free"}, Frame)
+        Disk(s)  == <<mem.slot[s], BagOver({m \in Mappings : mem.pte[m].slot = s}, Mapping)>>
+    IN <<BagOver({f \in Frames : mem.frame[f].kind # "free"}, Frame),
+         BagOver({mem.pte[m].slot : m \in {n \in Mappings : OnDisk(n)}}, Disk),
+         BagOver({m \in Mappings : mem.pte[m].kind = "absent"}, Mapping)>>
 
 Watched == Checked \cap Events
 
-Unreduced == <<mem, eager, {event \in Watched : Happened(event)}>>
+Unreduced == <<IF VmasMatter THEN mem ELSE [mem EXCEPT !.vma = <<>>], eager, {event \in Watched : Happened(event)}>>
 Nameless  == <<{Forest(number) : number \in Numberings[{r \in Refs : mem.ref[r].kind # "none"}]},
                [h \in Files |-> eager[h]], {event \in Watched : Happened(event)}>>
 =============================================================================

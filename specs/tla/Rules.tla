@@ -1,43 +1,29 @@
 -------------------------------- MODULE Rules -------------------------------
 (* The decisions that a design makes, and all that it may look at to make   *)
 (* them. docs/designs.md says when each rule is asked.                      *)
-EXTENDS Memory
+EXTENDS Changes
 
 (* @typeAlias: page = { exclusive: Bool, anon: Bool, ksm: Bool, in_swapcache: Bool,
        mapcount: Int, swapcount: Int, refcount: Int, maybe_pinned: Bool,
-       pte_writable: Bool, pte_dirty: Bool, contended: Bool, write_fault: Bool,
-       large: Bool, pmd: Bool, hugetlb: Bool, folio_mapcount: Int, one_mm: Bool, maybe_shared: Bool,
-       get: Bool, write: Bool, longterm: Bool };
-   @typeAlias: noise = { transient: Int, contended: Bool, false_pin: Bool, false_share: Bool, clean: Bool };
+       pte_writable: Bool, pte_dirty: Bool, page_dirty: Bool, lazyfree: Bool, contended: Bool,
+       large: Bool, pmd: Bool, hugetlb: Bool, folio_mapcount: Int, folio_pages: Int, one_mm: Bool,
+       maybe_shared: Bool, partly_mapped: Bool, entirely_mapped: Bool, head_exclusive: Bool, head_mapcount: Int,
+       may_write: Bool, shared: Bool, file: Bool, absent: Bool, hinted: Bool, uffd_wp: Bool, soft_clean: Bool,
+       write_fault: Bool, forced: Bool, get: Bool, write: Bool, longterm: Bool, whole: Bool, all_zero: Bool,
+       was_ksm: Bool, stranger: Bool, same_write: Bool, same_dirty: Bool, same_exclusive: Bool };
+   @typeAlias: noise = { transient: Int, contended: Bool, false_pin: Bool, false_share: Bool, clean: Bool,
+       stranger: Bool };
    @typeAlias: decision = { rule: Str, at: Int, page: $page, noise: $noise, answer: Bool };
    @typeAlias: step = { op: Str, by: Int, other: Int, effect: Str, decisions: Set($decision) }; *)
 RuleTypes == TRUE
 
 CONSTANTS
-    \* @type: $page => Bool;
-    ReuseOnWrite(_),        \* do_wp_page
-    \* @type: $page => Bool;
-    ReuseOnSwapin(_),       \* do_swap_page
-    \* @type: $page => Bool;
-    UnshareOnReadPin(_),    \* gup_must_unshare
-    \* @type: $page => Bool;
-    UnshareOnReadGet(_),    \* the same for a plain reference
-    \* @type: $page => Bool;
-    BreakCowOnRead(_),      \* should_force_cow_break, in Linux 5.8
-    \* @type: $page => Bool;
-    ShareOnFork(_),         \* copy_present_pte
-    \* @type: $page => Bool;
-    MergeOnKsm(_),          \* write_protect_page
-    \* @type: $page => Bool;
-    UnmapOnSwap(_),         \* try_to_unmap_one
-    \* @type: $page => Bool;
-    UnmapOnMigrate(_),      \* try_to_migrate_one
-    \* @type: $page => Bool;
-    WritableOnMprotect(_),  \* can_change_pte_writable
-    \* @type: $page => Bool;
-    PrecopyNext(_),         \* copy the next page along with a faulting one
-    \* @type: $page => Bool;
-    MayGoStale(_),          \* the waiver for a new reference
+    \* The design: what each rule says about each page.
+    \* @type: (Str, $page) => Bool;
+    Answer(_, _),
+    \* The rules that have a usual answer, and in this design may give another.
+    \* @type: Set(Str);
+    Consulted,
     \* How many short-lived holders (LRU batches, reclaim, KSM) a rule may find on a page.
     \* @type: Set(Int);
     Transients,
@@ -50,14 +36,14 @@ CONSTANTS
     \* Whether a large folio may look shared when it is not. Linux keeps track of only two owners.
     \* @type: Bool;
     FalseShares,
-    \* Whether a read-only entry may be clean. The dirty bit is not tracked.
+    \* Whether a page from swap may belong to an unrelated mapping. A search does not keep homes apart.
     \* @type: Bool;
-    CleanPtes
+    Strangers
 
 ASSUME 0 \in Transients /\ LockContention \in BOOLEAN /\ FalsePins \in BOOLEAN
 
 VARIABLE
-    \* The step just taken. Only traces and witnesses read it.
+    \* The step just taken. Only traces and properties of steps read it.
     \* @type: $step;
     last
 
@@ -65,79 +51,92 @@ VARIABLE
 Step(op, by, other, effect, decisions) ==
     [op |-> op, by |-> by, other |-> other, effect |-> effect, decisions |-> decisions]
 
-\* @type: (Str, $page) => Bool;
-Answer(rule, page) ==
-    CASE rule = "reuse_on_write"       -> ReuseOnWrite(page)
-      [] rule = "reuse_on_swapin"      -> ReuseOnSwapin(page)
-      [] rule = "merge_on_ksm"         -> MergeOnKsm(page)
-      [] rule = "unmap_on_swap"        -> UnmapOnSwap(page)
-      [] rule = "unmap_on_migrate"     -> UnmapOnMigrate(page)
-      [] rule = "share_on_fork"        -> ShareOnFork(page)
-      [] rule = "writable_on_mprotect" -> WritableOnMprotect(page)
-      [] rule = "unshare_on_read_pin"  -> UnshareOnReadPin(page)
-      [] rule = "unshare_on_read_get"  -> UnshareOnReadGet(page)
-      [] rule = "break_cow_on_read"    -> BreakCowOnRead(page)
-      [] rule = "precopy_next"         -> PrecopyNext(page)
-      [] rule = "may_go_stale"         -> MayGoStale(page)
-
 -----------------------------------------------------------------------------
 \* A pin adds this to a small page's count. A huge one has a separate, exact count of pins.
 PinBias == 1024
 
-\* What a kernel sees of the page under the present entry m. References count for the whole folio.
+\* What a kernel sees of m and of the page that it leads to. References count for the whole folio.
 \* @type: ($memory, Int) => $page;
 Inspect(k, m) ==
-    LET pte   == k.pte[m]
-        page  == k.frame[pte.frame]
-        large == page.size = "thp"
-        folio == IF large THEN {f \in Pool : k.frame[f].size = "thp"} ELSE {pte.frame}
+    LET pte    == k.pte[m]
+        vma    == k.vma[m]
+        page   == IF pte.frame = NoFrame THEN FreeFrame ELSE k.frame[pte.frame]
+        large  == page.size = "thp"
+        cached == page.swap # "no"
+        folio  == IF pte.frame = NoFrame THEN {} ELSE IF large THEN FolioOf(k, pte.frame) ELSE {pte.frame}
+        ptes   == EntriesOn(k, folio, "present")
         \* A huge entry counts once.
-        maps  == {n \in Mappings : /\ k.pte[n].frame \in folio /\ k.pte[n].kind = "present"
-                                   /\ k.pte[n].pmd => PageOf(n) = 0}
-        refs  == {r \in Refs : k.ref[r].frame \in folio}
-        pins  == Cardinality({r \in refs : k.ref[r].kind = "pin"})
-        count == Cardinality(maps)
-        oneMm == \A n \in maps : ProcOf(n) = ProcOf(m)
-        Mapcount(f) == Cardinality(EntriesOn(k, f, "present"))
-    IN [exclusive      |-> page.exclusive,
-        anon           |-> IsAnon(page),
-        ksm            |-> page.kind = "ksm",
-        in_swapcache   |-> page.swap # "no",
-        mapcount       |-> IF ~large THEN count
-                           ELSE IF pte.pmd THEN Max({Mapcount(f) : f \in folio}) ELSE Mapcount(pte.frame),
-        swapcount      |-> IF page.swap = "no" THEN 0 ELSE Cardinality(EntriesOn(k, pte.frame, "swap")),
-        refcount       |-> count + Bit(page.swap # "no") + Cardinality(refs)
-                           + (IF page.size = "small" THEN (PinBias - 1) * pins ELSE 0),
-        maybe_pinned   |-> pins > 0,
-        pte_writable   |-> pte.writable,
-        pte_dirty      |-> TRUE,
-        large          |-> large,
-        pmd            |-> pte.pmd,
-        hugetlb        |-> page.size = "hugetlb",
-        folio_mapcount |-> count,
-        one_mm         |-> oneMm,
-        maybe_shared   |-> IF large THEN ~oneMm ELSE count > 1,
-        contended |-> FALSE, write_fault |-> FALSE, get |-> FALSE, write |-> FALSE, longterm |-> FALSE]
+        count  == Cardinality(IF large THEN {n \in ptes : k.pte[n].pmd => PageOf(n) = 0} ELSE ptes)
+        refs   == {r \in Refs : k.ref[r].frame \in folio}
+        pins   == Cardinality({r \in refs : k.ref[r].kind = "pin"})
+        oneMm  == \A n \in ptes : ProcOf(n) = ProcOf(m)
+        heads  == {f \in folio : k.frame[f].index = 0}
+        Mapcount(frames) == Cardinality(EntriesOn(k, frames, "present"))
+    IN [exclusive       |-> page.exclusive,
+        anon            |-> IsAnon(page) \/ pte.kind = "swap",
+        ksm             |-> page.kind = "ksm",
+        in_swapcache    |-> cached,
+        mapcount        |-> IF ~large THEN count
+                            ELSE IF pte.pmd THEN Max({Mapcount({f}) : f \in folio}) ELSE Mapcount({pte.frame}),
+        swapcount       |-> IF cached THEN Cardinality(EntriesOn(k, folio, "swap")) ELSE 0,
+        refcount        |-> count + Cardinality(refs) + (IF cached THEN page.span ELSE 0)
+                            + (IF page.size = "small" THEN (PinBias - 1) * pins ELSE 0),
+        maybe_pinned    |-> pins > 0,
+        pte_writable    |-> pte.writable,
+        pte_dirty       |-> pte.dirty,
+        page_dirty      |-> page.dirty,
+        lazyfree        |-> page.lazyfree,
+        large           |-> large,
+        pmd             |-> pte.pmd,
+        hugetlb         |-> vma.backing = "hugetlb",
+        folio_mapcount  |-> count,
+        folio_pages     |-> page.span,
+        one_mm          |-> oneMm,
+        maybe_shared    |-> IF large THEN ~oneMm ELSE count > 1,
+        partly_mapped   |-> large /\ Cardinality({k.pte[n].frame : n \in ptes}) < page.span,
+        entirely_mapped |-> large /\ \E n \in ptes : k.pte[n].pmd,
+        head_exclusive  |-> IF large /\ heads # {} THEN \E f \in heads : k.frame[f].exclusive ELSE page.exclusive,
+        head_mapcount   |-> IF large THEN Mapcount(heads) ELSE count,
+        may_write       |-> vma.may_write,
+        shared          |-> pte.shared,
+        file            |-> pte.shared \/ vma.backing = "file",
+        absent          |-> pte.kind = "absent",
+        hinted          |-> pte.hint,
+        uffd_wp         |-> pte.uffd,
+        soft_clean      |-> pte.soft,
+        contended |-> FALSE, write_fault |-> FALSE, forced |-> FALSE, get |-> FALSE, write |-> FALSE,
+        longterm |-> FALSE, whole |-> FALSE, all_zero |-> FALSE, was_ksm |-> FALSE, stranger |-> FALSE,
+        same_write |-> FALSE, same_dirty |-> FALSE, same_exclusive |-> FALSE]
+
+Seen(m) == Inspect(mem, m)
 
 -----------------------------------------------------------------------------
 (* Noise comes and goes between steps, so it is chosen afresh each time a   *)
-(* rule is asked and is no part of the state.                               *)
-Quiet == [transient |-> 0, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE]
-EveryNoise == {[transient |-> t, contended |-> c, false_pin |-> p, false_share |-> s, clean |-> d] :
+(* rule is asked and is no part of the state. Only a scenario can show a    *)
+(* rule a dirty entry as `clean`.                                           *)
+Quiet == [transient |-> 0, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE,
+          stranger |-> FALSE]
+EveryNoise == {[transient |-> t, contended |-> c, false_pin |-> p, false_share |-> s, clean |-> FALSE, stranger |-> u] :
                   t \in Transients, c \in {FALSE, LockContention}, p \in {FALSE, FalsePins},
-                  s \in {FALSE, FalseShares}, d \in {FALSE, CleanPtes}}
+                  s \in {FALSE, FalseShares}, u \in {FALSE, Strangers}}
 
 \* @type: ($page, $noise) => $page;
 Disturb(page, noise) ==
-    [page EXCEPT !.refcount = @ + noise.transient,
-                 !.contended = noise.contended,
-                 !.pte_dirty = page.pte_writable \/ ~noise.clean,
-                 !.maybe_pinned = @ \/ (~page.large /\ ~page.hugetlb /\ (noise.false_pin \/ noise.transient >= PinBias)),
-                 !.maybe_shared = @ \/ (page.large /\ page.folio_mapcount > 1 /\ noise.false_share)]
+    IF noise = Quiet THEN page
+    ELSE [page EXCEPT
+            !.refcount = @ + noise.transient,
+            !.contended = noise.contended,
+            !.pte_dirty = @ /\ (page.pte_writable \/ ~noise.clean),
+            !.maybe_pinned = @ \/ (~page.large /\ ~page.hugetlb /\ (noise.false_pin \/ noise.transient >= PinBias)),
+            !.maybe_shared = @ \/ (page.large /\ page.folio_mapcount > 1 /\ noise.false_share),
+            !.stranger = @ \/ (page.was_ksm /\ noise.stranger)]
 
 \* The noise to try. A reduction or a scenario may narrow it.
 \* @type: (Str, Int, $page) => Set($noise);
 Noises(rule, m, page) == EveryNoise
+
+\* Whether a passing reference makes a step give up that asks no rule. A search can just not take the step.
+Interfered(m) == FALSE
 
 \* @type: (Str, Int, $page, $noise) => $decision;
 Decide(rule, m, page, noise) ==
@@ -153,4 +152,23 @@ Ask(rule, m, page) == LET calm == page IN {Decide(rule, m, calm, noise) : noise 
 AskIf(asked, rule, m, page) == IF asked THEN {{d} : d \in Ask(rule, m, page)} ELSE {{}}
 \* @type: Set($decision) => Bool;
 Yes(outcome) == \E d \in outcome : d.answer
+
+\* The mappings about which the rule gave this answer.
+\* @type: (Set($decision), Bool) => Set(Int);
+Answering(outcome, answer) == {d.at : d \in {e \in outcome : e.answer = answer}}
+
+\* Every way the rule may decide about all of these mappings, one after another.
+\* @type: (Str, Set(Int), Int => $page) => Set(Set($decision));
+AskEach(rule, some, Page(_)) ==
+    LET ways == UNION {Ask(rule, m, Page(m)) : m \in some}
+        yes  == Answering(ways, TRUE)
+    IN {{CHOOSE d \in ways : d.at = m /\ d.answer = (m \in yes \ refused) : m \in some} :
+           refused \in SUBSET (yes \cap Answering(ways, FALSE))}
+
+(* Most designs leave some rules alone, and asking costs time. So these are *)
+(* asked only if the design changes them. They can see no noise.            *)
+\* @type: (Str, Set(Int), Int => $page) => Set($decision);
+Consult(rule, some, Page(_)) == IF rule \in Consulted THEN {Decide(rule, m, Page(m), Quiet) : m \in some} ELSE {}
+\* @type: (Set($decision), Int, Bool) => Bool;
+Says(outcome, m, usual) == IF outcome = {} THEN usual ELSE m \in Answering(outcome, TRUE)
 =============================================================================

@@ -1,53 +1,85 @@
 -------------------------------- MODULE Swap --------------------------------
-(* Reclaim and the swap cache, under the page lock. Reclaim replaces one    *)
-(* entry at a time, so a page can be mapped and swapped out at once.        *)
-EXTENDS Rules
+(* Bringing a page back from swap, under the folio lock: do_swap_page for a *)
+(* fault, and unuse_pte for swapoff.                                        *)
+EXTENDS Protection
 
-CONSTANTS
-    \* Whether a swap entry remembers the page's exclusive flag.
-    \* @type: Bool;
-    SwapKeepsExclusive,
+CONSTANT
     \* Whether a read fault maps writable a page that it found exclusive.
     \* @type: Bool;
-    WritableOnReadSwapin,
-    \* Whether a write fault frees the slot of an exclusive page even if a reference holds that.
-    \* @type: Bool;
-    SwapinFreesHeldSlot
+    WritableOnReadSwapin
 
-\* try_to_unmap_one
-SwapOut(m) ==
-    /\ Present(m) /\ IsAnon(PageUnder(m)) /\ PageUnder(m).size = "small"
-    /\ \E d \in Ask("unmap_on_swap", m, Inspect(mem, m)) :
-          /\ mem' = IF ~d.answer THEN mem
-                    ELSE [mem EXCEPT
-                            !.pte[m] = [@ EXCEPT !.kind = "swap", !.writable = FALSE,
-                                                 !.exclusive = SwapKeepsExclusive /\ PageUnder(m).exclusive],
-                            !.frame[mem.pte[m].frame] = [@ EXCEPT !.exclusive = FALSE, !.swap = "cached"]]
-          /\ last' = Step("swap_out", m, 0, IF d.answer THEN "swapped" ELSE "refused", {d})
+\* Every way to have m's page in the swap cache. A page that is read from disk is clean.
+\* @type: Int => Set($memory);
+ReadIn(m) ==
+    LET s == mem.pte[m].slot  slot == mem.slot[s] IN
+    IF ~OnDisk(m) THEN {mem}
+    ELSE {OnPtes([mem EXCEPT !.frame[new] = [NewPage("small", slot.data) EXCEPT !.exclusive = FALSE, !.swap = "cached"],
+                             !.slot[s] = [slot EXCEPT !.frame = new, !.data = IF TracksPageDirt THEN @ ELSE 0,
+                                                      !.owner = IF slot.merged THEN mem.vma[m].home ELSE 0]],
+                 {n \in Mappings : mem.pte[n].slot = s},
+                 LAMBDA n : [mem.pte[n] EXCEPT !.frame = new]) : new \in Pick(Free(mem))}
 
-\* __remove_mapping: only the swap cache holds the page. What comes back from disk is no KSM page.
-Evict(m) ==
-    LET f == mem.pte[m].frame IN
-    /\ mem.pte[m].kind = "swap" /\ PageUnder(m).swap = "cached"
-    /\ PtesOn(mem, f) = EntriesOn(mem, f, "swap") /\ RefsOn(mem, f) = {}
-    /\ mem' = [mem EXCEPT !.frame[f] = [@ EXCEPT !.swap = "disk", !.kind = "anon", !.exclusive = FALSE]]
-    /\ last' = Step("evict", m, 0, "", {})
+\* @type: ($memory, Set(Int)) => $memory;
+Remapped(k, range) == OnPtes(k, range, LAMBDA n : Rebuilt(k.pte[n], k.pte[n].frame))
 
-\* do_swap_page
+\* @type: ($memory, Set(Int)) => $memory;
+Owned(k, range) ==
+    LET frames == {k.pte[n].frame : n \in range} IN OnFrames(k, frames, LAMBDA f : [k.frame[f] EXCEPT !.exclusive = TRUE])
+
+\* The rules see the page as it is once m maps it, but with the entry's exclusive flag.
+\* @type: ($memory, Int, Bool) => $page;
+Returning(k, m, write) == [Inspect(k, m) EXCEPT !.exclusive = mem.pte[m].exclusive, !.write_fault = write]
+
+\* ksm_might_need_to_copy: the first mapping to read a former KSM page back has made it its own.
+\* @type: ($memory, Int, Bool) => Set(Set($decision));
+AskCopy(k, m, write) ==
+    LET owner == mem.slot[mem.pte[m].slot].owner IN
+    AskIf("copy_on_swapin" \in Consulted, "copy_on_swapin", m,
+          [Returning(k, m, write) EXCEPT !.was_ksm = (owner # 0), !.stranger = owner \notin {0, mem.vma[m].home}])
+
+\* @type: ($memory, Int, Int) => $memory;
+CopiedBack(k, m, new) == LET copied == CopyTo(k, m, Rebuilt(k.pte[m], new)) IN MarkDirty(copied, new)
+
+\* The write bits of entries whose pages have just become exclusive.
+\* @type: ($memory, Int, Set(Int), Bool, Set($decision)) => $memory;
+Opened(k, m, range, write, upgrading) ==
+    IF (write \/ WritableOnReadSwapin) /\ MayUpgrade(k, upgrading, m)
+    THEN OnPtes(k, range, LAMBDA n : [k.pte[n] EXCEPT !.writable = TRUE, !.dirty = Dirt(write)])
+    \* A forced write goes on to dirty the entry.
+    ELSE IF write /\ ~k.vma[m].may_write /\ ~k.pte[m].uffd THEN [k EXCEPT !.pte[m] = Stored(@, FALSE)] ELSE k
+
+\* @type: ($memory, Int) => Set(Int);
+SwappedKin(k, m) == EntriesOn(k, FolioOf(k, k.pte[m].frame), "swap") \cap MappingsOf(ProcOf(m))
+
+\* A large folio comes back whole if all its entries make one batch, and else one page at a time.
 SwapIn(m, write) ==
-    LET f == mem.pte[m].frame IN
-    /\ mem.pte[m].kind = "swap" /\ ~Migrating(f)
-    /\ \E k \in {[mem EXCEPT !.pte[m] = PteTo(f, FALSE), !.frame[f].swap = "cached"]} :
-       \E d \in Ask("reuse_on_swapin", m,
-                    [Inspect(k, m) EXCEPT !.exclusive = mem.pte[m].exclusive, !.write_fault = write]) :
-          /\ mem' = LET owned == [k EXCEPT !.frame[f].exclusive = TRUE,
-                                           !.pte[m].writable = write \/ WritableOnReadSwapin]
-                    IN IF ~d.answer THEN k
-                       ELSE IF write /\ (SwapinFreesHeldSlot \/ RefsOn(k, f) = {}) THEN TryFreeSlot(owned, f) ELSE owned
-          /\ last' = Step("swap_in", m, 0, IF d.answer THEN "reused" ELSE "read-only", {d})
+    /\ mem.pte[m].kind = "swap" /\ ~Migrating(FrameOf(m))
+    /\ \E cached \in ReadIn(m) : \E f \in {cached.pte[m].frame} :
+       \E batching \in {IF IsLarge(m) THEN Batching("batch_on_swapin", mem, SwappedKin(mem, m)) ELSE {}} :
+       \E range \in {IF batching # {} /\ Cardinality(Answering(batching, TRUE)) = PageUnder(m).span - 1
+                     THEN SwappedKin(mem, m) ELSE {m}} :
+       \E k \in {Remapped(cached, range)} : \E copying \in AskCopy(k, m, write), upgrading \in {Upgrading(k, {m})} :
+          IF Yes(copying) /\ range = {m}
+          THEN \E new \in Pick(Free(k)) : \E copied \in {CopiedBack(k, m, new)} :
+                  /\ mem' = Opened(copied, m, range, write, upgrading)
+                  /\ last' = Step("swap_in", m, 0, "copied", copying \cup upgrading)
+          ELSE \E page \in {Returning(k, m, write)} : \E d \in Ask("reuse_on_swapin", m, page) :
+               \E freeing \in AskIf(d.answer, "free_slot_on_swapin", m, page) :
+                  /\ mem' = LET owned == Owned(k, range)  opened == Opened(owned, m, range, write, upgrading) IN
+                            IF ~d.answer THEN k ELSE IF Yes(freeing) THEN TryFreeSlot(opened, f) ELSE opened
+                  /\ last' = Step("swap_in", m, 0, IF d.answer THEN "reused" ELSE "read-only",
+                                  {d} \cup batching \cup copying \cup freeing \cup (IF d.answer THEN upgrading ELSE {}))
 
-Uncache(m) ==
-    /\ Present(m) /\ PageUnder(m).swap = "cached" /\ EntriesOn(mem, mem.pte[m].frame, "swap") = {}
-    /\ mem' = TryFreeSlot(mem, mem.pte[m].frame)
-    /\ last' = Step("uncache", m, 0, "", {})
+\* Swapoff does this to one entry after another.
+Unuse(m) ==
+    /\ mem.pte[m].kind = "swap" /\ ~Migrating(FrameOf(m))
+    /\ \E cached \in ReadIn(m) : \E k \in {Remapped(cached, {m})} : \E copying \in AskCopy(k, m, FALSE) :
+       \E new \in IF Yes(copying) THEN Pick(Free(k)) ELSE {NoFrame} :
+       \E owning \in {Consult("exclusive_on_swapoff", {m}, LAMBDA n : Returning(k, n, FALSE))} :
+       \E opening \in {Consult("writable_on_swapoff", {m}, LAMBDA n : Returning(k, n, FALSE))} :
+          /\ mem' = LET mapped == IF Yes(copying) THEN CopiedBack(k, m, new)
+                                  ELSE IF Says(owning, m, mem.pte[m].exclusive) THEN Owned(k, {m}) ELSE k
+                        opened == [mapped EXCEPT !.pte[m].writable = Yes(opening)]
+                    IN TryFreeSlot(opened, k.pte[m].frame)
+          /\ last' = Step("swapoff_entry", m, 0, IF Yes(copying) THEN "copied" ELSE "", copying \cup owning \cup opening)
 =============================================================================

@@ -15,13 +15,12 @@ Copied ==
     Bit(last.op # "fork" /\ last.effect \in {"copied", "copied needlessly"})
     + Cardinality({d \in last.decisions : IF d.answer THEN d.rule = "precopy_next" ELSE d.rule = "share_on_fork"})
 
-TallyInit == /\ side \in Sides /\ script \in Roots /\ pc = 1 /\ copies = 0
-             /\ Start(Book[script].memory, Book[script].pages)
+TallyInit == /\ side \in Sides /\ script \in Roots /\ copies = 0 /\ Begin
 
 TallyNext ==
     /\ UNCHANGED side
     /\ IF pc <= Len(Code) THEN PlayNext /\ copies' = copies + Copied'
-       ELSE script' \in Book[script].next /\ pc' = 1 /\ UNCHANGED <<mem, eager, last, copies>>
+       ELSE script' \in Book[script].next /\ pc' = 1 /\ UNCHANGED <<mem, eager, last, scope, copies>>
 
 \* An invariant that always holds, and prints the count at the end of each node.
 ReportCopies == pc > Len(Code) => PrintT(ToString(<<side, script, copies>>))

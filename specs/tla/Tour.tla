@@ -11,17 +11,16 @@ VARIABLE path
 Snapshot == [mem |-> mem, eager |-> eager, last |-> last]
 
 Playable ==
-    /\ last'.op # "uncache" /\ last'.effect # "protected"
+    /\ last'.op \notin {"uncache", "untrack_soft"} /\ last'.effect # "protected"
     /\ last'.effect = "promoted" => Duplicates(last'.by) = {}
     \* A migration cannot be paused.
-    /\ last.op = "migrate_start" /\ last.effect = "" => last'.op = "migrate_finish" /\ last'.by = last.by
-    \* Holders change more than a rule's answer, except in these steps, and they need a page to hold.
-    /\ \A d \in last'.decisions : d.noise # Quiet =>
-          /\ last'.op \in {"write_fault", "unshare_fault", "fork", "ksm"}
-          /\ ~d.noise.clean /\ ~d.noise.false_share
+    /\ last.op \in {"migrate_start", "migrate_whole_start"} /\ last.effect = "" =>
+          last'.op = "migrate_finish" /\ last'.by = last.by
+    \* Nobody can bring these about at will.
+    /\ \A d \in last'.decisions : ~d.noise.false_share /\ ~d.noise.stranger
 
 Kind == <<last.op, last.effect,
-          {<<d.rule, d.answer, d.noise, d.page.exclusive, d.page.anon, d.page.ksm, d.page.in_swapcache,
+          {<<d.rule, d.answer, d.noise # Quiet, d.page.exclusive, d.page.anon, d.page.ksm, d.page.in_swapcache,
              d.page.maybe_pinned, d.page.large, d.page.pmd, d.page.hugetlb, d.page.longterm>> :
            d \in {e \in last.decisions : e.rule # "may_go_stale"}}>>
 

@@ -39,8 +39,9 @@ def command(
     validate(named, [])
     machine = kernels.machine(kernel)
     with terminal.progress() as progress:
-        design = named or design_for(machine.release(timeout))
-        scenarios = generate.generate(design, count, seed, timeout)
+        release = machine.release(timeout)
+        design = named or design_for(release)
+        scenarios = generate.generate(design, count, seed, timeout, release)
         session, replays = replay(machine, scenarios, design, timeout, progress)
         differing = [played for played in replays if played.disagreement]
         earliest = sorted(differing, key=lambda played: len(shrink.essence(played).steps))[:_SHOWN]

@@ -41,6 +41,8 @@ class Rung:
     features: tuple[str, ...]
     # Whether it follows one page, or one large folio, at a time: see Focus.tla.
     focused: bool = False
+    # What anonymous memory holds at first, and after any write that the search goes on from.
+    content: int = 0
 
     @property
     def is_small(self) -> bool:

@@ -1,86 +1,38 @@
 """The names that a kernel design may use, and what each means."""
 
-from cowcheck.core.model import Option, Question
+from cowcheck.core.model import Option
+from cowcheck.core.rulebook import NOISY_FIELDS, PAGE_FIELDS, RULES
 
-_PAGE = (
-    "exclusive", "anon", "ksm", "in_swapcache", "mapcount", "swapcount", "refcount", "maybe_pinned",
-    "pte_writable", "pte_dirty", "contended", "large", "pmd", "hugetlb", "folio_mapcount", "one_mm",
-    "maybe_shared",
-)  # fmt: skip
-_FAULT = (*_PAGE, "write_fault")
-_REFERENCE = (*_PAGE, "get", "write", "longterm")
+__all__ = ["NOISY_FIELDS", "RULES"]
+
 # A known issue is about what is true of a page. So it may read these, which no rule can see, but no noise.
 TRUTHS = ("pins", "gets", "write_gets", "foreign_gets", "unasked")
-NOISY_FIELDS = ("refcount", "maybe_pinned", "maybe_shared", "pte_dirty", "contended")
 # An invariant is about a state, in which nobody is trying a lock or forking.
-INVARIANT_FIELDS = (*(name for name in _PAGE if name != "contended"), *TRUTHS[:4])
-NUMERIC_FIELDS = ("mapcount", "swapcount", "refcount", "folio_mapcount", *TRUTHS[:4])
+INVARIANT_FIELDS = (*(name for name in PAGE_FIELDS if name != "contended"), *TRUTHS[:4])
+NUMERIC_FIELDS = (
+    "mapcount", "swapcount", "refcount", "folio_mapcount", "folio_pages", "head_mapcount", *TRUTHS[:4]
+)  # fmt: skip
 # What a pin adds to a small page's refcount.
 PIN_BIAS = 1024
 
-RULES = {
-    "reuse_on_write": Question("keep a read-only anonymous page at a fault, and mark it exclusive", _FAULT),
-    "reuse_on_swapin": Question("mark a page exclusive as it comes back from swap", _FAULT),
-    "unshare_on_read_pin": Question("take an unshare fault before a read-only pin", _REFERENCE),
-    "share_on_fork": Question("share an anonymous page with the child", _PAGE),
-    "merge_on_ksm": Question("let KSM protect or replace the page", _PAGE),
-    "unmap_on_swap": Question("let reclaim replace the PTE by a swap entry", _PAGE),
-    "unmap_on_migrate": Question("let migration replace the PTEs by migration entries", _PAGE),
-    "writable_on_mprotect": Question("map the page writable when write permission returns", _PAGE),
-    "unshare_on_read_get": Question(
-        "take an unshare fault before a read-only plain reference", _REFERENCE, "false"
-    ),
-    "break_cow_on_read": Question("take a write fault before a read-only reference", _REFERENCE, "false"),
-    "precopy_next": Question("copy the next page along with a faulting one", _PAGE, "false"),
-    "may_go_stale": Question(
-        "waive inv3, inv5, cop and coherence for the new reference", _REFERENCE, "false"
-    ),
-}
-
 # The rules that are asked only with a feature.
-RULE_FEATURES = {
-    "reuse_on_swapin": "swap",
-    "unmap_on_swap": "swap",
-    "unshare_on_read_pin": "pins",
-    "unshare_on_read_get": "get",
-    "merge_on_ksm": "ksm",
-    "unmap_on_migrate": "migration",
-    "writable_on_mprotect": "mprotect",
-}
+RULE_FEATURES = {name: rule.feature for name, rule in RULES.items() if rule.feature}
 
+# The features that bring large folios, and those that leave an entry empty.
+HUGE_FEATURES = ("thp", "collapse")
+EMPTYING_FEATURES = ("discard", "lazyfree", "remap")
+# These do nothing with one page.
+TWO_PAGE_FEATURES = (*HUGE_FEATURES, "remap")
 # The kinds of page that MC.tla tells apart, each with the features of which it needs one, and its name.
 PAGE_KINDS = {
     "anon": ((), "small anonymous pages"),
     "swapcache": (("swap",), "pages in the swap cache"),
     "ksm": (("ksm",), "KSM pages"),
     "hugetlb": (("hugetlb",), "hugetlb pages"),
-    "large": (("thp",), "large folios mapped by PTEs"),
-    "pmd": (("thp",), "large folios mapped by a PMD"),
-    "file": (("zero", "file"), "zero and file pages"),
-}
-_SMALL = ("anon", "swapcache", "ksm")
-_ANONYMOUS = (*_SMALL, "hugetlb", "large", "pmd")
-# The kinds of page about which the model asks each rule.
-RULE_PAGES = {
-    "reuse_on_write": _ANONYMOUS,
-    "reuse_on_swapin": ("swapcache", "ksm"),
-    "unshare_on_read_pin": tuple(PAGE_KINDS),
-    "share_on_fork": _ANONYMOUS,
-    "merge_on_ksm": ("anon", "swapcache"),
-    "unmap_on_swap": _SMALL,
-    "unmap_on_migrate": (*_SMALL, "hugetlb"),
-    "writable_on_mprotect": (*_SMALL, "hugetlb", "large"),
-    "unshare_on_read_get": tuple(PAGE_KINDS),
-    "break_cow_on_read": tuple(PAGE_KINDS),
-    "precopy_next": (*_SMALL, "hugetlb", "large", "file"),
-    "may_go_stale": tuple(PAGE_KINDS),
-}
-# Linux takes these decisions about whole huge pages too, where the model splits the entry or the folio first.
-UNMODELLED_PAGES = {
-    "reuse_on_swapin": ("large",),
-    "unmap_on_swap": ("large",),
-    "unmap_on_migrate": ("large", "pmd"),
-    "writable_on_mprotect": ("pmd",),
+    "large": (HUGE_FEATURES, "large folios mapped by PTEs"),
+    "pmd": (HUGE_FEATURES, "large folios mapped by a PMD"),
+    "file": (("zero", "file", *EMPTYING_FEATURES), "zero and file pages"),
+    "absent": (EMPTYING_FEATURES, "absent pages"),
 }
 
 OPTIONS = {
@@ -90,8 +42,13 @@ OPTIONS = {
     "writable_gets": Option(True, "a search takes writable plain references, and not only read-only ones"),
     "swap_keeps_exclusive": Option(True, "a swap entry remembers the exclusive flag"),
     "writable_on_read_swapin": Option(False, "a read fault maps writable a page that it found exclusive"),
-    "swapin_frees_held_slot": Option(False, "swap-in for a write frees the slot even under a reference"),
     "precopy_installs": Option(True, "a precopied page is mapped; otherwise it is forgotten"),
+    "swapin_goes_on": Option(False, "a write fault goes on from swap-in to breaking copy-on-write"),
+    "pmd_split_keeps_dirty": Option(True, "the PTEs that replace a huge entry take over its dirty bit"),
+    "hint_saves_write": Option(False, "a NUMA hinting entry remembers its write bit"),
+    "gup_follows_hints": Option(False, "a reference is taken through a hinting entry, with no fault"),
+    "unmerge_by_write": Option(False, "mremap unmerges a KSM page by a write fault, not an unshare fault"),
+    "collapse_needs_writable": Option(False, "a collapse needs one of the entries to be writable"),
 }
 
 # The options that matter only with a feature.
@@ -99,16 +56,29 @@ OPTION_FEATURES = {
     "writable_gets": "get",
     "swap_keeps_exclusive": "swap",
     "writable_on_read_swapin": "swap",
-    "swapin_frees_held_slot": "swap",
+    "swapin_goes_on": "swap",
+    "pmd_split_keeps_dirty": "thp",
+    "hint_saves_write": "numa",
+    "gup_follows_hints": "numa",
+    "unmerge_by_write": "remap",
+    "collapse_needs_writable": "collapse",
 }
 # The options that say what a search tries, and not how the mechanism works.
 SEARCH_OPTIONS = ("transient_refs", "lock_contention", "false_pins", "writable_gets")
 
 HARMS = ("isolation", "coherence")
 DEFAULT_PROPERTIES = ("inv1", "inv2", "inv3", "inv4", "inv5", "cop", *HARMS)
+# The properties that come and go with a feature.
+PROPERTY_FEATURES = {
+    "no_forbidden_store": "permissions",
+    "no_denied_store": "permissions",
+    "no_unnoticed_store": "tracking",
+}
 WITNESSES = ("shared", "copied", "reused", "pinned", "merged", "swapped", "migrated")
 # The properties of a step, not of a state.
-EVENTS = ("no_needless_copy", *(f"never_{event}" for event in WITNESSES))
+EVENTS = (
+    *PROPERTY_FEATURES, "no_ignored_advice", "no_needless_copy", *(f"never_{event}" for event in WITNESSES)
+)  # fmt: skip
 PROPERTIES = {
     "inv1": "a page with a writable private mapping has no other private mapping",
     "inv2": "a page with a writable private mapping has no other mapping and no cache holds it",
@@ -122,4 +92,8 @@ PROPERTIES = {
     "no_needless_copy": "a fault never copies a page that has one mapping and no reference",
     "five_suffice": "where inv1 to inv5 all hold, a pinned page has one mapping",
     **{f"never_{event}": f"no page is ever {event}; a counterexample is a witness" for event in WITNESSES},
+    "no_forbidden_store": "a store that the mapping forbids never succeeds",
+    "no_denied_store": "a store that the mapping permits always can succeed",
+    "no_unnoticed_store": "no store through a tracked mapping goes unnoticed",
+    "no_ignored_advice": "mremap unmerges its page, and MADV_FREE does not pass over an unshared folio",
 }

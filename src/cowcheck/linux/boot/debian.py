@@ -22,6 +22,7 @@ class Source:
 # Headers come with programs, so the oldest suite that has a version serves the most hosts.
 _BOOKWORM = ("bookworm", "bookworm-updates", "bookworm-security")
 SOURCES = {
+    "5.10": Source(("bullseye",), "linux-image-cloud-amd64"),
     "6.1": Source(_BOOKWORM, "linux-image-cloud-amd64"),
     "6.12": Source(_BOOKWORM, "linux-image-6.12-cloud-amd64"),
 }

@@ -28,7 +28,7 @@ _HARDWARE = """
 """
 _COMMAND_LINE = (
     "console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off nokaslr no_timer_check tsc=reliable "
-    "cryptomgr.notests init_on_alloc=0 transparent_hugepage=madvise"
+    "cryptomgr.notests init_on_alloc=0 transparent_hugepage=madvise proc_mem.force_override=always"
 )
 _PROBE_SECONDS = 15
 

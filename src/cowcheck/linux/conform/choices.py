@@ -3,14 +3,18 @@
 Each choice is one that `check` explores anyway, so the result is still a run of the design.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from cowcheck.core.model import Design
-from cowcheck.linux.conform.transcript import Flag, Transcript
+from cowcheck.linux.conform.transcript import Flag, Holder, Observation, Page, Transcript
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.playing.playback import Playback
 from cowcheck.systems.cow.scenario import Noise, Step
+
+Pages = Mapping[Holder, Page]
+# The steps that change a mapping, so that it may merge with the one beside it.
+_MERGING = ("move", "mprotect", "protect", "dontfork", "dofork", "wipeonfork", "track", "untrack", "merge", "collapse")
 
 
 def follow(
@@ -23,7 +27,7 @@ def follow(
     ]
     # The kernel's huge page had its own size, whatever the scenario says.
     guided = [
-        replace(told.scenario, steps=[step for _, step in script], folio_pages=0)
+        replace(told.scenario, steps=[step for _, step in script], folio_pages=0, outline=told.scenario)
         for told, script in zip(transcripts, scripts, strict=True)
     ]
     playbacks = play(design, guided, timeout, progress)
@@ -32,48 +36,107 @@ def follow(
         playback.scenario = told.scenario
         playback.moments = [start, *(replace(moment, step=script[moment.step][0]) for moment in rest)]
         for index in set(range(len(told.scenario.steps))) - {index for index, _ in script}:
-            playback.ignored[index] = "the kernel left this KSM page in place"
+            playback.ignored[index] = "the kernel passed this step over"
     return playbacks
 
 
 def _as_taken(transcript: Transcript, index: int) -> Iterator[Step]:
     step = transcript.scenario.steps[index]
-    if index >= transcript.steps_taken or step.by_reference:
+    if index >= transcript.steps_taken:
         yield step
         return
-    before, after = (seen.pages for seen in transcript.observations[index : index + 2])
-    if not (old := before.get((step.actor, step.page))):
-        yield step
-        return
+    before, seen = transcript.observations[index].pages, transcript.observations[index + 1]
+    if "declined" not in seen.events:
+        step = replace(step, noise=_noise(step, before, seen))
+        yield from _own(step, before, seen)
+        yield from _side_effects(step, before, seen.pages)
 
-    def with_dirty_bit(taken: Step) -> Step:
-        """The model does not track that bit. Linux 6.1 drops it when it splits a huge entry."""
-        clean = taken.verb in ("mprotect", "merge") and not before[taken.actor, taken.page].has(Flag.DIRTY)
-        return replace(taken, noise=(*taken.noise, Noise("clean"))) if clean else taken
 
-    if old.has(Flag.MAYBE_SHARED):
+def _noise(step: Step, before: Pages, seen: Observation) -> tuple[Noise, ...]:
+    """What the kernel really met. A holder lets go of a lock that the kernel waits for."""
+    noises = [noise for noise in step.noise if noise.kind == "clean"]
+    for page, (count, locked) in ({} if "waited" in seen.events else seen.held).items():
+        on = None if (held := before.get((step.actor, page))) and held.is_large else page
+        noises += [Noise("transient", count, on), Noise("contended", locked, on)]
+    mapped = {page: held for (name, page), held in before.items() if name == step.actor and page is not None}
+    # What a folio's holder adds to every page must not reach the pages outside it.
+    noises += [Noise(kind, 0, page) for page in mapped if page not in seen.held and not mapped[page].is_large for kind in ("transient", "contended")]
+    if any(held.has(Flag.MAYBE_SHARED) for held in mapped.values()):
         # The answer depends on the order in which processes came and went, which the model forgets.
-        step = replace(step, noise=(*step.noise, Noise("false_share")))
-    new = after.get((step.actor, step.page), old)
-    # Reclaim and migration find a KSM page's mappings through KSM's own records, which may lack some.
-    stayed = old.has(Flag.KSM) and new.has(Flag.PRESENT) and new.frame == old.frame
-    mapped = {page.frame for holder, page in before.items() if holder[1] is not None}
-    orphans = {page.frame for page in before.values() if page.has(Flag.KSM)} - mapped
-    if step.verb == "merge" and orphans and new.frame == old.frame:
-        # KSM may pass over a duplicate that only a reference holds.
-        yield with_dirty_bit(replace(step, how="alone"))
-    elif not (step.verb in ("swapout", "migrate") and stayed):
-        yield with_dirty_bit(step)
-    elif step.verb == "swapout" and new.has(Flag.SWAPCACHE):
-        yield from (replace(step, how="cached"), replace(step, verb="fault", how="read"))
+        noises.append(Noise("false_share"))
+    return tuple(noises)
 
+
+def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
+    after = seen.pages
+    old = before.get((step.actor, step.page))
+    new = after.get((step.actor, step.page), old)
+    if step.by_reference or not (old and new):
+        yield step
+    elif step.verb == "fault" and step.how in ("write", "unshare"):
+        # A kernel finishes the faults that it starts.
+        yield replace(step, verb="touch" if step.how == "write" else "unshare", how="")
+    elif step.verb == "swapoff":
+        yield replace(step, how="", page=0)
+    elif step.verb in ("swapout", "reclaim") and old.has(Flag.LAZYFREE) and (not old.is_large or new.is_large or step.verb == "reclaim" or "whole" in step.how):
+        yield from _dropping(step, before, after)
+    elif step.verb in ("swapout", "migrate") and old.has(Flag.KSM) and new.has(Flag.PRESENT) and new.frame == old.frame:
+        # Reclaim and migration find a KSM page's mappings through KSM's own records, which may lack some.
+        if step.verb == "swapout" and new.has(Flag.SWAPCACHE) and not old.has(Flag.SWAPCACHE):
+            yield from (replace(step, how="cached"), Step(step.actor, "fault", step.page, how="read"))
+    elif step.verb == "merge" and _has_orphans(before) and new.frame == old.frame:
+        # KSM may pass over a duplicate that only a reference holds.
+        yield replace(step, how="alone")
+    elif seen.reread:
+        yield replace(step, how="cached")
+    else:
+        yield step
+    yield from (Step(name, "swapout", page, how="cached") for name, page in seen.reread)
+    yield from (Step(name, "fault", page, how="read") for name, page in seen.reread)
+
+
+def _has_orphans(pages: Pages) -> bool:
+    mapped = {page.frame for holder, page in pages.items() if holder[1] is not None}
+    return any(page.has(Flag.KSM) and page.frame not in mapped for page in pages.values())
+
+
+def _mappers(pages: Pages, of: Page) -> list[tuple[str, int]]:
+    """The mappings that have a page of the same folio."""
+    folio = of.frame // of.folio_pages
+    same = (holder for holder, page in pages.items() if page.has(Flag.PRESENT) and page.frame // of.folio_pages == folio)
+    return [(name, page) for name, page in same if page is not None]
+
+
+def _dropping(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
+    """Reclaim goes from one process to the next, in an order of its own, until it cannot drop the page."""
+    mappers = _mappers(before, before[step.actor, step.page])
+    kept = [holder for holder in mappers if not after[holder].is_absent]
+    stopping = sorted(kept, key=lambda each: before[each].has(Flag.DIRTY) != after[each].has(Flag.PAGE_DIRTY))[:1]
+    for name, page in [*(holder for holder in mappers if holder not in kept), *stopping]:
+        yield Step(name, "reclaim", page, noise=tuple(replace(each, page=None) for each in step.noise if each.count))
+    # A folio that is no longer lazily freed may be swapped out by the next pass.
+    for name, page in kept:
+        if after[name, page].has(Flag.SWAPPED | Flag.ZERO):
+            yield Step(name, "swapout", page, how="whole cached")
+
+
+def _side_effects(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
+    """What the kernel did to other entries, or did further, on its own."""
     for (name, page), now in after.items():
         was = before.get((name, page))
-        if page is None or not was or (name, page) == (step.actor, step.page):
+        if page is None or not was:
             continue
+        old = before.get((step.actor, step.page), was)
+        is_other = (name, page) != (step.actor, step.page)
         # KSM's scan goes on to the other mappings of the same page.
-        if step.verb == "merge" and was.frame == old.frame != now.frame and now.has(Flag.KSM):
-            yield with_dirty_bit(Step(name, "merge", page))
-        # A page that is read from disk and copied in one fault is never seen in the swap cache.
-        if not old.frame and not now.frame and now.slot == old.slot:
+        if is_other and step.verb == "merge" and was.frame == old.frame != now.frame and now.has(Flag.KSM):
+            yield Step(name, "merge", page)
+        # A hinting fault restores the folio's other entries too, if they are in the same VMA.
+        if is_other and was.has(Flag.HINTING) and not now.has(Flag.HINTING) and was.is_large and step.operation.faults:
+            yield Step(name, "fault", page, how="read")
+        # A mapping that merges with a new one counts as soft-dirty.
+        if (is_other or step.verb in _MERGING) and was.has(Flag.SOFT_CLEAN) and not now.has(Flag.SOFT_CLEAN):
+            yield Step(name, "untrack", page, how="soft")
+        # Reclaim may go on to the disk, and a page that is read and copied in one fault is never seen cached.
+        if now.slot and not now.frame and (step.verb in ("swapout", "reclaim") or now.slot == old.slot and is_other):
             yield Step(name, "evict", page)

@@ -1,16 +1,32 @@
 """Sets what a kernel did beside what a design does, step by step. Frames are compared by who shares them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Set
 from dataclasses import dataclass, replace
 
-from cowcheck.linux.conform.transcript import Flag, Holder, Page, Transcript, holders_of
+from cowcheck.linux.conform.transcript import Flag, Holder, Page, Transcript, holders_of, is_before
 from cowcheck.systems.cow.playing.playback import Playback
 from cowcheck.systems.cow.scenario import Scenario, Step
 from cowcheck.systems.cow.state import State
 
 # What is said about each subject: a holder's page, or the step itself.
 Facts = dict[tuple[str, str], object]
+# What is compared on a kernel that has no exclusive flag.
+_OUTWARD = ("shared with", "value read", "noticed", "refused")
+# Each bit of an entry, with its name in the spec and its flag on the kernel.
+_ENTRY_BITS = {
+    "writable": ("writable", Flag.WRITABLE),
+    "dirty entry": ("dirty", Flag.DIRTY),
+    "hinting": ("hint", Flag.HINTING),
+    "tracked": ("uffd", Flag.UFFD_WP),
+    "soft-clean": ("soft", Flag.SOFT_CLEAN),
+}
+_PAGE_FLAGS = {
+    "pinned": Flag.MAYBE_PINNED,
+    "exclusive": Flag.EXCLUSIVE,
+    "dirty page": Flag.PAGE_DIRTY,
+    "lazily freed": Flag.LAZYFREE,
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +45,8 @@ def first_disagreement(transcript: Transcript, playback: Playback) -> Disagreeme
     """Over the steps that the kernel took."""
     for index in range(-1, transcript.steps_taken):
         real, modelled = _kernel_facts(transcript, index), _design_facts(playback, index)
+        if is_before(transcript.release, (5, 19)):
+            real, modelled = ({key: side[key] for key in side if key[1] in _OUTWARD} for side in (real, modelled))
         if real != modelled:
             differences = [
                 f"{', '.join(about)}: {_say(real[about])} on the kernel, {_say(value)} in the design"
@@ -59,59 +77,79 @@ def _sharing(identities: Mapping[Holder, Hashable]) -> Facts:
     }
 
 
-def _holder_facts(
-    holder: Holder, *, kind: str, where: str, pinned: bool, exclusive: bool, writable: bool
-) -> Facts:
+def _holder_facts(holder: Holder, kind: str, where: str, flags: Mapping[str, bool]) -> Facts:
+    told = ["pinned"] if kind not in ("zero", "none") else []
+    is_anon, is_present = kind not in ("zero", "file", "none"), where.startswith(("in", "under"))
+    # A reference has no entry. A file's write and dirty bits, and hugetlb's dirty bits, decide nothing here.
+    if holder[1] is not None and kind != "none":
+        told += ["tracked"] if kind == "hugetlb" else ["tracked", "soft-clean"]
+        told += ["exclusive", "writable", "hinting"] if is_anon else []
+        told += ["dirty entry"] if is_anon and is_present and kind != "hugetlb" else []
+    # Reclaim writes a page in the swap cache back whenever it likes.
+    if is_anon and kind != "hugetlb" and where in ("in memory", "under a huge entry"):
+        told += ["dirty page", "lazily freed"]
     name = _name(holder)
-    facts: Facts = {(name, "page"): kind, (name, "place"): where, (name, "pinned"): pinned and kind != "zero"}
-    # A reference has no entry, and the write bit of a shared mapping only tracks dirtiness.
-    if holder[1] is not None and kind not in ("zero", "file"):
-        facts |= {(name, "exclusive"): exclusive, (name, "writable"): writable}
-    return facts
+    return {(name, "page"): kind, (name, "place"): where} | {(name, flag): flags[flag] for flag in told}
 
 
-def _place(swapped: bool, huge_entry: bool, cached: bool) -> str:
+def _place(swapped: bool, huge_entry: bool, cached: bool, absent: bool) -> str:
+    if absent:
+        return "absent"
     if swapped:
         return "swapped out, still cached" if cached else "on disk"
     return "under a huge entry" if huge_entry else "in memory and the swap cache" if cached else "in memory"
+
+
+def _design_holder(state: State, holder: Holder, number: int) -> Facts:
+    entry, page = state.holders[number], state.page(number) or {}
+    swapped, absent = entry["kind"] == "swap", entry["kind"] == "absent"
+    kind = "none" if absent else "anon" if not page else page["kind"] if page["size"] == "small" else page["size"]
+    flags = {
+        "pinned": _pinned(state, entry["frame"]),
+        "exclusive": (entry if swapped else page).get("exclusive"),
+        "dirty page": page.get("dirty"),
+        "lazily freed": page.get("lazyfree"),
+        **{flag: entry.get(name) for flag, (name, _) in _ENTRY_BITS.items()},
+    }
+    where = _place(swapped, entry.get("pmd", False), page.get("swap") == "cached", absent)
+    return _holder_facts(holder, kind, where, {flag: bool(value) for flag, value in flags.items()})
 
 
 def _design_facts(playback: Playback, index: int) -> Facts:
     scenario, state = playback.scenario, playback.state_after(index)
     present = state.holders
     held = {
-        who: present[number]
-        for who in holders_of(scenario)
-        if (number := playback.holder(who[0], who[1] or 0)) in present
+        who: number for who in holders_of(scenario) if (number := playback.holder(who[0], who[1] or 0)) in present
     }
-    facts = _sharing({holder: entry["frame"] for holder, entry in held.items()})
-    for holder, entry in held.items():
-        page = state.frame[entry["frame"]]
-        facts |= _holder_facts(
-            holder,
-            kind=page["kind"] if page["size"] == "small" else page["size"],
-            where=_place(entry["kind"] == "swap", entry.get("pmd", False), page["swap"] == "cached"),
-            pinned=_pinned(state, entry["frame"]),
-            exclusive=entry["exclusive"] if entry["kind"] == "swap" else page["exclusive"],
-            writable=entry.get("writable", False),
-        )
+    facts = _sharing({who: _identity(who, present[n]["frame"], present[n].get("slot")) for who, n in held.items()})
+    for holder, number in held.items():
+        facts |= _design_holder(state, holder, number)
     step = replace(playback, moments=[moment for moment in playback.moments if moment.step == index])
-    migrated = any(moment.state.last["effect"] == "migrated" for moment in step.moments)
+    effects = {(moment.state.last["op"], moment.state.last["effect"]) for moment in step.moments}
     # The kernel is watched only at the scenario's own pages.
     copied = sum(page in scenario.pages for page in step.copied)
-    return facts | _step_facts(next(iter(step.reads), None), copied, step.reuses, migrated)
+    events = {"noticed"} if ("write_fault", "noticed") in effects else set()
+    is_force = index >= 0 and scenario.steps[index].verb == "force"
+    if {("write_fault", "refused"), ("write_fault", "denied")} & effects or (is_force and "force" not in dict(effects)):
+        events.add("refused")
+    migrated = ("migrate_finish", "migrated") in effects
+    return facts | _step_facts(next(iter(step.reads), None), copied, step.reuses, migrated, events)
+
+
+def _identity(holder: Holder, frame: int, slot: int | None) -> Hashable:
+    return ("frame", frame) if frame else ("slot", slot) if slot else holder
 
 
 def _pinned(state: State, frame: int) -> bool:
     """A pin counts for its whole folio."""
     pinned = {reference["frame"] for reference in state.ref.values() if reference["kind"] == "pin"}
-    return frame in pinned or any(
-        state.frame[frame]["size"] == state.frame[f]["size"] == "thp" for f in pinned
-    )
+    folio = state.frame[frame]["folio"] if frame else 0
+    return frame in pinned or (folio != 0 and any(state.frame[f]["folio"] == folio for f in pinned))
 
 
-def _step_facts(read: int | None, copies: int, reuses: int, migrated: bool) -> Facts:
+def _step_facts(read: int | None, copies: int, reuses: int, migrated: bool, events: Set[str]) -> Facts:
     counts = {"value read": read, "copies": copies, "reuses": reuses, "migrated": migrated}
+    counts |= {event: event in events for event in ("noticed", "refused")}
     return {("the step", aspect): value for aspect, value in counts.items()}
 
 
@@ -119,31 +157,22 @@ def _kind(page: Page) -> str:
     for flag, kind in {Flag.ZERO: "zero", Flag.KSM: "ksm", Flag.HUGETLB: "hugetlb"}.items():
         if page.has(flag):
             return kind
-    if page.frame and not page.has(Flag.ANON):
+    if page.frame and not page.has(Flag.ANON | Flag.SWAPCACHE):
         return "file"
-    return "thp" if page.folio_pages > 1 else "anon"
+    return "none" if page.is_absent else "thp" if page.folio_pages > 1 else "anon"
 
 
 def _kernel_facts(transcript: Transcript, index: int) -> Facts:
     seen = transcript.observations[index + 1]
-    facts = _sharing(
-        {holder: (page.frame, 0 if page.frame else page.slot) for holder, page in seen.pages.items()}
-    )
+    facts = _sharing({holder: _identity(holder, page.frame, page.slot) for holder, page in seen.pages.items()})
+    flags = _PAGE_FLAGS | {flag: bit for flag, (_, bit) in _ENTRY_BITS.items()}
     for holder, page in seen.pages.items():
         huge_entry = page.has(Flag.HUGE_ENTRY) and not page.has(Flag.HUGETLB)
-        facts |= _holder_facts(
-            holder,
-            kind=_kind(page),
-            where=_place(page.has(Flag.SWAPPED), huge_entry, page.has(Flag.SWAPCACHE)),
-            pinned=page.has(Flag.MAYBE_PINNED),
-            exclusive=page.has(Flag.EXCLUSIVE),
-            writable=page.has(Flag.WRITABLE),
-        )
+        where = _place(page.has(Flag.SWAPPED), huge_entry, page.has(Flag.SWAPCACHE), page.is_absent)
+        facts |= _holder_facts(holder, _kind(page), where, {flag: page.has(bit) for flag, bit in flags.items()})
     if index < 0:
-        return facts | _step_facts(None, 0, 0, False)
-    return facts | _step_facts(
-        seen.read, copies(transcript, index), reuses(transcript, index), _migrated(transcript, index)
-    )
+        return facts | _step_facts(None, 0, 0, False, set())
+    return facts | _step_facts(seen.read, copies(transcript, index), reuses(transcript, index), _migrated(transcript, index), seen.events)
 
 
 def _around(transcript: Transcript, index: int) -> tuple[Step, dict[Holder, Page], dict[Holder, Page]]:
@@ -154,11 +183,13 @@ def _around(transcript: Transcript, index: int) -> tuple[Step, dict[Holder, Page
 def _migrated(transcript: Transcript, index: int) -> bool:
     step, before, after = _around(transcript, index)
     holder = (step.actor, step.page)
-    return step.verb == "migrate" and before[holder].frame != after[holder].frame
+    return step.verb == "migrate" and before[holder].frame != after[holder].frame and after[holder].has(Flag.ANON)
 
 
 def _replaced(old: Page, new: Page, before: Mapping[Holder, Page]) -> bool:
     """A page read back from disk always has a new frame. It is a copy if it has left others with the slot."""
+    if old.is_absent or new.is_absent:
+        return False
     if old.frame or not new.frame:
         return new.frame != old.frame
     return new.slot != old.slot and sum(page.slot == old.slot for page in before.values()) > 1
@@ -167,11 +198,24 @@ def _replaced(old: Page, new: Page, before: Mapping[Holder, Page]) -> bool:
 def copies(transcript: Transcript, index: int) -> int:
     """How many of the scenario's pages the step copied."""
     step, before, after = _around(transcript, index)
+    if step.verb == "remap":
+        return _replaced(before[step.actor, step.page], after[step.actor, step.target], before)
+    if step.verb == "swapoff":
+        return _copies_by_swapoff(before, after)
     if step.by_reference or not (step.operation.faults or step.verb == "fork"):
         return 0
     owner = step.name if step.verb == "fork" else step.actor
-    mapped = [page for page in transcript.scenario.pages if (step.actor, page) in before]
+    mapped = [page for page in transcript.scenario.pages if (step.actor, page) in before and (owner, page) in after]
     return sum(_replaced(before[step.actor, page], after[owner, page], before) for page in mapped)
+
+
+def _copies_by_swapoff(before: Mapping[Holder, Page], after: Mapping[Holder, Page]) -> int:
+    """The holders of one slot end up with one frame, and each further frame is a copy."""
+    frames = defaultdict(set)
+    for holder, page in before.items():
+        if page.slot:
+            frames[page.slot].add(after[holder].frame)
+    return sum(len(each) - 1 for each in frames.values())
 
 
 def reuses(transcript: Transcript, index: int) -> int:
@@ -180,9 +224,11 @@ def reuses(transcript: Transcript, index: int) -> int:
     if step.by_reference or not step.operation.faults:
         return 0
     old, new = before[step.actor, step.page], after[step.actor, step.page]
-    if not new.has(Flag.ANON) or old.has(Flag.WRITABLE) or _replaced(old, new, before):
+    if "refused" in transcript.observations[index + 1].events or not new.has(Flag.ANON):
         return 0
-    if step.verb in ("write", "touch") or step.write or step.how == "write":
+    if old.is_absent or old.has(Flag.WRITABLE) or _replaced(old, new, before):
+        return 0
+    if step.takes_write_fault:
         return 1
     if step.verb == "unshare":
         return not new.has(Flag.WRITABLE)

@@ -2,52 +2,61 @@
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from random import Random
 
 import filelock
 
-from cowcheck.core.errors import NoAnswer
+from cowcheck.core.errors import BadInput, Location, NoAnswer
 from cowcheck.core.model import Design
 from cowcheck.engines.tla import tlc
 from cowcheck.host.paths import cache_dir
+from cowcheck.linux.conform.transcript import is_before
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.explain.script import Script
-from cowcheck.systems.cow.operations import FEATURES, OPERATIONS, Actor
+from cowcheck.systems.cow.operations import FEATURES, OPERATIONS, Actor, Operands, Operation
 from cowcheck.systems.cow.scenario import MAPPABLE, Noise, Scenario, Step
-from cowcheck.systems.cow.search import plan
+from cowcheck.systems.cow.search import plan, slices
 from cowcheck.systems.cow.state import State
 
-_TOUR_LENGTH = 4
+# The features of each tour, with its length. The steps that need two pages are left to the random scenarios.
+_TOURS = {
+    (*slices.PLAIN, "thp"): 4,
+    ("pins", "swap", "permissions", "discard", "lazyfree", "tracking", "numa"): 3,
+}
+# The noises that a kernel can be given. The others come about by themselves.
+NOISES = ("transient", "contended", "false_pin")
 _MAX_PROCESSES = 3
 _MAX_REFERENCES = 3
-_MEMORIES = {"anon": 8, "zero": 1, "file": 1, "shared": 0.5, "thp": 3, "hugetlb": 1}
+_MEMORIES = {"anon": 8, "zero": 1, "file": 1, "shared": 0.5, "thp": 5, "hugetlb": 1}
 
 
-def generate(design: Design, count: int, seed: int, timeout: float) -> list[Scenario]:
-    """The whole tour, then random scenarios up to `count`. Half of those start where a tour ends."""
+def generate(design: Design, count: int, seed: int, timeout: float, release: str = "") -> list[Scenario]:
+    """The whole tour, then random scenarios up to `count`. A third of those start where a tour ends."""
     tours = tour(design, timeout)
-    made = [_Wanderer(start, Random()).finish(start.name) for start in tours]
+    made = [_Wanderer(start, Random(), release).finish(start.name) for start in tours]
     for number in range(1, count - len(made) + 1):
         random = Random(f"{seed}/{number}")
-        start = random.choice(tours) if number % 2 else Scenario("", _weighted(random, _MEMORIES))
-        made.append(_Wanderer(start, random).wander().finish(f"random-{seed}-{number}"))
+        start = Scenario("", _weighted(random, _MEMORIES)) if number % 3 else random.choice(tours)
+        made.append(_Wanderer(start, random, release).wander().finish(f"random-{seed}-{number}"))
     return made
 
 
 def tour(design: Design, timeout: float) -> list[Scenario]:
-    files = translate.module(
-        "Tests", "Tour", [*translate.rule_definitions(design), translate.mentioned(design)]
-    )
-    values = translate.constants(design, plan.SMALLEST, FEATURES)
-    values |= {"Checked": set(), "Values": {0}, "MaxLength": _TOUR_LENGTH}
-    overrides = {"FieldsRead": "Mentioned"} | plan.REDUCED
+    texts = dict.fromkeys(text for each in _TOURS.items() for text in _tour(design, *each, timeout))
+    return [scenarios.parse(text, f"tour-{number}") for number, text in enumerate(texts, 1)]
+
+
+def _tour(design: Design, features: tuple[str, ...], length: int, timeout: float) -> list[str]:
+    values = translate.constants(design, plan.SMALLEST, features) | {"Values": {0}, "MaxLength": length}
+    definitions = [*translate.rule_definitions(design), *translate.reductions(design, features, values["Transients"])]
+    files = translate.module("Tests", "Tour", definitions)
     files["Tests.cfg"] = translate.config(
-        design, values, overrides, ["INIT TourInit", "NEXT TourNext", "VIEW Nameless"]
+        design, values, translate.REDUCTIONS | plan.REDUCED, ["INIT TourInit", "NEXT TourNext", "VIEW Nameless"]
     )
 
     kept = cache_dir("tours") / hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:24]
@@ -56,13 +65,10 @@ def tour(design: Design, timeout: float) -> list[Scenario]:
             outcome = tlc.run(files, "Tests", timeout=timeout, brief=True)
             if not outcome.finished:
                 raise NoAnswer(outcome.failure)
-            written = (_write([State.read(state) for state in found["path"]]) for found in outcome.printed)
-            kept.with_suffix(".new").write_text(json.dumps(list(dict.fromkeys(written))))
+            written = [_write([State.read(state) for state in found["path"]]) for found in outcome.printed]
+            kept.with_suffix(".new").write_text(json.dumps(written))
             kept.with_suffix(".new").rename(kept)
-    return [
-        scenarios.parse(lines, f"tour-{number}")
-        for number, lines in enumerate(json.loads(kept.read_text()), 1)
-    ]
+    return list(json.loads(kept.read_text()))
 
 
 def _write(states: Sequence[State]) -> str:
@@ -80,107 +86,99 @@ def _whole_steps(steps: Sequence[Step]) -> Iterator[Step]:
     """A kernel finishes the migrations and the faults that it starts."""
     for step in steps:
         if step.verb == "fault" and step.how != "read":
-            yield replace(step, verb="touch" if step.how == "write" else "unshare", how="")
+            yield replace(step, verb="unshare" if step.how == "unshare" else "touch", how="")
         elif step.verb != "migrate":
             yield step
-        elif step.how == "start":
-            yield replace(step, how="")
+        elif step.how != "finish":
+            yield replace(step, how=step.how.removesuffix("start").strip())
 
 
-def _verb_weights() -> dict[str, float]:
-    weights: dict[str, float] = defaultdict(float)
-    for operation in OPERATIONS.values():
-        weights[operation.verb] += operation.weight
-    return weights
-
-
-def _weighted(random: Random, weights: dict[str, float]) -> str:
+def _weighted(random: Random, weights: Mapping[str, float]) -> str:
     return random.choices(list(weights), list(weights.values()))[0]
 
 
 class _Wanderer:
-    """Adds steps that make sense: it tracks who is alive, what they map and what is held."""
+    """Adds random steps, and keeps those that a scenario file could have."""
 
-    def __init__(self, start: Scenario, random: Random) -> None:
-        self.start = start
+    def __init__(self, start: Scenario, random: Random, release: str) -> None:
         self.random = random
-        self.pages = [0] if start.steps or random.random() < 0.6 else [0, random.choice([1, 1, 511])]
-        self.mapped = {name: set(self.pages if name == "parent" else ()) for name in start.processes[:1]}
-        self.held: dict[str, Step] = {}
-        self.steps: list[Step] = []
+        self.builder = scenarios.Builder(Scenario("", start.memory))
+        self.scenario = self.builder.scenario
         for step in start.steps:
-            self._add(step)
+            if step.actor not in (*self.scenario.processes, *self.scenario.references):
+                self.builder.read(f"process {step.actor}", Location(""))
+            self.builder.read(str(step), Location(""))
+        self.pages = [0] if start.steps or random.random() < 0.5 else [0, random.choice([1, 1, 511])]
+        # A few features at a time meet more often than all of them would.
+        favoured = random.sample(sorted(FEATURES), 4)
+        self.weights = {name: self._weight(each, favoured) for name, each in OPERATIONS.items()}
+        if start.memory == "hugetlb" and is_before(release, (5, 16)):
+            self.weights["remap"] = 0
 
-    def _add(self, step: Step) -> None:
-        self.steps.append(step)
-        if step.verb == "fork":
-            self.mapped[step.name] = set(self.mapped[step.actor])
-        elif step.verb == "exit":
-            del self.mapped[step.actor]
-        elif step.verb == "map":
-            self.mapped.setdefault(step.actor, set()).add(step.page)
-        elif step.verb == "unmap":
-            self.mapped[step.actor].remove(step.page)
-        elif step.verb in ("pin", "get"):
-            self.held[step.name] = step
-        elif step.verb == "release":
-            del self.held[step.actor]
+    def _weight(self, operation: Operation, favoured: Sequence[str]) -> float:
+        if operation.huge:
+            return operation.weight * (3 if self.scenario.memory == "thp" else 0.3)
+        return operation.weight * (4 if set(operation.features) & set(favoured) else 1)
 
-    def _used(self, *verbs: str) -> int:
-        return sum(step.verb in verbs for step in self.steps)
+    def _alive(self, names: Sequence[str]) -> list[str]:
+        return [name for name in names if name not in self.builder.ended]
 
     def wander(self) -> "_Wanderer":
-        length = len(self.steps) + self.random.randint(3, 6 if self.steps else 11)
-        while len(self.steps) < length:
-            if step := self._choose():
-                self._add(step)
+        steps = self.scenario.steps
+        length = len(steps) + self.random.randint(3, 6 if steps else 12)
+        if not steps and self.random.random() < 0.6:
+            self.builder.read(f"parent: write 1 at {self.random.choice(self.pages)}", Location(""))
+        while len(steps) < length:
+            for step in self._choose():
+                with suppress(BadInput):
+                    self.builder.read(str(step), Location(""))
         return self
 
-    def _choose(self) -> Step | None:
-        random = self.random
-        verb = _weighted(random, _verb_weights())
-        forms = [each for each in OPERATIONS.values() if each.verb == verb and each.weight]
+    def _choose(self) -> list[Step]:
+        random, scenario = self.random, self.scenario
+        operation = OPERATIONS[_weighted(random, self.weights)]
         # Few values, so that KSM finds duplicates.
-        value = random.randint(0, 2)
-        if forms[0].by == Actor.REFERENCE:
-            if not self.held:
-                return None
-            name, taken = random.choice(list(self.held.items()))
-            verb = random.choice(["read", "release", *["write"] * 2 * taken.write])
-            return Step(name, verb, value=value, by_reference=True)
+        value, page = random.randint(0, 2), 0 if operation.every_page else random.choice(self.pages)
+        if operation.by == Actor.REFERENCE:
+            verb = random.choice(["read", "release", "write", "write"])
+            held = self._alive(scenario.references)
+            return [self._noisy(Step(random.choice(held), verb, value=value, by_reference=True))] if held else []
 
-        actor, page = random.choice(list(self.mapped)), random.choice(self.pages)
-        step = Step(actor, verb, page, value)
-        if verb == "exit":
-            return Step(actor, verb) if len(self.mapped) > 1 else None
-        if verb == "fork":
-            forks = self._used("fork") + 1
-            return self._noisy(Step(actor, verb, name=f"p{forks + 1}")) if forks < _MAX_PROCESSES else None
-        if page not in self.mapped[actor]:
-            # A huge page's copies carry a marker that zero and file pages lack, which KSM would notice.
-            return replace(
-                step, verb="map", how="anon" if self.start.memory == "thp" else random.choice(MAPPABLE)
-            )
-        if verb in ("pin", "get"):
-            taken_so_far = self._used("pin", "get")
-            write, longterm = random.random() < 0.45, verb == "pin" and random.random() < 0.4
-            step = replace(step, name=f"r{taken_so_far + 1}", write=write, longterm=longterm)
-            return step if taken_so_far < _MAX_REFERENCES else None
-        form = random.choice(forms) if len(forms) > 1 else forms[0]
-        step = replace(step, how=form.how)
-        return self._noisy(step) if form.noisy else step
+        processes = self._alive(scenario.processes)
+        step = Step(random.choice(processes), operation.verb, page, value, how=operation.how)
+        if step.verb == "exit" and len(processes) == 1:
+            return []
+        if step.verb == "fork":
+            step = replace(step, name=f"p{len(scenario.processes) + 1}")
+            return [self._noisy(step)] if len(scenario.processes) < _MAX_PROCESSES else []
+        if page in self.builder.unmapped[step.actor] and not operation.every_page:
+            return [replace(step, verb="map", how=random.choice(MAPPABLE))]
+        if operation.operands == Operands.TARGET:
+            target = random.choice([other for other in (*self.pages, 1) if other != page] or [0])
+            self.pages = sorted({*self.pages, target})
+            return [Step(step.actor, "unmap", target), self._noisy(replace(step, target=target))]
+        if step.verb in ("pin", "get"):
+            write, longterm = random.random() < 0.45, step.verb == "pin" and random.random() < 0.4
+            step = replace(step, name=f"r{len(scenario.references) + 1}", write=write, longterm=longterm)
+            return [self._noisy(step)] if len(scenario.references) < _MAX_REFERENCES else []
+        return [self._noisy(step)]
 
     def _noisy(self, step: Step) -> Step:
-        """Nobody can hold a page that may be on disk."""
-        if self.random.random() < 0.85 or self._used("swapout", "evict"):
+        if self.random.random() < 0.85:
             return step
-        kind = "false_pin" if step.verb == "fork" else self.random.choice(["transient", "contended"])
-        return replace(step, noise=(Noise(kind),))
+        everywhere = step.operation.every_page or step.by_reference
+        return replace(step, noise=(Noise(self.random.choice(NOISES), page=None if everywhere else step.page),))
 
     def finish(self, name: str) -> Scenario:
         """One mapping writes a new value, and then everybody reads."""
-        mappings = [(actor, page) for actor, pages in self.mapped.items() for page in sorted(pages)]
-        self.steps += [Step(actor, "write", page, 7) for actor, page in mappings[:1]]
-        self.steps += [Step(actor, "read", page) for actor, page in mappings]
-        self.steps += [Step(reference, "read", by_reference=True) for reference in self.held]
-        return scenarios.parse(scenarios.unparse(replace(self.start, steps=self.steps)), name)
+        scenario = self.scenario
+        mappings = [
+            (actor, page)
+            for actor in self._alive(scenario.processes)
+            for page in self.pages
+            if page not in self.builder.unmapped[actor]
+        ]
+        steps = [*scenario.steps, *(Step(actor, "write", page, 7) for actor, page in mappings[:1])]
+        steps += [Step(actor, "read", page) for actor, page in mappings]
+        steps += [Step(reference, "read", by_reference=True) for reference in self._alive(scenario.references)]
+        return scenarios.parse(scenarios.unparse(replace(scenario, steps=steps)), name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from cowcheck.core.vocabulary import PIN_BIAS
 from cowcheck.systems.cow.operations import Operands
 from cowcheck.systems.cow.scenario import MAPPABLE, Scenario, Step
 
@@ -15,7 +16,7 @@ def obstacle(scenario: Scenario) -> tuple[int, str]:
     for index, step in enumerate(scenario.steps):
         if step.operation.unplayable:
             return index, step.operation.unplayable
-        if step.operation.name == "migrate start":
+        if step.verb == "migrate" and "start" in step.how:
             finish = Step(step.actor, "migrate", step.page, how="finish")
             if scenario.steps[index + 1 : index + 2] != [finish]:
                 return index, _PAUSED_MIGRATION
@@ -29,13 +30,14 @@ def write(scenarios: Sequence[Scenario]) -> str:
 def _lines(scenario: Scenario) -> Iterator[str]:
     pages = scenario.pages
     sizes = f"{len(scenario.processes)} {len(scenario.references)}"
-    yield f"scenario {scenario.memory} {sizes} {' '.join(map(str, pages))}"
+    yield f"scenario {scenario.memory} {scenario.is_huge:d} {sizes} {' '.join(map(str, pages))}"
     for step in scenario.steps[: obstacle(scenario)[0]]:
         for number, page in enumerate(pages):
             amounts = step.noise_on(page)
-            if amounts:
-                flags = f"{'contended' in amounts:d} {'false_pin' in amounts:d}"
-                yield f"noise {number} {amounts.get('transient', 0)} {flags}"
+            locked = "contended" in amounts
+            # A page looks pinned by its count, and whoever holds the lock holds a reference too.
+            if count := amounts.get("transient", 0) + PIN_BIAS * amounts.get("false_pin", 0) or int(locked):
+                yield f"noise {number} {count} {locked:d}"
         actor, other, value = _operands(scenario, step)
         yield f"{actor} {pages.index(step.page)} {other} {value:d} {step.operation.name}"
     yield "end"
@@ -52,4 +54,6 @@ def _operands(scenario: Scenario, step: Step) -> tuple[int, int, int]:
             return actor, scenario.references.index(step.name), step.write << 1 | step.longterm << 2
         case Operands.MEMORY:
             return actor, 0, MAPPABLE.index(step.how)
+        case Operands.TARGET:
+            return actor, scenario.pages.index(step.target or 0), 0
     return actor, 0, step.value

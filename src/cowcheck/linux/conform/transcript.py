@@ -1,5 +1,6 @@
 """What a kernel did with a scenario, read from the runner's output."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntFlag
@@ -32,6 +33,11 @@ class Flag(IntFlag):
     SWAPCACHE = 0x400
     DIRTY = 0x2000
     MAYBE_SHARED = 0x4000
+    PAGE_DIRTY = 0x8000
+    LAZYFREE = 0x10000
+    HINTING = 0x20000
+    UFFD_WP = 0x40000
+    SOFT_CLEAN = 0x80000
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,14 @@ class Page:
     def has(self, flag: Flag) -> bool:
         return bool(self.flags & flag.value)
 
+    @property
+    def is_absent(self) -> bool:
+        return not (self.frame or self.slot)
+
+    @property
+    def is_large(self) -> bool:
+        return self.folio_pages > 1 and self.has(Flag.ANON) and not self.has(Flag.HUGETLB)
+
 
 @dataclass
 class Observation:
@@ -56,6 +70,12 @@ class Observation:
     pages: dict[Holder, Page]
     read: int | None = None
     notes: list[str] = field(default_factory=list)
+    # Some of noticed (by userfaultfd), refused (by the mapping), declined (by this kernel), waited (for a lock).
+    events: set[str] = field(default_factory=set)
+    # For each page that the runner held during the step: by how many references, and whether by its lock.
+    held: dict[int, tuple[int, bool]] = field(default_factory=dict)
+    # The other mappings that reclaim took the page from, and that read it back.
+    reread: list[tuple[str, int]] = field(default_factory=list)
 
 
 @dataclass
@@ -65,6 +85,8 @@ class Transcript:
     observations: list[Observation] = field(default_factory=list)
     # Why the scenario did not run soundly to its end; empty if it did.
     failure: str = ""
+    # Of the kernel.
+    release: str = ""
 
     @property
     def steps_taken(self) -> int:
@@ -87,6 +109,10 @@ class Transcript:
         taken = self.steps_taken
         step = self.scenario.steps[taken] if 0 <= taken < len(self.scenario.steps) else None
         self.failure = f"line {step.line}: '{step}' was not played: {why}" if step else why
+
+
+def is_before(release: str, version: tuple[int, int]) -> bool:
+    return bool(release) and tuple(map(int, re.findall(r"\d+", release)[:2])) < version
 
 
 def holders_of(scenario: Scenario) -> list[Holder]:
@@ -112,7 +138,7 @@ def read(session: Session, scenarios: Sequence[Scenario]) -> list[Transcript]:
         if line == "scenario":
             sections.append([])
         sections[-1].append(line)
-    transcripts = [Transcript(scenario) for scenario in scenarios]
+    transcripts = [Transcript(scenario, release=session.release) for scenario in scenarios]
     blamed = False
     for transcript, lines in zip(transcripts, sections[1:] + [[]] * len(scenarios), strict=False):
         ended = "end" in lines
@@ -139,6 +165,14 @@ def _fill(transcript: Transcript, lines: list[str]) -> None:
             now.pages[holders[holder]] = Page(*numbers)
         elif kind == "read":
             now.read = int(rest)
+        elif kind in ("noticed", "refused", "declined", "waited"):
+            now.events.add(kind)
+        elif kind == "held":
+            page, count, locked = map(int, rest.split())
+            now.held[scenario.pages[page]] = count, bool(locked)
+        elif kind == "reread":
+            process, page = map(int, rest.split())
+            now.reread.append((scenario.processes[process], scenario.pages[page]))
         elif kind == "note":
             now.notes.append(rest)
         elif kind == "impossible":

@@ -8,6 +8,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 
+from cowcheck.core.vocabulary import EMPTYING_FEATURES, HUGE_FEATURES
+
 FEATURES = {
     "pins": "pins (FOLL_PIN): read-only and writable, short and long term",
     "get": "plain references (FOLL_GET)",
@@ -19,6 +21,13 @@ FEATURES = {
     "file": "file pages, in private and shared mappings",
     "thp": "a large folio, mapped by a PMD or by PTEs",
     "hugetlb": "hugetlb pages",
+    "permissions": "mprotect that lasts, on shared mappings too, and forced writes",
+    "discard": "MADV_DONTNEED, and the advice that keeps a page from a child",
+    "lazyfree": "MADV_FREE, and reclaim dropping the page",
+    "remap": "mremap and UFFDIO_MOVE",
+    "tracking": "userfaultfd's write protection, and soft-dirty bits",
+    "collapse": "collapsing small pages into a huge one",
+    "numa": "NUMA hinting entries and their faults",
 }
 DEFAULT_FEATURES = ("pins", "mprotect", "ksm", "swap", "migration", "zero", "file")
 
@@ -32,6 +41,7 @@ class Operands(Enum):
     MEMORY = "anon|zero|file|shared"
     PIN = "ro|rw [longterm] as NAME"
     GET = "ro|rw as NAME"
+    TARGET = "to N"
 
 
 class Actor(Flag):
@@ -60,6 +70,8 @@ class Operation:
     every_page: bool = False
     # A search takes it only with one of these. None means always.
     features: tuple[str, ...] = ()
+    # And only with large folios.
+    huge: bool = False
     # A search never takes it as a step of its own.
     scenario_only: bool = False
 
@@ -69,6 +81,8 @@ class Operation:
     recorded_as: str = ""
     # The operations that a scenario takes for it, if not just itself.
     made_of: tuple[str, ...] = ()
+    # Those that it then takes for each page, if the large folio had to be split.
+    then_each: tuple[str, ...] = ()
     # Why it did nothing, once the entry and its page are of the right kind.
     idle: str = "it does not apply to this page"
 
@@ -77,9 +91,8 @@ class Operation:
     unplayable: str = ""
     # It may take a fault, and so may copy or reuse a page.
     faults: bool = False
-    # How often random scenarios take it, and whether they may add noise.
+    # How often random scenarios take it.
     weight: float = 0
-    noisy: bool = False
     # For the cost table: what may happen to a page before the parent writes to it.
     episodes: tuple[str, ...] = ()
 
@@ -101,11 +114,18 @@ class Operation:
         return f"{self.name} {self.operands.value}".strip()
 
     def is_on(self, features: Collection[str]) -> bool:
-        return not self.features or any(feature in features for feature in self.features)
+        needs = [self.features, HUGE_FEATURES if self.huge else ()]
+        return all(not among or any(feature in features for feature in among) for among in needs)
 
 
 _TAKES = {"": "takes {reference} on {new}, named {other}"}
 _UNSHARES = "takes an unshare fault, which {fault}"
+_DROPS = "calls MADV_FREE, which throws the swapped-out page away"
+_FREEING = {
+    "refused": "calls MADV_FREE, which leaves {old} as it is",
+    "ignored": "calls MADV_FREE, which passes over the large folio",
+    "split": "calls MADV_FREE, which first splits the large folio",
+}
 
 # Seeded scenarios depend on the order of those that have a weight, so add new ones at the end.
 _TABLE = (
@@ -114,10 +134,13 @@ _TABLE = (
         "stores a number, after any fault that this needs",
         Operands.VALUE,
         by=Actor.PROCESS | Actor.REFERENCE,
-        says={"": "writes {value} to {old}"},
+        says={
+            "": "writes {value} to {old}",
+            "forbidden": "writes {value} to {old}, though the mapping is read-only",
+            "unnoticed": "writes {value} to {old}, and the tracking does not notice",
+        },
         faults=True,
         weight=10,
-        noisy=True,
     ),
     Operation(
         "fork",
@@ -130,7 +153,6 @@ _TABLE = (
             "copied": "forks {other}, which gets a copy",
         },
         weight=8,
-        noisy=True,
         episodes=("parent: fork child", "parent: fork brief; brief: exit"),
     ),
     Operation(
@@ -198,7 +220,6 @@ _TABLE = (
         idle="the entry is writable already",
         faults=True,
         weight=1,
-        noisy=True,
     ),
     Operation(
         "unshare",
@@ -208,15 +229,20 @@ _TABLE = (
         recorded_as="unshare_fault",
         faults=True,
         weight=1,
-        noisy=True,
     ),
     Operation(
         "fault write",
         "takes just the next fault of a write",
-        says={"": "takes a write fault, which {fault}"},
+        says={
+            "": "takes a write fault, which {fault}",
+            "noticed": "takes a write fault, and userfaultfd's handler is told and ends the tracking",
+            "refused": "tries to write, and gets a signal: the mapping is read-only",
+            "denied": "tries to write, and cannot, though the mapping permits it",
+        },
         recorded_as="write_fault",
         idle="the entry is writable already",
         faults=True,
+        weight=0.5,
     ),
     Operation(
         "fault unshare",
@@ -229,8 +255,8 @@ _TABLE = (
     Operation(
         "split",
         "splits the large folio into small pages",
-        features=("thp",),
-        says={"": "has the large folio split"},
+        features=HUGE_FEATURES,
+        says={"": "has the large folio split", "refused": "keeps the large folio: it cannot be split"},
         recorded_as="split_folio",
         idle="the page is not part of a large folio",
         runner=Runner.KERNEL,
@@ -266,15 +292,17 @@ _TABLE = (
     ),
     Operation(
         "fault read",
-        "takes just the next fault of a read, which swaps the page in",
+        "takes just the next fault of a read: a swap-in, a hinting fault or the filling of an empty entry",
         features=("swap",),
         says={
             "": "takes a fault that swaps {old} in, read-only",
             "reused": "takes a fault that swaps {old} in and marks it exclusive",
+            "copied": "takes a fault that swaps {old} in, and maps a copy of it, {new}",
         },
         recorded_as="swap_in",
         idle="the page is present already",
         faults=True,
+        weight=1,
     ),
     Operation(
         "uncache",
@@ -341,6 +369,259 @@ _TABLE = (
         made_of=("split", "merge alone"),
         idle="it is a KSM page already",
         runner=Runner.KERNEL,
+    ),
+    Operation(
+        "fault swapin",
+        "takes a write fault on a swapped-out page, but only as far as the swap-in",
+        features=("swap",),
+        idle="the page is not swapped out",
+        unplayable="a write fault cannot be stopped once it has swapped the page in",
+        faults=True,
+    ),
+    Operation(
+        "swapoff",
+        "switches swap off and on again, which brings back every page of every process",
+        every_page=True,
+        features=("swap",),
+        idle="nothing is in swap",
+        runner=Runner.KERNEL,
+        weight=1,
+    ),
+    Operation(
+        "swapoff entry",
+        "does what swapoff does to this one entry; a real kernel goes on to the others",
+        features=("swap",),
+        says={"": "has {old} mapped again by swapoff", "copied": "has a copy of {old} mapped by swapoff, {new}"},
+        idle="the page is not swapped out",
+        runner=Runner.KERNEL,
+    ),
+    Operation(
+        "mprotect whole",
+        "does `mprotect` to all that the process maps of the large folio, and keeps a huge entry",
+        features=("mprotect",),
+        huge=True,
+        says={"": "calls mprotect on the whole folio, read-only and back; its entry is now {effect}"},
+        weight=1,
+    ),
+    Operation(
+        "swapout whole",
+        "swaps the large folio out to disk unsplit, from every process",
+        features=("swap",),
+        huge=True,
+        made_of=("swapout whole cached", "evict"),
+        then_each=("swapout cached", "evict"),
+        runner=Runner.KERNEL,
+        weight=1,
+    ),
+    Operation(
+        "swapout whole cached",
+        "does so only as far as the swap cache",
+        features=("swap",),
+        huge=True,
+        says={
+            "": "has the whole folio swapped out, into the swap cache",
+            "refused": "keeps the large folio: reclaim gives up",
+            "split": "has the large folio split by reclaim",
+        },
+        then_each=("swapout cached",),
+        runner=Runner.KERNEL,
+        weight=1,
+    ),
+    Operation(
+        "migrate whole",
+        "moves the large folio unsplit",
+        features=("migration",),
+        huge=True,
+        made_of=("migrate whole start", "migrate finish"),
+        runner=Runner.KERNEL,
+        weight=1,
+    ),
+    Operation(
+        "migrate whole start",
+        "replaces the large folio's entries by migration entries",
+        features=("migration",),
+        huge=True,
+        says={
+            "": "has the whole folio unmapped for migration",
+            "refused": "keeps the large folio: migration gives up",
+            "split": "has the large folio split by migration",
+        },
+        runner=Runner.KERNEL,
+    ),
+    Operation(
+        "protect ro",
+        "makes the mapping read-only, until `protect rw`; a write then fails",
+        features=("permissions",),
+        says={"": "calls mprotect to make the mapping read-only; the PTE is now {effect}"},
+        idle="the mapping is read-only already",
+        weight=2,
+        episodes=("parent: protect ro; parent: force 1; parent: protect rw",),
+    ),
+    Operation(
+        "protect rw",
+        "makes the mapping writable again",
+        features=("permissions",),
+        says={"": "calls mprotect to make the mapping writable; the PTE is now {effect}"},
+        idle="the mapping is writable already",
+        weight=2,
+    ),
+    Operation(
+        "force",
+        "stores a number as a debugger does, even into a read-only private mapping",
+        Operands.VALUE,
+        features=("permissions",),
+        says={"": "forces {value} into {new}", "unnoticed": "forces {value} into {new}, unnoticed"},
+        idle="the kernel forces no store into this mapping",
+        faults=True,
+        weight=2,
+    ),
+    Operation(
+        "dontneed",
+        "throws the page away; the mapping then reads zeroes, or its file",
+        features=("discard",),
+        says={"": "throws {old} away with MADV_DONTNEED"},
+        idle="the entry is empty already",
+        weight=2,
+    ),
+    Operation(
+        "fault absent",
+        "is `fault read` on an empty entry",
+        features=EMPTYING_FEATURES,
+        says={"": "takes a {effect} fault on an empty entry, which maps {new}"},
+        made_of=("fault read",),
+        faults=True,
+    ),
+    Operation(
+        "dontfork",
+        "keeps the mapping from later children",
+        features=("discard",),
+        says={"": "keeps the mapping from children with MADV_DONTFORK"},
+        idle="the mapping has that advice already",
+        weight=1,
+    ),
+    Operation(
+        "dofork",
+        "takes that advice back",
+        features=("discard",),
+        says={"": "lets children have the mapping again with MADV_DOFORK"},
+        idle="the mapping has no such advice",
+        weight=0.7,
+    ),
+    Operation(
+        "wipeonfork",
+        "gives later children the anonymous mapping empty",
+        features=("discard",),
+        says={"": "has children get the mapping empty with MADV_WIPEONFORK"},
+        idle="the mapping has that advice already",
+        weight=0.7,
+    ),
+    Operation(
+        "lazyfree",
+        "lets reclaim drop the anonymous page, unless it is written first",
+        features=("lazyfree",),
+        says={"": "calls MADV_FREE on {old}, which is now clean and lazily freed", **_FREEING, "dropped": _DROPS},
+        weight=4,
+        episodes=("parent: lazyfree",),
+    ),
+    Operation(
+        "lazyfree whole",
+        "does so to all that the process maps of the large folio",
+        features=("lazyfree",),
+        huge=True,
+        says={"": "calls MADV_FREE on the whole folio, which is now clean and lazily freed", **_FREEING},
+        then_each=("lazyfree",),
+        weight=1.5,
+    ),
+    Operation(
+        "reclaim",
+        "has reclaim try to drop a lazily freed folio from the process, as `swapout` also does",
+        features=("lazyfree",),
+        says={"": "has {old} dropped by reclaim", "kept": "keeps {old}: reclaim cannot drop it"},
+        idle="the page is not lazily freed",
+        runner=Runner.KERNEL,
+        weight=2,
+    ),
+    Operation(
+        "remap",
+        "moves the mapping to the unmapped page N with mremap",
+        Operands.TARGET,
+        features=("remap",),
+        says={
+            "": "moves the mapping to {target} with mremap",
+            "copied": "moves the mapping to {target} with mremap, which unmerges {old}",
+            "still merged": "moves the mapping to {target} with mremap, which leaves {old} merged",
+        },
+        weight=2,
+    ),
+    Operation(
+        "move",
+        "maps empty memory at the unmapped page N, and moves the page there with UFFDIO_MOVE",
+        Operands.TARGET,
+        features=("remap",),
+        says={"": "moves {old} to {target} with UFFDIO_MOVE", "refused": "maps {target}; UFFDIO_MOVE refuses"},
+        weight=2,
+    ),
+    Operation(
+        "track",
+        "write-protects the page with userfaultfd, until the first store is noticed",
+        features=("tracking",),
+        says={
+            "": "write-protects the page with userfaultfd",
+            "unmarked": "write-protects the page with userfaultfd, which leaves no mark on the entry",
+        },
+        weight=3,
+        episodes=("parent: track",),
+    ),
+    Operation(
+        "untrack",
+        "ends that protection",
+        features=("tracking",),
+        says={"": "ends userfaultfd's write protection"},
+        idle="the page is not tracked",
+        weight=1.5,
+    ),
+    Operation(
+        "track soft",
+        "clears the soft-dirty bits of the process",
+        every_page=True,
+        features=("tracking",),
+        says={"": "has its soft-dirty bits cleared"},
+        idle="the process has no page with such a bit",
+        weight=1.5,
+    ),
+    Operation(
+        "untrack soft",
+        "counts the page as soft-dirty again, as the kernel does when its mapping merges with a new one",
+        features=("tracking",),
+        says={"": "has its mapping counted as soft-dirty again"},
+        idle="the soft-dirty bits were not cleared",
+        unplayable="no call sets a soft-dirty bit without a store",
+    ),
+    Operation(
+        "collapse",
+        "collapses all pages of the process into one huge page",
+        every_page=True,
+        features=("collapse",),
+        says={"": "has its pages collapsed into a huge page", "refused": "keeps its pages: the collapse gives up"},
+        idle="the pages are huge already, or are not one anonymous mapping",
+        weight=2,
+    ),
+    Operation(
+        "numa",
+        "replaces the entry by a NUMA hinting entry, which the next access restores",
+        features=("numa",),
+        says={"": "gets a hinting entry for {old}", "refused": "keeps its entry: NUMA balancing passes it by"},
+        idle="it is a hinting entry already",
+        weight=2.5,
+        episodes=("parent: numa",),
+    ),
+    Operation(
+        "fault numa",
+        "is `fault read` on a hinting entry",
+        features=("numa",),
+        says={"": "takes a hinting fault; the PTE is now {effect}"},
+        made_of=("fault read",),
+        faults=True,
     ),
 )
 OPERATIONS = {operation.name: operation for operation in _TABLE}

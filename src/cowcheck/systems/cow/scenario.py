@@ -1,6 +1,7 @@
 """Scenario files: who does what, in order. docs/scenarios.md has the grammar."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands, Operati
 
 MAPPABLE = tuple(Operands.MEMORY.value.split("|"))
 MEMORIES = (*MAPPABLE, "thp", "hugetlb")
-NOISES = ("transient", "contended", "false_pin", "false_share", "clean")
+NOISES = ("transient", "contended", "false_pin", "false_share", "clean", "stranger")
 MAX_STEPS = 2000
 MAX_ACTORS = 64
 MAX_PAGE = 511
@@ -26,6 +27,7 @@ _PATTERNS = {
     Operands.MEMORY: f"(?P<how>{Operands.MEMORY.value})",
     Operands.PIN: f"(?P<access>ro|rw)(?P<longterm> longterm)? as {_NAME}",
     Operands.GET: f"(?P<access>ro|rw) as {_NAME}",
+    Operands.TARGET: "to (?P<target>[-+]?[0-9]\\S*)",
 }
 
 
@@ -59,10 +61,16 @@ class Step:
     noise: tuple[Noise, ...] = ()
     by_reference: bool = False
     line: int = field(default=0, compare=False)
+    # The page that `remap` and `move` go to.
+    target: int | None = None
 
     @property
     def operation(self) -> Operation:
         return OPERATIONS.get(f"{self.verb} {self.how}") or OPERATIONS[self.verb]
+
+    @property
+    def takes_write_fault(self) -> bool:
+        return self.verb in ("write", "touch") or self.write or self.how in ("write", "swapin")
 
     def noise_on(self, page: int) -> dict[str, int]:
         return {noise.kind: noise.count for noise in self.noise if noise.page in (None, page)}
@@ -73,7 +81,7 @@ class Step:
             words.append(str(self.value))
         if self.operation.operands in (Operands.PIN, Operands.GET):
             words += ["rw" if self.write else "ro", "longterm" if self.longterm else "", "as"]
-        words.append(self.name)
+        words.append(self.name if self.target is None else f"to {self.target}")
         if self.page and not self.by_reference:
             words.append(f"at {self.page}")
         if self.noise:
@@ -104,11 +112,21 @@ class Scenario:
     expectations: list[Expectation] = field(default_factory=list)
     # The size of the large folio, if it is one of a search's small ones; otherwise 0.
     folio_pages: int = 0
+    # For a run that follows a kernel's: the scenario as it was written, whose pages it has.
+    outline: "Scenario | None" = None
 
     @property
     def pages(self) -> list[int]:
+        if self.outline:
+            return self.outline.pages
         noisy = {noise.page for step in self.steps for noise in step.noise if noise.page is not None}
-        return sorted({0, *noisy, *(step.page for step in self.steps)})
+        return sorted({0, *noisy, *(page for step in self.steps for page in (step.page, step.target or 0))})
+
+    @property
+    def is_huge(self) -> bool:
+        """Whether its pages are some of those that one huge entry can map."""
+        collapses = any(step.verb == "collapse" for step in (self.outline or self).steps)
+        return self.memory == "thp" or (collapses and self.memory in ("anon", "zero"))
 
 
 def load(path: Path) -> Scenario:
@@ -132,7 +150,7 @@ def load_all(paths: Iterable[Path]) -> list[Scenario]:
 
 def parse(text: str, name: str) -> Scenario:
     """Parse, and refuse a step that no kernel could carry out. Letter case and spacing do not matter."""
-    reader = _ScenarioBuilder(Scenario(name))
+    reader = Builder(Scenario(name))
     for number, raw in enumerate(text.split("\n"), 1):
         if line := " ".join(raw.partition("#")[0].lower().split()):
             reader.read(line, Location(name, number))
@@ -204,15 +222,20 @@ def _step(actor: str, text: str, by_reference: bool, where: Location) -> Step:
         noise=tuple(_noise(item.strip(), where) for item in noises.split(",")) if noises else (),
         by_reference=by_reference,
         line=where.line or 0,
+        target=_number(parts["target"], MAX_PAGE, "page", where) if "target" in parts else None,
     )
 
 
-class _ScenarioBuilder:
+class Builder:
     """Adds lines to a scenario, and tracks who is alive and what they map."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self.unmapped: dict[str, set[int]] = {"parent": set()}
+        # The pages of each process that a child does not get.
+        self.withheld: dict[str, set[int]] = defaultdict(set)
+        # Where the memory is hugetlb: the pages of each process that are no longer.
+        self.replaced: dict[str, set[int]] = defaultdict(set)
         self.held: dict[str, Step] = {}
         self.ended: dict[str, str] = {}
         self.pages = {0}
@@ -244,7 +267,7 @@ class _ScenarioBuilder:
             raise BadInput("'memory' may appear once, before the first step", where)
         self.scenario.memory, self.has_memory = kind, True
         if size:
-            if not (sized := re.fullmatch(r"thp of (?!0*[01] )([0-9]+) pages", text)):
+            if not (sized := re.fullmatch(r"(?:thp|anon|zero) of (?!0*[01] )([0-9]+) pages", text)):
                 raise BadInput("expected 'memory KIND', or 'memory thp of N pages' with N at least 2", where)
             self.scenario.folio_pages = _number(sized[1], MAX_PAGES_USED, "folio size", where)
 
@@ -252,7 +275,7 @@ class _ScenarioBuilder:
         if not re.fullmatch(_NAME, name):
             raise BadInput("expected 'process NAME'", where)
         self._introduce(name, self.scenario.processes, where)
-        self.unmapped[name] = set(range(MAX_PAGE + 1))
+        self.unmapped[name], self.replaced[name] = set(range(MAX_PAGE + 1)), set(range(MAX_PAGE + 1))
 
     def _check(self, names: str, where: Location) -> None:
         if not names:
@@ -287,7 +310,7 @@ class _ScenarioBuilder:
         if len(self.scenario.steps) == MAX_STEPS:
             raise BadInput(f"the limit is {MAX_STEPS} steps", where)
         step = _step(actor, text, actor in self.held, where)
-        self.pages |= {step.page, *(noise.page or 0 for noise in step.noise)}
+        self.pages |= {step.page, step.target or 0, *(noise.page or 0 for noise in step.noise)}
         if len(self.pages) > MAX_PAGES_USED:
             raise BadInput(f"the limit is {MAX_PAGES_USED} different pages", where)
         if 0 < self.scenario.folio_pages <= max(self.pages):
@@ -306,21 +329,43 @@ class _ScenarioBuilder:
         return replace(step, page=taken.page)
 
     def _track_process(self, step: Step, where: Location) -> Step:
-        unmapped = self.unmapped[step.actor]
+        unmapped, withheld = self.unmapped[step.actor], self.withheld[step.actor]
         if step.verb == "exit":
             self.ended[step.actor] = f"exited on line {step.line}"
         elif step.verb == "fork":
             self._introduce(step.name, self.scenario.processes, where)
-            self.unmapped[step.name] = set(unmapped)
+            self.unmapped[step.name] = unmapped | withheld
+            self.replaced[step.name] = self.replaced[step.actor] | withheld
         elif step.verb == "map":
-            if step.page not in unmapped:
-                raise BadInput(f"'{step.actor}' already maps page {step.page}; unmap it first", where)
-            unmapped.remove(step.page)
-        elif step.page in unmapped:
+            self._occupy(step.actor, step.page, where)
+        elif step.page in unmapped and not step.operation.every_page:
             raise BadInput(f"'{step.actor}' cannot {step.verb}: its page {step.page} is unmapped", where)
-        elif step.verb == "unmap":
-            unmapped.add(step.page)
         elif step.verb in ("pin", "get"):
             self._introduce(step.name, self.scenario.references, where)
             self.held[step.name] = step
+
+        if step.target is not None:
+            self._occupy(step.actor, step.target, where)
+        self._track_advice(step)
+        if step.verb in ("unmap", "remap"):
+            unmapped.add(step.page)
         return step
+
+    def _track_advice(self, step: Step) -> None:
+        withheld, replaced = self.withheld[step.actor], self.replaced[step.actor]
+        if step.verb == "remap" and step.target is not None:
+            for pages in (withheld, replaced):
+                (pages.add if step.page in pages else pages.discard)(step.target)
+        if step.verb in ("unmap", "remap"):
+            withheld.discard(step.page)
+            replaced.add(step.page)
+        elif step.verb == "dontfork":
+            withheld.add(step.page)
+        # Linux does not take the advice back from a hugetlb mapping.
+        elif step.verb == "dofork" and (self.scenario.memory != "hugetlb" or step.page in replaced):
+            withheld.discard(step.page)
+
+    def _occupy(self, actor: str, page: int, where: Location) -> None:
+        if page not in self.unmapped[actor]:
+            raise BadInput(f"'{actor}' already maps page {page}; unmap it first", where)
+        self.unmapped[actor].remove(page)

@@ -1,7 +1,7 @@
 """A state of the specification, as the checkers print it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from cowcheck.engines.tla.values import function
@@ -16,17 +16,18 @@ class State:
     ref: dict[int, Record]
     eager: dict[int, Record]
     last: Record
+    vma: dict[int, Record] = field(default_factory=dict)
+    slot: dict[int, Record] = field(default_factory=dict)
 
     @staticmethod
     def read(variables: Mapping[str, Any]) -> "State":
         mem = variables["mem"]
-        tables = (mem["pte"], mem["frame"], mem["ref"], variables["eager"])
-        pte, frame, ref, eager = (dict(sorted(function(table).items())) for table in tables)
-        return State(pte, frame, ref, eager, variables["last"])
+        tables = {name: dict(sorted(function(table).items())) for name, table in mem.items()}
+        return State(eager=dict(sorted(function(variables["eager"]).items())), last=variables["last"], **tables)
 
     @property
     def variables(self) -> dict[str, Any]:
-        mem = {"pte": self.pte, "frame": self.frame, "ref": self.ref}
+        mem = {"pte": self.pte, "frame": self.frame, "ref": self.ref, "vma": self.vma, "slot": self.slot}
         return {"mem": mem, "eager": self.eager, "last": self.last}
 
     @property
@@ -38,8 +39,21 @@ class State:
     def decisions(self) -> list[Record]:
         return list(self.last["decisions"])
 
+    def shown(self, *rules: str) -> Record:
+        """The page that the last step showed to one of these rules."""
+        return next(dict(made["page"]) for made in self.decisions if made["rule"] in rules)
+
     def holders_of(self, frame: int) -> list[int]:
         return [number for number, held in self.holders.items() if held["frame"] == frame]
 
+    def page(self, holder: int) -> Record | None:
+        """None for an entry that is empty or leads to disk."""
+        return self.frame.get(self.holders[holder]["frame"])
+
     def sees(self, holder: int) -> int:
-        return int(self.frame[self.holders[holder]["frame"]]["data"])
+        held = self.holders[holder]
+        if held["kind"] != "absent":
+            return int((self.page(holder) or self.slot[held["slot"]])["data"])
+        files = [page for page in self.frame.values() if page["kind"] == "file"]
+        vma = self.vma[holder]
+        return int(files[vma["index"]]["data"]) if vma["backing"] in ("file", "shared") else 0

@@ -1,19 +1,22 @@
 """A design as TLA+. Only parsed rules, numbers and names that were checked reach the text."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.rules import Apply, Expr
 from cowcheck.core.rung import Layout
-from cowcheck.core.vocabulary import NUMERIC_FIELDS, TRUTHS
+from cowcheck.core.vocabulary import EMPTYING_FEATURES, NUMERIC_FIELDS, TRUTHS
 from cowcheck.engines.tla.values import operator, unparse
 from cowcheck.host.paths import SPECS
+from cowcheck.smt.cop import noises
 from cowcheck.smt.cop.transients import usual_counts
 
 _LOGIC = {"&&": "/\\", "||": "\\/"}
 _COMPARISONS = {"==": "=", "!=": "#", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
+REDUCTIONS = {"FieldsRead": "Mentioned", "Flipping": "Telling"}
 OWN_INVARIANTS = {"Invariants": "OwnInvariants", "Satisfies": "OwnSatisfies"}
 
 
@@ -54,16 +57,17 @@ def _number(expr: Expr) -> str:
     return f"(IF {condition(expr)} THEN 1 ELSE 0)"
 
 
-def rule_definitions(design: Design, spell: Callable[[str], str] = str) -> list[str]:
+def rule_definitions(design: Design, answer: str = "Answers") -> list[str]:
+    """An operator for each rule, and the one that stands for the constant Answer."""
     lines = []
     for name, rule in design.rules.items():
-        lines += [
-            f"\\* {rule}",
-            "\\* @type: $page => Bool;",
-            f"{spell(name)}(page) == {condition(rule.expr)}",
-            "",
-        ]
-    return lines
+        lines += [f"\\* {rule}", "\\* @type: $page => Bool;", f"{name}(page) == {condition(rule.expr)}", ""]
+    return [*lines, "\\* @type: (Str, $page) => Bool;", by_rule(answer, {name: f"{name}(page)" for name in design.rules}), ""]
+
+
+def by_rule(name: str, answers: Mapping[str, str]) -> str:
+    cases = (f'rule = "{rule}" -> {answer}' for rule, answer in answers.items())
+    return f"{name}(rule, page) ==\n    CASE " + "\n      [] ".join(cases)
 
 
 def issue_definitions(known: Mapping[str, Issue], prefix: str) -> list[str]:
@@ -99,44 +103,61 @@ def invariant_definitions(design: Design) -> list[str]:
 
 def answers_of(old: Design) -> str:
     """The definition of Answered, for the constant OldAnswer."""
-    cases = (f'rule = "{name}" -> {condition(rule.expr)}' for name, rule in old.rules.items())
-    return "Answered(rule, page) ==\n    CASE " + "\n      [] ".join(cases)
+    return by_rule("Answered", {name: condition(rule.expr) for name, rule in old.rules.items()})
 
 
-def mentioned(design: Design) -> str:
-    """The definition of Mentioned, for the constant FieldsRead."""
-    fields = {rule: set(written.fields) for rule, written in design.rules.items()}
-    for issue in design.known.values():
-        fields[issue.rule] |= set(issue.when.fields)
-    if design.invariants:
-        fields["invariants"] = {field for rule in design.invariants.values() for field in rule.fields}
-    return "Mentioned == " + unparse(fields).replace("}, ", "},\n              ")
+def reductions(design: Design, features: tuple[str, ...], counts: Collection[int]) -> list[str]:
+    """The definitions of Mentioned and Telling, for the constants FieldsRead and Flipping."""
+    telling = {
+        rule: "<<" + ", ".join("{" + ", ".join(map(unparse, each)) + "}" for each in lists) + ">>"
+        for rule, lists in noises.flipping(design, features, counts).items()
+    }
+    rows = [f"{rule} |-> {pair}" for rule, pair in (telling or {"none": "<<>>"}).items()]
+    return [
+        "Mentioned == " + unparse(usage.fields(design, features)).replace("}, ", "},\n              "),
+        "Telling == [" + ",\n            ".join(rows) + "]",
+        "",
+    ]
 
 
-def constants(design: Design, layout: Layout, features: Iterable[str]) -> dict[str, Any]:
-    """The value of every constant of Cow.tla that is not a rule."""
-    flags = (name for name in design.options if name != "transient_refs")
+def constants(design: Design, layout: Layout, features: Collection[str], content: int = 0) -> dict[str, Any]:
+    """The value of every constant of Cow.tla but the rules."""
+    flags = (name for name in design.options if name not in ("transient_refs", "swapin_goes_on"))
+    consulted = usage.consulted(design) & set(usage.asked(design, features))
+    page_dirt = "lazyfree" in features or "write_on_evict" in consulted or usage.reads(design, features, "page_dirty")
     return {
         "NumProcs": layout.procs,
         "NumPages": layout.pages,
         "NumRefs": layout.refs,
         "NumFrames": layout.pool,
         "Features": set(features),
-        "Values": {0, 1},
+        "Content": content,
+        "Values": {content, content + 1},
+        "Consulted": consulted,
+        "TracksPageDirt": page_dirt,
+        "TracksPteDirt": page_dirt or usage.reads(design, features, "pte_dirty", "same_dirty"),
         "Transients": usual_counts(design),
-        "CleanPtes": design.reads("pte_dirty"),
-        "FalseShares": design.reads("maybe_shared"),
+        "FalseShares": usage.reads(design, features, "maybe_shared"),
+        "Strangers": usage.reads(design, features, "stranger"),
         **{operator(name): design.options[name] for name in flags},
     }
+
+
+def vmas_matter(design: Design, features: Collection[str]) -> bool:
+    """For the constant of that name in Reductions.tla."""
+    lasting = {*EMPTYING_FEATURES, "permissions", "tracking", "collapse"}
+    return not lasting.isdisjoint(features) or usage.reads(design, features, "file")
 
 
 def config(
     design: Design, values: Mapping[str, Any], overrides: Mapping[str, str], rest: Iterable[str]
 ) -> str:
-    overrides = {**{operator(name): name for name in design.rules}, **overrides}
+    reductions: dict[str, Any] = {"VmasMatter": vmas_matter(design, values["Features"])}
+    reductions |= {name: set() for name in ("Checked", "FieldsRead", "Flipping") if name not in overrides}
+    overrides = {"Answer": "Answers", **overrides}
     lines = [
         "CONSTANTS",
-        *(f"    {name} = {unparse(value)}" for name, value in values.items()),
+        *(f"    {name} = {unparse(value)}" for name, value in {**reductions, **values}.items()),
         *(f"    {name} <- {other}" for name, other in overrides.items()),
         "CHECK_DEADLOCK FALSE",
         *rest,

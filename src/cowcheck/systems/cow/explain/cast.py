@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from cowcheck.core.rung import Layout
 from cowcheck.systems.cow.scenario import Scenario
-from cowcheck.systems.cow.state import State
+from cowcheck.systems.cow.state import Record, State
 
 
 class Cast:
@@ -21,6 +21,8 @@ class Cast:
         self.origins: dict[int, str] = {}
         self._scripted = scenario is not None
         self._frames: dict[int, str] = {}
+        # A page keeps its name while it is on disk.
+        self._slots: dict[int, str] = {}
         self._used: Counter[str] = Counter()
 
     def follow(self, before: State | None, after: State) -> None:
@@ -29,16 +31,30 @@ class Cast:
             self.origins[other] = self.holder(by)
             if not self._scripted:
                 self.references[other] = self._fresh("pin" if op == "pin" else "ref")
+        elif op in ("remap", "move") and after.last["effect"] != "refused":
+            moved = {ref: self.holder(other) for ref in self.origins if after.eager[ref]["copy"] == other}
+            self.origins |= moved
         elif op == "fork" and not self._scripted:
             self.processes[self.layout.process_of(other)] = self._fresh("child")
         elif op == "map" and self.layout.process_of(by) not in self.processes:
             self.processes[self.layout.process_of(by)] = self._fresh("other")
         for number, frame in after.frame.items():
             is_new = frame["kind"] != "free" and (not before or before.frame[number]["kind"] == "free")
+            if op == "collapse" and after.last["effect"] == "collapsed":
+                # The new folio may take the frames that its pages have just left.
+                is_new = frame["folio"] == after.frame[after.pte[by]["frame"]]["folio"]
             if is_new and number <= self.layout.pool:
-                rounds, letter = divmod(self._used["page"], len(ascii_uppercase))
-                self._frames[number] = f"page {ascii_uppercase[letter]}{rounds or ''}"
-                self._used["page"] += 1
+                slots = (slot for slot, entry in after.slot.items() if entry["frame"] == number)
+                read_back = [slot for slot in slots if before and before.slot[slot]["used"] and not before.slot[slot]["frame"]]
+                self._frames[number] = self._slots[read_back[0]] if read_back else self._new_page()
+        for slot, entry in after.slot.items():
+            if entry["frame"]:
+                self._slots[slot] = self._frames[entry["frame"]]
+
+    def _new_page(self) -> str:
+        rounds, letter = divmod(self._used["page"], len(ascii_uppercase))
+        self._used["page"] += 1
+        return f"page {ascii_uppercase[letter]}{rounds or ''}"
 
     def _fresh(self, stem: str) -> str:
         self._used[stem] += 1
@@ -56,6 +72,15 @@ class Cast:
         """A mapping goes by its process, and by its page too when there are several."""
         indexed = holder <= self.layout.mappings and len(self.pages) > 1
         return f"{self.actor(holder)}[{self.page(holder)}]" if indexed else self.actor(holder)
+
+    def place(self, held: Record) -> str:
+        """What an entry or a reference leads to."""
+        if held["frame"]:
+            return self.frame(held["frame"])
+        return self.slot(held["slot"]) if held["slot"] else "no page"
+
+    def slot(self, number: int) -> str:
+        return self._slots[number]
 
     def frame(self, number: int) -> str:
         file_page = number - self.layout.pool - 1

@@ -18,6 +18,13 @@ _COMPLAINTS = {
     "cop": "{frame} is both pinned and shared",
     "five_suffice": "inv1 to inv5 hold, yet a write by the pinner of {frame} would have to remap the others",
 }
+# For each property of a step: what happened, and the class of bug.
+_MISHAPS = {
+    "no_forbidden_store": ("{who} has stored through a read-only mapping", "forbidden store"),
+    "no_denied_store": ("{who} may write, and the kernel does not let it", "denied store"),
+    "no_unnoticed_store": ("{who} has stored to a tracked page, and nobody was told", "unnoticed store"),
+    "no_ignored_advice": ("the kernel has not done what {who} asked", "ignored advice"),
+}
 
 
 def describe_own(invariant: Rule, mapping: int, cast: Cast, state: State) -> str:
@@ -40,6 +47,8 @@ def describe(name: str, culprit: int, cast: Cast, state: State) -> str:
             return f"a write is lost: {reader} should now read {expected}, and reads {stale}"
         seen = f"reads {state.sees(culprit)}" if culprit in state.holders else "changes"
         return f"a write leaks: {reader} should still read {expected}, and {seen}"
+    if name in _MISHAPS:
+        return _MISHAPS[name][0].format(who=cast.holder(culprit))
     if name == "no_leak":
         return f"{cast.frame(culprit)} is allocated, and nothing leads to it"
     if name == "no_needless_copy":
@@ -62,7 +71,7 @@ def _holders(cast: Cast, state: State, frame: int) -> str:
 def _parted(cast: Cast, state: State, frame: int) -> str:
     return "; ".join(
         f"{cast.holder(ref)} holds {cast.frame(frame)}, but {cast.holder(mapping)}, from which it was taken, "
-        f"now maps {cast.frame(pte['frame'])}"
+        f"now maps {cast.place(pte)}"
         for ref in state.holders_of(frame)
         for mapping, pte in state.pte.items()
         if ref in state.ref
@@ -86,10 +95,14 @@ def bug_class(states: Sequence[State], broken: Collection[str]) -> str:
     """The class in section 4 of the Copy-on-Pin paper, judged by the earliest wrong step."""
     if "no_needless_copy" in broken:
         return "unnecessary copy (Figure 3)"
+    if mishaps := [name for name in _MISHAPS if name in broken]:
+        return _MISHAPS[mishaps[0]][1]
     if "no_leak" in broken:
         return "leaked frame"
     if all(name.startswith("never_") or name not in PROPERTIES for name in broken):
         return ""
+    if "coherence" in broken and states[-1].last["op"] == "reclaim":
+        return "a page dropped that was still needed"
     if "inv5" in broken and "inv4" not in broken:
         return "impossible COW-unsharing (Figure 6)"
     if "inv3" not in broken and any(_shares_a_held_page(*pair) for pair in pairwise(states)):

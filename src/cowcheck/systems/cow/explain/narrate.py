@@ -21,18 +21,20 @@ def steps(
 ) -> Iterator[TraceStep]:
     """`broken` is by index of the state. While a step is being looked at, the cast has its names."""
     names = [*PROPERTIES, *design.invariants]
+    read = {field for state in states for made in state.decisions for field in design.rules[made["rule"]].fields}
+    dirt = not read.isdisjoint(("pte_dirty", "page_dirty"))
     reported: set[str] = set()
     for index, state in enumerate(states):
         before = states[index - 1] if index else None
         cast.follow(before, state)
         culprits = {name: blamed for name in names if (blamed := broken.get(index, {}).get(name))}
-        whole_process = state.last["op"] in ("start", "fork")
+        whole_process = state.last["op"] in ("start", "fork", "collapse", "track_soft")
         yield TraceStep(
             action=state.last["op"],
             actor=(cast.actor if whole_process else cast.holder)(state.last["by"]),
             text=wording.step(cast, before or state, state),
             state={name: itf.encode(value) for name, value in state.variables.items()},
-            changes=wording.changes(cast, before, state),
+            changes=wording.changes(cast, before, state, dirt),
             decisions=wording.decisions(design, cast, state),
             broken={
                 name: diagnosis.describe_own(design.invariants[name], min(blamed), cast, state)
@@ -52,6 +54,7 @@ def counterexample(
     """The states after the first broken one are the sequel."""
     cast = Cast(layout)
     script = Script(cast, states[0].last["effect"])
+    script.fill(states[0], states[0].holders)
     told: list[TraceStep] = []
     for state, step in zip(states, steps(design, cast, states, broken), strict=True):
         if told:

@@ -23,9 +23,12 @@ class Script:
         operation = operations.recorded(op, effect)
         how = effect if operation.operands == Operands.MEMORY else operation.how
         step = replace(self._by(by, operation.verb), how=how, noise=self._noise(state))
-        pages = {decision["rule"]: decision["page"] for decision in state.decisions}
-        if op == "swap_in" and pages["reuse_on_swapin"]["write_fault"]:
-            step = replace(step, how="write")
+        if op == "swap_in" and state.shown("reuse_on_swapin", "copy_on_swapin")["write_fault"]:
+            step = replace(step, how="write" if state.pte[by]["writable"] else "swapin")
+        elif op in ("fault_absent", "fault_numa"):
+            step = replace(step, how="write" if effect == "write" else "read")
+        elif op == "force":
+            step = replace(step, value=state.sees(by))
         elif op == "write":
             step = replace(step, value=state.sees(by))
             # A write takes its own fault.
@@ -34,16 +37,30 @@ class Script:
             ):
                 step = replace(step, noise=self._steps.pop().noise)
         elif op in ("pin", "get"):
-            request = pages["may_go_stale"]
+            request = state.shown("may_go_stale")
             step = replace(step, write=request["write"], longterm=request["longterm"])
-        self._steps.append(replace(step, name=self._cast.actor(other)) if other else step)
+        elif effect == "split" and op.startswith(("lazyfree", "swapout", "migrate")):
+            # In a scenario these steps would go on after the split.
+            step = replace(step, verb="split", how="")
+
+        if operation.operands == Operands.TARGET:
+            step = replace(step, target=self._cast.page(other))
+        elif other:
+            step = replace(step, name=self._cast.actor(other))
+        self._steps.append(step)
+        if op == "map" and effect == "anon":
+            self.fill(state, [by])
+
+    def fill(self, state: State, mappings: Iterable[int]) -> None:
+        """A scenario's memory starts with zeroes, and a search's may not."""
+        self._steps += [replace(self._by(m, "write"), value=state.sees(m)) for m in mappings if state.sees(m)]
 
     def read(self, holder: int) -> None:
         self._steps.append(self._by(holder, "read"))
 
     def text(self, comment: str, checks: Iterable[str]) -> str:
         written = Scenario("", self._memory, steps=self._steps, checks=dict.fromkeys(checks, Location("")))
-        if self._memory == "thp" and self._cast.layout.pages > 1:
+        if written.is_huge and self._cast.layout.pages > 1:
             # Otherwise the folio would have further pages, which the trace never unmaps or copies.
             written.folio_pages = self._cast.layout.pages
         return f"# {' '.join(comment.split())}\n{unparse(written)}"

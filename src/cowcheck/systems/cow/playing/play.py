@@ -8,11 +8,11 @@ from typing import Any
 from cowcheck.core.errors import BadInput, NoAnswer, unknown
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Layout
-from cowcheck.core.vocabulary import PROPERTIES
+from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES
 from cowcheck.engines.tla import tlc
 from cowcheck.engines.tla.values import unparse
 from cowcheck.systems.cow import translate
-from cowcheck.systems.cow.operations import Operands
+from cowcheck.systems.cow.operations import FEATURES, Operands, Runner
 from cowcheck.systems.cow.playing.playback import Moment, Playback, holder_number
 from cowcheck.systems.cow.scenario import NOISES, Scenario, Step
 from cowcheck.systems.cow.state import State
@@ -55,9 +55,16 @@ def pages_for(designs: Sequence[Design], scenario: Scenario) -> list[int]:
     pages = set(scenario.pages)
     if any(design.rules["precopy_next"].expr is not False for design in designs):
         pages |= {page + 1 for page in pages}
-    elif scenario.memory == "thp":
-        pages.add(max(pages) + 1)
+    elif scenario.is_huge:
+        pages.add(min(set(range(len(pages) + 1)) - pages))
     return sorted(pages)
+
+
+def beginning(scenario: Scenario, pages: list[int]) -> dict[str, Any]:
+    """The rest of the range that a collapse takes has never been touched."""
+    has_rest = scenario.is_huge and scenario.memory != "thp" and not scenario.folio_pages
+    untouched = {number for number, page in enumerate(pages, 1) if has_rest and page not in scenario.pages}
+    return {"memory": scenario.memory, "pages": len(pages), "untouched": untouched}
 
 
 def layout_for(designs: Sequence[Design], scenarios: Sequence[Scenario]) -> Layout:
@@ -96,16 +103,29 @@ def instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[int
         operands["memory"] = step.how
     if step.name:
         operands["other"] = holder_number(scenario, layout, pages, step.name, step.page)
+    if step.target is not None:
+        operands["other"] = holder_number(scenario, layout, pages, step.actor, step.target)
     if operation.operands in (Operands.PIN, Operands.GET):
         operands["request"] = {"get": step.verb == "get", "write": step.write, "longterm": step.longterm}
     if step.noise:
         operands["noise"] = [_noise(step, page) for page in pages]
-    return [{"op": op, **operands} for op in operation.made_of or [operation.name]]
+    first, *rest = [{"op": op, **operands} for op in operation.made_of or [operation.name]]
+    # The kernel's own steps reach every process's entries.
+    reached = scenario.processes if operation.runner == Runner.KERNEL else [step.actor]
+    pieces = [
+        operands | {"op": op, "by": holder_number(scenario, layout, pages, name, page), "within": True}
+        for op in operation.then_each
+        for name in reached
+        for page in pages
+    ]
+    # Whoever disturbed the swap-out is gone by the time of the eviction.
+    later = [{key: each[key] for key in each if (each["op"], key) != ("evict", "noise")} for each in (*pieces, *rest)]
+    return [first, *later]
 
 
 def _noise(step: Step, page: int) -> dict[str, Any]:
     amounts = step.noise_on(page)
-    return {kind: kind in amounts for kind in NOISES} | {"transient": amounts.get("transient", 0)}
+    return {kind: bool(amounts.get(kind)) for kind in NOISES} | {"transient": amounts.get("transient", 0)}
 
 
 def _play_batch(design: Design, scenarios: Sequence[Scenario], timeout: float) -> list[Playback]:
@@ -119,7 +139,7 @@ def _play_batch(design: Design, scenarios: Sequence[Scenario], timeout: float) -
             for instruction in instructions(step, scenario, layout, pages)
         ]
         sources.append([index for index, _ in code])
-        script = {"memory": scenario.memory, "pages": len(pages), "checks": set(scenario.checks)}
+        script = beginning(scenario, pages) | {"checks": {*scenario.checks, *PROPERTY_FEATURES}}
         scripts.append(script | {"code": [instruction for _, instruction in code]})
 
     reports = defaultdict(list)
@@ -134,9 +154,9 @@ def _play_batch(design: Design, scenarios: Sequence[Scenario], timeout: float) -
         # A state belongs to the instruction that was next in the state before it.
         owners = [-1, *(source[counter - 1] for counter in counters[:-1])]
         moments = [
-            Moment(owner, State.read(report), report["broken"] or {})
+            Moment(owner, State.read(report), report["broken"])
             for owner, report in zip(owners, reports[number], strict=True)
-            if report["last"]["op"] != "skip"
+            if "last" in report
         ]
         pages = pages_for([design], scenario)
         playbacks.append(Playback(design, scenario, layout, pages, moments))
@@ -159,9 +179,10 @@ def _run(
 
 def config(design: Design, layout: Layout, settings: list[str], **constants: Any) -> str:
     """For a module that extends Play and defines the rules and Written."""
-    values = translate.constants(design, layout, ())
-    values.update(constants, Checked=set(), FieldsRead=set())
+    values = translate.constants(design, layout, FEATURES)
+    values.update(constants, SwapinGoesOn=design.options["swapin_goes_on"])
     overrides = {"Scripts": "Written", "Pick": "Lowest", "Noises": "ScriptedNoises"}
+    overrides |= {"Interfered": "ScriptedInterference", "NewHome": "ScriptedHome"}
     return translate.config(design, values, overrides, settings)
 
 

@@ -62,11 +62,19 @@ class Playback(ScenarioOutcome):
         return Reading(self.scenario.steps[moment.step], value, eager["value"], fault)
 
     @property
+    def _filling(self) -> set[int]:
+        """The steps that fill an empty entry. Whatever else they do to it, they neither copy nor reuse."""
+        return {moment.step for moment in self.moments if moment.state.last["op"] == "fault_absent"}
+
+    @property
     def copied(self) -> list[int]:
         """The page of each copy, which may be one that the scenario does not name."""
         copying = {("precopy_next", True), ("share_on_fork", False)}
-        mappings = []
-        for state in (moment.state for moment in self.moments):
+        mappings, filling = [], self._filling
+        for moment in self.moments:
+            state = moment.state
+            if moment.step in filling:
+                continue
             if state.last["op"] != "fork" and state.last["effect"].startswith("copied"):
                 mappings.append(state.last["by"])
             mappings += [made["at"] for made in state.decisions if (made["rule"], made["answer"]) in copying]
@@ -78,11 +86,19 @@ class Playback(ScenarioOutcome):
 
     @property
     def reuses(self) -> int:
-        return sum(
-            state.last["effect"] == "reused"
-            and (state.last["op"] != "swap_in" or state.decisions[0]["page"]["write_fault"])
-            for state in (moment.state for moment in self.moments)
-        )
+        copying = {moment.step for moment in self.moments if moment.state.last["effect"].startswith("copied")}
+        return len({moment.step for moment in self.moments if self._keeps_page(moment)} - self._filling - copying)
+
+    def _keeps_page(self, moment: Moment) -> bool:
+        state, step = moment.state, self.scenario.steps[moment.step]
+        op, effect = state.last["op"], state.last["effect"]
+        if op == "fault_numa" or effect == "noticed":
+            # The write bit may come back with no further fault.
+            by = state.last["by"]
+            return step.takes_write_fault and state.pte[by]["writable"] and not state.pte[by]["shared"]
+        if op == "swap_in":
+            return effect == "reused" and step.takes_write_fault
+        return effect == "reused" and step.verb != "force"
 
     @property
     def broken_checks(self) -> list[str]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cowcheck.core import usage
 from cowcheck.core.errors import NoAnswer
 from cowcheck.core.model import Design, OptionValue
 from cowcheck.core.rung import Layout
@@ -25,7 +26,8 @@ class _Tree:
 
     def add(self, scenario: Scenario, layout: Layout, pages: list[int]) -> int:
         """The node at which the scenario ends."""
-        node = self._node(0, f"code |-> <<>>, memory |-> {unparse(scenario.memory)}, pages |-> {len(pages)}")
+        start = (f"{name} |-> {unparse(value)}" for name, value in play.beginning(scenario, pages).items())
+        node = self._node(0, ", ".join(["code |-> <<>>", *start]))
         for step in scenario.steps:
             code = unparse(play.instructions(step, scenario, layout, pages))
             node = self._node(node, "code |-> " + self.codes.setdefault(code, f"Code{len(self.codes)}"))
@@ -74,11 +76,13 @@ def _count(
     sides: dict[int, Design], layout: Layout, tree: _Tree, timeout: float
 ) -> dict[tuple[int, int], int]:
     first = next(iter(sides.values()))
-    rules = []
+    answers = {}
     for name in first.rules:
         cases = [f"side = {side} -> {translate.condition(sides[side].rules[name].expr)}" for side in sides]
-        rules.append(f"{name}(page) == CASE {' [] '.join(cases)}")
-    files = translate.module("Costs", "Tally", [*rules, *tree.definitions()])
+        answers[name] = f"(CASE {' [] '.join(cases)})"
+    files = translate.module("Costs", "Tally", [translate.by_rule("Answers", answers), *tree.definitions()])
+    constants = {"Roots": tree.children(0), "Sides": set(sides)}
+    consulted = set().union(*map(usage.consulted, sides.values()))
     settings = ["INIT TallyInit", "NEXT TallyNext", "INVARIANT ReportCopies"]
-    files["Costs.cfg"] = play.config(first, layout, settings, Roots=tree.children(0), Sides=set(sides))
+    files["Costs.cfg"] = play.config(first, layout, settings, Consulted=consulted, **constants)
     return {(side, node): count for side, node, count in play.printed(files, "Costs", timeout)}

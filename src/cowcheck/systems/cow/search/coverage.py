@@ -4,15 +4,10 @@ from collections.abc import Collection, Sequence
 from itertools import combinations
 from typing import Any
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Rung
-from cowcheck.core.vocabulary import (
-    PAGE_KINDS,
-    RULE_FEATURES,
-    RULE_PAGES,
-    UNMODELLED_PAGES,
-    WITNESSES,
-)
+from cowcheck.core.vocabulary import PAGE_KINDS, RULES, TWO_PAGE_FEATURES, WITNESSES
 from cowcheck.smt.cop import transients
 from cowcheck.systems.cow import operations
 
@@ -35,7 +30,7 @@ def caveats(design: Design, explored: Collection[str], rungs: Sequence[Rung] = (
     tried = {
         "lock contention": design.options["lock_contention"],
         'false "maybe pinned" answers': design.options["false_pins"],
-        'false "maybe shared" answers': design.reads("maybe_shared"),
+        'false "maybe shared" answers': usage.reads(design, explored, "maybe_shared"),
     }
     noise += [kind for kind, on in tried.items() if on]
     lines = [waiver(design), ATOMICITY, f"rules were asked with {'; '.join(noise)}"]
@@ -53,7 +48,7 @@ def _acts(rung: Rung, names: Collection[str]) -> bool:
     return (
         set(names) <= {*rung.features, "precopy"}
         and layout.refs >= len({"pins", "get"} & set(names))
-        and (layout.pages > 1 or not {"thp", "precopy"} & set(names))
+        and (layout.pages > 1 or not {*TWO_PAGE_FEATURES, "precopy"} & set(names))
     )
 
 
@@ -74,18 +69,16 @@ def unmet_pages(design: Design, tallies: Sequence[dict[str, Any]]) -> list[str]:
     """For each rule in use, the design's kinds of page about which no search asked it."""
     met = {(rule, kind) for tally in tallies for rule, _, kind in tally["fired"][2]}
     features = set(design.features)
-    kinds = [kind for kind, (needs, _) in PAGE_KINDS.items() if not needs or features & set(needs)]
-    used = [rule for rule in design.rules if RULE_FEATURES.get(rule) in (None, *features)]
+    kinds = [kind for kind in PAGE_KINDS if usage.has_kind(kind, features)]
+    used = usage.asked(design, features)
     if not design.precopies:
         used.remove("precopy_next")
     if not features & {"pins", "get"}:
         used = [rule for rule in used if rule not in ("break_cow_on_read", "may_go_stale")]
     lines = []
     for rule in used:
-        unmet = [kind for kind in RULE_PAGES[rule] if (rule, kind) not in met]
-        for among, why in ((unmet, ""), (UNMODELLED_PAGES.get(rule, ()), ", which the model splits first")):
-            if named := [PAGE_KINDS[kind][1] for kind in kinds if kind in among]:
-                lines.append(f"{rule} on {', '.join(named)}{why}")
+        if unmet := [kind for kind in kinds if kind in RULES[rule].pages and (rule, kind) not in met]:
+            lines.append(f"{rule} on {', '.join(PAGE_KINDS[kind][1] for kind in unmet)}")
     return lines
 
 

@@ -1,13 +1,17 @@
 """Which searches a check makes, and each as files for TLC."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Layout, Rung
+from cowcheck.core.vocabulary import EMPTYING_FEATURES, TWO_PAGE_FEATURES
 from cowcheck.engines.tla.values import unparse
 from cowcheck.smt.cop import transients
 from cowcheck.systems.cow import translate
+from cowcheck.systems.cow.search import slices
 from cowcheck.systems.cow.state import State
 
 SMALLEST = Layout(procs=2, pages=1, refs=1)
@@ -26,27 +30,68 @@ def joins_pages(design: Design) -> bool:
 def ladder(
     design: Design, bounds: Mapping[str, int], focus: bool = False, except_known: bool = False
 ) -> list[Rung]:
-    """One search at the user's bounds, or else several in which every two features meet."""
-    one_page = tuple(feature for feature in design.features if feature != "thp")
-    if bounds:
-        wanted = SMALLEST.bounds | dict(bounds)
-        layout = Layout(wanted["procs"], wanted["pages"], wanted["pins"])
-        return [Rung(layout, design.features if layout.pages > 1 else one_page, focus)]
-    first, focused = Rung(SMALLEST, one_page), [Rung(Layout(3, 1, 2), one_page, focused=True)]
+    """Searches in which every two features meet, at the user's bounds or else at several."""
+    if not bounds:
+        return _with_contents(design, [*_core(design, focus, except_known), *_further(design)])
+    wanted = SMALLEST.bounds | dict(bounds)
+    layout = Layout(wanted["procs"], wanted["pages"], wanted["pins"])
+    features = tuple(name for name in design.features if layout.pages > 1 or name not in TWO_PAGE_FEATURES)
+    parts = [features]
+    if _has_further(features) and not slices.fit_together(features):
+        parts = slices.of(features, [slices.PLAIN, *slices.FOLIOS, *slices.FURTHER])
+    return _with_contents(design, [Rung(layout, part, focus) for part in parts])
+
+
+def _has_further(features: Iterable[str]) -> bool:
+    return not set(features) <= {*slices.PLAIN, "thp"}
+
+
+def _core(design: Design, focus: bool, except_known: bool) -> list[Rung]:
+    plain = tuple(name for name in design.features if name in slices.PLAIN)
+    focused = [Rung(Layout(3, 1, 2), plain, focused=True)]
     if joins_pages(design):
-        focused.append(Rung(TWO_PAGES, design.features, focused=True))
+        table = slices.FOLIOS if "thp" in design.features else [slices.PLAIN]
+        features = tuple(name for name in design.features if name in (*plain, "thp"))
+        parts = [features] if slices.fit_together(features) else slices.of(features, table)
+        focused += [Rung(TWO_PAGES, part, focused=True) for part in parts]
     if focus:
         return focused
-    if joins_pages(design) or (except_known and design.known):
+    first = Rung(SMALLEST, plain, focused=_has_further(design.features))
+    if joins_pages(design) or first.focused or (except_known and design.known):
         return [first, *focused]
     # What is left is small enough to search in full.
     references = tuple(feature for feature in design.features if feature in ("pins", "get"))
-    return [
-        first,
-        Rung(TWO_PAGES, references),
-        Rung(Layout(2, 1, 2), one_page),
-        Rung(Layout(3, 1, 1), one_page),
+    return [first, Rung(TWO_PAGES, references), Rung(Layout(2, 1, 2), plain), Rung(Layout(3, 1, 1), plain)]
+
+
+def _further(design: Design) -> list[Rung]:
+    """The searches for the features that have too many states to go with all the others."""
+    features = design.features
+    if not _has_further(features):
+        return []
+    parts = [features] if slices.fit_together(features) else slices.of(features, [*slices.FURTHER, slices.FOLIOS[0]])
+    two_pages = design.precopies or design.reads("one_mm")
+    rungs = [
+        Rung(TWO_PAGES if set(part) & set(TWO_PAGE_FEATURES) else SMALLEST, part, focused=True)
+        for part in parts
+        if _has_further(part)
     ]
+    if two_pages:
+        # A rule that ties pages together meets each further feature once more, by itself.
+        alone = [("pins", name) for name in features if _has_further([name])]
+        rungs += [Rung(TWO_PAGES, part, focused=True) for part in slices.of(features, alone)]
+    return rungs
+
+
+def _with_contents(design: Design, rungs: Iterable[Rung]) -> list[Rung]:
+    """Pages hold 1 where a step might wrongly leave zeroes. A rule about zeroes gets a search with them too."""
+    filled = []
+    for rung in rungs:
+        asked = usage.asked(design, rung.features)
+        may_lose = {*EMPTYING_FEATURES, "collapse", "write_on_evict", "zero_on_split"} & {*rung.features, *asked}
+        filled.append(replace(rung, content=1) if may_lose else rung)
+    reading = [rung for rung in filled if usage.reads(design, rung.features, "all_zero")]
+    return [*filled, *(replace(rung, content=0) for rung in reading[:1])]
 
 
 def module_name(design: Design) -> str:
@@ -72,10 +117,11 @@ def files(
     With `old`, the search is that of Departures.tla.
     """
     name = module_name(design)
-    definitions = [*translate.rule_definitions(design), translate.mentioned(design), ""]
-    values = translate.constants(design, rung.layout, rung.features)
-    values |= {"Transients": transients.telling(design, rung), "Checked": set(properties)}
-    overrides = {"FieldsRead": "Mentioned"} | (REDUCED if reduction else {"Noises": "PlainNoises"})
+    counts = transients.telling(design, rung)
+    definitions = [*translate.rule_definitions(design), *translate.reductions(design, rung.features, counts)]
+    values = translate.constants(design, rung.layout, rung.features, rung.content)
+    values |= {"Transients": counts, "Checked": set(properties)}
+    overrides = translate.REDUCTIONS | (REDUCED if reduction else {"Noises": "PlainNoises"})
     if except_known and design.known:
         definitions += translate.issue_definitions(design.known, "Own")
         overrides |= {"Issues": "OwnIssues", "Matches": "OwnMatches"}
@@ -91,11 +137,12 @@ def files(
         spec, step = "Departures", "DepartingNext"
         definitions += [translate.answers_of(old)]
         overrides |= {"OldAnswer": "Answered"}
+        values["Consulted"] |= translate.constants(old, rung.layout, rung.features)["Consulted"]
     elif silent:
         spec, step = "Focus", "SilentNext"
         definitions += [f"SilentNext == {'Focused' if rung.focused else 'Next'} /\\ Met = {{}}"]
     settings = [f"INIT {'Resumed' if start else 'Init'}", f"NEXT {step}"]
-    settings += ["VIEW Nameless", "CONSTRAINT AllZero"] if reduction else ["VIEW Unreduced"]
+    settings += ["VIEW Nameless", "CONSTRAINT OneValue"] if reduction else ["VIEW Unreduced"]
     if start:
         state = " /\\ ".join(f"{variable} = {unparse(value)}" for variable, value in start.variables.items())
         definitions += [f"Resumed == {state}", f'Soon == TLCGet("level") <= {SEQUEL_STEPS}']

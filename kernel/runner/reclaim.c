@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Gets reclaim to take one folio: to swap it out, to drop it, or to evict it from the swap cache. */
+#include "stage.h"
+
+#include <sched.h>
+#include <sys/sysinfo.h>
+
+#define RECLAIM_PASSES 64
+
+/* Before Linux 5.19 there is no memory.reclaim, but lowering the limit for a moment does the same. */
+static void reclaim(void)
+{
+	char path[96], limit[24];
+
+	if (!own_cgroup())
+		impossible("reclaiming a shared or unmapped page needs --configure and the cgroup memory controller");
+	snprintf(path, sizeof(path), "%s/memory.reclaim", own_cgroup());
+	if (write_file(path, "4096") || errno == EAGAIN)
+		return;
+	snprintf(path, sizeof(path), "%s/memory.current", own_cgroup());
+	snprintf(limit, sizeof(limit), "%ld", read_number(path) - 32 * (long)PAGE);
+	snprintf(path, sizeof(path), "%s/memory.high", own_cgroup());
+	if (!write_file(path, *limit == '-' ? "0" : limit) || !write_file(path, "max"))
+		impossible("cannot write %s: %m", path);
+}
+
+static void await_writeback(uint64_t frame)
+{
+	uint64_t deadline = now_ns() + PATIENCE_NS;
+
+	while (inspect(COWCHECK_BY_FRAME, frame).flags & COWCHECK_WRITEBACK) {
+		if (now_ns() > deadline)
+			die("hang: writing a page to swap did not finish");
+		sched_yield();
+	}
+}
+
+void evict(struct actor *actor, int page)
+{
+	struct cowcheck_page target = actor->pages[page], now = target;
+
+	if (!(target.flags & COWCHECK_SWAPPED) || !target.frame)
+		return;
+	if (target.mapcount || target.refcount > target.pages) {
+		note("the page stays in the swap cache: it is still in use");
+		return;
+	}
+	lock_the_others(&target, 0);
+	for (int pass = 0; pass < RECLAIM_PASSES && now.slot == target.slot; pass++) {
+		reclaim();
+		await_writeback(target.frame);
+		drain_this_cpu();
+		now = inspect(COWCHECK_BY_FRAME, target.frame);
+	}
+	if (now.slot == target.slot)
+		note("evict did not happen: reclaim passed the page over");
+	drop_holds();
+	observe();
+}
+
+/* Whether any entry of the scenario still maps a page of that folio, or of the pieces that it was split into. */
+static bool is_mapped(const struct cowcheck_page *folio, uint32_t still)
+{
+	FOR_EACH_ACTOR(actor)
+		for (int page = 0; page < stage.nr_pages; page++) {
+			uint64_t frame = actor->pages[page].frame;
+			struct cowcheck_page now;
+
+			if (frame - folio->folio >= folio->pages)
+				continue;
+			now = inspect(COWCHECK_BY_FRAME, frame);
+			if (now.mapcount && now.flags & COWCHECK_ANON && (now.flags & still) == still)
+				return true;
+		}
+	return false;
+}
+
+/* MADV_PAGEOUT takes only a folio that the caller alone maps, and splits one that it maps in part. */
+static void unmap_by_reclaim(struct actor *actor, int page)
+{
+	struct cowcheck_page target = actor->pages[page];
+
+	if (target.mapcount == 1 && (target.pages == 1 || target.flags & COWCHECK_HUGE_ENTRY)) {
+		ask(actor, (struct order){ .verb = PAGE_OUT, .page = page });
+	} else {
+		lock_the_others(&target, 0);
+		for (int pass = 0; pass < RECLAIM_PASSES && is_mapped(&target, target.flags & COWCHECK_LAZYFREE); pass++)
+			reclaim();
+	}
+	await_writeback(target.frame);
+	drop_holds();
+	observe();
+}
+
+static void require_swap(void)
+{
+	struct sysinfo system;
+
+	if (sysinfo(&system) || !system.freeswap)
+		impossible("the machine has no free swap space");
+}
+
+/*
+ * Reclaim takes a page from all its mappers at once. Those that this step does not name read it again,
+ * which leaves them much as they were: a shared page comes back read-only, and stays in the swap cache.
+ */
+static void swap_out_small(struct actor *actor, int page)
+{
+	bool mapped[MAX_ACTORS][MAX_PAGES];
+
+	FOR_EACH_ACTOR(other)
+		for (int i = 0; i < stage.nr_pages; i++)
+			mapped[other - stage.actors][i] = other->pages[i].flags & COWCHECK_PRESENT;
+	/* With this reference, reclaim unmaps the page but leaves it in the swap cache. */
+	hold(&actor->pages[page], 1, false);
+	unmap_by_reclaim(actor, page);
+	FOR_EACH_ACTOR(other)
+		for (int i = 0; i < stage.nr_pages; i++)
+			if (mapped[other - stage.actors][i] && other->pages[i].flags & COWCHECK_SWAPPED &&
+			    (other != actor || i != page)) {
+				printf("reread %d %d\n", (int)(other - stage.actors), i);
+				ask(other, (struct order){ .verb = FAULT_READ, .page = i });
+			}
+	observe();
+}
+
+/* A reference would keep a lazily freed page, and keep a large folio out of the swap cache. */
+void page_out(struct actor *actor, int page, bool to_disk)
+{
+	struct cowcheck_page target = actor->pages[page], before[MAX_ACTORS][MAX_PAGES];
+
+	FOR_EACH_ACTOR(other)
+		memcpy(before[other - stage.actors], other->pages, sizeof(other->pages));
+	if (!(target.flags & COWCHECK_LAZYFREE))
+		require_swap();
+	if (target.flags & COWCHECK_LAZYFREE || is_thp(&target))
+		unmap_by_reclaim(actor, page);
+	else
+		swap_out_small(actor, page);
+	if (actor->pages[page].flags & COWCHECK_PRESENT && !(actor->pages[page].flags & COWCHECK_ZERO))
+		note("swapout did not happen: %s", obstacle(&target));
+	FOR_EACH_ACTOR(other)
+		for (int i = 0; i < stage.nr_pages && to_disk; i++)
+			if (is_thp(&target) ? before[other - stage.actors][i].folio == target.folio
+					    : other == actor && i == page)
+				evict(other, i);
+}
+
+void swap_off(struct actor *actor)
+{
+	int error;
+
+	if (!may_configure || access(SCRATCH_SWAP, F_OK))
+		impossible("swapoff is played only in a guest, whose swap space is its own");
+	if ((error = ask(actor, (struct order){ .verb = RESTART_SWAP }).error))
+		impossible("swapoff failed: %s", strerror(error));
+}

@@ -1,0 +1,66 @@
+"""The few noises that a search must try on each rule. Trying every one on every page would cost far more."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import product
+
+import z3
+
+from cowcheck.core import usage
+from cowcheck.core.model import Design
+from cowcheck.core.vocabulary import NOISY_FIELDS
+from cowcheck.engines.z3.solver import Term
+from cowcheck.smt.cop import obligations as o
+from cowcheck.smt.cop import pages
+from cowcheck.smt.cop.translate import answer
+
+# As in Rules.tla.
+Noise = dict[str, int]
+# Each kind, with its Z3 term and its weight in Loudness of Reductions.tla.
+_KINDS = {
+    "transient": (o.NOISE.transient, 3),
+    "contended": (o.NOISE.contended, 4),
+    "false_pin": (o.NOISE.false_pin, 2),
+    "false_share": (pages.false_share, 6),
+    "stranger": (pages.stranger, 5),
+}
+_QUIET: Noise = {"transient": 0} | dict.fromkeys(("contended", "false_pin", "false_share", "clean", "stranger"), False)
+
+
+def flipping(design: Design, features: tuple[str, ...], counts: Collection[int]) -> dict[str, list[list[Noise]]]:
+    """For each rule, the noises that can turn its no into a yes, and those that can turn its yes into a no.
+
+    Where any noise changes the answer about a page, the quietest one that does is in the list.
+    """
+    tried = {
+        "transient": sorted(counts),
+        "contended": {False, design.options["lock_contention"]},
+        "false_pin": {False, design.options["false_pins"]},
+    }
+    choices = product(*(tried.get(kind, (False, True)) for kind in _KINDS))
+    every = [_QUIET | dict(zip(_KINDS, choice, strict=True)) for choice in choices]
+    every.sort(key=lambda noise: sum(noise[kind] * weight for kind, (_, weight) in _KINDS.items()))
+    design = replace(design, features=features)
+    noisy = [name for name in usage.asked(design, features) if set(design.rules[name].fields) & set(NOISY_FIELDS)]
+    return {name: _of_rule(design, name, every) for name in noisy}
+
+
+def _under(noise: Noise, said: Term) -> Term:
+    values = [(term, z3.IntVal(noise[kind]) if kind == "transient" else z3.BoolVal(noise[kind])) for kind, (term, _) in _KINDS.items()]
+    return z3.substitute(said, *values)
+
+
+def _of_rule(design: Design, name: str, every: list[Noise]) -> list[list[Noise]]:
+    said = answer(design.rules[name], pages.SEEN)
+    solver = pages.solver()
+    solver.add(pages.asked(design, name))
+    found: list[list[Noise]] = [[], []]
+    for calm, chosen in zip((False, True), found, strict=True):
+        with solver.scope(_under(_QUIET, said) == calm):
+            for noise in every[1:]:
+                if solver.solve(said != calm) is None:
+                    break
+                if solver.solve(_under(noise, said) != calm) is not None:
+                    chosen.append(noise)
+                    solver.add(_under(noise, said) == calm)
+    return found

@@ -1,0 +1,88 @@
+------------------------------- MODULE Changes ------------------------------
+(* The small changes from which every operation is built. Each takes a      *)
+(* memory k and returns a new one. Apalache expands an argument at each     *)
+(* use, so callers name large ones. TLC computes the LET of an action again *)
+(* at each use, so actions name theirs by \E x \in {value}.                 *)
+EXTENDS Memory
+
+CONSTANT
+    \* Whether the entries that replace a huge one take over its dirty bit.
+    \* @type: Bool;
+    PmdSplitKeepsDirty
+
+\* Without TLCEval these functions can stay lazy, and TLC 2.18 mishandles EXCEPT on a lazy function.
+\* @type: ($memory, Int => $vma) => $memory;
+WithVmas(k, New(_)) == [k EXCEPT !.vma = TLCEval([m \in Mappings |-> New(m)])]
+\* @type: ($memory, Int => $pte) => $memory;
+WithPtes(k, New(_)) == [k EXCEPT !.pte = TLCEval([m \in Mappings |-> New(m)])]
+\* @type: ($memory, Int => $frame) => $memory;
+WithFrames(k, New(_)) == [k EXCEPT !.frame = TLCEval([f \in Frames |-> New(f)])]
+\* @type: ($memory, Int => $slot) => $memory;
+WithSlots(k, New(_)) == [k EXCEPT !.slot = TLCEval([s \in Slots |-> New(s)])]
+
+\* The same for some of them.
+\* @type: ($memory, Set(Int), Int => $pte) => $memory;
+OnPtes(k, some, New(_)) == WithPtes(k, LAMBDA m : IF m \in some THEN New(m) ELSE k.pte[m])
+\* @type: ($memory, Set(Int), Int => $frame) => $memory;
+OnFrames(k, some, New(_)) == WithFrames(k, LAMBDA f : IF f \in some THEN New(f) ELSE k.frame[f])
+
+\* folio_mark_dirty. Only anonymous pages have the bit here.
+\* @type: ($memory, Int) => $memory;
+MarkDirty(k, f) ==
+    IF f \notin Pool \/ k.frame[f].dirty THEN k
+    ELSE LET folio == FolioOf(k, f) IN OnFrames(k, folio, LAMBDA g : [k.frame[g] EXCEPT !.dirty = TRUE])
+
+\* The folio in f takes over the dirty bits of entries that are about to be cleaned or replaced.
+\* @type: ($memory, Int, Set(Int)) => $memory;
+GatherDirt(k, f, entries) == IF \E m \in entries : k.pte[m].dirty THEN MarkDirty(k, f) ELSE k
+
+\* @type: ($memory, Set(Int)) => $memory;
+WithoutSlots(k, frames) ==
+    IF \A f \in frames : k.frame[f].swap = "no" THEN k
+    ELSE LET freed == WithSlots(k, LAMBDA s : IF k.slot[s].frame \in frames THEN FreeSlot ELSE k.slot[s]) IN
+         OnFrames(freed, frames, LAMBDA f : IF k.frame[f].swap = "no" THEN k.frame[f]
+                                            ELSE [k.frame[f] EXCEPT !.swap = "no", !.dirty = TRUE])
+
+\* folio_free_swap
+\* @type: ($memory, Int) => $memory;
+TryFreeSlot(k, f) == LET folio == FolioOf(k, f) IN IF EntriesOn(k, folio, "swap") = {} THEN WithoutSlots(k, folio) ELSE k
+
+\* Holders have left these frames. The last entry takes the swap slot with it, the last holder the frame.
+\* @type: ($memory, Set(Int)) => $memory;
+Put(k, frames) ==
+    LET unmapped == {f \in frames \cap Pool : PtesOn(k, f) = {}} IN
+    IF unmapped = {} THEN k
+    ELSE LET uncached == WithoutSlots(k, unmapped) IN
+         OnFrames(uncached, unmapped, LAMBDA f : IF RefsOn(k, f) = {} THEN FreeFrame ELSE uncached.frame[f])
+
+\* @type: ($memory, Int, $pte) => $memory;
+Replace(k, m, pte) ==
+    LET old == k.pte[m]  after == [k EXCEPT !.pte[m] = pte] IN
+    IF old.frame # NoFrame THEN Put(after, {old.frame})
+    ELSE IF old.slot = NoSlot \/ \E n \in Mappings : after.pte[n].slot = old.slot THEN after
+    ELSE [after EXCEPT !.slot[old.slot] = FreeSlot]
+
+\* For entries that are present.
+\* @type: ($memory, Set(Int), Int => $pte) => $memory;
+ReplaceAll(k, some, New(_)) ==
+    LET after == OnPtes(k, some, New)  left == {k.pte[m].frame : m \in some} IN Put(after, left)
+
+\* wp_page_copy. The entry leads to the new frame.
+\* @type: ($memory, Int, $pte) => $memory;
+CopyTo(k, m, pte) ==
+    LET filled == [k EXCEPT !.frame[pte.frame] = CopyOf(k.frame[k.pte[m].frame])] IN Replace(filled, m, pte)
+
+\* @type: ($memory, Int, Bool) => $memory;
+SetWritable(k, m, writable) ==
+    IF ~k.pte[m].pmd THEN [k EXCEPT !.pte[m].writable = writable]
+    ELSE LET span == Span(k, m) IN OnPtes(k, span, LAMBDA n : [k.pte[n] EXCEPT !.writable = writable])
+
+(* __split_huge_pmd. Under a huge entry every subpage already carries the   *)
+(* head's exclusive flag, so that is passed down as it stands. A hint is not.*)
+\* @type: ($memory, Int) => $memory;
+SplitPmd(k, m) ==
+    IF ~k.pte[m].pmd THEN k
+    ELSE LET span == Span(k, m)  marked == GatherDirt(k, k.pte[m].frame, {m})
+             keeps == PmdSplitKeepsDirty \/ k.pte[m].kind = "migration"
+         IN OnPtes(marked, span, LAMBDA n : [k.pte[n] EXCEPT !.pmd = FALSE, !.hint = FALSE, !.dirty = Dirt(@ /\ keeps)])
+=============================================================================

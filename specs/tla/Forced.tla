@@ -1,0 +1,23 @@
+-------------------------------- MODULE Forced ------------------------------
+(* A store with FOLL_FORCE, as a debugger makes into a read-only private    *)
+(* mapping. Its race with discarding has a spec of its own.                 *)
+EXTENDS Faults
+
+\* @type: ($memory, Int, Int, Str, Set($decision)) => Bool;
+ForceInto(k, m, value, effect, decisions) ==
+    /\ \E f \in {k.pte[m].frame} : \E marked \in {MarkDirty(k, f)} : Store(marked, m, f, value)
+    /\ last' = Step("force", m, 0, IF Unnoticed(k, m) THEN "unnoticed" ELSE effect, decisions)
+
+\* can_follow_write_pte, and else one write fault.
+Force(m, value) ==
+    /\ Present(m)
+    /\ IF mem.pte[m].writable THEN ForceInto(mem, m, value, "", {})
+       ELSE \E gate \in {Gate(m, TRUE)} :
+            /\ gate.allowed /\ ~mem.vma[m].may_write /\ ~mem.pte[m].pmd
+            /\ \E d \in Ask("force_through", m, Seen(m)) :
+                  IF d.answer THEN ForceInto(mem, m, value, "", gate.decisions \cup {d})
+                  ELSE /\ Accessible(m) /\ ~gate.notifies
+                       /\ \E asked \in AskReuse(m, TRUE) : \E new \in FramesFor(m, Yes(asked)) :
+                          \E k \in {BreakCow(m, TRUE, gate.opens, Yes(asked), new)} :
+                             ForceInto(k, m, value, FaultEffect(m, Yes(asked)), gate.decisions \cup {d} \cup asked)
+=============================================================================

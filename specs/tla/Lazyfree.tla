@@ -1,0 +1,74 @@
+------------------------------- MODULE Lazyfree -----------------------------
+(* MADV_FREE cleans a folio and its entries, and reclaim drops it if it is  *)
+(* still clean. Both hold the page-table lock.                              *)
+EXTENDS Tracking, Folios
+
+\* Whether one huge entry, or one run of entries, maps all of m's folio.
+MapsWhole(m) ==
+    \/ mem.pte[m].pmd
+    \/ Cardinality({n \in Kin(m) : n - 1 \in Kin(m) /\ Continues(mem, n)}) = PageUnder(m).span - 1
+
+\* A folio must leave the swap cache, and cannot while an entry names its slot.
+\* @type: (Str, Int, Set(Int), Set($decision)) => Bool;
+Clean(op, m, range, because) ==
+    \E d \in Ask("free_on_lazyfree", m, Seen(m)) : \E k \in {TryFreeSlot(mem, FrameOf(m))} :
+    \E frees \in {d.answer /\ k.frame[FrameOf(m)].swap = "no"} :
+        /\ mem' = IF ~frees THEN mem
+                  ELSE LET cleaned == OnPtes(k, range, LAMBDA n : [k.pte[n] EXCEPT !.dirty = FALSE]) IN
+                       OnFrames(cleaned, FolioUnder(m), LAMBDA f : [k.frame[f] EXCEPT !.dirty = FALSE, !.lazyfree = TRUE])
+        /\ last' = Step(op, m, 0, IF frees THEN "cleaned" ELSE "refused", because \cup {d})
+
+\* madvise_free_pte_range and madvise_free_huge_pmd, on a large folio. After a split it starts again.
+FreeLarge(op, m, whole) ==
+    \E d \in Ask("split_on_lazyfree", m, [Seen(m) EXCEPT !.whole = whole /\ MapsWhole(m)]) :
+        /\ IF d.answer THEN Split(op, m, {d})
+           ELSE IF d.page.whole THEN Clean(op, m, Kin(m), {d})
+           ELSE mem' = mem /\ last' = Step(op, m, 0, "ignored", {d})
+        /\ EagerDrop(IF last'.effect = "split" THEN {} ELSE IF whole THEN Kin(m) ELSE {m}, {})
+
+\* A swapped-out page is thrown away at once, as by MADV_DONTNEED.
+LazyFree(m) ==
+    /\ mem.vma[m].backing = "anon"
+    /\ IF mem.pte[m].kind = "swap"
+       THEN \E marking \in {Marking(mem, {m})} :
+               /\ mem' = Replace(mem, m, Emptied(mem, marking, m))
+               /\ EagerDiscard(m, 0)
+               /\ last' = Step("lazyfree", m, 0, "dropped", marking)
+       ELSE /\ Present(m) /\ IsAnon(PageUnder(m))
+            /\ IF IsLarge(m) THEN FreeLarge("lazyfree", m, FALSE) ELSE Clean("lazyfree", m, {m}, {}) /\ EagerDrop({m}, {})
+
+LazyFreeWhole(m) == Present(m) /\ IsLarge(m) /\ FreeLarge("lazyfree_whole", m, TRUE)
+
+(* try_to_unmap_one on a lazily freed folio, for one process. It drops      *)
+(* batch after batch, and puts back the first that it cannot drop as copies *)
+(* of that batch's first entry.                                             *)
+\* @typeAlias: sweep = { memory: $memory, dropped: Set(Int), decisions: Set($decision) };
+\* @type: ($memory, Int, Set(Int), Set($decision)) => Set($sweep);
+Sweeps(k, f, range, batching) ==
+    LET Upto(m) == {n \in range : Leader(batching, n) <= m}
+        Page(m) == [Inspect(k, m) EXCEPT !.page_dirty = @ \/ \E n \in Upto(m) : k.pte[n].dirty]
+    IN {LET refused == Answering(asked, FALSE)
+            stop    == IF refused = {} THEN NumMappings + 1 ELSE Min(refused)
+            dropped == {m \in range : m < stop}
+            back    == Upto(stop) \ dropped
+            keeping == Consult("stay_lazyfree", refused \cap {stop}, Page)
+            marking == Marking(k, dropped)
+            marked  == GatherDirt(k, f, Upto(stop))
+            stays   == refused = {} \/ Says(keeping, stop, ~marked.frame[f].dirty)
+            flagged == OnFrames(marked, FolioOf(k, f), LAMBDA g : [marked.frame[g] EXCEPT !.lazyfree = stays])
+            merged  == OnPtes(flagged, back, LAMBDA m : [k.pte[m] EXCEPT !.writable = k.pte[stop].writable,
+                                                                         !.dirty = \E n \in back : k.pte[n].dirty])
+        IN [memory    |-> ReplaceAll(merged, dropped, LAMBDA m : Emptied(k, marking, m)), dropped |-> dropped,
+            decisions |-> {d \in asked : d.at <= stop} \cup batching \cup keeping \cup marking] :
+           asked \in AskEach("drop_on_reclaim", {Leader(batching, m) : m \in range}, Page)}
+
+\* Reclaim passes by a folio that it cannot lock.
+Drop(m) ==
+    /\ Present(m) /\ PageUnder(m).lazyfree
+    /\ \E k \in {SplitPmd(mem, m)}, range \in {IF IsLarge(m) THEN Kin(m) ELSE {m}} :
+       \E sweep \in Sweeps(k, FrameOf(m), range, Batching("batch_on_reclaim", k, range)) :
+       \E locked \in {\A d \in sweep.decisions : d.answer \/ ~d.page.contended} :
+          /\ mem' = IF locked THEN sweep.memory ELSE mem
+          /\ EagerDrop({}, IF locked THEN sweep.dropped ELSE {})
+          /\ last' = Step("reclaim", m, 0, IF locked /\ m \in sweep.dropped THEN "dropped" ELSE "kept", sweep.decisions)
+=============================================================================

@@ -1,0 +1,59 @@
+------------------------------ MODULE Protection ----------------------------
+(* change_protection: mprotect, and the test by which it and its relatives  *)
+(* set a write bit again without a fault. The mmap lock is held.            *)
+EXTENDS Batches, Eager
+
+\* maybe_change_pte_writable: what the mapping and any tracking allow, whatever the page.
+\* @type: ($memory, Set(Int)) => Set($decision);
+Upgrading(k, some) == Consult("may_upgrade", some, LAMBDA m : Inspect(k, m))
+\* @type: ($memory, Set($decision), Int) => Bool;
+MayUpgrade(k, upgrading, m) == Says(upgrading, m, k.vma[m].may_write /\ ~k.pte[m].uffd /\ ~k.pte[m].soft)
+
+\* @type: ($memory, Set(Int)) => $memory;
+Closed(k, range) == OnPtes(k, range, LAMBDA m : [k.pte[m] EXCEPT !.writable = FALSE, !.hint = FALSE])
+
+(* Every way in which the entries in `range` may get their write bits. The  *)
+(* rule is asked about anonymous pages, once for a batch or a huge entry.   *)
+\* @typeAlias: upgrade = { memory: $memory, decisions: Set($decision) };
+\* @type: (Str, $memory, Set(Int), Set($decision)) => Set($upgrade);
+Upgrades(rule, k, range, batching) ==
+    LET present   == {m \in range : k.pte[m].kind = "present"}
+        First(m)  == IF k.pte[m].pmd THEN Min(present) ELSE Leader(batching, m)
+        leaders   == {m \in present : First(m) = m}
+        upgrading == Upgrading(k, leaders)
+        allowed   == {m \in leaders : MayUpgrade(k, upgrading, m)}
+        anon      == {m \in allowed : IsAnon(k.frame[k.pte[m].frame])}
+    IN {LET opened == Answering(asked, TRUE) \cup {m \in allowed : k.pte[m].shared} IN
+        [memory    |-> OnPtes(k, present, LAMBDA m : [k.pte[m] EXCEPT !.writable = First(m) \in opened]),
+         decisions |-> batching \cup upgrading \cup asked] : asked \in AskEach(rule, anon, LAMBDA m : Inspect(k, m))}
+
+\* @type: ($memory, Int) => Str;
+Access(k, m) == IF k.pte[m].writable THEN "writable" ELSE "read-only"
+
+\* The pages in `range` of the memory k end up with the permission `may`.
+\* @type: (Str, Int, $memory, Set(Int), Bool) => Bool;
+SetPermission(op, m, k, range, may) ==
+    /\ \E closed \in {LET bare == Closed(k, range) IN
+                      WithVmas(bare, LAMBDA n : IF n \in range THEN [k.vma[n] EXCEPT !.may_write = may] ELSE k.vma[n])} :
+       \E way \in Upgrades("writable_on_mprotect", closed, range, Batching("batch_on_mprotect", closed, range)) :
+          /\ mem' = way.memory
+          /\ last' = Step(op, m, 0, Access(way.memory, m), way.decisions)
+    /\ EagerPermit(range, may)
+
+\* To read-only and back, for one page or for all that the process maps of a large folio.
+Mprotect(m) ==
+    /\ Mapped(m) /\ ~(mem.pte[m].shared /\ mem.vma[m].may_write)
+    /\ \E k \in {SplitPmd(mem, m)} : SetPermission("mprotect", m, k, {m}, TRUE)
+MprotectWhole(m) == Present(m) /\ IsLarge(m) /\ SetPermission("mprotect_whole", m, mem, Kin(m), TRUE)
+
+Protect(m, may) ==
+    /\ Mapped(m) /\ mem.vma[m].may_write # may
+    /\ \E k \in {SplitPmd(mem, m)} : SetPermission(IF may THEN "protect_rw" ELSE "protect_ro", m, k, {m}, may)
+
+\* The kernel clears the write bit, for whatever reason, and leaves no mark.
+WriteProtect(m) ==
+    /\ mem.pte[m].writable /\ ~mem.pte[m].shared
+    /\ mem' = SetWritable(mem, m, FALSE)
+    /\ UNCHANGED eager
+    /\ last' = Step("wrprotect", m, 0, "", {})
+=============================================================================

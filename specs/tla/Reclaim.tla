@@ -1,0 +1,76 @@
+------------------------------- MODULE Reclaim ------------------------------
+(* shrink_folio_list, under the folio lock. Reclaim replaces the entries of *)
+(* a small page one at a time, so it can be mapped and swapped out at once. *)
+EXTENDS Folios
+
+CONSTANT
+    \* Whether a swap entry remembers the page's exclusive flag.
+    \* @type: Bool;
+    SwapKeepsExclusive
+
+\* folio_alloc_swap: each page that has no slot gets one, and is dirty until it is written there.
+\* @type: ($memory, Set(Int)) => $memory;
+Cached(k, folio) ==
+    LET fresh == {f \in folio : k.frame[f].swap = "no"}
+        free  == {s \in Slots : ~k.slot[s].used}
+        Slot(s) == IF s \in free /\ Rank(s, free) < Cardinality(fresh)
+                   THEN [FreeSlot EXCEPT !.used = TRUE, !.frame = Nth(Rank(s, free), fresh)] ELSE k.slot[s]
+        slotted == WithSlots(k, Slot)
+    IN IF fresh = {} THEN k ELSE OnFrames(slotted, fresh, LAMBDA f : [k.frame[f] EXCEPT !.swap = "cached", !.dirty = TRUE])
+
+\* try_to_unmap_one, for some entries of the folio in f. It splits any huge entry for that folio.
+\* @type: (Int, Set(Int)) => $memory;
+SwappedOut(f, entries) ==
+    LET folio == FolioOf(mem, f)
+        left  == {FrameOf(m) : m \in entries}
+        k     == LET marked == GatherDirt(mem, f, entries) IN Cached(marked, folio)
+        Pte(m) == IF m \notin entries THEN [k.pte[m] EXCEPT !.pmd = @ /\ FrameOf(m) \notin folio]
+                  ELSE [Rebuilt(k.pte[m], FrameOf(m)) EXCEPT
+                           !.kind = "swap", !.slot = CHOOSE s \in Slots : k.slot[s].frame = FrameOf(m),
+                           !.exclusive = SwapKeepsExclusive /\ PageUnder(m).exclusive]
+    IN IF entries = {} THEN mem
+       ELSE OnFrames(WithPtes(k, Pte), left, LAMBDA g : [k.frame[g] EXCEPT !.exclusive = FALSE])
+
+Swappable(m) == Present(m) /\ IsAnon(PageUnder(m)) /\ ~PageUnder(m).lazyfree
+
+SwapOut(m) ==
+    /\ Swappable(m) /\ PageUnder(m).size = "small"
+    /\ \E d \in Ask("unmap_on_swap", m, Seen(m)) :
+          /\ mem' = IF d.answer THEN SwappedOut(FrameOf(m), {m}) ELSE mem
+          /\ last' = Step("swap_out", m, 0, IF d.answer THEN "swapped" ELSE "refused", {d})
+
+\* Every process's entries for a large folio. Each is tested by itself, so some may stay.
+SwapOutWhole(m) ==
+    /\ Swappable(m) /\ IsLarge(m)
+    /\ \E splitting \in {Consult("split_on_reclaim", {m}, Seen)} :
+          IF Yes(splitting) THEN Split("swapout_whole_cached", m, splitting)
+          ELSE \E asked \in AskEach("unmap_on_swap", EntriesOn(mem, FolioUnder(m), "present"), Seen) :
+                  /\ mem' = SwappedOut(FrameOf(m), Answering(asked, TRUE))
+                  /\ last' = Step("swapout_whole_cached", m, 0, IF Yes(asked) THEN "swapped" ELSE "refused",
+                                  splitting \cup asked)
+
+\* What comes back from disk is a small page, and no KSM page.
+\* @type: (Set(Int), Set(Int), Bool) => $memory;
+Evicted(folio, entries, written) ==
+    LET Slot(s) == LET slot == mem.slot[s] IN
+                   IF slot.frame \notin folio THEN slot
+                   ELSE [slot EXCEPT !.frame = NoFrame, !.owner = 0,
+                                     !.data = IF written THEN mem.frame[slot.frame].data ELSE @,
+                                     !.merged = @ \/ ("copy_on_swapin" \in Consulted /\ mem.frame[slot.frame].kind = "ksm")]
+        parted  == OnPtes(WithSlots(mem, Slot), entries, LAMBDA n : [mem.pte[n] EXCEPT !.frame = NoFrame])
+    IN OnFrames(parted, folio, LAMBDA f : FreeFrame)
+
+\* pageout and __remove_mapping: only the swap cache holds the folio.
+Evict(m) ==
+    /\ mem.pte[m].kind = "swap" /\ ~OnDisk(m) /\ ~Interfered(m)
+    /\ \E folio \in {FolioUnder(m)} :
+          /\ Unheld(mem, folio) /\ \A n \in Mappings : mem.pte[n].frame \in folio => mem.pte[n].kind = "swap"
+          /\ \E writing \in {Consult("write_on_evict", {m}, Seen)} :
+                /\ mem' = Evicted(folio, EntriesOn(mem, folio, "swap"), Says(writing, m, PageUnder(m).dirty))
+                /\ last' = Step("evict", m, 0, "", writing)
+
+Uncache(m) ==
+    /\ Present(m) /\ PageUnder(m).swap = "cached" /\ EntriesOn(mem, FolioUnder(m), "swap") = {}
+    /\ mem' = TryFreeSlot(mem, mem.pte[m].frame)
+    /\ last' = Step("uncache", m, 0, "", {})
+=============================================================================

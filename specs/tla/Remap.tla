@@ -1,0 +1,51 @@
+-------------------------------- MODULE Remap -------------------------------
+(* Giving a page another address: mremap under the mmap lock, and           *)
+(* UFFDIO_MOVE under both page-table locks. Either ends any tracking there. *)
+EXTENDS Processes, Faults, Folios
+
+CONSTANT
+    \* Whether unmerging a KSM page takes a write fault, and not an unshare fault.
+    \* @type: Bool;
+    UnmergeByWrite
+
+Vacant(m, to) == Mapped(m) /\ ~Mapped(to) /\ ProcOf(to) = ProcOf(m)
+
+\* move_ptes, after break_ksm. That cannot take a write fault on a page that userfaultfd protects.
+Remap(m, to) ==
+    /\ Vacant(m, to) /\ ~Migrating(FrameOf(m))
+    /\ LET merged == Present(m) /\ PageUnder(m).kind = "ksm"
+           copies == merged /\ ~(UnmergeByWrite /\ mem.pte[m].uffd)
+       IN \E new \in IF copies THEN Pick(Free(mem)) ELSE {NoFrame} :
+          \E k \in {IF copies THEN CopyTo(mem, m, Faulted(Rebuilt(mem.pte[m], new), UnmergeByWrite, mem.vma[m].may_write))
+                    ELSE SplitPmd(mem, m)} :
+             /\ mem' = [k EXCEPT !.vma[to] = [k.vma[m] EXCEPT !.tracked = FALSE, !.soft = FALSE], !.vma[m] = NoVma,
+                                 !.pte[to] = [k.pte[m] EXCEPT !.uffd = FALSE, !.soft = FALSE], !.pte[m] = NoPte]
+             /\ last' = Step("remap", m, to, IF copies THEN "copied" ELSE IF merged THEN "still merged" ELSE "", {})
+    /\ EagerMove(m, to, Nothing)
+
+\* @type: Int => $page;
+Moving(m) == [Seen(m) EXCEPT !.exclusive = @ \/ mem.pte[m].exclusive]
+
+\* The rule is asked about an entry of writable anonymous memory, but for one of a large folio in the swap cache.
+\* @type: Int => Set(Set($decision));
+AskMove(m) ==
+    AskIf(/\ mem.vma[m].backing = "anon" /\ mem.vma[m].may_write
+          /\ Present(m) \/ (mem.pte[m].kind = "swap" /\ ~IsLarge(m)), "move_on_request", m, Moving(m))
+
+(* move_pages_ptes. The process maps fresh memory at `to`, which stays      *)
+(* empty if the kernel refuses. A large folio must be split first.          *)
+Move(m, to) ==
+    /\ Vacant(m, to) /\ ~Migrating(FrameOf(m))
+    /\ \E asked \in AskMove(m), k \in {[mem EXCEPT !.vma[to] = NewVma("anon", to), !.pte[to] = Absent(NoVma)]} :
+          IF Yes(asked) /\ ~IsLarge(m)
+          THEN \E anon \in {Present(m) /\ IsAnon(PageUnder(m))} :
+               \E opening \in {Consult("writable_on_move", IF anon THEN {m} ELSE {}, Moving)} :
+                  /\ mem' = [k EXCEPT !.vma[m].tracked = FALSE, !.pte[m] = Absent(mem.vma[m]),
+                                      !.pte[to] = [mem.pte[m] EXCEPT !.uffd = FALSE, !.soft = FALSE, !.hint = FALSE,
+                                                                     !.writable = anon /\ Says(opening, m, TRUE)]]
+                  /\ EagerMove(m, to, Using(m, 0))
+                  /\ last' = Step("move", m, to, "moved", asked \cup opening)
+          ELSE /\ mem' = k
+               /\ EagerMap(to, "anon", 0)
+               /\ last' = Step("move", m, to, "refused", asked)
+=============================================================================

@@ -1,0 +1,45 @@
+------------------------------- MODULE Tracking -----------------------------
+(* Noticing stores: userfaultfd's write protection, and soft-dirty bits.    *)
+(* A handler that is told of a store ends the tracking of that page.        *)
+EXTENDS Protection
+
+\* UFFDIO_REGISTER and uffd_wp_range
+Track(m) ==
+    /\ Mapped(m)
+    /\ \E k \in {SplitPmd(mem, m)} :
+       \E asked \in {Consult("mark_on_track", {m}, LAMBDA n : Inspect(k, n))} :
+          /\ mem' = [Closed(k, {m}) EXCEPT !.vma[m].tracked = TRUE, !.pte[m].uffd = Says(asked, m, TRUE)]
+          /\ last' = Step("track", m, 0, IF Says(asked, m, TRUE) THEN "" ELSE "unmarked", asked)
+
+\* `because` are the decisions that told the handler.
+\* @type: (Str, Int, Str, Set($decision)) => Bool;
+EndTracking(op, m, effect, because) ==
+    \E k \in {[Closed(mem, {m}) EXCEPT !.vma[m].tracked = FALSE, !.pte[m].uffd = FALSE]} :
+    \E way \in Upgrades("writable_on_untrack", k, {m}, {}) :
+        /\ mem' = way.memory
+        /\ last' = Step(op, m, 0, effect, because \cup way.decisions)
+
+Untrack(m) == mem.vma[m].tracked /\ EndTracking("untrack", m, "", {})
+
+\* clear_refs_pte_range, for a whole process. It passes over hugetlb.
+TrackSoft(p) ==
+    LET range == {m \in MappingsOf(p) : Mapped(m) /\ mem.vma[m].backing # "hugetlb"} IN
+    /\ range # {}
+    /\ \E asked \in AskEach("clear_soft_dirty", {m \in range : Present(m) /\ m = Min(Span(mem, m))}, Seen) :
+          /\ mem' = LET cleared == {m \in range : Min(Span(mem, m)) \notin Answering(asked, FALSE)}
+                        k == OnPtes(mem, cleared, LAMBDA m : [mem.pte[m] EXCEPT !.writable = FALSE, !.soft = TRUE])
+                    IN WithVmas(k, LAMBDA m : IF m \in range THEN [k.vma[m] EXCEPT !.soft = TRUE] ELSE k.vma[m])
+          /\ last' = Step("track_soft", MappingAt(p, 0), 0, "", asked)
+
+\* VM_SOFTDIRTY comes back when the mapping merges with a new one. Every page of it then counts as written.
+UntrackSoft(m) ==
+    /\ mem.vma[m].soft /\ ~mem.pte[m].pmd
+    /\ mem' = [mem EXCEPT !.vma[m].soft = FALSE, !.pte[m].soft = FALSE]
+    /\ last' = Step("untrack_soft", m, 0, "", {})
+
+\* What is left of entries whose pages are thrown away.
+\* @type: ($memory, Set(Int)) => Set($decision);
+Marking(k, some) == Consult("keep_mark_on_drop", {m \in some : k.pte[m].uffd}, LAMBDA m : Inspect(k, m))
+\* @type: ($memory, Set($decision), Int) => $pte;
+Emptied(k, marking, m) == [Absent(k.vma[m]) EXCEPT !.uffd = k.pte[m].uffd /\ Says(marking, m, TRUE)]
+=============================================================================

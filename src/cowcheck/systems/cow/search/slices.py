@@ -1,0 +1,54 @@
+"""Sets of features that are small enough to search together. Every two features meet in one of them."""
+
+import math
+from collections.abc import Collection
+
+_KERNEL = ("pins", "get", "mprotect", "ksm", "swap", "migration")
+_MEMORIES = ("pins", "zero", "file", "hugetlb")
+# One page with all of these is still a small search.
+PLAIN = (*_KERNEL, "zero", "file", "hugetlb")
+
+# With two pages. A swapped-out folio has so many states that the other features go without swap.
+FOLIOS = (
+    (*(name for name in PLAIN if name != "swap"), "thp", "collapse"),
+    ("pins", "get", "mprotect", "swap", "thp"),
+)
+# The cheapest first, so that most counterexamples come early.
+FURTHER = (
+    (*_KERNEL, "numa"),
+    (*_KERNEL, "permissions"),
+    (*_KERNEL, "discard"),
+    (*_KERNEL, "lazyfree"),
+    (*_KERNEL, "tracking"),
+    (*_MEMORIES, "permissions", "discard", "numa"),
+    (*_MEMORIES, "discard", "tracking"),
+    (*_MEMORIES, "lazyfree", "permissions"),
+    ("pins", "permissions", "tracking", "numa"),
+    ("pins", "lazyfree", "tracking", "discard"),
+    ("pins", "lazyfree", "numa", "remap"),
+    (*PLAIN, "remap"),
+    ("pins", "ksm", "tracking", "remap"),
+    ("pins", "swap", "migration", "collapse"),
+    ("pins", "thp", "collapse", "remap", "permissions", "numa"),
+    ("pins", "thp", "collapse", "remap", "discard"),
+    ("pins", "thp", "collapse", "tracking"),
+    ("pins", "thp", "collapse", "lazyfree"),
+    ("thp", "lazyfree", "discard"),
+)
+
+# About how many times more states a search has with each feature. One that is not listed counts as 1.5.
+_GROWTH = {
+    "pins": 3.5, "get": 2.5, "swap": 6, "thp": 8, "permissions": 4, "discard": 4, "lazyfree": 12, "remap": 3,
+    "tracking": 12, "collapse": 3, "numa": 2.5,
+}  # fmt: skip
+_MOST_GROWTH = 1500
+
+
+def fit_together(features: Collection[str]) -> bool:
+    return math.prod(_GROWTH.get(name, 1.5) for name in features) <= _MOST_GROWTH
+
+
+def of(features: tuple[str, ...], table: Collection[Collection[str]]) -> list[tuple[str, ...]]:
+    """The table's slices, cut down to these features, but for those that another then takes in."""
+    cut = dict.fromkeys(tuple(name for name in features if name in each) for each in table)
+    return [each for each in cut if not any(set(each) < set(other) for other in cut)]
