@@ -170,6 +170,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return map_page(page, order->value);
 	case UNMAP:
 		return unmap_page(page);
+	case UNMAP_ALL:
+		return unmap_all();
 	case EXIT:
 		_exit(0);
 	case MPROTECT:

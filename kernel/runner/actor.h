@@ -19,6 +19,7 @@ int map_first_pages(void);
 int map_page(int page, enum memory memory);
 int map_empty(int page);
 int unmap_page(int page);
+int unmap_all(void);
 int protect(int page, bool read_only);
 int advise(int page, int advice);
 int remap(int page, int to);

@@ -137,6 +137,7 @@ static void merge(struct actor *actor, int page, bool alone)
 
 void prepare_kernel_steps(void)
 {
+	start_squeezer();
 	twin = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	MUST(twin != MAP_FAILED && madvise(twin, PAGE, MADV_DONTFORK) == 0);
 	madvise(twin, PAGE, MADV_MERGEABLE);

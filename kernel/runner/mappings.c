@@ -79,6 +79,12 @@ int unmap_page(int page)
 	return mmap(address_of(page), length, PROT_NONE, PRIVATE_ANON, -1, 0) == MAP_FAILED ? -1 : 0;
 }
 
+int unmap_all(void)
+{
+	memset(mappings, 0, sizeof(mappings));
+	return mmap(stage.arena, MAX_PAGES * HUGE, PROT_NONE, PRIVATE_ANON, -1, 0) == MAP_FAILED ? -1 : 0;
+}
+
 int protect(int page, bool read_only)
 {
 	mappings[page].read_only = read_only;

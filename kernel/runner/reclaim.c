@@ -5,23 +5,64 @@
 #include <sched.h>
 #include <sys/sysinfo.h>
 
-#define RECLAIM_PASSES 64
+#define RECLAIM_PASSES 24
 
-/* Before Linux 5.19 there is no memory.reclaim, but lowering the limit for a moment does the same. */
-static void reclaim(void)
+static int to_squeezer[2], from_squeezer[2];
+
+static char *cgroup_file(char path[static 96], const char *cgroup, const char *name)
 {
+	snprintf(path, 96, "%s/%s", cgroup, name);
+	return path;
+}
+
+struct squeeze {
+	char cgroup[64];
+	long bytes;
+};
+
+/*
+ * Before Linux 5.19 there is no memory.reclaim, but lowering the limit for a moment does the same. A
+ * process outside the cgroup must do that, since one inside would be put to sleep for exceeding it.
+ */
+void start_squeezer(void)
+{
+	struct squeeze order;
 	char path[96], limit[24];
+
+	MUST(pipe(to_squeezer) == 0 && pipe(from_squeezer) == 0);
+	if (fork_child())
+		return;
+	close(device);
+	close(to_squeezer[1]);
+	while (read(to_squeezer[0], &order, sizeof(order)) == sizeof(order)) {
+		long left = read_number(cgroup_file(path, order.cgroup, "memory.current")) - order.bytes;
+		bool done;
+
+		snprintf(limit, sizeof(limit), "%ld", left < 0 ? 0 : left);
+		done = write_file(cgroup_file(path, order.cgroup, "memory.high"), limit) && write_file(path, "max");
+		MUST(write(from_squeezer[1], &done, 1) == 1);
+	}
+	_exit(0);
+}
+
+/* Each pass asks for more, since reclaim takes the runner's own idle pages first. */
+static void reclaim(int pass)
+{
+	struct squeeze order = { .bytes = 32 * PAGE << pass / 4 };
+	char path[96], amount[24];
+	bool done;
 
 	if (!own_cgroup())
 		impossible("reclaiming a shared or unmapped page needs --configure and the cgroup memory controller");
-	snprintf(path, sizeof(path), "%s/memory.reclaim", own_cgroup());
-	if (write_file(path, "4096") || errno == EAGAIN)
+	/* Reclaim ages the active list by statistics that it lets go stale, and reading them renews them. */
+	read_number(cgroup_file(path, own_cgroup(), "memory.stat"));
+	snprintf(amount, sizeof(amount), "%ld", order.bytes);
+	if (write_file(cgroup_file(path, own_cgroup(), "memory.reclaim"), amount) || errno == EAGAIN)
 		return;
-	snprintf(path, sizeof(path), "%s/memory.current", own_cgroup());
-	snprintf(limit, sizeof(limit), "%ld", read_number(path) - 32 * (long)PAGE);
-	snprintf(path, sizeof(path), "%s/memory.high", own_cgroup());
-	if (!write_file(path, *limit == '-' ? "0" : limit) || !write_file(path, "max"))
-		impossible("cannot write %s: %m", path);
+	strcpy(order.cgroup, own_cgroup());
+	MUST(write(to_squeezer[1], &order, sizeof(order)) == sizeof(order) && read(from_squeezer[0], &done, 1) == 1);
+	if (!done)
+		impossible("cannot write %s, nor lower the cgroup's limit", path);
 }
 
 static void await_writeback(uint64_t frame)
@@ -47,7 +88,7 @@ void evict(struct actor *actor, int page)
 	}
 	lock_the_others(&target, 0);
 	for (int pass = 0; pass < RECLAIM_PASSES && now.slot == target.slot; pass++) {
-		reclaim();
+		reclaim(pass);
 		await_writeback(target.frame);
 		drain_this_cpu();
 		now = inspect(COWCHECK_BY_FRAME, target.frame);
@@ -61,6 +102,8 @@ void evict(struct actor *actor, int page)
 /* Whether any entry of the scenario still maps a page of that folio, or of the pieces that it was split into. */
 static bool is_mapped(const struct cowcheck_page *folio, uint32_t still)
 {
+	/* A page in a batch is on no list, and the module would not find it. */
+	drain_this_cpu();
 	FOR_EACH_ACTOR(actor)
 		for (int page = 0; page < stage.nr_pages; page++) {
 			uint64_t frame = actor->pages[page].frame;
@@ -80,12 +123,12 @@ static void unmap_by_reclaim(struct actor *actor, int page)
 {
 	struct cowcheck_page target = actor->pages[page];
 
-	if (target.mapcount == 1 && (target.pages == 1 || target.flags & COWCHECK_HUGE_ENTRY)) {
+	if (target.pages == 1 ? target.mapcount == 1 : target.flags & COWCHECK_HUGE_ENTRY && target.refcount == 1) {
 		ask(actor, (struct order){ .verb = PAGE_OUT, .page = page });
 	} else {
 		lock_the_others(&target, 0);
 		for (int pass = 0; pass < RECLAIM_PASSES && is_mapped(&target, target.flags & COWCHECK_LAZYFREE); pass++)
-			reclaim();
+			reclaim(pass);
 	}
 	await_writeback(target.frame);
 	drop_holds();

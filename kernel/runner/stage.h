@@ -103,6 +103,7 @@ void drop_holds(void);
 void lock_the_others(const struct cowcheck_page *target, uint32_t spared);
 
 /* reclaim.c */
+void start_squeezer(void);
 void page_out(struct actor *actor, int page, bool to_disk);
 void evict(struct actor *actor, int page);
 void swap_off(struct actor *actor);

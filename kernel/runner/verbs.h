@@ -18,6 +18,7 @@
 	X(FAULT_WRITE, "fault write") \
 	X(FAULT_UNSHARE, "fault unshare") \
 	X(FAULT_READ, "fault read") \
+	X(UNMAP_ALL, "unmap all") \
 	X(MPROTECT_WHOLE, "mprotect whole") \
 	X(PROTECT_RO, "protect ro") \
 	X(PROTECT_RW, "protect rw") \

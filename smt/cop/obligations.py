@@ -26,7 +26,7 @@ NOISE_OPTIONS = ("transient_refs", "lock_contention", "false_pins")
 
 _NO = z3.BoolVal(False)
 # The fields that only a feature beyond the theorem can set.
-_NEVER = ("lazyfree", "partly_mapped", "entirely_mapped", "absent", "hinted", "uffd_wp", "soft_clean")
+_NEVER = ("lazyfree", "partly_mapped", "entirely_mapped", "tail", "absent", "hinted", "uffd_wp", "soft_clean")
 
 # Each feature and noise option, and whether it is on.
 Switches = Mapping[str, Term]

@@ -35,7 +35,7 @@ _FURTHER = {
     "forced": ("permissions",),
     **dict.fromkeys(("shared", "file"), ("file",)),
     "was_ksm": ("ksm",),
-    **dict.fromkeys(("partly_mapped", "entirely_mapped", "whole"), HUGE_FEATURES),
+    **dict.fromkeys(("partly_mapped", "entirely_mapped", "tail", "whole"), HUGE_FEATURES),
     **dict.fromkeys(("may_write", "page_dirty", "head_exclusive", "all_zero"), ()),
     **dict.fromkeys(("same_write", "same_dirty", "same_exclusive"), ()),
 }
@@ -123,7 +123,7 @@ def exists(design: Design, features: tuple[str, ...]) -> Term:
             And(folio_mapcount >= If(present, o.mapcount, 0), folio_pages > 1, head_mapcount <= folio_mapcount),
             And(folio_mapcount == o.mapcount, folio_pages == 1, head_mapcount == o.mapcount),
         ),
-        Implies(Or(pmd, FLAGS["partly_mapped"], FLAGS["entirely_mapped"]), large),
+        Implies(Or(pmd, FLAGS["tail"], FLAGS["partly_mapped"], FLAGS["entirely_mapped"]), large),
         Implies(o.swapcount > 0, o.in_swapcache),
         Implies(Or(o.exclusive, o.ksm, o.in_swapcache, large, FLAGS["lazyfree"]), o.anon),
         Implies(hugetlb, o.anon != FLAGS["absent"]),

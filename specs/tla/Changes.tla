@@ -47,13 +47,17 @@ WithoutSlots(k, frames) ==
 \* @type: ($memory, Int) => $memory;
 TryFreeSlot(k, f) == LET folio == FolioOf(k, f) IN IF EntriesOn(k, folio, "swap") = {} THEN WithoutSlots(k, folio) ELSE k
 
-\* Holders have left these frames. The last entry takes the swap slot with it, the last holder the frame.
+(* Holders have left these frames. The last entry for a folio takes its     *)
+(* swap slots with it, and the last holder of a page the frame.             *)
 \* @type: ($memory, Set(Int)) => $memory;
 Put(k, frames) ==
     LET unmapped == {f \in frames \cap Pool : PtesOn(k, f) = {}} IN
     IF unmapped = {} THEN k
-    ELSE LET uncached == WithoutSlots(k, unmapped) IN
-         OnFrames(uncached, unmapped, LAMBDA f : IF RefsOn(k, f) = {} THEN FreeFrame ELSE uncached.frame[f])
+    ELSE LET freed    == {f \in unmapped : RefsOn(k, f) = {}}
+             folios   == {FolioOf(k, f) : f \in unmapped}
+             left     == UNION {folio \in folios : \A m \in Mappings : k.pte[m].frame \notin folio}
+             uncached == WithoutSlots(k, freed \cup left)
+         IN OnFrames(uncached, freed, LAMBDA f : FreeFrame)
 
 \* @type: ($memory, Int, $pte) => $memory;
 Replace(k, m, pte) ==
@@ -79,10 +83,14 @@ SetWritable(k, m, writable) ==
 
 (* __split_huge_pmd. Under a huge entry every subpage already carries the   *)
 (* head's exclusive flag, so that is passed down as it stands. A hint is not.*)
+(* Making the new entries dirty makes them soft-dirty too.                  *)
+\* @type: ($memory, Set(Int)) => $memory;
+SplitPmds(k, entries) ==
+    LET huge == {m \in entries : k.pte[m].pmd}
+        Pte(m) == LET dirty == k.pte[m].dirty /\ (PmdSplitKeepsDirty \/ k.pte[m].kind = "migration") IN
+                  [k.pte[m] EXCEPT !.pmd = FALSE, !.hint = FALSE, !.dirty = Dirt(dirty), !.soft = @ /\ ~dirty]
+    IN IF huge = {} THEN k ELSE LET marked == GatherDirt(k, k.pte[Min(huge)].frame, huge) IN OnPtes(marked, huge, Pte)
+
 \* @type: ($memory, Int) => $memory;
-SplitPmd(k, m) ==
-    IF ~k.pte[m].pmd THEN k
-    ELSE LET span == Span(k, m)  marked == GatherDirt(k, k.pte[m].frame, {m})
-             keeps == PmdSplitKeepsDirty \/ k.pte[m].kind = "migration"
-         IN OnPtes(marked, span, LAMBDA n : [k.pte[n] EXCEPT !.pmd = FALSE, !.hint = FALSE, !.dirty = Dirt(@ /\ keeps)])
+SplitPmd(k, m) == IF k.pte[m].pmd THEN LET span == Span(k, m) IN SplitPmds(k, span) ELSE k
 =============================================================================

@@ -40,7 +40,7 @@ Deniable  == IF Consulted \cap {"allow_write_fault", "writable_on_fault", "permi
 ProcessStep ==
     \/ \E parent \in Running, child \in Pick(Procs \ Running) : Fork(parent, child)
     \/ \E m \in Mappings, request \in Requests :
-       \E r \in Pick({x \in Refs : mem.ref[x].kind = "none"}) : Take(m, r, request)
+       \E r \in Pick({x \in Refs : mem.ref[x].kind = "none"}) : Take(m, r, request, FALSE)
     \/ \E m \in Mappings : Unmap(m)
     \/ \E m \in Mappings : WriteFault(m)
     \/ \E h \in Mappings \cup Refs, value \in Values : Write(h, value)
@@ -48,6 +48,7 @@ ProcessStep ==
     \/ \E r \in Refs : Release(r)
     \/ \E m \in With("mprotect", Mappings) : WriteProtect(m) \/ Mprotect(m)
     \/ \E m \in With("mprotect", Huge) : MprotectWhole(m)
+    \/ \E m \in Huge : PageOf(m) = 0 /\ UnmapAll(ProcOf(m))
     \/ \E m \in Mappings, kind \in Mappable : Map(m, kind)
     \/ \E m \in Emptiable : Fill(m, FALSE, FALSE) \/ Fill(m, TRUE, FALSE)
     \/ \E m \in Deniable : Deny(m)

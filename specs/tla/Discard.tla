@@ -4,7 +4,7 @@ EXTENDS Tracking
 
 \* MADV_DONTNEED: the mapping stays, and reads zeroes or its file again. References keep the old page.
 DontNeed(m) ==
-    /\ Mapped(m) /\ mem.pte[m].kind # "absent"
+    /\ Mapped(m) /\ (mem.pte[m].kind = "absent" => mem.pte[m].uffd)
     /\ \E k \in {SplitPmd(mem, m)} : \E marking \in {Marking(k, {m})} :
           /\ mem' = Replace(k, m, Emptied(k, marking, m))
           /\ last' = Step("dontneed", m, 0, "", marking)

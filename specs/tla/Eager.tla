@@ -61,6 +61,14 @@ EagerReplace(m, view) ==
                 ELSE IF Identity(h) = m THEN [eager[h] EXCEPT !.copy = orphan]
                 ELSE eager[h]]
 
+\* @type: Set(Int) => Bool;
+EagerVacate(gone) ==
+    LET orphaned == gone \cap {Identity(r) : r \in Refs}  free == Refs \ {Identity(r) : r \in Refs} IN
+    eager' = [h \in Holders |->
+                IF h \in gone THEN Nothing
+                ELSE IF Identity(h) \in gone THEN [eager[h] EXCEPT !.copy = Nth(Rank(@, orphaned), free)]
+                ELSE eager[h]]
+
 EagerDiscard(m, value) == EagerReplace(m, [Using(m, value) EXCEPT !.may_write = eager[m].may_write])
 
 \* The copy goes to the mapping `to`, with its references, and m is left with `rest`.

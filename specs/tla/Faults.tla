@@ -22,6 +22,11 @@ Store(k, writer, f, value) ==
     /\ \E reached \in {{writer} \cup {h \in Holders : Source(h) = f}} :
           EagerWrite(writer, value, reached, IF k.frame[f].kind = "file" THEN reached ELSE {})
 
+DirtyEntry(m) == OnPtes(mem, Span(mem, m), LAMBDA n : [mem.pte[n] EXCEPT !.dirty = TRUE])
+
+\* FOLL_TOUCH for a write: a huge entry becomes dirty, and so does the page under a clean PTE.
+Touched(m) == IF mem.pte[m].dirty THEN mem ELSE IF mem.pte[m].pmd THEN DirtyEntry(m) ELSE MarkDirty(mem, FrameOf(m))
+
 \* @type: ($memory, Int) => Bool;
 Unnoticed(k, m) == k.vma[m].tracked \/ k.pte[m].soft
 
@@ -31,9 +36,7 @@ Write(h, value) ==
          /\ Store([mem EXCEPT !.ref[h].written = TracksPageDirt], h, FrameOf(h), value)
          /\ last' = Step("write", h, 0, "reference", {})
     ELSE /\ Accessible(h) /\ mem.pte[h].writable
-         /\ \E k \in {IF mem.pte[h].dirty THEN mem
-                      ELSE OnPtes(mem, Span(mem, h), LAMBDA n : [mem.pte[n] EXCEPT !.dirty = TRUE])} :
-               Store(k, h, FrameOf(h), value)
+         /\ \E k \in {IF mem.pte[h].dirty THEN mem ELSE DirtyEntry(h)} : Store(k, h, FrameOf(h), value)
          /\ last' = Step("write", h, 0, IF ~eager[h].may_write THEN "forbidden"
                                         ELSE IF Unnoticed(mem, h) THEN "unnoticed" ELSE "mapping", {})
 

@@ -3,12 +3,20 @@
 (* migration entries, so the folio gets their dirty bits and hints are lost.*)
 EXTENDS Rules
 
+CONSTANT
+    \* Whether restoring a PTE's dirty bit sets its soft-dirty bit, as it always does in a huge entry.
+    \* @type: Bool;
+    MigrationSoftDirties
+
+\* @type: $pte => Bool;
+StaysSoft(entry) == entry.soft /\ ~(entry.dirty /\ MigrationSoftDirties)
+
 \* @type: (Int, Set(Int)) => $memory;
 Shattered(f, entries) ==
     LET marked == GatherDirt(mem, f, entries)
         small  == OnFrames(marked, FolioOf(mem, f),
                            LAMBDA g : [marked.frame[g] EXCEPT !.size = "small", !.folio = 0, !.index = 0, !.span = 1])
-    IN OnPtes(small, entries, LAMBDA n : [mem.pte[n] EXCEPT !.pmd = FALSE, !.hint = FALSE])
+    IN OnPtes(small, entries, LAMBDA n : [mem.pte[n] EXCEPT !.pmd = FALSE, !.hint = FALSE, !.soft = StaysSoft(mem.pte[n])])
 
 (* The step `op` asks for a split, after the decisions `because`. Each page *)
 (* keeps its exclusive flag, unless the zero page takes its place.          *)

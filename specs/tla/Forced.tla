@@ -11,7 +11,7 @@ ForceInto(k, m, value, effect, decisions) ==
 \* can_follow_write_pte, and else one write fault.
 Force(m, value) ==
     /\ Present(m)
-    /\ IF mem.pte[m].writable THEN ForceInto(mem, m, value, "", {})
+    /\ IF mem.pte[m].writable THEN \E k \in {Touched(m)} : ForceInto(k, m, value, "", {})
        ELSE \E gate \in {Gate(m, TRUE)} :
             /\ gate.allowed /\ ~mem.vma[m].may_write /\ ~mem.pte[m].pmd
             /\ \E d \in Ask("force_through", m, Seen(m)) :

@@ -33,13 +33,14 @@ StartMigrationWhole(m) ==
           IF Yes(splitting) /\ Unheld(mem, FolioUnder(m)) /\ ~Interfered(m) THEN Split("migrate_whole_start", m, splitting)
           ELSE TryToMigrate("migrate_whole_start", m, EntriesOn(mem, FolioUnder(m), "present"), splitting)
 
-\* remove_migration_ptes
+\* remove_migration_ptes.
 \* @type: (Set(Int), Set($decision)) => $memory;
 Restored(entries, opening) ==
     LET owned == {FrameOf(n) : n \in {e \in entries : mem.pte[e].exclusive}}
         k     == OnFrames(mem, owned, LAMBDA f : [mem.frame[f] EXCEPT !.exclusive = TRUE])
     IN OnPtes(k, entries, LAMBDA n : [mem.pte[n] EXCEPT !.kind = "present", !.exclusive = FALSE,
-                                                       !.writable = Says(opening, n, @)])
+                                                       !.writable = Says(opening, n, @),
+                                                       !.soft = StaysSoft(mem.pte[n]) /\ ~(mem.pte[n].pmd /\ mem.pte[n].dirty)])
 
 \* A swap slot moves with its page.
 \* @type: ($memory, Int, Int) => $memory;

@@ -40,13 +40,15 @@ Hold(k, m, r, request, effect, decisions) ==
 
 (* A request that needs a write fault or a swap-in waits for that step. An  *)
 (* unshare fault is part of this one, so that it is taken exactly once.     *)
-\* @type: (Int, Int, $request) => Bool;
-Take(m, r, request) ==
+(* After a fault the request is on the slow path, which only adds dirt.     *)
+\* @type: (Int, Int, $request, Bool) => Bool;
+Take(m, r, request, slow) ==
     /\ Present(m) /\ (mem.pte[m].hint => GupFollowsHints) /\ mem.ref[r].kind = "none"
     /\ request.write => mem.pte[m].writable /\ mem.vma[m].may_write
     /\ \E forced \in AskBreakCow(m, request), unshare \in AskUnshare(m, request) :
           /\ ~Yes(forced)
-          /\ IF ~Yes(unshare) THEN Hold(mem, m, r, request, "", forced \cup unshare)
+          /\ IF ~Yes(unshare)
+             THEN Hold(IF slow /\ request.write THEN Touched(m) ELSE mem, m, r, request, "", forced \cup unshare)
              ELSE \E asked \in AskReuse(m, FALSE) : \E new \in FramesFor(m, Yes(asked)) :
                   \E k \in {BreakCow(m, FALSE, FALSE, Yes(asked), new)} :
                      /\ Accessible(m) /\ (Yes(asked) \/ ~mem.pte[m].pmd)

@@ -12,7 +12,8 @@ CONSTANTS
     SwapinGoesOn
 
 \* An instruction that has `within` is for the mappings in `scope`: those of a folio that had to be split.
-VARIABLES script, pc, scope
+\* `retried` is whether the instruction has taken an action already.
+VARIABLES script, pc, scope, retried
 
 \* TLC evaluates this once, but a constant that the configuration replaces at every use.
 Book == Scripts
@@ -58,7 +59,7 @@ OneFault(m, write) ==
              /\ pc' = pc + Bit(~MustWait(m) /\ ~(SwapinGoesOn /\ write /\ last'.op = "swap_in" /\ ~mem'.pte[m].writable)))
 
 Gup(m, r, request) ==
-    Else(Done(Take(m, r, request)),
+    Else(Done(Take(m, r, request, retried)),
          IF request.write \/ \E forced \in AskBreakCow(m, request) : Yes(forced) THEN Reach(m, TRUE, Skip)
          ELSE Reach(m, FALSE, Before(UnshareFor(m, request))))
 
@@ -87,7 +88,7 @@ TryCollapse(m) ==
     LET range   == {n \in MappingsOf(ProcOf(m)) : PageOf(n) < Book[script].pages}
         swapped == {n \in range : mem.pte[n].kind \in {"swap", "migration"}}
     IN IF /\ swapped # {} /\ Collapsible(range)
-          /\ \E asked \in AskEach("collapse_on_request", range \ swapped, Seen) : Willing(range, asked)
+          /\ retried \/ \E asked \in AskEach("collapse_on_request", range \ swapped, Seen) : Willing(range, asked)
        THEN Before(Fault(Min(swapped), FALSE, FALSE)) ELSE Try(Kernel(Collapse(range)))
 
 TryMove(m, to) ==
@@ -111,6 +112,7 @@ Execute(op, m) ==
       [] op = "fork"           -> Done(Fork(ProcOf(m), ProcOf(Now.other)))
       [] op = "map"            -> Done(Map(m, Now.memory))
       [] op = "unmap"          -> Try(Unmap(m))
+      [] op = "unmap all"      -> Try(IF mem.pte[m].pmd THEN UnmapAll(ProcOf(m)) ELSE Unmap(m))
       [] op = "mprotect"       -> Try(Mprotect(m))
       [] op = "mprotect whole" -> Try(IF Present(m) /\ IsLarge(m) THEN MprotectWhole(m) ELSE Mprotect(m))
       [] op = "wrprotect"      -> Try(WriteProtect(m))
@@ -146,7 +148,7 @@ Execute(op, m) ==
       [] op = "merge protect"  -> TryMerge(m, NoFrame)
       [] op = "merge alone"    -> TryMerge(m, FrameOf(m))
 
-Begin == pc = 1 /\ scope = {} /\ Start(Book[script].memory, Book[script].pages, Book[script].untouched)
+Begin == pc = 1 /\ scope = {} /\ retried = FALSE /\ Start(Book[script].memory, Book[script].pages, Book[script].untouched)
 
 PlayInit == script \in DOMAIN Book /\ Begin
 
@@ -157,6 +159,7 @@ Idle == IF "within" \in DOMAIN Now THEN Now.by \notin scope \/ IsLarge(Now.by)
 PlayNext ==
     /\ pc <= Len(Code) /\ UNCHANGED script
     /\ IF Idle THEN Skip ELSE Execute(Now.op, Now.by)
+    /\ retried' = (pc' = pc)
     /\ scope' = IF "within" \in DOMAIN Now THEN scope
                 ELSE IF last'.effect = "split" THEN EntriesOn(mem, FolioUnder(Now.by), "present") ELSE {}
 

@@ -61,4 +61,12 @@ Unmap(m) ==
     /\ mem' = LET split == SplitPmd(mem, m) IN [Replace(split, m, NoPte) EXCEPT !.vma[m] = NoVma]
     /\ EagerReplace(m, Nothing)
     /\ last' = Step("unmap", m, 0, "", {})
+
+\* zap_huge_pmd, which leaves the folio's dirty bit alone.
+UnmapAll(p) ==
+    /\ mem.pte[MappingAt(p, 0)].pmd
+    /\ mem' = LET bare == ReplaceAll(mem, MappingsOf(p), LAMBDA m : NoPte) IN
+              WithVmas(bare, LAMBDA m : IF ProcOf(m) = p THEN NoVma ELSE mem.vma[m])
+    /\ EagerVacate(MappingsOf(p))
+    /\ last' = Step("unmap_all", MappingAt(p, 0), 0, "", {})
 =============================================================================

@@ -23,8 +23,9 @@ Cached(k, folio) ==
 SwappedOut(f, entries) ==
     LET folio == FolioOf(mem, f)
         left  == {FrameOf(m) : m \in entries}
-        k     == LET marked == GatherDirt(mem, f, entries) IN Cached(marked, folio)
-        Pte(m) == IF m \notin entries THEN [k.pte[m] EXCEPT !.pmd = @ /\ FrameOf(m) \notin folio]
+        k     == LET split == SplitPmds(mem, EntriesOn(mem, folio, "present"))  marked == GatherDirt(split, f, entries) IN
+                 Cached(marked, folio)
+        Pte(m) == IF m \notin entries THEN k.pte[m]
                   ELSE [Rebuilt(k.pte[m], FrameOf(m)) EXCEPT
                            !.kind = "swap", !.slot = CHOOSE s \in Slots : k.slot[s].frame = FrameOf(m),
                            !.exclusive = SwapKeepsExclusive /\ PageUnder(m).exclusive]

@@ -18,8 +18,9 @@ Remap(m, to) ==
        IN \E new \in IF copies THEN Pick(Free(mem)) ELSE {NoFrame} :
           \E k \in {IF copies THEN CopyTo(mem, m, Faulted(Rebuilt(mem.pte[m], new), UnmergeByWrite, mem.vma[m].may_write))
                     ELSE SplitPmd(mem, m)} :
-             /\ mem' = [k EXCEPT !.vma[to] = [k.vma[m] EXCEPT !.tracked = FALSE, !.soft = FALSE], !.vma[m] = NoVma,
-                                 !.pte[to] = [k.pte[m] EXCEPT !.uffd = FALSE, !.soft = FALSE], !.pte[m] = NoPte]
+             /\ mem' = [k EXCEPT !.vma[to] = [k.vma[m] EXCEPT !.tracked = FALSE], !.vma[m] = NoVma,
+                                 !.pte[to] = [k.pte[m] EXCEPT !.uffd = FALSE, !.soft = @ /\ k.pte[m].kind = "absent"],
+                                 !.pte[m] = NoPte]
              /\ last' = Step("remap", m, to, IF copies THEN "copied" ELSE IF merged THEN "still merged" ELSE "", {})
     /\ EagerMove(m, to, Nothing)
 

@@ -7,7 +7,8 @@ EXTENDS Changes
        mapcount: Int, swapcount: Int, refcount: Int, maybe_pinned: Bool,
        pte_writable: Bool, pte_dirty: Bool, page_dirty: Bool, lazyfree: Bool, contended: Bool,
        large: Bool, pmd: Bool, hugetlb: Bool, folio_mapcount: Int, folio_pages: Int, one_mm: Bool,
-       maybe_shared: Bool, partly_mapped: Bool, entirely_mapped: Bool, head_exclusive: Bool, head_mapcount: Int,
+       maybe_shared: Bool, partly_mapped: Bool, entirely_mapped: Bool, tail: Bool,
+       head_exclusive: Bool, head_mapcount: Int,
        may_write: Bool, shared: Bool, file: Bool, absent: Bool, hinted: Bool, uffd_wp: Bool, soft_clean: Bool,
        write_fault: Bool, forced: Bool, get: Bool, write: Bool, longterm: Bool, whole: Bool, all_zero: Bool,
        was_ksm: Bool, stranger: Bool, same_write: Bool, same_dirty: Bool, same_exclusive: Bool };
@@ -95,6 +96,7 @@ Inspect(k, m) ==
         maybe_shared    |-> IF large THEN ~oneMm ELSE count > 1,
         partly_mapped   |-> large /\ Cardinality({k.pte[n].frame : n \in ptes}) < page.span,
         entirely_mapped |-> large /\ \E n \in ptes : k.pte[n].pmd,
+        tail            |-> page.index > 0,
         head_exclusive  |-> IF large /\ heads # {} THEN \E f \in heads : k.frame[f].exclusive ELSE page.exclusive,
         head_mapcount   |-> IF large THEN Mapcount(heads) ELSE count,
         may_write       |-> vma.may_write,

@@ -20,7 +20,7 @@ TallyInit == /\ side \in Sides /\ script \in Roots /\ copies = 0 /\ Begin
 TallyNext ==
     /\ UNCHANGED side
     /\ IF pc <= Len(Code) THEN PlayNext /\ copies' = copies + Copied'
-       ELSE script' \in Book[script].next /\ pc' = 1 /\ UNCHANGED <<mem, eager, last, scope, copies>>
+       ELSE script' \in Book[script].next /\ pc' = 1 /\ UNCHANGED <<mem, eager, last, scope, retried, copies>>
 
 \* An invariant that always holds, and prints the count at the end of each node.
 ReportCopies == pc > Len(Code) => PrintT(ToString(<<side, script, copies>>))

@@ -8,7 +8,7 @@ PAGE_FIELDS = (
     "exclusive", "anon", "ksm", "in_swapcache", "mapcount", "swapcount", "refcount", "maybe_pinned",
     "pte_writable", "pte_dirty", "contended", "large", "pmd", "hugetlb", "folio_mapcount", "one_mm",
     "maybe_shared", "page_dirty", "lazyfree", "folio_pages", "partly_mapped", "entirely_mapped",
-    "head_exclusive", "head_mapcount", "may_write", "shared", "file", "absent", "hinted", "uffd_wp",
+    "tail", "head_exclusive", "head_mapcount", "may_write", "shared", "file", "absent", "hinted", "uffd_wp",
     "soft_clean",
 )  # fmt: skip
 _PAGE = PAGE_FIELDS

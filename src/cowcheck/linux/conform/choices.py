@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from cowcheck.core.model import Design
-from cowcheck.linux.conform.transcript import Flag, Holder, Observation, Page, Transcript
+from cowcheck.linux.conform.transcript import Flag, Holder, Observation, Page, Transcript, is_before
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.playing.playback import Playback
 from cowcheck.systems.cow.scenario import Noise, Step
@@ -46,10 +46,17 @@ def _as_taken(transcript: Transcript, index: int) -> Iterator[Step]:
         yield step
         return
     before, seen = transcript.observations[index].pages, transcript.observations[index + 1]
-    if "declined" not in seen.events:
+    if "declined" not in seen.events and not _overlooked(step, before, seen.pages, transcript.release):
         step = replace(step, noise=_noise(step, before, seen))
         yield from _own(step, before, seen)
         yield from _side_effects(step, before, seen.pages)
+
+
+def _overlooked(step: Step, before: Pages, after: Pages, release: str) -> bool:
+    """The calls that aim these steps at a page once could not see through a hinting entry."""
+    own = [pages.get((step.actor, step.page)) for pages in (before, after)]
+    aimed = step.verb in ("migrate", "merge", "split", "swapout")
+    return aimed and is_before(release, (6, 6)) and all(page and page.has(Flag.HINTING) for page in own)
 
 
 def _noise(step: Step, before: Pages, seen: Observation) -> tuple[Noise, ...]:
@@ -78,8 +85,12 @@ def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
         yield replace(step, verb="touch" if step.how == "write" else "unshare", how="")
     elif step.verb == "swapoff":
         yield replace(step, how="", page=0)
-    elif step.verb in ("swapout", "reclaim") and old.has(Flag.LAZYFREE) and (not old.is_large or new.is_large or step.verb == "reclaim" or "whole" in step.how):
-        yield from _dropping(step, before, after)
+    elif step.verb in ("swapout", "reclaim") and old.has(Flag.LAZYFREE):
+        is_whole = step.verb == "reclaim" or "whole" in step.how
+        if not is_whole:
+            yield replace(step, verb="split", how="")
+        if is_whole or not new.is_large:
+            yield from _dropping(step, _mappers(before, old, old.folio_pages if is_whole else 1), before, after)
     elif step.verb in ("swapout", "migrate") and old.has(Flag.KSM) and new.has(Flag.PRESENT) and new.frame == old.frame:
         # Reclaim and migration find a KSM page's mappings through KSM's own records, which may lack some.
         if step.verb == "swapout" and new.has(Flag.SWAPCACHE) and not old.has(Flag.SWAPCACHE):
@@ -100,18 +111,17 @@ def _has_orphans(pages: Pages) -> bool:
     return any(page.has(Flag.KSM) and page.frame not in mapped for page in pages.values())
 
 
-def _mappers(pages: Pages, of: Page) -> list[tuple[str, int]]:
-    """The mappings that have a page of the same folio."""
-    folio = of.frame // of.folio_pages
-    same = (holder for holder, page in pages.items() if page.has(Flag.PRESENT) and page.frame // of.folio_pages == folio)
+def _mappers(pages: Pages, of: Page, size: int) -> list[tuple[str, int]]:
+    """The mappings that have one of `size` aligned frames around that page."""
+    same = (holder for holder, page in pages.items() if page.has(Flag.PRESENT) and page.frame // size == of.frame // size)
     return [(name, page) for name, page in same if page is not None]
 
 
-def _dropping(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
+def _dropping(step: Step, mappers: list[tuple[str, int]], before: Pages, after: Pages) -> Iterator[Step]:
     """Reclaim goes from one process to the next, in an order of its own, until it cannot drop the page."""
-    mappers = _mappers(before, before[step.actor, step.page])
+    dirtied = Flag.PAGE_DIRTY | Flag.SWAPPED | Flag.ZERO
     kept = [holder for holder in mappers if not after[holder].is_absent]
-    stopping = sorted(kept, key=lambda each: before[each].has(Flag.DIRTY) != after[each].has(Flag.PAGE_DIRTY))[:1]
+    stopping = sorted(kept, key=lambda each: before[each].has(Flag.DIRTY) != after[each].has(dirtied))[:1]
     for name, page in [*(holder for holder in mappers if holder not in kept), *stopping]:
         yield Step(name, "reclaim", page, noise=tuple(replace(each, page=None) for each in step.noise if each.count))
     # A folio that is no longer lazily freed may be swapped out by the next pass.
@@ -123,7 +133,7 @@ def _dropping(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
 def _side_effects(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
     """What the kernel did to other entries, or did further, on its own."""
     for (name, page), now in after.items():
-        was = before.get((name, page))
+        was = before.get((name, step.page if step.verb == "remap" and (name, page) == (step.actor, step.target) else page))
         if page is None or not was:
             continue
         old = before.get((step.actor, step.page), was)

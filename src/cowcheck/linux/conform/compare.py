@@ -226,7 +226,7 @@ def reuses(transcript: Transcript, index: int) -> int:
     old, new = before[step.actor, step.page], after[step.actor, step.page]
     if "refused" in transcript.observations[index + 1].events or not new.has(Flag.ANON):
         return 0
-    if old.is_absent or old.has(Flag.WRITABLE) or _replaced(old, new, before):
+    if old.is_absent or (old.has(Flag.WRITABLE) and not old.has(Flag.HINTING)) or _replaced(old, new, before):
         return 0
     if step.takes_write_fault:
         return 1

@@ -195,7 +195,7 @@ _TABLE = (
     ),
     Operation("map", "maps a page that is unmapped", Operands.MEMORY, says={"": "maps {memory}"}),
     Operation("unmap", "unmaps the page", says={"": "unmaps {old}"}, weight=3),
-    Operation("exit", "unmaps every page", every_page=True, made_of=("unmap",), weight=2),
+    Operation("exit", "unmaps every page, and ends the process", every_page=True, made_of=("unmap all",), weight=2),
     Operation(
         "mprotect",
         "makes the page read-only and then writable again",
@@ -394,6 +394,16 @@ _TABLE = (
         says={"": "has {old} mapped again by swapoff", "copied": "has a copy of {old} mapped by swapoff, {new}"},
         idle="the page is not swapped out",
         runner=Runner.KERNEL,
+    ),
+    Operation(
+        "unmap all",
+        "unmaps every page, and a huge entry without splitting it",
+        every_page=True,
+        huge=True,
+        says={"": "unmaps the whole huge page"},
+        made_of=("unmap all",),
+        idle="the process maps nothing",
+        weight=0.2,
     ),
     Operation(
         "mprotect whole",

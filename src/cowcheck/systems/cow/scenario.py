@@ -275,7 +275,11 @@ class Builder:
         if not re.fullmatch(_NAME, name):
             raise BadInput("expected 'process NAME'", where)
         self._introduce(name, self.scenario.processes, where)
-        self.unmapped[name], self.replaced[name] = set(range(MAX_PAGE + 1)), set(range(MAX_PAGE + 1))
+        self._empty(name)
+
+    def _empty(self, process: str) -> None:
+        self.unmapped[process], self.replaced[process] = set(range(MAX_PAGE + 1)), set(range(MAX_PAGE + 1))
+        self.withheld[process] = set()
 
     def _check(self, names: str, where: Location) -> None:
         if not names:
@@ -336,6 +340,8 @@ class Builder:
             self._introduce(step.name, self.scenario.processes, where)
             self.unmapped[step.name] = unmapped | withheld
             self.replaced[step.name] = self.replaced[step.actor] | withheld
+        elif step.operation.name == "unmap all":
+            self._empty(step.actor)
         elif step.verb == "map":
             self._occupy(step.actor, step.page, where)
         elif step.page in unmapped and not step.operation.every_page:

@@ -135,7 +135,7 @@ def constants(design: Design, layout: Layout, features: Collection[str], content
         "Values": {content, content + 1},
         "Consulted": consulted,
         "TracksPageDirt": page_dirt,
-        "TracksPteDirt": page_dirt or usage.reads(design, features, "pte_dirty", "same_dirty"),
+        "TracksPteDirt": page_dirt or "tracking" in features or usage.reads(design, features, "pte_dirty", "same_dirty"),
         "Transients": usual_counts(design),
         "FalseShares": usage.reads(design, features, "maybe_shared"),
         "Strangers": usage.reads(design, features, "stranger"),

@@ -28,7 +28,7 @@ def steps(
         before = states[index - 1] if index else None
         cast.follow(before, state)
         culprits = {name: blamed for name in names if (blamed := broken.get(index, {}).get(name))}
-        whole_process = state.last["op"] in ("start", "fork", "collapse", "track_soft")
+        whole_process = state.last["op"] in ("start", "fork", "collapse", "track_soft", "unmap_all")
         yield TraceStep(
             action=state.last["op"],
             actor=(cast.actor if whole_process else cast.holder)(state.last["by"]),
