@@ -9,7 +9,7 @@ from cowcheck.systems.cow.search import plan
 
 CENSUS = r"""
 ASSUME TLCSet(4, {})
-Counted == AllZero /\ OnePart => PrintT(ToString([part |-> 1]))
+Counted == OneValue /\ OnePart => PrintT(ToString([part |-> 1]))
 Noted == \A d \in last'.decisions :
     LET asked == <<d.rule, d.page, d.answer>> IN IsNew(4, asked) => PrintT(ToString([asked |-> asked]))
 CensusNext == STEP /\ Met = {} /\ Noted

@@ -71,6 +71,11 @@ int hold(const struct cowcheck_page *page, uint32_t count, bool lock)
 	return 0;
 }
 
+bool holds_a_lock(void)
+{
+	return nr_locked;
+}
+
 void drop_holds(void)
 {
 	MUST(ioctl(holder, COWCHECK_DROP_HOLDS) == 0);

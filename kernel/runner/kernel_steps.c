@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#define SPLITTER "/sys/kernel/debug/split_huge_pages"
 #define KSM_SETTINGS "/sys/kernel/mm/ksm/"
 
 const char *obstacle(const struct cowcheck_page *page)
@@ -19,6 +20,12 @@ const char *obstacle(const struct cowcheck_page *page)
 	return "the kernel passed it over";
 }
 
+/* Before Linux 5.13 only every huge page can be split. That waits for each lock, and a holder would stop it. */
+static bool split_everything(void)
+{
+	return may_configure && (holds_a_lock() || write_file(SPLITTER, "1"));
+}
+
 static void split(struct actor *actor, int page)
 {
 	char request[80];
@@ -26,7 +33,7 @@ static void split(struct actor *actor, int page)
 	if (!is_thp(&actor->pages[page]) || !(actor->pages[page].flags & COWCHECK_PRESENT))
 		return;
 	snprintf(request, sizeof(request), "%d,%p,%p", actor->pid, address_of(page), address_of(page) + PAGE);
-	if (!write_file("/sys/kernel/debug/split_huge_pages", request))
+	if (!write_file(SPLITTER, request) && !(errno == EINVAL && split_everything()))
 		impossible("splitting a huge page needs debugfs: %m");
 	drain_every_cpu();
 	observe();

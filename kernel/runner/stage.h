@@ -99,6 +99,7 @@ void spawn(int actor);
 struct reply ask(struct actor *actor, struct order order);
 void observe(void);
 int hold(const struct cowcheck_page *page, uint32_t count, bool lock);
+bool holds_a_lock(void);
 void drop_holds(void);
 void lock_the_others(const struct cowcheck_page *target, uint32_t spared);
 

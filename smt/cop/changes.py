@@ -3,6 +3,7 @@
 import z3
 
 from cowcheck.core.model import Design, Issue
+from cowcheck.core.rung import Rung
 from cowcheck.engines.z3.solver import Term
 from cowcheck.smt.cop import pages
 from cowcheck.smt.cop.translate import answer
@@ -19,6 +20,13 @@ def _says(design: Design, rule: str) -> Term:
 def decide_alike(old: Design, new: Design) -> bool:
     changed = (rule for rule in new.rules if old.rules[rule] != new.rules[rule])
     return not any(_on_some_page(new, rule, _says(old, rule) != _says(new, rule)) for rule in changed)
+
+
+def touches(old: Design, new: Design, rung: Rung) -> bool:
+    """Whether the rung has a page on which a rule of the two differs."""
+    changed = (rule for rule in new.rules if old.rules[rule] != new.rules[rule])
+    differences = (z3.And(pages.asked(new, rule, rung), _says(old, rule) != _says(new, rule)) for rule in changed)
+    return any(pages.solver().solve(each) is not None for each in differences)
 
 
 def waives_more(old: Design, new: Design) -> bool:

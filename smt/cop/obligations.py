@@ -23,6 +23,8 @@ RULES = (
 # The theorem holds whatever these answer.
 FREE_RULES = ("free_slot_on_swapin", "copy_on_swapin")
 NOISE_OPTIONS = ("transient_refs", "lock_contention", "false_pins")
+# The theorem holds for either value of each.
+OPTIONS = (*NOISE_OPTIONS, "swap_keeps_exclusive", "writable_on_read_swapin", "precopy_installs")
 
 _NO = z3.BoolVal(False)
 # The fields that only a feature beyond the theorem can set.

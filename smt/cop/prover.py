@@ -12,8 +12,6 @@ from cowcheck.smt.cop import witness
 from cowcheck.smt.cop.translate import answer
 
 PROPERTIES = ("inv1", "inv2", "inv3", "inv4", "inv5", "cop", "isolation", "coherence")
-# The theorem holds for either value of each.
-_OPTIONS = (*o.NOISE_OPTIONS, "swap_keeps_exclusive", "writable_on_read_swapin", "precopy_installs")
 # These matter only to a scenario, or with a feature that the theorem does not cover.
 _IDLE_OPTIONS = ("swapin_goes_on", *(name for name, feature in OPTION_FEATURES.items() if feature not in o.FEATURES))
 
@@ -29,7 +27,7 @@ def _outside_theorem(design: Design) -> str:
         for one, many, used, covered in (
             ("feature", "features", design.features, o.FEATURES),
             ("property", "properties", design.properties, PROPERTIES),
-            ("option", "options", design.options, (*_OPTIONS, *_IDLE_OPTIONS)),
+            ("option", "options", design.options, (*o.OPTIONS, *_IDLE_OPTIONS)),
             ("rule", "rules", rules, (*o.RULES, *o.FREE_RULES)),
             ("field", "fields", fields, o.seen(o.QUIET)),
         )

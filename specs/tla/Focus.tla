@@ -24,9 +24,9 @@ StandsBy(h) ==
     /\ ReadOnly(h) /\ ~InFolio(h) /\ RefsOn(mem, FrameOf(h)) = {}
     /\ IF ZeroWillDo THEN FrameOf(h) = ZeroFrame ELSE ~PageUnder(h).exclusive /\ PageUnder(h).swap = "no"
 
-(* Nothing else but remapping and `one_mm` tells one page of a process from *)
-(* another. So a page outside the folio is followed only if it is the first.*)
-PagesDiffer == Precopies \/ Has("remap") \/ \E rule \in DOMAIN FieldsRead : "one_mm" \in FieldsRead[rule]
+(* Nothing else but `one_mm` tells one page of a process from another. So a *)
+(* page outside the folio need be followed only if it is the first.         *)
+PagesDiffer == Precopies \/ \E rule \in DOMAIN FieldsRead : "one_mm" \in FieldsRead[rule]
 Followed(m) == PagesDiffer \/ PageOf(m) = 0 \/ InFolio(m)
 
 Held == {h \in Live \ Files : ~StandsBy(h)}
@@ -62,6 +62,8 @@ Collapsing ==
 Join == \/ \E m \in {n \in With("ksm", Mappings) : Mergeable(n) /\ Followed(n)} :
            \E target \in MergeTargets(m) \ {NoFrame} : Merge(m, target) /\ UNCHANGED eager
         \/ Collapsing
+        \* A page that has been moved is followed once it is back.
+        \/ \E m \in With("remap", Mappings) : ~Followed(m) /\ Remap(m, MappingAt(ProcOf(m), 0))
         \/ ForksToStandBy /\ \E parent \in Running, child \in Pick(Procs \ Running) : Fork(parent, child)
 
 Harm(holders) == \/ \E m \in holders \cap Mappings : WriteFault(m) \/ Fill(m, TRUE, FALSE)

@@ -32,12 +32,16 @@ Forked(parent, child, shared, copied, new, protecting, permitting, batching) ==
                          ELSE k.frame[f]
     IN WithVmas(WithFrames(WithPtes(k, Pte), Frame), Vma)
 
+\* MMF_HAS_PINNED outlasts the pin. That, and a pin elsewhere in the process, are left to the noise false_pin.
+\* @type: Int => $page;
+Forking(m) == [Seen(m) EXCEPT !.has_pinned = \E r \in Refs : mem.ref[r].kind = "pin" /\ Identity(r) \in MappingsOf(ProcOf(m))]
+
 Fork(parent, child) ==
     /\ \A m \in MappingsOf(child) : ~Mapped(m)
     /\ \E given \in {{m \in MappingsOf(parent) : Mapped(m) /\ ~mem.vma[m].dontfork}} :
        \E passed \in {{m \in given : ~mem.vma[m].wipeonfork}} :
        \E anon \in {{m \in passed : IsAnon(PageUnder(m)) \/ OnDisk(m)}} :
-       \E asked \in AskEach("share_on_fork", {m \in anon : Present(m)}, Seen) :
+       \E asked \in AskEach("share_on_fork", {m \in anon : Present(m)}, Forking) :
        \E copied \in {Answering(asked, FALSE)} : \E present \in {{m \in passed \ copied : Present(m)}} :
        \E new \in IF copied = {} THEN {NoFrame} ELSE Pick(Free(mem)) :
        \E protecting \in {Consult("protect_on_fork", present, Seen)}, permitting \in {Consult("permit_on_fork", given, Seen)} :

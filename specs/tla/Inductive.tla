@@ -6,38 +6,55 @@ EXTENDS Known
 
 EntryKinds == {"none", "present", "swap", "migration"}
 FrameKinds == {"free", "anon", "ksm", "file", "zero"}
-SlotStates == {"no", "cached", "disk"}
 Identities == 0..NumHolders
 
+\* The fields that only a further feature sets are as they were at the start.
 TypeOK ==
-    /\ \A m \in Mappings : /\ mem.pte[m].kind \in EntryKinds /\ ~mem.pte[m].pmd
-                           /\ IF Mapped(m) THEN FrameOf(m) \in Frames ELSE mem.pte[m] = NoPte
-    /\ \A r \in Refs : IF mem.ref[r].kind = "pin" THEN FrameOf(r) \in Frames /\ ~mem.ref[r].waived
+    /\ \A m \in Mappings :
+          LET pte == mem.pte[m] IN
+          /\ pte.kind \in EntryKinds /\ ~pte.pmd /\ ~pte.hint /\ ~pte.uffd /\ ~pte.soft /\ pte.dirty = Dirt(pte.dirty)
+          /\ IF Mapped(m) THEN pte.frame \in Frames \/ OnDisk(m) ELSE pte = NoPte
+          /\ IF pte.kind = "swap" THEN pte.slot \in Slots ELSE pte.slot = NoSlot
+          /\ mem.vma[m].backing # "hugetlb"
+          /\ [mem.vma[m] EXCEPT !.backing = "none", !.index = 0, !.home = 0] = NoVma
+    /\ \A r \in Refs : IF mem.ref[r].kind = "pin" THEN FrameOf(r) \in Frames /\ ~mem.ref[r].waived /\ ~mem.ref[r].written
                        ELSE mem.ref[r] = NoRef
-    /\ \A f \in Frames : /\ mem.frame[f].kind \in FrameKinds /\ mem.frame[f].size = "small"
-                         /\ mem.frame[f].swap \in SlotStates /\ mem.frame[f].data \in Values
-    /\ \A h \in Holders : Identity(h) \in Identities /\ eager[h].value \in Values /\ eager[h].due = eager[h].value
+    /\ \A f \in Frames :
+          LET page == mem.frame[f] IN
+          /\ page.kind \in FrameKinds /\ page.swap \in {"no", "cached"} /\ page.data \in Values
+          /\ [page EXCEPT !.kind = "free", !.swap = "no", !.data = 0, !.exclusive = FALSE] = FreeFrame
+    /\ \A h \in Holders : /\ Identity(h) \in Identities /\ eager[h].value \in Values
+                          /\ eager[h] = Using(Identity(h), eager[h].value)
 
 FrameOK(f) ==
     LET page == mem.frame[f] IN
-    IF f = ZeroFrame THEN page = [FreeFrame EXCEPT !.kind = "zero"]
-    ELSE IF f \notin Pool THEN page = [FreeFrame EXCEPT !.kind = "file", !.data = page.data]
-    ELSE IF \A h \in Mappings \cup Refs : FrameOf(h) # f THEN page = FreeFrame
-    ELSE IsAnon(page) /\ (page.kind = "ksm" => ~page.exclusive)
+    /\ Cardinality({s \in Slots : mem.slot[s].frame = f}) = Bit(page.swap = "cached")
+    /\ IF f = ZeroFrame THEN page = [FreeFrame EXCEPT !.kind = "zero"]
+       ELSE IF f \notin Pool THEN page = [FreeFrame EXCEPT !.kind = "file", !.data = page.data]
+       ELSE IF \A h \in Mappings \cup Refs : FrameOf(h) # f THEN page = FreeFrame
+       ELSE IsAnon(page) /\ (page.kind = "ksm" => ~page.exclusive)
+
+SlotOK(s) ==
+    LET slot == mem.slot[s] IN
+    IF slot.frame # NoFrame \/ \E m \in Mappings : mem.pte[m].slot = s
+    THEN slot.used /\ slot.frame \in Pool \cup {NoFrame} /\ slot.data \in Values
+    ELSE slot = FreeSlot
 
 \* The entry says, or will say once it is present again, that the page is its own.
 Claims(m) == mem.pte[m].writable \/ mem.pte[m].exclusive \/ PageUnder(m).exclusive
 
+Together(m, n) == IF OnDisk(m) THEN mem.pte[n].slot = mem.pte[m].slot ELSE FrameOf(n) = FrameOf(m)
+
 EntryOK(m) ==
     LET pte == mem.pte[m]  page == PageUnder(m) IN
-    IF pte.frame \notin Pool
+    IF pte.frame \notin Pool /\ ~OnDisk(m)
     THEN /\ Present(m) /\ ~pte.exclusive /\ pte.writable = pte.shared
          /\ pte.frame = FileFrame(PageOf(m)) \/ (pte.frame = ZeroFrame /\ ~pte.shared)
     ELSE /\ ~pte.shared
          /\ pte.kind = "present" => ~pte.exclusive /\ (pte.writable => page.exclusive) /\ ~Migrating(pte.frame)
-         /\ pte.kind = "swap" => ~page.exclusive /\ ~pte.writable /\ page.swap # "no"
+         /\ pte.kind = "swap" => ~page.exclusive /\ ~pte.writable /\ mem.slot[pte.slot].frame = pte.frame
          /\ pte.kind = "migration" => ~page.exclusive /\ (pte.writable => pte.exclusive)
-         /\ Claims(m) => page.kind = "anon" /\ \A n \in Mappings : FrameOf(n) = pte.frame => n = m
+         /\ Claims(m) => page.kind # "ksm" /\ \A n \in Mappings : Together(m, n) => n = m
 
 \* A page that is pinned through a private mapping is exclusive, and held by just those who use its copy.
 PinOK(r) ==
@@ -46,7 +63,7 @@ PinOK(r) ==
          /\ \A h \in Mappings \cup Refs : (FrameOf(h) = FrameOf(r)) = (Identity(h) = Identity(r))
 
 Faithful(h) ==
-    IF FrameOf(h) = NoFrame THEN eager[h] = Nothing
+    IF IF h \in Mappings THEN ~Mapped(h) ELSE FrameOf(h) = NoFrame THEN eager[h] = Nothing
     ELSE /\ eager[h].value = Sees(h) /\ Identity(h) # 0
          /\ h \in Files => Identity(h) = h
          /\ h \in Mappings => Identity(h) = IF mem.pte[h].shared THEN FileAt(PageOf(h)) ELSE h
@@ -55,6 +72,7 @@ Faithful(h) ==
 Invariant ==
     /\ TypeOK
     /\ \A f \in Frames : FrameOK(f)
+    /\ \A s \in Slots : SlotOK(s)
     /\ \A m \in Mappings : Mapped(m) => EntryOK(m)
     /\ \A r \in Refs : mem.ref[r].kind = "pin" => PinOK(r)
     /\ \A h \in Holders : Faithful(h)
@@ -62,16 +80,23 @@ Invariant ==
 \* Every state that has the invariant. A function for each field keeps the solver's sets small.
 AnyState ==
     \E kind \in [Mappings -> EntryKinds], at \in [Holders -> 0..ZeroFrame], write \in [Holders -> BOOLEAN] :
-    \E remembers \in [Mappings -> BOOLEAN], shared \in [Mappings -> BOOLEAN] :
+    \E remembers \in [Mappings -> BOOLEAN], shared \in [Mappings -> BOOLEAN], dirty \in [Mappings -> BOOLEAN] :
+    \E backing \in [Mappings -> {"none", "anon", "file", "shared"}], names \in [Mappings -> 0..NumFrames] :
     \E use \in [Frames -> FrameKinds], data \in [Frames -> Values] :
-    \E flag \in [Frames -> BOOLEAN], slot \in [Frames -> SlotStates] :
+    \E flag \in [Frames -> BOOLEAN], swap \in [Frames -> {"no", "cached"}] :
+    \E used \in [Slots -> BOOLEAN], cached \in [Slots -> 0..NumFrames], stored \in [Slots -> Values] :
+    \E merged \in [Slots -> BOOLEAN], owner \in [Slots -> 0..1] :
     \E copy \in [Holders -> Identities], value \in [Holders -> Values] :
-        /\ mem = [pte   |-> [m \in Mappings |-> [kind |-> kind[m], frame |-> at[m], writable |-> write[m],
-                                                 exclusive |-> remembers[m], shared |-> shared[m], pmd |-> FALSE]],
-                  frame |-> [f \in Frames |-> [kind |-> use[f], size |-> "small", data |-> data[f],
-                                               exclusive |-> flag[f], swap |-> slot[f]]],
-                  ref   |-> [r \in Refs |-> [kind |-> IF at[r] = NoFrame THEN "none" ELSE "pin",
-                                             frame |-> at[r], write |-> write[r], waived |-> FALSE]]]
+        /\ mem = [vma   |-> [m \in Mappings |-> [NoVma EXCEPT !.backing = backing[m], !.home = Bit(kind[m] # "none")]],
+                  pte   |-> [m \in Mappings |-> [NoPte EXCEPT !.kind = kind[m], !.frame = at[m], !.slot = names[m],
+                                                              !.writable = write[m], !.exclusive = remembers[m],
+                                                              !.shared = shared[m], !.dirty = dirty[m]]],
+                  frame |-> [f \in Frames |-> [FreeFrame EXCEPT !.kind = use[f], !.data = data[f],
+                                                                !.exclusive = flag[f], !.swap = swap[f]]],
+                  slot  |-> [s \in Slots |-> [used |-> used[s], frame |-> cached[s], data |-> stored[s],
+                                              merged |-> merged[s], owner |-> owner[s]]],
+                  ref   |-> [r \in Refs |-> [NoRef EXCEPT !.kind = IF at[r] = NoFrame THEN "none" ELSE "pin",
+                                                          !.frame = at[r], !.write = write[r]]]]
         /\ eager = [h \in Holders |-> Using(copy[h], value[h])]
         /\ last = Step("start", 1, 0, "anon", {})
         /\ Invariant

@@ -4,16 +4,17 @@
 (* that looks past the issues takes no step with such a decision.           *)
 EXTENDS Properties
 
-\* What is true of the page under m, though no kernel can see it.
+\* What is true of the page under m, or of all under a huge entry, though no kernel can see it.
 \* @typeAlias: truth = { pins: Int, gets: Int, write_gets: Int, foreign_gets: Int, unasked: Bool };
 \* @type: (Int, Bool) => $truth;
 Truth(m, unasked) ==
-    LET held == IF FrameOf(m) = NoFrame THEN {} ELSE RefsOn(mem, FrameOf(m))
+    LET span == Span(mem, m)
+        held == UNION {RefsOn(mem, f) : f \in {FrameOf(n) : n \in span} \ {NoFrame}}
         gets == {r \in held : mem.ref[r].kind = "get"}
     IN [pins         |-> Cardinality(held \ gets),
         gets         |-> Cardinality(gets),
         write_gets   |-> Cardinality({r \in gets : mem.ref[r].write}),
-        foreign_gets |-> Cardinality({r \in gets : Identity(r) # Identity(m)}),
+        foreign_gets |-> Cardinality({r \in gets : Identity(r) \notin {Identity(n) : n \in span}}),
         unasked      |-> unasked]
 
 \* A design's own module replaces these two. It numbers its issues.

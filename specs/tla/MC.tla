@@ -37,4 +37,7 @@ Matters == \/ mem' # mem \/ (eager' # eager /\ last'.op \notin {"lazyfree", "laz
 Tallied(step) == step /\ IF Met = {} THEN Tally /\ (Matters = TRUE) ELSE LeftOut /\ FALSE
 TalliedNext == Tallied(Next)
 FocusedNext == Tallied(Focused)
+
+\* For a simulation. A run with no page left would have to start over, so the last one stays.
+WanderingNext == TalliedNext /\ (\E m \in Mappings : Mapped(m))'
 =============================================================================

@@ -11,7 +11,7 @@ EXTENDS Changes
        head_exclusive: Bool, head_mapcount: Int,
        may_write: Bool, shared: Bool, file: Bool, absent: Bool, hinted: Bool, uffd_wp: Bool, soft_clean: Bool,
        write_fault: Bool, forced: Bool, get: Bool, write: Bool, longterm: Bool, whole: Bool, all_zero: Bool,
-       was_ksm: Bool, stranger: Bool, same_write: Bool, same_dirty: Bool, same_exclusive: Bool };
+       has_pinned: Bool, was_ksm: Bool, stranger: Bool, same_write: Bool, same_dirty: Bool, same_exclusive: Bool };
    @typeAlias: noise = { transient: Int, contended: Bool, false_pin: Bool, false_share: Bool, clean: Bool,
        stranger: Bool };
    @typeAlias: decision = { rule: Str, at: Int, page: $page, noise: $noise, answer: Bool };
@@ -108,7 +108,7 @@ Inspect(k, m) ==
         soft_clean      |-> pte.soft,
         contended |-> FALSE, write_fault |-> FALSE, forced |-> FALSE, get |-> FALSE, write |-> FALSE,
         longterm |-> FALSE, whole |-> FALSE, all_zero |-> FALSE, was_ksm |-> FALSE, stranger |-> FALSE,
-        same_write |-> FALSE, same_dirty |-> FALSE, same_exclusive |-> FALSE]
+        has_pinned |-> FALSE, same_write |-> FALSE, same_dirty |-> FALSE, same_exclusive |-> FALSE]
 
 Seen(m) == Inspect(mem, m)
 
@@ -131,6 +131,7 @@ Disturb(page, noise) ==
             !.pte_dirty = @ /\ (page.pte_writable \/ ~noise.clean),
             !.maybe_pinned = @ \/ (~page.large /\ ~page.hugetlb /\ (noise.false_pin \/ noise.transient >= PinBias)),
             !.maybe_shared = @ \/ (page.large /\ page.folio_mapcount > 1 /\ noise.false_share),
+            !.has_pinned = @ \/ noise.false_pin \/ noise.transient >= PinBias,
             !.stranger = @ \/ (page.was_ksm /\ noise.stranger)]
 
 \* The noise to try. A reduction or a scenario may narrow it.

@@ -45,8 +45,8 @@ CopiedBack(k, m, new) == LET copied == CopyTo(k, m, Rebuilt(k.pte[m], new)) IN M
 Opened(k, m, range, write, upgrading) ==
     IF (write \/ WritableOnReadSwapin) /\ MayUpgrade(k, upgrading, m)
     THEN OnPtes(k, range, LAMBDA n : [k.pte[n] EXCEPT !.writable = TRUE, !.dirty = Dirt(write)])
-    \* A forced write goes on to dirty the entry.
-    ELSE IF write /\ ~k.vma[m].may_write /\ ~k.pte[m].uffd THEN [k EXCEPT !.pte[m] = Stored(@, FALSE)] ELSE k
+    \* A write that is forced, or that sets the soft-dirty bit, needs no second fault.
+    ELSE IF write /\ ~k.pte[m].uffd THEN [k EXCEPT !.pte[m] = Stored(@, k.vma[m].may_write)] ELSE k
 
 \* @type: ($memory, Int) => Set(Int);
 SwappedKin(k, m) == EntriesOn(k, FolioOf(k, k.pte[m].frame), "swap") \cap MappingsOf(ProcOf(m))

@@ -14,20 +14,27 @@ Section explore.
   Definition frames := (Pool <$> seq 0 pool) ++ (FileFrame <$> all_pages) ++ [ZeroFrame].
   Definition position `{EqDecision A} (l : list A) x := from_option (S ∘ fst) 0 (list_find (x =.) l).
 
-  Definition holder_row k h :=
-    let frame := from_option (position frames) 0 (frame_of k h) in
-    match h with
-    | Mapping m => match pte k m with
-                   | Some e => [frame; S (position [Present; SwapEntry; MigrationEntry] (kind e));
-                                bit (writable e); bit (was_exclusive e); bit (shared e)]
-                   | None => [frame; 1; 0; 0; 0]
-                   end
-    | Ref _ => [frame; bit (may_write k h); bit (is_waived k h)]
-    | File _ => []
+  Definition page_row p :=
+    [bit (in_use p); bit (is_ksm p); data p; bit (is_exclusive p); position [NoSlot; Cached; OnDisk] (slot p)].
+
+  (** TLC numbers frames and slots apart, so both sides name a page by its first holder. *)
+  Definition place_row k h :=
+    match frame_of k h with
+    | Some f => position (frame_of k <$> holders) (Some f) :: bit (f == ZeroFrame) :: page_row (pages k f)
+    | None => []
     end.
 
-  Definition frame_row p :=
-    [bit (in_use p); bit (is_ksm p); data p; bit (is_exclusive p); position [NoSlot; Cached; OnDisk] (slot p)].
+  Definition holder_row k h :=
+    place_row k h ++
+    match h with
+    | Mapping m => match pte k m with
+                   | Some e => [position [Present; SwapEntry; MigrationEntry] (kind e);
+                                bit (writable e); bit (was_exclusive e); bit (shared e)]
+                   | None => []
+                   end
+    | Ref _ => [bit (may_write k h); bit (is_waived k h)]
+    | File _ => []
+    end.
 
   Definition last_user (g : holder → view) i :=
     if i == Nobody then 0 else list_max (position holders <$> List.filter (λ h, copy (g h) == i) holders).
@@ -35,7 +42,8 @@ Section explore.
   Definition view_row g h := [last_user g (copy (g h)); value (g h); due (g h)].
 
   Definition rows s :=
-    [holder_row (mem s) <$> holders; frame_row ∘ pages (mem s) <$> frames; view_row (eager s) <$> holders].
+    [holder_row (mem s) <$> holders; [[length (List.filter (in_use ∘ pages (mem s)) frames)]];
+     view_row (eager s) <$> holders].
 
   Definition broken s : list string :=
     fst <$> List.filter (negb ∘ snd)
@@ -59,7 +67,7 @@ Section explore.
      by_m "pin" (r ← refs; writes ← flags; Take m r writes <$> flags) ++
      by_m "wrprotect" [WriteProtect m] ++ by_m "mprotect" [Mprotect m] ++
      by_m "swap_out" [SwapOut m] ++ by_m "swap_in" (SwapIn m <$> flags) ++
-     by_m "evict" [Evict m] ++ by_m "uncache" [Uncache m] ++
+     by_m "swapoff_entry" [Unuse m] ++ by_m "evict" [Evict m] ++ by_m "uncache" [Uncache m] ++
      by_m "migrate_start" [StartMigration m] ++ by_m "migrate_finish" [FinishMigration m] ++
      by_m "ksm" (Merge m <$> Protect :: Promote :: (Replace <$> seq 0 pool))) ++
     (p ← seq 0 num_procs; by_ (Mapping (At p 0)) "fork" (Fork p <$> seq 0 num_procs)) ++
@@ -70,7 +78,7 @@ Section explore.
 
   Definition noises `{design} :=
     List.filter allowed [quiet; Noise 1 false false false; Noise 1024 false false false;
-                         Noise 0 true false false; Noise 0 false true false; Noise 0 false false true].
+                         Noise 0 true false false; Noise 0 false true false].
 
   (** What a rule would see of each present page, under each noise. *)
   Definition sights `{design} k : list (nat * sight) :=

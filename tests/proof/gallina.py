@@ -67,9 +67,9 @@ def switch(name):
 
 def design(written):
     """The Coq `design` that a design file stands for."""
-    rules = (f"| {name} => {term(answer(written.rules[name], PAGE), FROM_SIGHT)}" for name in o.RULES)
-    on = {name: name in written.features for name in o.FEATURES} | dict(written.options)
-    del on["writable_gets"]
+    rules = (f"| {name} => {term(answer(written.rules[name], PAGE), FROM_SIGHT)}" for name in (*o.RULES, *o.FREE_RULES))
+    on = {name: name in written.features for name in o.FEATURES}
+    on |= {name: written.options[name] for name in o.OPTIONS}
     switches = (f"| {switch(name)} => {str(value).lower()}" for name, value in on.items())
     return (
         f"(Design (λ r p, match r with {' '.join(rules)} end) (λ s, match s with {' '.join(switches)} end))%Z"

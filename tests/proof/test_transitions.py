@@ -18,11 +18,12 @@ from cowcheck.core import vocabulary
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Layout
 from cowcheck.engines.tla import tlc
-from cowcheck.engines.tla.values import parse, unparse
+from cowcheck.engines.tla.values import parse
 from cowcheck.smt import cop
 from cowcheck.smt.cop import obligations as o
 from cowcheck.smt.cop.translate import number
 from cowcheck.systems.cow import translate
+from cowcheck.systems.cow.operations import actions
 from cowcheck.systems.cow.search import plan
 
 from . import gallina
@@ -43,6 +44,7 @@ LIBERAL = variant(
     reuse_on_write=f"{ALONE} && (maybe_pinned || contended)",
     reuse_on_swapin=f"{ALONE} && contended",
     writable_on_mprotect=f"{ALONE} && contended",
+    **dict.fromkeys(o.FREE_RULES, "contended"),
     unshare_on_read_pin=f"contended || (anon && !({ALONE}))",
     may_go_stale="!anon && !write",
     **dict.fromkeys(
@@ -140,11 +142,10 @@ def by_tlc(name):
     values = translate.constants(design, case.layout, design.features) | {
         "Transients": {0, 1, 1024} if design.options["transient_refs"] else {0},
         "Checked": set(vocabulary.DEFAULT_PROPERTIES),
-        "FieldsRead": unparse(set()),
         "Depth": case.depth,
     }
     settings = ["INIT Init", "NEXT PrintedNext", "VIEW Nameless", "INVARIANT EnoughFrames"]
-    settings += ["CONSTRAINT Shallow", *([] if case.contents else ["CONSTRAINT AllZero"])]
+    settings += ["CONSTRAINT Shallow", *([] if case.contents else ["CONSTRAINT OneValue"])]
     files = {
         **translate.module(module, "Reductions", []),
         **translate.module(module, "Transitions", translate.rule_definitions(design)),
@@ -211,8 +212,7 @@ def test_drift_is_caught_in_either_direction(explorer, name, sides, operation):
 
 def test_the_comparison_meets_every_operation():
     operations = {step[0] for state in by_tlc("relcop").values() for step in state["steps"]}
-    optional = (vocabulary.FEATURE_OPERATIONS.get(feature, ()) for feature in o.FEATURES)
-    assert operations == set(vocabulary.BASIC_OPERATIONS).union(*optional)
+    assert operations == set(actions(o.FEATURES))
 
 
 def test_the_comparison_meets_every_property_broken():

@@ -21,6 +21,7 @@ Inductive action :=
   | Mprotect (m : mapping)
   | SwapOut (m : mapping)
   | SwapIn (m : mapping) (writes : bool)
+  | Unuse (m : mapping)
   | Evict (m : mapping)
   | Uncache (m : mapping)
   | StartMigration (m : mapping)
@@ -46,7 +47,7 @@ Section mechanism.
   Definition read_only k m := e ← present k m; require negb (writable e); Some e.
   Definition free_frame k := let f := Pool (pick c k) in require negb (in_use (pages k f)); Some f.
 
-  (** ** Processes.tla *)
+  (** ** Processes.tla and Protection.tla *)
 
   Definition map_new m v w k :=
     f ← free_frame k; Some (set_pte m (Some (pte_to f w)) (set_page f (new_page v) k)).
@@ -164,7 +165,7 @@ Section mechanism.
 
   Definition release r k := x ← ref k r; Some (put (pinned x) (set_ref r None k)).
 
-  (** ** Swap.tla *)
+  (** ** Reclaim.tla and Swap.tla *)
 
   Definition unmap_to_swap m f k :=
     let remembered := on swap_keeps_exclusive && is_exclusive (pages k f) in
@@ -185,13 +186,30 @@ Section mechanism.
 
   Definition map_from_swap m f k := set_pte m (Some (pte_to f false)) (alter_page f (with_slot Cached) k).
 
-  Definition swap_in m writes k :=
-    old ← pte k m; require on with_swap && (kind old == SwapEntry) && not_migrating k (target old);
+  Definition swapped k m :=
+    old ← pte k m; require on with_swap && (kind old == SwapEntry) && not_migrating k (target old); Some old.
+
+  (** The rules see the page as it is once [m] maps it, but with the entry's exclusive flag. *)
+  Definition ask_swapin r k m old :=
+    ask_fault r (showing_exclusive (was_exclusive old) (inspect k m (pte_to (target old) false))) m.
+
+  Definition swap_in m (writes : bool) k :=
+    old ← swapped k m;
     let (k, e) := (map_from_swap m (target old) k, pte_to (target old) false) in
-    Some (if ask_fault reuse_on_swapin (showing_exclusive (was_exclusive old) (inspect k m e)) m writes
-          then let owned := claim m e (writes || on writable_on_read_swapin) k in
-               if writes && no_ref k (target e) then try_free_slot (target e) owned else owned
-          else k).
+    let opens := writes || on writable_on_read_swapin in
+    if ask_swapin copy_on_swapin k m old writes then copy_page m e opens k
+    else Some (if ask_swapin reuse_on_swapin k m old writes
+               then if ask_swapin free_slot_on_swapin k m old writes
+                    then try_free_slot (target e) (claim m e opens k) else claim m e opens k
+               else k).
+
+  (** Swapoff, for one entry. *)
+  Definition unuse m k :=
+    old ← swapped k m;
+    let (k, e) := (map_from_swap m (target old) k, pte_to (target old) false) in
+    try_free_slot (target e) <$>
+      (if ask_swapin copy_on_swapin k m old false then copy_page m e false k
+       else Some (if was_exclusive old then claim m e false k else k)).
 
   Definition uncache m k :=
     e ← present k m;
@@ -262,6 +280,7 @@ Section mechanism.
     | Mprotect m => mprotect m
     | SwapOut m => swap_out m
     | SwapIn m writes => swap_in m writes
+    | Unuse m => unuse m
     | Evict m => evict m
     | Uncache m => uncache m
     | StartMigration m => start_migration m

@@ -1,7 +1,7 @@
-(** Page tables, frames and pins: Layout.tla and Memory.tla, without large pages and plain references.
+(** Page tables, frames and pins: Memory.tla and Changes.tla, for the features of relcop.
 
-    A swap slot goes by the name of the frame that was written to it, so every kind of entry leads
-    straight to a frame. *)
+    Here a swap slot goes by the name of the frame that was written to it, so every kind of entry leads
+    straight to a frame. There are no dirty bits: a slot always has what its page had. *)
 From stdpp Require Export list sets.
 From Cowcheck Require Import Options.
 

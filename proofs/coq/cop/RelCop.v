@@ -14,7 +14,8 @@ Definition relcop_answer (r : rule) (p : sight) : bool :=
   | share_on_fork | unmap_on_swap | unmap_on_migrate => negb (exclusive p) || negb (maybe_pinned p)
   | merge_on_ksm => refcount p =? mapcount p + cache
   | writable_on_mprotect => exclusive p
-  | break_cow_on_read | precopy_next | may_go_stale => false
+  | free_slot_on_swapin => write_fault p && (refcount p =? mapcount p + 1)
+  | break_cow_on_read | precopy_next | may_go_stale | copy_on_swapin => false
   end.
 
 Definition relcop (switches : switch → bool) := Design relcop_answer switches.

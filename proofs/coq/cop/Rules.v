@@ -5,7 +5,8 @@ Local Open Scope Z_scope.
 
 Inductive rule :=
   | reuse_on_write | reuse_on_swapin | unshare_on_read_pin | break_cow_on_read | share_on_fork
-  | merge_on_ksm | unmap_on_swap | unmap_on_migrate | writable_on_mprotect | precopy_next | may_go_stale.
+  | merge_on_ksm | unmap_on_swap | unmap_on_migrate | writable_on_mprotect | precopy_next | may_go_stale
+  | free_slot_on_swapin | copy_on_swapin.
 
 (** The features and the options. *)
 Inductive switch :=

@@ -244,31 +244,54 @@ Section steps.
       all: unfold demands, ask_pin in *; cbn [anon pte_writable inspect] in *; rewrite Hanon in Hdemand; lia.
   Qed.
 
+  (** What is true of a page once a swap entry has been replaced by a read-only one. *)
+  Lemma swapped_ok k g m old :
+    invariant k g → swapped k m = Some old →
+    let (after, e) := (map_from_swap m (target old) k, pte_to (target old) false) in
+    invariant after g ∧ pte after m = Some e ∧ is_anon (target old) = true ∧ unpinned after (target old) ∧
+    is_exclusive (pages after (target old)) = false ∧ slot (pages after (target old)) = Cached ∧
+    (was_exclusive old = true → unshared (inspect after m e) = true).
+  Proof.
+    unfold swapped. intros Hinv ?. inv_guards.
+    assert (invariant (map_from_swap m (target old) k) g) as Hafter.
+    { apply map_from_swap_ok; try done. by apply no_kind_spec; [apply Hinv|]. }
+    split_and!.
+    - done.
+    - by apply decide_True.
+    - clear Hafter. destruct Hinv as [[] _]. horn.
+    - intros r x ? ?. simpl in *. clear Hafter. destruct Hinv as [[] _]. horn.
+    - simpl. unfold update. rewrite decide_True by done. apply (absent_not_exclusive k g m old); [done.. | congruence].
+    - simpl. unfold update. by rewrite decide_True.
+    - intros ?. apply unshared_spec; [apply Hafter | by apply decide_True | done |]. clear Hafter. unfold map_from_swap.
+      destruct Hinv as [[] _]. split_and!; unfold_changes; horn.
+  Qed.
+
   Lemma swap_in_ok k g m writes k' : invariant k g → swap_in c m writes k = Some k' → invariant k' g.
   Proof.
-    unfold swap_in. intros Hinv (old & Hold & ?)%bind_Some. inv_guards.
-    set (e := pte_to (target old) false). set (after := map_from_swap m (target old) k).
-    assert (invariant after g) as Hafter.
-    { apply map_from_swap_ok; try done. by apply no_kind_spec; [apply Hinv|]. }
-    assert (pte after m = Some e) by by apply decide_True.
-    destruct (ask_fault _ _ _ _ _) eqn:Hyes; [|done].
+    unfold swap_in. intros Hinv (old & Hold & Hstep)%bind_Some.
+    destruct (swapped_ok k g m old Hinv Hold) as (Hafter & ? & ? & Hunpinned & Hflag & Hslot & Hown).
+    set (e := pte_to (target old) false) in *. set (after := map_from_swap m (target old) k) in *.
+    destruct (ask_swapin c copy_on_swapin _ _ _ _); [by eapply copy_page_ok|]. injection Hstep as <-.
+    destruct (ask_swapin c reuse_on_swapin _ _ _ _) eqn:Hyes; [|done].
     enough (unshared (inspect after m e) = true).
-    { destruct (writes && _); [apply try_free_slot_ok|]; by apply claim_unshared_ok. }
-    destruct (was_exclusive old) eqn:?.
-    - apply unshared_spec; [by try apply Hafter..|]. clear Hafter Hyes. subst e after. unfold map_from_swap.
-      destruct Hinv as [[] _]. split_and!; unfold_changes; horn.
-    - set (t := showing_exclusive false (inspect after m e)) in *.
-      assert (is_exclusive (pages after (target old)) = false ∧ slot (pages after (target old)) = Cached) as [Hflag Hslot].
-      { simpl. unfold update. rewrite decide_True by done. split; [|done].
-        apply (absent_not_exclusive k g m old); [done.. | congruence]. }
-      assert (t = inspect after m e) as Ht by (subst t; by rewrite <-Hflag).
-      rewrite Ht in Hyes. clear Ht t.
-      assert (in_swapcache (inspect after m e) = true) by (cbn [in_swapcache inspect e target pte_to]; by rewrite Hslot).
-      assert (is_pinned (inspect after m e) = false).
-      { apply not_true_is_false. intros (r & x & Hx & ?)%is_pinned_spec; [|by try apply Hafter..].
-        simpl in *. clear Hafter Hyes. destruct Hinv as [[] _]. horn. }
-      assert (kind e = Present ∧ writable e = false) as [? ?] by done. clearbody e.
-      by_obligation swapin_only_unshared reuse_on_swapin m (inspect after m e) writes false.
+    { destruct (ask_swapin c free_slot_on_swapin _ _ _ _); [apply try_free_slot_ok|]; by apply claim_unshared_ok. }
+    unfold ask_swapin in Hyes. fold e in Hyes. destruct (was_exclusive old); [by apply Hown|].
+    assert (showing_exclusive false (inspect after m e) = inspect after m e) as Ht by (by rewrite <-Hflag).
+    rewrite Ht in Hyes. clear Ht Hown Hold.
+    assert (in_swapcache (inspect after m e) = true) by (cbn [in_swapcache inspect e target pte_to]; by rewrite Hslot).
+    assert (is_pinned (inspect after m e) = false).
+    { apply not_true_is_false. intros (r & x & Hx & Hat)%is_pinned_spec; [|by try apply Hafter..].
+      specialize (Hunpinned r x Hx Hat). congruence. }
+    assert (kind e = Present ∧ writable e = false) as [? ?] by done. clearbody e.
+    by_obligation swapin_only_unshared reuse_on_swapin m (inspect after m e) writes false.
+  Qed.
+
+  Lemma unuse_ok k g m k' : invariant k g → unuse c m k = Some k' → invariant k' g.
+  Proof.
+    unfold unuse. intros Hinv (old & Hold & (mapped & Hstep & ->)%fmap_Some)%bind_Some. apply try_free_slot_ok.
+    destruct (swapped_ok k g m old Hinv Hold) as (? & ? & _ & ? & _ & _ & Hown).
+    destruct (ask_swapin _ _ _ _ _ _); [by eapply copy_page_ok|]. injection Hstep as <-.
+    destruct (was_exclusive old); [|done]. apply claim_unshared_ok; auto.
   Qed.
 
   Lemma finish_migration_ok k g m k' : invariant k g → finish_migration c m k = Some k' → invariant k' g.
@@ -314,6 +337,7 @@ Section steps.
     - unfold swap_out, present. intros. inv_guards. destruct (ask _ _ _ _ _) eqn:?; [|done].
       apply unmap_to_swap_ok; try done. spared swap_spares_pinned unmap_on_swap m.
     - by apply swap_in_ok.
+    - by apply unuse_ok.
     - unfold evict. intros. inv_guards. apply evict_ok; try done. intros n e' ? ?.
       eapply bool_decide_eq_true_1, negb_false_iff, (no_entry_spec k (proj1 Hinv) _ (negb ∘ of_kind SwapEntry)); done.
     - unfold uncache. intros. inv_guards. by apply try_free_slot_ok.

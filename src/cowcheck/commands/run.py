@@ -96,7 +96,7 @@ def _report_kernel(session: Session, replays: list[Replay], chosen: bool, trace:
     if not as_json:
         for note in [own_rules, *borrowed]:
             terminal.say(f"Note: {note}")
-        terminal.say(f"Note: only the values read are judged; {coverage.waiver(replays[0].design)}")
+        terminal.say(f"Note: only reads and stores are judged; {coverage.waiver(replays[0].design)}")
     failures = [played.failure for played in replays]
     return 1 if any(not played.passed and not played.failure for played in replays) else 3 * any(failures)
 

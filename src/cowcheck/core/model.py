@@ -9,6 +9,7 @@ from pathlib import Path
 from cowcheck.core.errors import Location
 from cowcheck.core.result import Result, Verdict
 from cowcheck.core.rules import Rule
+from cowcheck.core.rung import Rung
 
 OptionValue = bool | int | str
 
@@ -149,6 +150,10 @@ class Request:
     focus: bool = False
     # With `focus`: take only the runs that first go wrong where this design would have decided otherwise.
     departing_from: Design | None = None
+    # The searches to make, in this order, in place of the usual ones.
+    rungs: tuple[Rung, ...] = ()
+    # For `check_each`: stop after the first search that breaks anything.
+    stop_at_fault: bool = False
 
 
 class Model(ABC):
@@ -190,6 +195,10 @@ class Model(ABC):
         """The model's and the design's own, each with what it says."""
         own = {name: f"of every mapped page: {rule}" for name, rule in design.invariants.items()}
         return {**self.properties, **own}
+
+    def properties_with(self, design: Design, features: Sequence[str]) -> tuple[str, ...]:
+        """The design's properties, once it has these features in place of its own."""
+        return design.properties
 
     def vet(self, design: Design) -> None:
         """Raises BadInput for a fault that shows only once the design is complete."""

@@ -3,7 +3,7 @@
 from cowcheck.core.model import Question
 
 # These change with noise, between one look and the next.
-NOISY_FIELDS = ("refcount", "maybe_pinned", "maybe_shared", "contended", "stranger")
+NOISY_FIELDS = ("refcount", "maybe_pinned", "maybe_shared", "contended", "stranger", "has_pinned")
 PAGE_FIELDS = (
     "exclusive", "anon", "ksm", "in_swapcache", "mapcount", "swapcount", "refcount", "maybe_pinned",
     "pte_writable", "pte_dirty", "contended", "large", "pmd", "hugetlb", "folio_mapcount", "one_mm",
@@ -56,7 +56,7 @@ _COPY_ON_PIN = {
     "unshare_on_read_pin": _asked(
         "take an unshare fault before a read-only pin", None, "pins", _PRESENT, _REFERENCE),
     "share_on_fork": _asked(
-        "share an anonymous page with the child", None, "", _ANONYMOUS),
+        "share an anonymous page with the child", None, "", _ANONYMOUS, (*_PAGE, "has_pinned")),
     "merge_on_ksm": _asked(
         "let KSM protect or replace the page", None, "ksm", ("anon", "swapcache")),
     "unmap_on_swap": _asked(

@@ -167,7 +167,8 @@ def _claim(table: TomlTable) -> Claim:
         except_known = True
     else:
         except_known = table.get("except_known", bool, False)
-    available = registry.model_of(design).properties_of(design)
+    model = registry.model_of(design)
+    available = model.properties_of(design)
     properties = table.names("properties", available, "property")
     violated = table.names("violated", available, "property")
     if bool(violated) != (expect == Verdict.VIOLATED):

@@ -142,7 +142,7 @@ def _extend(base: Design, table: TomlTable, model: Model) -> Design:
         invariants=invariants.read(table.table("invariants"), base.invariants),
     )
     available = registry.model_of(design).properties_of(design)
-    listed = table.names("properties", available, "property") or base.properties
+    listed = table.names("properties", available, "property") or design.properties
     # No list leaves out an invariant, which would then seem to hold.
     return replace(
         design, properties=tuple(name for name in available if name in (*listed, *design.invariants))
@@ -189,13 +189,13 @@ def change(base: Design, table: TomlTable) -> Design:
         if "may_go_stale" in written.values:
             raise BadInput("'may_go_stale' is given twice", written.where("may_go_stale"))
         new_rules["may_go_stale"] = _rule(table, "may_go_stale", model)
+    features = table.names("features", model.features, "feature") if "features" in table.values else base.features
     return replace(
         base,
+        properties=model.properties_with(base, features),
         rules={name: new_rules[name] for name in model.rules if name in new_rules},
         options={**base.options, **{name: _option(options, name, model) for name in options}},
-        features=table.names("features", model.features, "feature")
-        if "features" in table.values
-        else base.features,
+        features=features,
         own=tuple(dict.fromkeys([*base.own, *_written(table)])),
     )
 

@@ -3,9 +3,12 @@
 import time
 from dataclasses import dataclass, replace
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Trace, Verdict
+from cowcheck.core.rung import Rung
 from cowcheck.questions import verify
+from cowcheck.systems.cow.search import plan
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,17 @@ def account(design: Design, request: Request, use_cache: bool) -> Account:
     bounds = {name: count for name, count in request.bounds.items() if name != "steps"}
     quick = Request(request.properties, bounds, workers=request.workers, progress=request.progress)
 
-    def search(changed: Design, focus: bool) -> Result:
+    def search(changed: Design, focus: bool, rungs: tuple[Rung, ...] = ()) -> Result:
         left = deadline - time.monotonic()
-        return verify.check(changed, replace(quick, except_known=True, focus=focus, timeout=left), use_cache)
+        asked = replace(quick, except_known=True, focus=focus, rungs=rungs, timeout=left)
+        return verify.check(changed, asked, use_cache)
+
+    def asking(name: str) -> tuple[Rung, ...]:
+        """The searches in which the issue's rule is asked."""
+        ladder = plan.ladder(design, bounds, focus=True)
+        return tuple(rung for rung in ladder if usage.applies(design.known[name].rule, rung.features))
 
     other = search(design, focus=bool(bounds))
     # Another violation would be found again in place of each issue's own.
     met = other.known_met if other.verdict == Verdict.HOLDS else []
-    return Account(other, {name: search(only(design, name), focus=True) for name in met})
+    return Account(other, {name: search(only(design, name), focus=True, rungs=asking(name)) for name in met})

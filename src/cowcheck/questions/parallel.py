@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -69,7 +69,7 @@ def _work(work: Callable[[Job], Answer], job: Job, pipe: Connection) -> None:
 
 def each(
     work: Callable[[Job], Answer], jobs: Sequence[Job], at_once: int | None = None
-) -> Iterator[tuple[Job, Answer | NoAnswer]]:
+) -> Generator[tuple[Job, Answer | NoAnswer], None, None]:
     """Each job with its answer, as it ends. A job that fails or is killed takes no other with it."""
     cache.own_code()
     context = multiprocessing.get_context("fork")

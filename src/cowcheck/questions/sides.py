@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +11,18 @@ from cowcheck.core.model import Design, Issue, Request
 from cowcheck.core.result import Result
 from cowcheck.questions import parallel, verify
 from cowcheck.questions.survey import Survey, by_property, survey
+from cowcheck.smt.cop import changes
 from cowcheck.systems.cow import demands, issues, scenario
 from cowcheck.systems.cow.playing import cost
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.scenario import Scenario
+from cowcheck.systems.cow.search import explicit, plan
+
+_NEW, _OLD, _COST = "the new design", "the old design", "the cost"
+
+
+def _stopped(side: object) -> bool:
+    return isinstance(side, Survey) and any(result.reason == explicit.STOPPED for result in side.results.values())
 
 
 class Sides:
@@ -33,11 +42,13 @@ class Sides:
     ) -> tuple[Survey, Survey, list[cost.Difference] | NoAnswer]:
         """The old design, the new one, and the costs or why there are none."""
         jobs: dict[str, Callable[[], Any]] = {
-            "the new design": lambda: self._survey(self._new, self._shared),
-            "the old design": lambda: self._survey(self._old, self._old.known),
-            "the cost": lambda: self._costs(scenarios),
+            _NEW: lambda: self._survey(self._new, self._shared),
+            _OLD: lambda: self._survey(self._old, self._old.known),
+            _COST: lambda: self._costs(scenarios),
         }
-        after, before, costs = self._at_once(jobs)
+        found = self._until_broken(jobs) if self._is_long else {}
+        found |= self._at_once({name: job for name, job in jobs.items() if name not in found})
+        after, before, costs = (found[name] for name in jobs)
         for side in (before, after):
             if isinstance(side, NoAnswer):
                 raise side
@@ -47,6 +58,34 @@ class Sides:
             self._shared = {name: issue for name, issue in self._shared.items() if name not in returned}
             after = self._survey(self._new, self._shared)
         return before, after, costs
+
+    @property
+    def _is_long(self) -> bool:
+        return self._request.focus and not self._request.bounds and plan.has_further(self._new.features)
+
+    def _until_broken(self, jobs: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
+        """The answers that can be had if the new design stops at its first violation.
+
+        The searches that the change touches come first. The old design then needs only the one that broke.
+        """
+        ladder = plan.ladder(self._new, {}, focus=True)
+        rungs = tuple(sorted(ladder, key=lambda rung: not changes.touches(self._old, self._new, rung)))
+        hasty = {
+            _NEW: lambda: self._survey(self._new, self._shared, rungs=rungs, stop_at_fault=True),
+            _COST: jobs[_COST],
+            _OLD: jobs[_OLD],
+        }
+        found = self._at_once(hasty, enough=lambda so_far: _COST in so_far and _stopped(so_far.get(_NEW)))
+        if not _stopped(after := found[_NEW]):
+            return found
+        violated = [name for name, result in after.results.items() if result.trace]
+        last = rungs[len(after.results[violated[0]].searches) - 1]
+        same = replace(last, features=tuple(name for name in last.features if name in self._old.features))
+        self._progress(f"checking {_OLD}")
+        before = self._survey(self._old, self._old.known, rungs=(same,))
+        if any(map(before.is_safe, violated)):
+            return found | {_OLD: before}
+        return {name: answer for name, answer in found.items() if name != _NEW}
 
     def runs_that_old_lacks(self, shortest: Mapping[str, Result]) -> dict[str, Result]:
         """For properties that both violate: a counterexample that does no harm on the old design, if any."""
@@ -66,8 +105,8 @@ class Sides:
     def _past(self, design: Design, known: Mapping[str, Issue]) -> Design:
         return replace(design, known={**known, **self._added})
 
-    def _survey(self, design: Design, known: Mapping[str, Issue]) -> Survey:
-        request = replace(self._request, timeout=self._seconds_left())
+    def _survey(self, design: Design, known: Mapping[str, Issue], **how: Any) -> Survey:
+        request = replace(self._request, timeout=self._seconds_left(), **how)
         return replace(survey(self._past(design, known), request, self._use_cache), design=design)
 
     def _costs(self, scenarios: Sequence[Scenario]) -> list[cost.Difference]:
@@ -75,7 +114,9 @@ class Sides:
             raise NoAnswer("only kernel designs count their copies")
         return cost.compare(self._old, self._new, self._seconds_left(), self._request.progress, scenarios)
 
-    def _at_once(self, jobs: Mapping[str, Callable[[], Any]]) -> list[Any]:
+    def _at_once(
+        self, jobs: Mapping[str, Callable[[], Any]], enough: Callable[[dict[str, Any]], bool] = lambda _: False
+    ) -> dict[str, Any]:
         def work(name: str) -> Any:
             try:
                 return jobs[name]()
@@ -83,13 +124,16 @@ class Sides:
                 # Returned, since a job's errors all come back as a plain NoAnswer.
                 return missing
 
-        found = {}
+        found: dict[str, Any] = {}
         self._progress(f"checking {', '.join(jobs)}")
-        for name, answer in parallel.each(work, list(jobs)):
-            found[name] = answer
-            if waiting := [other for other in jobs if other not in found]:
-                self._progress(f"checking {', '.join(waiting)}")
-        return [found[name] for name in jobs]
+        with closing(parallel.each(work, list(jobs))) as answers:
+            for name, answer in answers:
+                found[name] = answer
+                if enough(found):
+                    break
+                if waiting := [other for other in jobs if other not in found]:
+                    self._progress(f"checking {', '.join(waiting)}")
+        return found
 
     def _harmless_on_old(self, results: Mapping[str, Result]) -> dict[str, Result]:
         texts = {name: result.trace.scenario for name, result in results.items() if result.trace}

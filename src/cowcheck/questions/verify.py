@@ -59,7 +59,8 @@ def _search(
 ) -> list[Result]:
     engine = str(request.engine)
     how = (request.reduction, request.sequel, request.except_known, request.focus, request.departing_from)
-    question = (kind, design, request.properties, sorted(request.bounds.items()), how)
+    where = (sorted(request.bounds.items()), request.rungs, request.stop_at_fault)
+    question = (kind, design, request.properties, where, how)
     try:
         return cache.remember_all(
             lambda: cache.key(engine, registry.model_of(design).sources(), *question),

@@ -14,6 +14,7 @@ _STATE, _STUTTERING, _BACK_TO_STATE = 2217, 2218, 2122
 _INITIALLY_VIOLATED, _INVARIANT_VIOLATED, _ACTION_VIOLATED = 2107, 2110, 2112
 _DEADLOCK, _TEMPORAL_VIOLATED = 2114, 2116
 _TRACE_FOLLOWS = (2121, 2264)
+_SIMULATED = 2210
 _ERROR = 1
 
 DEADLOCK, LIVENESS = "<deadlock>", "<liveness>"
@@ -49,7 +50,7 @@ class Reader:
         self._open: list[tuple[int, int, list[str]]] = []
         self._errors: list[str] = []
         self._loose: list[str] = []
-        self._succeeded = False
+        self._succeeded = self._simulated = False
         self._in_trace = False
         self._queued: int | None = None
 
@@ -76,6 +77,8 @@ class Reader:
                 self._queued = queued
             else:
                 self._progress(f"{outcome.states:,} states, {queued:,} to explore")
+        elif code == _SIMULATED:
+            self._simulated = True
         elif code == _SUCCESS:
             self._succeeded = True
         elif code in (_INITIALLY_VIOLATED, _INVARIANT_VIOLATED, _ACTION_VIOLATED):
@@ -103,9 +106,8 @@ class Reader:
         outcome = self.outcome
         if outcome.violated and outcome.trace and not self._errors and 11 <= exit_code <= 13:
             return outcome
-        outcome.finished = (
-            exit_code == 0 and self._succeeded and self._queued == 0 and outcome.states > 0
-        ) and not (self._errors or outcome.violated)
+        exhausted = self._succeeded and self._queued == 0 and outcome.states > 0
+        outcome.finished = exit_code == 0 and (exhausted or self._simulated) and not (self._errors or outcome.violated)
         if not outcome.finished:
             said = "\n".join([*self._errors[:2], *self._loose[-12:]]).strip()[:3000]
             self.fail(f"TLC ended with code {exit_code} before it finished" + (f":\n{said}" if said else ""))

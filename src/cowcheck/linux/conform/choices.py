@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from cowcheck.core.model import Design
+from cowcheck.core.vocabulary import PIN_BIAS
 from cowcheck.linux.conform.transcript import Flag, Holder, Observation, Page, Transcript, is_before
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.playing.playback import Playback
@@ -48,8 +49,20 @@ def _as_taken(transcript: Transcript, index: int) -> Iterator[Step]:
     before, seen = transcript.observations[index].pages, transcript.observations[index + 1]
     if "declined" not in seen.events and not _overlooked(step, before, seen.pages, transcript.release):
         step = replace(step, noise=_noise(step, before, seen))
+        if step.verb == "fork" and _has_pinned(transcript, index):
+            pinned = (page for (name, page), held in before.items() if name == step.actor and held.has(Flag.MAYBE_PINNED))
+            step = replace(step, noise=(*step.noise, *(Noise("false_pin", page=page) for page in pinned)))
         yield from _own(step, before, seen)
         yield from _side_effects(step, before, seen.pages)
+
+
+def _has_pinned(transcript: Transcript, index: int) -> bool:
+    """Whether the step's process has ever taken a pin, which the kernel remembers and the model does not."""
+    steps = transcript.scenario.steps
+    return any(
+        step.actor == steps[index].actor and (step.verb == "pin" or any(count >= PIN_BIAS for count, _ in seen.held.values()))
+        for step, seen in zip(steps[:index], transcript.observations[1:], strict=False)
+    )
 
 
 def _overlooked(step: Step, before: Pages, after: Pages, release: str) -> bool:

@@ -8,6 +8,7 @@ from functools import cached_property
 from cowcheck.core.errors import MissingTool
 from cowcheck.core.model import Design
 from cowcheck.core.result import Verdict
+from cowcheck.core.vocabulary import PROPERTY_FEATURES
 from cowcheck.linux.boot.machine import Machine, Session
 from cowcheck.linux.conform import compare, transcript
 from cowcheck.linux.conform.choices import follow
@@ -40,7 +41,7 @@ def borrowed_design(release: str) -> list[str]:
 
 @dataclass
 class Replay(ScenarioOutcome):
-    """A kernel has no ghost state, so only the values read are judged, and no `check` line."""
+    """A kernel has no ghost state, so its reads and stores are judged, and no `check` line."""
 
     scenario: Scenario
     design: Design
@@ -62,6 +63,13 @@ class Replay(ScenarioOutcome):
             else replace(reading, value=value, fault="" if value == reading.eager else "reads")
             for reading, value in zip(modelled, self.reads, strict=False)
         ]
+
+    @property
+    def broken_checks(self) -> list[str]:
+        """The stores that the design found wrong, as far as the kernel did the same."""
+        agreed = self.disagreement.step if self.disagreement else self.transcript.steps_taken
+        moments = [moment for moment in self.playback.moments if moment.step < agreed] if self.playback else []
+        return [name for name in PROPERTY_FEATURES if any(moment.broken[name] for moment in moments)]
 
     @property
     def copies(self) -> int:

@@ -13,12 +13,12 @@ from cowcheck.host.paths import SPECS
 from cowcheck.smt import cop
 from cowcheck.smt.cop import parts
 from cowcheck.systems.cow import issues, operations
-from cowcheck.systems.cow.search import explicit, plan, symbolic
+from cowcheck.systems.cow.search import explicit, plan, simulation, symbolic
 
 
 class Cow(Model):
     name = "cow"
-    engines = ("tlc", "apalache", "inductive")
+    engines = ("tlc", "apalache", "inductive", "random")
     options = vocabulary.OPTIONS
     properties = vocabulary.PROPERTIES
     rules = vocabulary.RULES
@@ -30,10 +30,16 @@ class Cow(Model):
     def default_properties(self) -> tuple[str, ...]:
         return vocabulary.DEFAULT_PROPERTIES
 
+    def properties_with(self, design: Design, features: Sequence[str]) -> tuple[str, ...]:
+        brings = vocabulary.PROPERTY_FEATURES
+        kept = [name for name in design.properties if name not in brings or brings[name] in features]
+        added = [name for name, feature in brings.items() if feature in features and feature not in design.features]
+        return tuple(dict.fromkeys([*kept, *added])) or design.properties
+
     def check(self, design: Design, request: Request) -> Result:
         _refuse_steps(request)
         _refuse_invariants(design, request)
-        engine = {"apalache": symbolic.check, "inductive": symbolic.check_inductive}
+        engine = {"apalache": symbolic.check, "inductive": symbolic.check_inductive, "random": simulation.check}
         result = engine.get(str(request.engine), explicit.check)(design, request)
         return _annotated(design, request, [result])[0]
 
@@ -67,12 +73,12 @@ class Cow(Model):
 
 
 def _refuse_steps(request: Request) -> None:
-    if "steps" in request.bounds and request.engine != "apalache":
-        raise BadInput("'steps' is a bound for --engine apalache; the others search runs of any length")
+    if "steps" in request.bounds and request.engine not in ("apalache", "random"):
+        raise BadInput("'steps' is a bound for --engine apalache or random; the others search runs of any length")
 
 
 def _refuse_invariants(design: Design, request: Request) -> None:
-    if request.engine != "tlc" and (
+    if request.engine not in ("tlc", "random") and (
         own := [name for name in request.properties if name in design.invariants]
     ):
         raise BadInput(f"only TLC checks the invariant {own[0]}; name the other properties with --property")

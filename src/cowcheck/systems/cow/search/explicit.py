@@ -17,6 +17,8 @@ from cowcheck.systems.cow.explain import narrate
 from cowcheck.systems.cow.search import coverage, plan
 from cowcheck.systems.cow.state import State
 
+STOPPED = "the later searches were left out, since an earlier one had found a violation"
+
 
 def check(design: Design, request: Request) -> Result:
     return _Checker(design, request).climb()
@@ -44,7 +46,7 @@ class _Checker:
         # Those that no search has broken yet.
         self.properties = request.properties or design.properties
         self.deadline = time.monotonic() + request.timeout
-        self.rungs = plan.ladder(design, request.bounds, request.focus, request.except_known)
+        self.rungs = [*request.rungs] or plan.ladder(design, request.bounds, request.focus, request.except_known)
         if not request.reduction:
             self.rungs = [replace(rung, focused=False) for rung in self.rungs]
         # The one search that is spread over machines, or saved as it goes.
@@ -87,6 +89,9 @@ class _Checker:
                 outcome.finished, outcome.failure = False, plan.OUT_OF_FRAMES
             if not outcome.finished:
                 yield self._result(Verdict.INCONCLUSIVE, reason=outcome.failure)
+                return
+            if traces and self.request.stop_at_fault and rung != self.rungs[-1]:
+                yield self._result(Verdict.INCONCLUSIVE, reason=STOPPED)
                 return
         yield self._holds()
 

@@ -37,12 +37,13 @@ def ladder(
     layout = Layout(wanted["procs"], wanted["pages"], wanted["pins"])
     features = tuple(name for name in design.features if layout.pages > 1 or name not in TWO_PAGE_FEATURES)
     parts = [features]
-    if _has_further(features) and not slices.fit_together(features):
-        parts = slices.of(features, [slices.PLAIN, *slices.FOLIOS, *slices.FURTHER])
+    if has_further(features) and not slices.fit_together(features):
+        parts = slices.of(features, [slices.PLAIN, *slices.FOLIOS, *slices.FURTHER, *slices.UNFORKED])
     return _with_contents(design, [Rung(layout, part, focus) for part in parts])
 
 
-def _has_further(features: Iterable[str]) -> bool:
+def has_further(features: Iterable[str]) -> bool:
+    """Whether any of them has too many states to be searched with all the others."""
     return not set(features) <= {*slices.PLAIN, "thp"}
 
 
@@ -54,9 +55,9 @@ def _core(design: Design, focus: bool, except_known: bool) -> list[Rung]:
         features = tuple(name for name in design.features if name in (*plain, "thp"))
         parts = [features] if slices.fit_together(features) else slices.of(features, table)
         focused += [Rung(TWO_PAGES, part, focused=True) for part in parts]
-    if focus:
+    first = Rung(SMALLEST, plain, focused=has_further(design.features))
+    if focus and not first.focused:
         return focused
-    first = Rung(SMALLEST, plain, focused=_has_further(design.features))
     if joins_pages(design) or first.focused or (except_known and design.known):
         return [first, *focused]
     # What is left is small enough to search in full.
@@ -67,18 +68,20 @@ def _core(design: Design, focus: bool, except_known: bool) -> list[Rung]:
 def _further(design: Design) -> list[Rung]:
     """The searches for the features that have too many states to go with all the others."""
     features = design.features
-    if not _has_further(features):
+    if not has_further(features):
         return []
-    parts = [features] if slices.fit_together(features) else slices.of(features, [*slices.FURTHER, slices.FOLIOS[0]])
-    two_pages = design.precopies or design.reads("one_mm")
+    together = slices.fit_together(features)
     rungs = [
         Rung(TWO_PAGES if set(part) & set(TWO_PAGE_FEATURES) else SMALLEST, part, focused=True)
-        for part in parts
-        if _has_further(part)
+        for part in ([features] if together else slices.of(features, slices.FURTHER))
+        if has_further(part)
     ]
-    if two_pages:
+    for part in [] if together else slices.of(features, slices.UNFORKED):
+        if has_further(part) and not any(set(part) <= set(rung.features) for rung in rungs):
+            rungs.append(Rung(Layout(1, 2, 1), part, focused=True))
+    if design.precopies or design.reads("one_mm"):
         # A rule that ties pages together meets each further feature once more, by itself.
-        alone = [("pins", name) for name in features if _has_further([name])]
+        alone = [("pins", name) for name in features if has_further([name])]
         rungs += [Rung(TWO_PAGES, part, focused=True) for part in slices.of(features, alone)]
     return rungs
 
@@ -109,12 +112,13 @@ def files(
     except_known: bool = False,
     each: bool = False,
     old: Design | None = None,
+    random: bool = False,
 ) -> dict[str, str]:
     """With `start`, the search begins in that state and goes only a few steps.
 
     A `silent` one leaves out MC.tla, whose registers a resumed or distributed TLC does not have.
     With `each`, every property fails only once, for a TLC that is told to go on after a violation.
-    With `old`, the search is that of Departures.tla.
+    With `old`, the search is that of Departures.tla. A `random` one is for TLC's simulation.
     """
     name = module_name(design)
     counts = transients.telling(design, rung)
@@ -138,11 +142,14 @@ def files(
         definitions += [translate.answers_of(old)]
         overrides |= {"OldAnswer": "Answered"}
         values["Consulted"] |= translate.constants(old, rung.layout, rung.features)["Consulted"]
+    elif random:
+        step = "WanderingNext"
     elif silent:
         spec, step = "Focus", "SilentNext"
         definitions += [f"SilentNext == {'Focused' if rung.focused else 'Next'} /\\ Met = {{}}"]
     settings = [f"INIT {'Resumed' if start else 'Init'}", f"NEXT {step}"]
-    settings += ["VIEW Nameless", "CONSTRAINT OneValue"] if reduction else ["VIEW Unreduced"]
+    if not random:
+        settings += ["VIEW Nameless", "CONSTRAINT OneValue"] if reduction else ["VIEW Unreduced"]
     if start:
         state = " /\\ ".join(f"{variable} = {unparse(value)}" for variable, value in start.variables.items())
         definitions += [f"Resumed == {state}", f'Soon == TLCGet("level") <= {SEQUEL_STEPS}']

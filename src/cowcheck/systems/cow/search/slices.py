@@ -8,13 +8,14 @@ _MEMORIES = ("pins", "zero", "file", "hugetlb")
 # One page with all of these is still a small search.
 PLAIN = (*_KERNEL, "zero", "file", "hugetlb")
 
-# With two pages. A swapped-out folio has so many states that the other features go without swap.
+# With two pages. A swapped-out folio has so many states that most features go without swap.
 FOLIOS = (
-    (*(name for name in PLAIN if name != "swap"), "thp", "collapse"),
-    ("pins", "get", "mprotect", "swap", "thp"),
+    (*(name for name in PLAIN if name != "swap"), "thp"),
+    ("pins", "get", "swap", "thp"),
 )
-# The cheapest first, so that most counterexamples come early.
+# The cheap ones first, so that most counterexamples come early and have only steps that a kernel can replay.
 FURTHER = (
+    ("pins", "lazyfree", "tracking", "discard"),
     (*_KERNEL, "numa"),
     (*_KERNEL, "permissions"),
     (*_KERNEL, "discard"),
@@ -23,17 +24,21 @@ FURTHER = (
     (*_MEMORIES, "permissions", "discard", "numa"),
     (*_MEMORIES, "discard", "tracking"),
     (*_MEMORIES, "lazyfree", "permissions"),
-    ("pins", "permissions", "tracking", "numa"),
-    ("pins", "lazyfree", "tracking", "discard"),
-    ("pins", "lazyfree", "numa", "remap"),
-    (*PLAIN, "remap"),
-    ("pins", "ksm", "tracking", "remap"),
-    ("pins", "swap", "migration", "collapse"),
-    ("pins", "thp", "collapse", "remap", "permissions", "numa"),
+    ("pins", "permissions", "tracking", "numa", "remap"),
+    ("ksm", "lazyfree", "numa", "remap"),
+    ("pins", "get", "ksm", "swap", "remap"),
+    ("pins", "thp", "permissions", "numa"),
     ("pins", "thp", "collapse", "remap", "discard"),
-    ("pins", "thp", "collapse", "tracking"),
-    ("pins", "thp", "collapse", "lazyfree"),
-    ("thp", "lazyfree", "discard"),
+    ("pins", "get", "ksm", "collapse"),
+    ("swap", "collapse"),
+    ("thp", "collapse", "tracking"),
+    ("thp", "collapse", "lazyfree", "discard"),
+)
+# With one process, since these have too many states with two.
+UNFORKED = (
+    (*_MEMORIES, "mprotect", "migration", "collapse", "remap"),
+    ("pins", "get", "thp", "collapse", "lazyfree"),
+    ("pins", "thp", "collapse", "permissions", "tracking", "numa"),
 )
 
 # About how many times more states a search has with each feature. One that is not listed counts as 1.5.

@@ -4,12 +4,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Search, Verdict
 from cowcheck.core.rung import Rung
 from cowcheck.core.vocabulary import EVENTS
 from cowcheck.engines.tla import apalache
-from cowcheck.engines.tla.values import operator, unparse
+from cowcheck.engines.tla.values import unparse
 from cowcheck.smt import cop
 from cowcheck.smt.cop import transients
 from cowcheck.systems.cow import issues, translate
@@ -39,7 +40,7 @@ def _module(
 ) -> dict[str, str]:
     """Apalache's cfg cannot replace an operator that has parameters, so the spec is instantiated."""
     declared = ",\n".join(f"    \\* @type: {_VARIABLES[name]};\n    {name}" for name in variables)
-    values = translate.constants(design, rung.layout, rung.features)
+    values = translate.constants(design, rung.layout, rung.features, rung.content)
     values["Transients"] = transients.telling(design, rung)
     return translate.module(
         plan.module_name(design),
@@ -48,9 +49,11 @@ def _module(
             f"VARIABLES\n{declared}\n",
             "\\* @type: Set(Str);",
             f"Features == {unparse(values.pop('Features'))}",
+            "\\* @type: Set(Str);",
+            f"Consulted == {unparse(values.pop('Consulted'))}",
             *(f"{name} == {unparse(value)}" for name, value in values.items()),
             "",
-            *translate.rule_definitions(design, operator),
+            *translate.rule_definitions(design, "Answer"),
             f"INSTANCE {spec}",
             "",
             "\\* Apalache decides equalities in advance, and so leaves out the steps that are off.",
@@ -59,7 +62,7 @@ def _module(
             + " \\/ ".join(["FALSE", *(f'feature = "{name}"' for name in rung.features)]),
             "",
             "\\* A step asks each rule at most once about each page, so its noise can be drawn beforehand.",
-            f"Draws == [{unparse(set(design.rules))} \\X Pages -> EveryNoise]",
+            f"Draws == [{unparse({*usage.asked(design, rung.features)})} \\X Pages -> EveryNoise]",
             "\\* @type: (Str, Int, $page) => Set($noise);",
             "OVERRIDE_Noises(rule, m, page) == {noise[rule, PageOf(m)]}",
             "",
