@@ -25,7 +25,9 @@ def decide_alike(old: Design, new: Design) -> bool:
 def touches(old: Design, new: Design, rung: Rung) -> bool:
     """Whether the rung has a page on which a rule of the two differs."""
     changed = (rule for rule in new.rules if old.rules[rule] != new.rules[rule])
-    differences = (z3.And(pages.asked(new, rule, rung), _says(old, rule) != _says(new, rule)) for rule in changed)
+    differences = (
+        z3.And(pages.asked(new, rule, rung), _says(old, rule) != _says(new, rule)) for rule in changed
+    )
     return any(pages.solver().solve(each) is not None for each in differences)
 
 

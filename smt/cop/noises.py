@@ -24,29 +24,38 @@ _KINDS = {
     "false_share": (pages.false_share, 6),
     "stranger": (pages.stranger, 5),
 }
-_QUIET: Noise = {"transient": 0} | dict.fromkeys(("contended", "false_pin", "false_share", "clean", "stranger"), False)
+_QUIET: Noise = {"transient": 0} | dict.fromkeys(
+    ("contended", "false_pin", "false_share", "clean", "stranger"), False
+)
 
 
-def flipping(design: Design, features: tuple[str, ...], counts: Collection[int]) -> dict[str, list[list[Noise]]]:
+def flipping(
+    design: Design, features: tuple[str, ...], counts: Collection[int]
+) -> dict[str, list[list[Noise]]]:
     """For each rule, the noises that can turn its no into a yes, and those that can turn its yes into a no.
 
     Where any noise changes the answer about a page, the quietest one that does is in the list.
     """
-    tried = {
+    tried: dict[str, Collection[int]] = {
         "transient": sorted(counts),
-        "contended": {False, design.options["lock_contention"]},
-        "false_pin": {False, design.options["false_pins"]},
+        "contended": {False, bool(design.options["lock_contention"])},
+        "false_pin": {False, bool(design.options["false_pins"])},
     }
     choices = product(*(tried.get(kind, (False, True)) for kind in _KINDS))
     every = [_QUIET | dict(zip(_KINDS, choice, strict=True)) for choice in choices]
     every.sort(key=lambda noise: sum(noise[kind] * weight for kind, (_, weight) in _KINDS.items()))
     design = replace(design, features=features)
-    noisy = [name for name in usage.asked(design, features) if set(design.rules[name].fields) & set(NOISY_FIELDS)]
+    noisy = [
+        name for name in usage.asked(design, features) if set(design.rules[name].fields) & set(NOISY_FIELDS)
+    ]
     return {name: _of_rule(design, name, every) for name in noisy}
 
 
 def _under(noise: Noise, said: Term) -> Term:
-    values = [(term, z3.IntVal(noise[kind]) if kind == "transient" else z3.BoolVal(noise[kind])) for kind, (term, _) in _KINDS.items()]
+    values = [
+        (term, z3.IntVal(noise[kind]) if kind == "transient" else z3.BoolVal(noise[kind]))
+        for kind, (term, _) in _KINDS.items()
+    ]
     return z3.substitute(said, *values)
 
 

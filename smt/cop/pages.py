@@ -104,7 +104,15 @@ def exists(design: Design, features: tuple[str, ...]) -> Term:
         (o.in_swapcache, ("swap",)),
         (large, HUGE_FEATURES),
         (hugetlb, ("hugetlb",)),
-        (Not(o.anon), ("zero", "file", *EMPTYING_FEATURES, *(HUGE_FEATURES if usage.is_changed(design, "zero_on_split") else ()))),
+        (
+            Not(o.anon),
+            (
+                "zero",
+                "file",
+                *EMPTYING_FEATURES,
+                *(HUGE_FEATURES if usage.is_changed(design, "zero_on_split") else ()),
+            ),
+        ),
         (Not(FLAGS["may_write"]), ("permissions",)),
         *((FLAGS[name], needs) for name, needs in _FURTHER.items() if needs),
     ]
@@ -123,7 +131,9 @@ def exists(design: Design, features: tuple[str, ...]) -> Term:
         Implies(present, mapped),
         If(
             large,
-            And(folio_mapcount >= If(present, o.mapcount, 0), folio_pages > 1, head_mapcount <= folio_mapcount),
+            And(
+                folio_mapcount >= If(present, o.mapcount, 0), folio_pages > 1, head_mapcount <= folio_mapcount
+            ),
             And(folio_mapcount == o.mapcount, folio_pages == 1, head_mapcount == o.mapcount),
         ),
         Implies(Or(pmd, FLAGS["tail"], FLAGS["partly_mapped"], FLAGS["entirely_mapped"]), large),
@@ -144,8 +154,14 @@ def _fits(design: Design, rule: str, rung: Rung) -> Term:
         # One process is still to be made.
         procs -= 1
     # KSM and the zero page let a process map one small page several times.
-    merges = "ksm" in rung.features and (design.reads("one_mm") or "remap" in rung.features or not rung.focused)
-    zeroes = "zero" in rung.features or usage.has_kind("absent", rung.features) or usage.is_changed(design, "zero_on_split")
+    merges = "ksm" in rung.features and (
+        design.reads("one_mm") or "remap" in rung.features or not rung.focused
+    )
+    zeroes = (
+        "zero" in rung.features
+        or usage.has_kind("absent", rung.features)
+        or usage.is_changed(design, "zero_on_split")
+    )
     each = If(If(o.anon, And(merges, Not(hugetlb)), zeroes), pages, 1)
     small = And(o.mapcount + o.swapcount <= procs * each, Implies(one_mm, o.mapcount <= each))
     # A huge entry counts once, and its `mapcount` is that of the most mapped page.

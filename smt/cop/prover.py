@@ -13,7 +13,10 @@ from cowcheck.smt.cop.translate import answer
 
 PROPERTIES = ("inv1", "inv2", "inv3", "inv4", "inv5", "cop", "isolation", "coherence")
 # These matter only to a scenario, or with a feature that the theorem does not cover.
-_IDLE_OPTIONS = ("swapin_goes_on", *(name for name, feature in OPTION_FEATURES.items() if feature not in o.FEATURES))
+_IDLE_OPTIONS = (
+    "swapin_goes_on",
+    *(name for name, feature in OPTION_FEATURES.items() if feature not in o.FEATURES),
+)
 
 
 def _outside_theorem(design: Design) -> str:

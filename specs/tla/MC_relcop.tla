@@ -50,6 +50,201 @@ precopy_next(page) == FALSE
 \* @type: $page => Bool;
 may_go_stale(page) == FALSE
 
+\* may_write && !uffd_wp && !soft_clean
+\* @type: $page => Bool;
+may_upgrade(page) == ((page.may_write /\ (~page.uffd_wp)) /\ (~page.soft_clean))
+
+\* !shared
+\* @type: $page => Bool;
+protect_on_fork(page) == (~page.shared)
+
+\* true
+\* @type: $page => Bool;
+protect_on_ksm(page) == TRUE
+
+\* pte_writable
+\* @type: $page => Bool;
+writable_on_migrate(page) == page.pte_writable
+
+\* page_dirty
+\* @type: $page => Bool;
+write_on_evict(page) == page.page_dirty
+
+\* write_fault && refcount == folio_mapcount + folio_pages
+\* @type: $page => Bool;
+free_slot_on_swapin(page) == (page.write_fault /\ (page.refcount = (page.folio_mapcount + page.folio_pages)))
+
+\* false
+\* @type: $page => Bool;
+copy_on_swapin(page) == FALSE
+
+\* exclusive
+\* @type: $page => Bool;
+exclusive_on_swapoff(page) == page.exclusive
+
+\* false
+\* @type: $page => Bool;
+writable_on_swapoff(page) == FALSE
+
+\* refcount == folio_mapcount + (in_swapcache ? folio_pages : 0)
+\* @type: $page => Bool;
+split_on_request(page) == (page.refcount = (page.folio_mapcount + (IF page.in_swapcache THEN page.folio_pages ELSE 0)))
+
+\* false
+\* @type: $page => Bool;
+zero_on_split(page) == FALSE
+
+\* false
+\* @type: $page => Bool;
+split_on_reclaim(page) == FALSE
+
+\* false
+\* @type: $page => Bool;
+split_on_migrate(page) == FALSE
+
+\* false
+\* @type: $page => Bool;
+batch_on_fork(page) == FALSE
+
+\* false
+\* @type: $page => Bool;
+batch_on_mprotect(page) == FALSE
+
+\* false
+\* @type: $page => Bool;
+batch_on_swapin(page) == FALSE
+
+\* false
+\* @type: $page => Bool;
+batch_on_reclaim(page) == FALSE
+
+\* may_write || (forced && !shared)
+\* @type: $page => Bool;
+allow_write_fault(page) == (page.may_write \/ (page.forced /\ (~page.shared)))
+
+\* may_write
+\* @type: $page => Bool;
+writable_on_fault(page) == page.may_write
+
+\* may_write
+\* @type: $page => Bool;
+permit_on_fork(page) == page.may_write
+
+\* exclusive && !uffd_wp && !soft_clean
+\* @type: $page => Bool;
+force_through(page) == ((page.exclusive /\ (~page.uffd_wp)) /\ (~page.soft_clean))
+
+\* !whole && !maybe_shared
+\* @type: $page => Bool;
+split_on_lazyfree(page) == ((~page.whole) /\ (~page.maybe_shared))
+
+\* !ksm && !maybe_shared
+\* @type: $page => Bool;
+free_on_lazyfree(page) == ((~page.ksm) /\ (~page.maybe_shared))
+
+\* !page_dirty && refcount == folio_mapcount
+\* @type: $page => Bool;
+drop_on_reclaim(page) == ((~page.page_dirty) /\ (page.refcount = page.folio_mapcount))
+
+\* !page_dirty
+\* @type: $page => Bool;
+stay_lazyfree(page) == (~page.page_dirty)
+
+\* true
+\* @type: $page => Bool;
+mark_on_track(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+notify_on_write(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_drop(page) == TRUE
+
+\* exclusive
+\* @type: $page => Bool;
+writable_on_untrack(page) == page.exclusive
+
+\* !(pte_writable && maybe_pinned)
+\* @type: $page => Bool;
+clear_soft_dirty(page) == (~(page.pte_writable /\ page.maybe_pinned))
+
+\* !anon || (exclusive && !maybe_pinned)
+\* @type: $page => Bool;
+move_on_request(page) == ((~page.anon) \/ (page.exclusive /\ (~page.maybe_pinned)))
+
+\* true
+\* @type: $page => Bool;
+writable_on_move(page) == TRUE
+
+\* !uffd_wp && (!anon || refcount == folio_mapcount + (in_swapcache ? folio_pages : 0))
+\* @type: $page => Bool;
+collapse_on_request(page) == ((~page.uffd_wp) /\ ((~page.anon) \/ (page.refcount = (page.folio_mapcount + (IF page.in_swapcache THEN page.folio_pages ELSE 0)))))
+
+\* may_write
+\* @type: $page => Bool;
+writable_on_collapse(page) == page.may_write
+
+\* !ksm && !maybe_shared && !maybe_pinned
+\* @type: $page => Bool;
+hint_on_numa(page) == (((~page.ksm) /\ (~page.maybe_shared)) /\ (~page.maybe_pinned))
+
+\* exclusive
+\* @type: $page => Bool;
+writable_on_numa(page) == page.exclusive
+
+\* @type: (Str, $page) => Bool;
+Answers(rule, page) ==
+    CASE rule = "reuse_on_write" -> reuse_on_write(page)
+      [] rule = "reuse_on_swapin" -> reuse_on_swapin(page)
+      [] rule = "unshare_on_read_pin" -> unshare_on_read_pin(page)
+      [] rule = "share_on_fork" -> share_on_fork(page)
+      [] rule = "merge_on_ksm" -> merge_on_ksm(page)
+      [] rule = "unmap_on_swap" -> unmap_on_swap(page)
+      [] rule = "unmap_on_migrate" -> unmap_on_migrate(page)
+      [] rule = "writable_on_mprotect" -> writable_on_mprotect(page)
+      [] rule = "unshare_on_read_get" -> unshare_on_read_get(page)
+      [] rule = "break_cow_on_read" -> break_cow_on_read(page)
+      [] rule = "precopy_next" -> precopy_next(page)
+      [] rule = "may_go_stale" -> may_go_stale(page)
+      [] rule = "may_upgrade" -> may_upgrade(page)
+      [] rule = "protect_on_fork" -> protect_on_fork(page)
+      [] rule = "protect_on_ksm" -> protect_on_ksm(page)
+      [] rule = "writable_on_migrate" -> writable_on_migrate(page)
+      [] rule = "write_on_evict" -> write_on_evict(page)
+      [] rule = "free_slot_on_swapin" -> free_slot_on_swapin(page)
+      [] rule = "copy_on_swapin" -> copy_on_swapin(page)
+      [] rule = "exclusive_on_swapoff" -> exclusive_on_swapoff(page)
+      [] rule = "writable_on_swapoff" -> writable_on_swapoff(page)
+      [] rule = "split_on_request" -> split_on_request(page)
+      [] rule = "zero_on_split" -> zero_on_split(page)
+      [] rule = "split_on_reclaim" -> split_on_reclaim(page)
+      [] rule = "split_on_migrate" -> split_on_migrate(page)
+      [] rule = "batch_on_fork" -> batch_on_fork(page)
+      [] rule = "batch_on_mprotect" -> batch_on_mprotect(page)
+      [] rule = "batch_on_swapin" -> batch_on_swapin(page)
+      [] rule = "batch_on_reclaim" -> batch_on_reclaim(page)
+      [] rule = "allow_write_fault" -> allow_write_fault(page)
+      [] rule = "writable_on_fault" -> writable_on_fault(page)
+      [] rule = "permit_on_fork" -> permit_on_fork(page)
+      [] rule = "force_through" -> force_through(page)
+      [] rule = "split_on_lazyfree" -> split_on_lazyfree(page)
+      [] rule = "free_on_lazyfree" -> free_on_lazyfree(page)
+      [] rule = "drop_on_reclaim" -> drop_on_reclaim(page)
+      [] rule = "stay_lazyfree" -> stay_lazyfree(page)
+      [] rule = "mark_on_track" -> mark_on_track(page)
+      [] rule = "notify_on_write" -> notify_on_write(page)
+      [] rule = "keep_mark_on_drop" -> keep_mark_on_drop(page)
+      [] rule = "writable_on_untrack" -> writable_on_untrack(page)
+      [] rule = "clear_soft_dirty" -> clear_soft_dirty(page)
+      [] rule = "move_on_request" -> move_on_request(page)
+      [] rule = "writable_on_move" -> writable_on_move(page)
+      [] rule = "collapse_on_request" -> collapse_on_request(page)
+      [] rule = "writable_on_collapse" -> writable_on_collapse(page)
+      [] rule = "hint_on_numa" -> hint_on_numa(page)
+      [] rule = "writable_on_numa" -> writable_on_numa(page)
+
 Mentioned == [reuse_on_write |-> {"contended", "exclusive", "in_swapcache", "ksm", "refcount", "swapcount"},
               reuse_on_swapin |-> {"exclusive", "in_swapcache", "ksm", "refcount", "swapcount"},
               unshare_on_read_pin |-> {"exclusive"},
@@ -58,10 +253,18 @@ Mentioned == [reuse_on_write |-> {"contended", "exclusive", "in_swapcache", "ksm
               unmap_on_swap |-> {"exclusive", "maybe_pinned"},
               unmap_on_migrate |-> {"exclusive", "maybe_pinned"},
               writable_on_mprotect |-> {"exclusive"},
-              unshare_on_read_get |-> {"exclusive"},
               break_cow_on_read |-> {},
               precopy_next |-> {},
-              may_go_stale |-> {}]
+              may_go_stale |-> {},
+              free_slot_on_swapin |-> {"folio_mapcount", "folio_pages", "refcount", "write_fault"},
+              invariants |-> {}]
+Telling == [reuse_on_write |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
+            reuse_on_swapin |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
+            share_on_fork |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
+            merge_on_ksm |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
+            unmap_on_swap |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
+            unmap_on_migrate |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
+            free_slot_on_swapin |-> <<{[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>]
 
 Keeps_inv1 == Check("inv1")
 Keeps_inv2 == Check("inv2")

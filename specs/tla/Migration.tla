@@ -21,7 +21,7 @@ Abandoned(m) ==
 \* The rule is asked about each page under `some`.
 \* @type: (Str, Int, Set(Int), Set($decision)) => Bool;
 TryToMigrate(op, m, some, because) ==
-    \E asked \in AskEach("unmap_on_migrate", some, Seen) :
+    \E asked \in AskFolio("unmap_on_migrate", m, some) :
         /\ mem' = IF Answering(asked, FALSE) = {} THEN Unmapped(FrameOf(m)) ELSE Abandoned(Min(Answering(asked, FALSE)))
         /\ last' = Step(op, m, 0, IF Answering(asked, FALSE) = {} THEN "" ELSE "refused", because \cup asked)
 

@@ -45,7 +45,7 @@ SwapOutWhole(m) ==
     /\ Swappable(m) /\ IsLarge(m)
     /\ \E splitting \in {Consult("split_on_reclaim", {m}, Seen)} :
           IF Yes(splitting) THEN Split("swapout_whole_cached", m, splitting)
-          ELSE \E asked \in AskEach("unmap_on_swap", EntriesOn(mem, FolioUnder(m), "present"), Seen) :
+          ELSE \E asked \in AskFolio("unmap_on_swap", m, EntriesOn(mem, FolioUnder(m), "present")) :
                   /\ mem' = SwappedOut(FrameOf(m), Answering(asked, TRUE))
                   /\ last' = Step("swapout_whole_cached", m, 0, IF Yes(asked) THEN "swapped" ELSE "refused",
                                   splitting \cup asked)

@@ -168,6 +168,10 @@ AskEach(rule, some, Page(_)) ==
     IN {{CHOOSE d \in ways : d.at = m /\ d.answer = (m \in yes \ refused) : m \in some} :
            refused \in SUBSET (yes \cap Answering(ways, FALSE))}
 
+\* The same for entries of m's folio, whose lock and references are the same for them all.
+\* @type: (Str, Int, Set(Int)) => Set(Set($decision));
+AskFolio(rule, m, some) == {{Decide(rule, n, Seen(n), noise) : n \in some} : noise \in Noises(rule, m, Seen(m))}
+
 (* Most designs leave some rules alone, and asking costs time. So these are *)
 (* asked only if the design changes them. They can see no noise.            *)
 \* @type: (Str, Set(Int), Int => $page) => Set($decision);

@@ -67,7 +67,10 @@ def switch(name):
 
 def design(written):
     """The Coq `design` that a design file stands for."""
-    rules = (f"| {name} => {term(answer(written.rules[name], PAGE), FROM_SIGHT)}" for name in (*o.RULES, *o.FREE_RULES))
+    rules = (
+        f"| {name} => {term(answer(written.rules[name], PAGE), FROM_SIGHT)}"
+        for name in (*o.RULES, *o.FREE_RULES)
+    )
     on = {name: name in written.features for name in o.FEATURES}
     on |= {name: written.options[name] for name in o.OPTIONS}
     switches = (f"| {switch(name)} => {str(value).lower()}" for name, value in on.items())

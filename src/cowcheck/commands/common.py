@@ -34,7 +34,10 @@ except_known = click.option(
     "--except-known", is_flag=True, help="Leave out the runs that have one of the design's known issues."
 )
 engine = click.option(
-    "--engine", type=str.lower, metavar="tlc|random|apalache|inductive", help="The checker for a kernel design."
+    "--engine",
+    type=str.lower,
+    metavar="tlc|random|apalache|inductive",
+    help="The checker for a kernel design.",
 )
 timeout = click.option(
     "--timeout",

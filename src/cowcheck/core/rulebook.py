@@ -138,7 +138,8 @@ _PERMISSIONS = {
 }
 _LAZYFREE = {
     "split_on_lazyfree": _asked(
-        "have MADV_FREE split a large folio", "!whole && !maybe_shared", "lazyfree", _LARGE, (*_PAGE, "whole")),
+        "have MADV_FREE split a large folio", "!whole && !maybe_shared", "lazyfree", _LARGE,
+        (*_PAGE, "whole")),
     "free_on_lazyfree": _asked(
         "have MADV_FREE clean the folio and mark it lazily freed", "!ksm && !maybe_shared", "lazyfree",
         (*_SMALL, *_LARGE)),
@@ -146,7 +147,8 @@ _LAZYFREE = {
         "have reclaim drop a lazily freed page", "!page_dirty && refcount == folio_mapcount", "lazyfree",
         ("anon", "large")),
     "stay_lazyfree": _usual(
-        "leave a folio lazily freed that reclaim could not drop", "!page_dirty", "lazyfree", ("anon", "large")),
+        "leave a folio lazily freed that reclaim could not drop", "!page_dirty", "lazyfree",
+        ("anon", "large")),
 }
 _TRACKING = {
     "mark_on_track": _usual(
@@ -157,7 +159,8 @@ _TRACKING = {
     "keep_mark_on_drop": _usual(
         "keep the mark of an entry whose page is thrown away", "true", "tracking", ("anon",), any_entry=True),
     "writable_on_untrack": _asked(
-        "map the page writable when its tracking ends", "exclusive", "tracking", (*_SMALL, "hugetlb", "large")),
+        "map the page writable when its tracking ends", "exclusive", "tracking",
+        (*_SMALL, "hugetlb", "large")),
     "clear_soft_dirty": _asked(
         "clear the entry's soft-dirty and write bits", "!(pte_writable && maybe_pinned)", "tracking",
         (*_SMALL, *_LARGE, "file")),

@@ -30,16 +30,22 @@ def is_changed(design: Design, rule: str) -> bool:
 def consulted(design: Design) -> set[str]:
     """The rules with a usual answer that the spec must ask all the same."""
     named = {issue.rule for issue in design.known.values()}
-    return {name for name, rule in RULES.items() if rule.usual and (is_changed(design, name) or name in named)}
+    return {
+        name for name, rule in RULES.items() if rule.usual and (is_changed(design, name) or name in named)
+    }
 
 
 def asked(design: Design, features: Collection[str]) -> list[str]:
     unusual = consulted(design)
-    return [name for name in design.rules if applies(name, features) and (name in unusual or not RULES[name].usual)]
+    return [
+        name
+        for name in design.rules
+        if applies(name, features) and (name in unusual or not RULES[name].usual)
+    ]
 
 
 def fields(design: Design, features: Collection[str]) -> dict[str, set[str]]:
-    """What each rule that is asked mentions, with its known issues. The design's invariants count as one more."""
+    """What each rule that is asked mentions, with its known issues. The invariants count as one more."""
     read = {name: set(design.rules[name].fields) for name in asked(design, features)}
     for issue in design.known.values():
         if issue.rule in read:

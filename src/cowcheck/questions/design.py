@@ -189,7 +189,9 @@ def change(base: Design, table: TomlTable) -> Design:
         if "may_go_stale" in written.values:
             raise BadInput("'may_go_stale' is given twice", written.where("may_go_stale"))
         new_rules["may_go_stale"] = _rule(table, "may_go_stale", model)
-    features = table.names("features", model.features, "feature") if "features" in table.values else base.features
+    features = (
+        table.names("features", model.features, "feature") if "features" in table.values else base.features
+    )
     return replace(
         base,
         properties=model.properties_with(base, features),

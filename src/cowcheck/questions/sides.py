@@ -22,7 +22,9 @@ _NEW, _OLD, _COST = "the new design", "the old design", "the cost"
 
 
 def _stopped(side: object) -> bool:
-    return isinstance(side, Survey) and any(result.reason == explicit.STOPPED for result in side.results.values())
+    return isinstance(side, Survey) and any(
+        result.reason == explicit.STOPPED for result in side.results.values()
+    )
 
 
 class Sides:
@@ -115,7 +117,9 @@ class Sides:
         return cost.compare(self._old, self._new, self._seconds_left(), self._request.progress, scenarios)
 
     def _at_once(
-        self, jobs: Mapping[str, Callable[[], Any]], enough: Callable[[dict[str, Any]], bool] = lambda _: False
+        self,
+        jobs: Mapping[str, Callable[[], Any]],
+        enough: Callable[[dict[str, Any]], bool] = lambda _: False,
     ) -> dict[str, Any]:
         def work(name: str) -> Any:
             try:

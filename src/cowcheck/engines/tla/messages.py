@@ -107,7 +107,9 @@ class Reader:
         if outcome.violated and outcome.trace and not self._errors and 11 <= exit_code <= 13:
             return outcome
         exhausted = self._succeeded and self._queued == 0 and outcome.states > 0
-        outcome.finished = exit_code == 0 and (exhausted or self._simulated) and not (self._errors or outcome.violated)
+        outcome.finished = (
+            exit_code == 0 and (exhausted or self._simulated) and not (self._errors or outcome.violated)
+        )
         if not outcome.finished:
             said = "\n".join([*self._errors[:2], *self._loose[-12:]]).strip()[:3000]
             self.fail(f"TLC ended with code {exit_code} before it finished" + (f":\n{said}" if said else ""))

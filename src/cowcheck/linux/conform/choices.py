@@ -15,7 +15,18 @@ from cowcheck.systems.cow.scenario import Noise, Step
 
 Pages = Mapping[Holder, Page]
 # The steps that change a mapping, so that it may merge with the one beside it.
-_MERGING = ("move", "mprotect", "protect", "dontfork", "dofork", "wipeonfork", "track", "untrack", "merge", "collapse")
+_MERGING = (
+    "move",
+    "mprotect",
+    "protect",
+    "dontfork",
+    "dofork",
+    "wipeonfork",
+    "track",
+    "untrack",
+    "merge",
+    "collapse",
+)
 
 
 def follow(
@@ -50,7 +61,11 @@ def _as_taken(transcript: Transcript, index: int) -> Iterator[Step]:
     if "declined" not in seen.events and not _overlooked(step, before, seen.pages, transcript.release):
         step = replace(step, noise=_noise(step, before, seen))
         if step.verb == "fork" and _has_pinned(transcript, index):
-            pinned = (page for (name, page), held in before.items() if name == step.actor and held.has(Flag.MAYBE_PINNED))
+            pinned = (
+                page
+                for (name, page), held in before.items()
+                if name == step.actor and held.has(Flag.MAYBE_PINNED)
+            )
             step = replace(step, noise=(*step.noise, *(Noise("false_pin", page=page) for page in pinned)))
         yield from _own(step, before, seen)
         yield from _side_effects(step, before, seen.pages)
@@ -60,7 +75,8 @@ def _has_pinned(transcript: Transcript, index: int) -> bool:
     """Whether the step's process has ever taken a pin, which the kernel remembers and the model does not."""
     steps = transcript.scenario.steps
     return any(
-        step.actor == steps[index].actor and (step.verb == "pin" or any(count >= PIN_BIAS for count, _ in seen.held.values()))
+        step.actor == steps[index].actor
+        and (step.verb == "pin" or any(count >= PIN_BIAS for count, _ in seen.held.values()))
         for step, seen in zip(steps[:index], transcript.observations[1:], strict=False)
     )
 
@@ -80,7 +96,12 @@ def _noise(step: Step, before: Pages, seen: Observation) -> tuple[Noise, ...]:
         noises += [Noise("transient", count, on), Noise("contended", locked, on)]
     mapped = {page: held for (name, page), held in before.items() if name == step.actor and page is not None}
     # What a folio's holder adds to every page must not reach the pages outside it.
-    noises += [Noise(kind, 0, page) for page in mapped if page not in seen.held and not mapped[page].is_large for kind in ("transient", "contended")]
+    noises += [
+        Noise(kind, 0, page)
+        for page in mapped
+        if page not in seen.held and not mapped[page].is_large
+        for kind in ("transient", "contended")
+    ]
     if any(held.has(Flag.MAYBE_SHARED) for held in mapped.values()):
         # The answer depends on the order in which processes came and went, which the model forgets.
         noises.append(Noise("false_share"))
@@ -103,8 +124,15 @@ def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
         if not is_whole:
             yield replace(step, verb="split", how="")
         if is_whole or not new.is_large:
-            yield from _dropping(step, _mappers(before, old, old.folio_pages if is_whole else 1), before, after)
-    elif step.verb in ("swapout", "migrate") and old.has(Flag.KSM) and new.has(Flag.PRESENT) and new.frame == old.frame:
+            yield from _dropping(
+                step, _mappers(before, old, old.folio_pages if is_whole else 1), before, after
+            )
+    elif (
+        step.verb in ("swapout", "migrate")
+        and old.has(Flag.KSM)
+        and new.has(Flag.PRESENT)
+        and new.frame == old.frame
+    ):
         # Reclaim and migration find a KSM page's mappings through KSM's own records, which may lack some.
         if step.verb == "swapout" and new.has(Flag.SWAPCACHE) and not old.has(Flag.SWAPCACHE):
             yield from (replace(step, how="cached"), Step(step.actor, "fault", step.page, how="read"))
@@ -126,7 +154,11 @@ def _has_orphans(pages: Pages) -> bool:
 
 def _mappers(pages: Pages, of: Page, size: int) -> list[tuple[str, int]]:
     """The mappings that have one of `size` aligned frames around that page."""
-    same = (holder for holder, page in pages.items() if page.has(Flag.PRESENT) and page.frame // size == of.frame // size)
+    same = (
+        holder
+        for holder, page in pages.items()
+        if page.has(Flag.PRESENT) and page.frame // size == of.frame // size
+    )
     return [(name, page) for name, page in same if page is not None]
 
 
@@ -136,7 +168,9 @@ def _dropping(step: Step, mappers: list[tuple[str, int]], before: Pages, after: 
     kept = [holder for holder in mappers if not after[holder].is_absent]
     stopping = sorted(kept, key=lambda each: before[each].has(Flag.DIRTY) != after[each].has(dirtied))[:1]
     for name, page in [*(holder for holder in mappers if holder not in kept), *stopping]:
-        yield Step(name, "reclaim", page, noise=tuple(replace(each, page=None) for each in step.noise if each.count))
+        yield Step(
+            name, "reclaim", page, noise=tuple(replace(each, page=None) for each in step.noise if each.count)
+        )
     # A folio that is no longer lazily freed may be swapped out by the next pass.
     for name, page in kept:
         if after[name, page].has(Flag.SWAPPED | Flag.ZERO):
@@ -146,7 +180,9 @@ def _dropping(step: Step, mappers: list[tuple[str, int]], before: Pages, after: 
 def _side_effects(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
     """What the kernel did to other entries, or did further, on its own."""
     for (name, page), now in after.items():
-        was = before.get((name, step.page if step.verb == "remap" and (name, page) == (step.actor, step.target) else page))
+        was = before.get(
+            (name, step.page if step.verb == "remap" and (name, page) == (step.actor, step.target) else page)
+        )
         if page is None or not was:
             continue
         old = before.get((step.actor, step.page), was)
@@ -155,11 +191,21 @@ def _side_effects(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
         if is_other and step.verb == "merge" and was.frame == old.frame != now.frame and now.has(Flag.KSM):
             yield Step(name, "merge", page)
         # A hinting fault restores the folio's other entries too, if they are in the same VMA.
-        if is_other and was.has(Flag.HINTING) and not now.has(Flag.HINTING) and was.is_large and step.operation.faults:
+        if (
+            is_other
+            and was.has(Flag.HINTING)
+            and not now.has(Flag.HINTING)
+            and was.is_large
+            and step.operation.faults
+        ):
             yield Step(name, "fault", page, how="read")
         # A mapping that merges with a new one counts as soft-dirty.
         if (is_other or step.verb in _MERGING) and was.has(Flag.SOFT_CLEAN) and not now.has(Flag.SOFT_CLEAN):
             yield Step(name, "untrack", page, how="soft")
         # Reclaim may go on to the disk, and a page that is read and copied in one fault is never seen cached.
-        if now.slot and not now.frame and (step.verb in ("swapout", "reclaim") or now.slot == old.slot and is_other):
+        if (
+            now.slot
+            and not now.frame
+            and (step.verb in ("swapout", "reclaim") or (now.slot == old.slot and is_other))
+        ):
             yield Step(name, "evict", page)

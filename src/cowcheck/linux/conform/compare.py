@@ -46,7 +46,9 @@ def first_disagreement(transcript: Transcript, playback: Playback) -> Disagreeme
     for index in range(-1, transcript.steps_taken):
         real, modelled = _kernel_facts(transcript, index), _design_facts(playback, index)
         if is_before(transcript.release, (5, 19)):
-            real, modelled = ({key: side[key] for key in side if key[1] in _OUTWARD} for side in (real, modelled))
+            real, modelled = (
+                {key: side[key] for key in side if key[1] in _OUTWARD} for side in (real, modelled)
+            )
         if real != modelled:
             differences = [
                 f"{', '.join(about)}: {_say(real[about])} on the kernel, {_say(value)} in the design"
@@ -103,7 +105,15 @@ def _place(swapped: bool, huge_entry: bool, cached: bool, absent: bool) -> str:
 def _design_holder(state: State, holder: Holder, number: int) -> Facts:
     entry, page = state.holders[number], state.page(number) or {}
     swapped, absent = entry["kind"] == "swap", entry["kind"] == "absent"
-    kind = "none" if absent else "anon" if not page else page["kind"] if page["size"] == "small" else page["size"]
+    kind = (
+        "none"
+        if absent
+        else "anon"
+        if not page
+        else page["kind"]
+        if page["size"] == "small"
+        else page["size"]
+    )
     flags = {
         "pinned": _pinned(state, entry["frame"]),
         "exclusive": (entry if swapped else page).get("exclusive"),
@@ -119,9 +129,13 @@ def _design_facts(playback: Playback, index: int) -> Facts:
     scenario, state = playback.scenario, playback.state_after(index)
     present = state.holders
     held = {
-        who: number for who in holders_of(scenario) if (number := playback.holder(who[0], who[1] or 0)) in present
+        who: number
+        for who in holders_of(scenario)
+        if (number := playback.holder(who[0], who[1] or 0)) in present
     }
-    facts = _sharing({who: _identity(who, present[n]["frame"], present[n].get("slot")) for who, n in held.items()})
+    facts = _sharing(
+        {who: _identity(who, present[n]["frame"], present[n].get("slot")) for who, n in held.items()}
+    )
     for holder, number in held.items():
         facts |= _design_holder(state, holder, number)
     step = replace(playback, moments=[moment for moment in playback.moments if moment.step == index])
@@ -130,7 +144,9 @@ def _design_facts(playback: Playback, index: int) -> Facts:
     copied = sum(page in scenario.pages for page in step.copied)
     events = {"noticed"} if ("write_fault", "noticed") in effects else set()
     is_force = index >= 0 and scenario.steps[index].verb == "force"
-    if {("write_fault", "refused"), ("write_fault", "denied")} & effects or (is_force and "force" not in dict(effects)):
+    if {("write_fault", "refused"), ("write_fault", "denied")} & effects or (
+        is_force and "force" not in dict(effects)
+    ):
         events.add("refused")
     migrated = ("migrate_finish", "migrated") in effects
     return facts | _step_facts(next(iter(step.reads), None), copied, step.reuses, migrated, events)
@@ -164,15 +180,25 @@ def _kind(page: Page) -> str:
 
 def _kernel_facts(transcript: Transcript, index: int) -> Facts:
     seen = transcript.observations[index + 1]
-    facts = _sharing({holder: _identity(holder, page.frame, page.slot) for holder, page in seen.pages.items()})
+    facts = _sharing(
+        {holder: _identity(holder, page.frame, page.slot) for holder, page in seen.pages.items()}
+    )
     flags = _PAGE_FLAGS | {flag: bit for flag, (_, bit) in _ENTRY_BITS.items()}
     for holder, page in seen.pages.items():
         huge_entry = page.has(Flag.HUGE_ENTRY) and not page.has(Flag.HUGETLB)
         where = _place(page.has(Flag.SWAPPED), huge_entry, page.has(Flag.SWAPCACHE), page.is_absent)
-        facts |= _holder_facts(holder, _kind(page), where, {flag: page.has(bit) for flag, bit in flags.items()})
+        facts |= _holder_facts(
+            holder, _kind(page), where, {flag: page.has(bit) for flag, bit in flags.items()}
+        )
     if index < 0:
         return facts | _step_facts(None, 0, 0, False, set())
-    return facts | _step_facts(seen.read, copies(transcript, index), reuses(transcript, index), _migrated(transcript, index), seen.events)
+    return facts | _step_facts(
+        seen.read,
+        copies(transcript, index),
+        reuses(transcript, index),
+        _migrated(transcript, index),
+        seen.events,
+    )
 
 
 def _around(transcript: Transcript, index: int) -> tuple[Step, dict[Holder, Page], dict[Holder, Page]]:
@@ -183,7 +209,11 @@ def _around(transcript: Transcript, index: int) -> tuple[Step, dict[Holder, Page
 def _migrated(transcript: Transcript, index: int) -> bool:
     step, before, after = _around(transcript, index)
     holder = (step.actor, step.page)
-    return step.verb == "migrate" and before[holder].frame != after[holder].frame and after[holder].has(Flag.ANON)
+    return (
+        step.verb == "migrate"
+        and before[holder].frame != after[holder].frame
+        and after[holder].has(Flag.ANON)
+    )
 
 
 def _replaced(old: Page, new: Page, before: Mapping[Holder, Page]) -> bool:
@@ -205,7 +235,9 @@ def copies(transcript: Transcript, index: int) -> int:
     if step.by_reference or not (step.operation.faults or step.verb == "fork"):
         return 0
     owner = step.name if step.verb == "fork" else step.actor
-    mapped = [page for page in transcript.scenario.pages if (step.actor, page) in before and (owner, page) in after]
+    mapped = [
+        page for page in transcript.scenario.pages if (step.actor, page) in before and (owner, page) in after
+    ]
     return sum(_replaced(before[step.actor, page], after[owner, page], before) for page in mapped)
 
 

@@ -14,6 +14,7 @@ from cowcheck.core.model import Design
 from cowcheck.engines.tla import tlc
 from cowcheck.host.paths import cache_dir
 from cowcheck.linux.conform.transcript import is_before
+from cowcheck.smt.cop.transients import usual_counts
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.explain.cast import Cast
@@ -53,10 +54,16 @@ def tour(design: Design, timeout: float) -> list[Scenario]:
 
 def _tour(design: Design, features: tuple[str, ...], length: int, timeout: float) -> list[str]:
     values = translate.constants(design, plan.SMALLEST, features) | {"Values": {0}, "MaxLength": length}
-    definitions = [*translate.rule_definitions(design), *translate.reductions(design, features, values["Transients"])]
+    definitions = [
+        *translate.rule_definitions(design),
+        *translate.reductions(design, features, usual_counts(design)),
+    ]
     files = translate.module("Tests", "Tour", definitions)
     files["Tests.cfg"] = translate.config(
-        design, values, translate.REDUCTIONS | plan.REDUCED, ["INIT TourInit", "NEXT TourNext", "VIEW Nameless"]
+        design,
+        values,
+        translate.REDUCTIONS | plan.REDUCED,
+        ["INIT TourInit", "NEXT TourNext", "VIEW Nameless"],
     )
 
     kept = cache_dir("tours") / hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:24]
@@ -142,7 +149,9 @@ class _Wanderer:
         if operation.by == Actor.REFERENCE:
             verb = random.choice(["read", "release", "write", "write"])
             held = self._alive(scenario.references)
-            return [self._noisy(Step(random.choice(held), verb, value=value, by_reference=True))] if held else []
+            return (
+                [self._noisy(Step(random.choice(held), verb, value=value, by_reference=True))] if held else []
+            )
 
         processes = self._alive(scenario.processes)
         step = Step(random.choice(processes), operation.verb, page, value, how=operation.how)
@@ -167,7 +176,9 @@ class _Wanderer:
         if self.random.random() < 0.85:
             return step
         everywhere = step.operation.every_page or step.by_reference
-        return replace(step, noise=(Noise(self.random.choice(NOISES), page=None if everywhere else step.page),))
+        return replace(
+            step, noise=(Noise(self.random.choice(NOISES), page=None if everywhere else step.page),)
+        )
 
     def finish(self, name: str) -> Scenario:
         """One mapping writes a new value, and then everybody reads."""
@@ -180,5 +191,7 @@ class _Wanderer:
         ]
         steps = [*scenario.steps, *(Step(actor, "write", page, 7) for actor, page in mappings[:1])]
         steps += [Step(actor, "read", page) for actor, page in mappings]
-        steps += [Step(reference, "read", by_reference=True) for reference in self._alive(scenario.references)]
+        steps += [
+            Step(reference, "read", by_reference=True) for reference in self._alive(scenario.references)
+        ]
         return scenarios.parse(scenarios.unparse(replace(scenario, steps=steps)), name)

@@ -68,7 +68,9 @@ class Replay(ScenarioOutcome):
     def broken_checks(self) -> list[str]:
         """The stores that the design found wrong, as far as the kernel did the same."""
         agreed = self.disagreement.step if self.disagreement else self.transcript.steps_taken
-        moments = [moment for moment in self.playback.moments if moment.step < agreed] if self.playback else []
+        moments = (
+            [moment for moment in self.playback.moments if moment.step < agreed] if self.playback else []
+        )
         return [name for name in PROPERTY_FEATURES if any(moment.broken[name] for moment in moments)]
 
     @property

@@ -70,7 +70,7 @@ class Observation:
     pages: dict[Holder, Page]
     read: int | None = None
     notes: list[str] = field(default_factory=list)
-    # Some of noticed (by userfaultfd), refused (by the mapping), declined (by this kernel), waited (for a lock).
+    # Of noticed (by userfaultfd), refused (by the mapping), declined (by this kernel), waited (for a lock).
     events: set[str] = field(default_factory=set)
     # For each page that the runner held during the step: by how many references, and whether by its lock.
     held: dict[int, tuple[int, bool]] = field(default_factory=dict)

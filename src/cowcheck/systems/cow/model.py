@@ -33,13 +33,19 @@ class Cow(Model):
     def properties_with(self, design: Design, features: Sequence[str]) -> tuple[str, ...]:
         brings = vocabulary.PROPERTY_FEATURES
         kept = [name for name in design.properties if name not in brings or brings[name] in features]
-        added = [name for name, feature in brings.items() if feature in features and feature not in design.features]
+        added = [
+            name for name, feature in brings.items() if feature in features and feature not in design.features
+        ]
         return tuple(dict.fromkeys([*kept, *added])) or design.properties
 
     def check(self, design: Design, request: Request) -> Result:
         _refuse_steps(request)
         _refuse_invariants(design, request)
-        engine = {"apalache": symbolic.check, "inductive": symbolic.check_inductive, "random": simulation.check}
+        engine = {
+            "apalache": symbolic.check,
+            "inductive": symbolic.check_inductive,
+            "random": simulation.check,
+        }
         result = engine.get(str(request.engine), explicit.check)(design, request)
         return _annotated(design, request, [result])[0]
 
@@ -74,7 +80,9 @@ class Cow(Model):
 
 def _refuse_steps(request: Request) -> None:
     if "steps" in request.bounds and request.engine not in ("apalache", "random"):
-        raise BadInput("'steps' is a bound for --engine apalache or random; the others search runs of any length")
+        raise BadInput(
+            "'steps' is a bound for --engine apalache or random; the others search runs of any length"
+        )
 
 
 def _refuse_invariants(design: Design, request: Request) -> None:

@@ -195,7 +195,9 @@ _TABLE = (
     ),
     Operation("map", "maps a page that is unmapped", Operands.MEMORY, says={"": "maps {memory}"}),
     Operation("unmap", "unmaps the page", says={"": "unmaps {old}"}, weight=3),
-    Operation("exit", "unmaps every page, and ends the process", every_page=True, made_of=("unmap all",), weight=2),
+    Operation(
+        "exit", "unmaps every page, and ends the process", every_page=True, made_of=("unmap all",), weight=2
+    ),
     Operation(
         "mprotect",
         "makes the page read-only and then writable again",
@@ -391,7 +393,10 @@ _TABLE = (
         "swapoff entry",
         "does what swapoff does to this one entry; a real kernel goes on to the others",
         features=("swap",),
-        says={"": "has {old} mapped again by swapoff", "copied": "has a copy of {old} mapped by swapoff, {new}"},
+        says={
+            "": "has {old} mapped again by swapoff",
+            "copied": "has a copy of {old} mapped by swapoff, {new}",
+        },
         idle="the page is not swapped out",
         runner=Runner.KERNEL,
     ),
@@ -529,7 +534,11 @@ _TABLE = (
         "lazyfree",
         "lets reclaim drop the anonymous page, unless it is written first",
         features=("lazyfree",),
-        says={"": "calls MADV_FREE on {old}, which is now clean and lazily freed", **_FREEING, "dropped": _DROPS},
+        says={
+            "": "calls MADV_FREE on {old}, which is now clean and lazily freed",
+            **_FREEING,
+            "dropped": _DROPS,
+        },
         weight=4,
         episodes=("parent: lazyfree",),
     ),
@@ -568,7 +577,10 @@ _TABLE = (
         "maps empty memory at the unmapped page N, and moves the page there with UFFDIO_MOVE",
         Operands.TARGET,
         features=("remap",),
-        says={"": "moves {old} to {target} with UFFDIO_MOVE", "refused": "maps {target}; UFFDIO_MOVE refuses"},
+        says={
+            "": "moves {old} to {target} with UFFDIO_MOVE",
+            "refused": "maps {target}; UFFDIO_MOVE refuses",
+        },
         weight=2,
     ),
     Operation(
@@ -612,7 +624,10 @@ _TABLE = (
         "collapses all pages of the process into one huge page",
         every_page=True,
         features=("collapse",),
-        says={"": "has its pages collapsed into a huge page", "refused": "keeps its pages: the collapse gives up"},
+        says={
+            "": "has its pages collapsed into a huge page",
+            "refused": "keeps its pages: the collapse gives up",
+        },
         idle="the pages are huge already, or are not one anonymous mapping",
         weight=2,
     ),
@@ -620,7 +635,10 @@ _TABLE = (
         "numa",
         "replaces the entry by a NUMA hinting entry, which the next access restores",
         features=("numa",),
-        says={"": "gets a hinting entry for {old}", "refused": "keeps its entry: NUMA balancing passes it by"},
+        says={
+            "": "gets a hinting entry for {old}",
+            "refused": "keeps its entry: NUMA balancing passes it by",
+        },
         idle="it is a hinting entry already",
         weight=2.5,
         episodes=("parent: numa",),

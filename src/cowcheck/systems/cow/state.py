@@ -23,7 +23,9 @@ class State:
     def read(variables: Mapping[str, Any]) -> "State":
         mem = variables["mem"]
         tables = {name: dict(sorted(function(table).items())) for name, table in mem.items()}
-        return State(eager=dict(sorted(function(variables["eager"]).items())), last=variables["last"], **tables)
+        return State(
+            eager=dict(sorted(function(variables["eager"]).items())), last=variables["last"], **tables
+        )
 
     @property
     def variables(self) -> dict[str, Any]:

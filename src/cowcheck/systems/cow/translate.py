@@ -62,7 +62,12 @@ def rule_definitions(design: Design, answer: str = "Answers") -> list[str]:
     lines = []
     for name, rule in design.rules.items():
         lines += [f"\\* {rule}", "\\* @type: $page => Bool;", f"{name}(page) == {condition(rule.expr)}", ""]
-    return [*lines, "\\* @type: (Str, $page) => Bool;", by_rule(answer, {name: f"{name}(page)" for name in design.rules}), ""]
+    return [
+        *lines,
+        "\\* @type: (Str, $page) => Bool;",
+        by_rule(answer, {name: f"{name}(page)" for name in design.rules}),
+        "",
+    ]
 
 
 def by_rule(name: str, answers: Mapping[str, str]) -> str:
@@ -124,7 +129,9 @@ def constants(design: Design, layout: Layout, features: Collection[str], content
     """The value of every constant of Cow.tla but the rules."""
     flags = (name for name in design.options if name not in ("transient_refs", "swapin_goes_on"))
     consulted = usage.consulted(design) & set(usage.asked(design, features))
-    page_dirt = "lazyfree" in features or "write_on_evict" in consulted or usage.reads(design, features, "page_dirty")
+    page_dirt = (
+        "lazyfree" in features or "write_on_evict" in consulted or usage.reads(design, features, "page_dirty")
+    )
     return {
         "NumProcs": layout.procs,
         "NumPages": layout.pages,
@@ -135,7 +142,9 @@ def constants(design: Design, layout: Layout, features: Collection[str], content
         "Values": {content, content + 1},
         "Consulted": consulted,
         "TracksPageDirt": page_dirt,
-        "TracksPteDirt": page_dirt or "tracking" in features or usage.reads(design, features, "pte_dirty", "same_dirty"),
+        "TracksPteDirt": page_dirt
+        or "tracking" in features
+        or usage.reads(design, features, "pte_dirty", "same_dirty"),
         "Transients": usual_counts(design),
         "FalseShares": usage.reads(design, features, "maybe_shared"),
         "Strangers": usage.reads(design, features, "stranger"),

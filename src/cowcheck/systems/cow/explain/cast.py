@@ -45,7 +45,11 @@ class Cast:
                 is_new = frame["folio"] == after.frame[after.pte[by]["frame"]]["folio"]
             if is_new and number <= self.layout.pool:
                 slots = (slot for slot, entry in after.slot.items() if entry["frame"] == number)
-                read_back = [slot for slot in slots if before and before.slot[slot]["used"] and not before.slot[slot]["frame"]]
+                read_back = [
+                    slot
+                    for slot in slots
+                    if before and before.slot[slot]["used"] and not before.slot[slot]["frame"]
+                ]
                 self._frames[number] = self._slots[read_back[0]] if read_back else self._new_page()
         for slot, entry in after.slot.items():
             if entry["frame"]:

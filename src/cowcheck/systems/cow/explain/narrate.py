@@ -21,7 +21,9 @@ def steps(
 ) -> Iterator[TraceStep]:
     """`broken` is by index of the state. While a step is being looked at, the cast has its names."""
     names = [*PROPERTIES, *design.invariants]
-    read = {field for state in states for made in state.decisions for field in design.rules[made["rule"]].fields}
+    read = {
+        field for state in states for made in state.decisions for field in design.rules[made["rule"]].fields
+    }
     dirt = not read.isdisjoint(("pte_dirty", "page_dirty"))
     reported: set[str] = set()
     for index, state in enumerate(states):

@@ -103,12 +103,22 @@ def changes(cast: Cast, before: State | None, after: State, dirt: bool = False) 
         for number in sorted(was | now)
         if was.get(number) != now.get(number)
     ]
-    evicted = {cast.slot(number): said for number, said in _on_disk(after).items() if before and before.slot[number]["frame"]}
+    evicted = {
+        cast.slot(number): said
+        for number, said in _on_disk(after).items()
+        if before and before.slot[number]["frame"]
+    }
     for number, frame in after.frame.items():
         old = before.frame[number] if before else None
-        if (old["kind"], flags(old, dirt)) != (frame["kind"], flags(frame, dirt)) if old else after.holders_of(number):
+        if (
+            (old["kind"], flags(old, dirt)) != (frame["kind"], flags(frame, dirt))
+            if old
+            else after.holders_of(number)
+        ):
             name = cast.frame(number)
-            lines.append(f"{name}: {evicted.get(name, 'freed') if frame['kind'] == 'free' else flags(frame, dirt)}")
+            lines.append(
+                f"{name}: {evicted.get(name, 'freed') if frame['kind'] == 'free' else flags(frame, dirt)}"
+            )
     return lines
 
 

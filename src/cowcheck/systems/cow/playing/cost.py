@@ -23,7 +23,10 @@ _MEMORIES = {
     ("memory thp", "parent: mprotect"): "thp",
     ("memory thp of 2 pages", "parent: unmap at 1"): "thp",
 }
-_WRITES = ("parent: write 1", *(f"parent: write 1 with {noise}" for noise in NOISES if noise not in ("clean", "stranger")))
+_WRITES = (
+    "parent: write 1",
+    *(f"parent: write 1 with {noise}" for noise in NOISES if noise not in ("clean", "stranger")),
+)
 # An unshare fault may copy too.
 _READ_PIN = "parent: pin ro longterm as last"
 

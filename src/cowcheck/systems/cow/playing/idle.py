@@ -34,7 +34,9 @@ def reason(step: Step, before: State, mapping: int, after: Sequence[State]) -> s
 
 
 def _refusal(state: State) -> str:
-    refusing = [made["rule"] for made in state.decisions if not made["answer"] and "split_on_" not in made["rule"]]
+    refusing = [
+        made["rule"] for made in state.decisions if not made["answer"] and "split_on_" not in made["rule"]
+    ]
     if refusing:
         return f"{refusing[0]} says no"
     if state.last["op"] == "collapse":

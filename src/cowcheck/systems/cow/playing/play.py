@@ -119,7 +119,10 @@ def instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[int
         for page in pages
     ]
     # Whoever disturbed the swap-out is gone by the time of the eviction.
-    later = [{key: each[key] for key in each if (each["op"], key) != ("evict", "noise")} for each in (*pieces, *rest)]
+    later = [
+        {key: each[key] for key in each if (each["op"], key) != ("evict", "noise")}
+        for each in (*pieces, *rest)
+    ]
     return [first, *later]
 
 

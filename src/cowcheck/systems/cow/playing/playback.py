@@ -87,7 +87,9 @@ class Playback(ScenarioOutcome):
     @property
     def reuses(self) -> int:
         copying = {moment.step for moment in self.moments if moment.state.last["effect"].startswith("copied")}
-        return len({moment.step for moment in self.moments if self._keeps_page(moment)} - self._filling - copying)
+        return len(
+            {moment.step for moment in self.moments if self._keeps_page(moment)} - self._filling - copying
+        )
 
     def _keeps_page(self, moment: Moment) -> bool:
         state, step = moment.state, self.scenario.steps[moment.step]

@@ -46,7 +46,9 @@ class _Checker:
         # Those that no search has broken yet.
         self.properties = request.properties or design.properties
         self.deadline = time.monotonic() + request.timeout
-        self.rungs = [*request.rungs] or plan.ladder(design, request.bounds, request.focus, request.except_known)
+        self.rungs = [*request.rungs] or plan.ladder(
+            design, request.bounds, request.focus, request.except_known
+        )
         if not request.reduction:
             self.rungs = [replace(rung, focused=False) for rung in self.rungs]
         # The one search that is spread over machines, or saved as it goes.

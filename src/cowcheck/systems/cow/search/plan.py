@@ -87,11 +87,14 @@ def _further(design: Design) -> list[Rung]:
 
 
 def _with_contents(design: Design, rungs: Iterable[Rung]) -> list[Rung]:
-    """Pages hold 1 where a step might wrongly leave zeroes. A rule about zeroes gets a search with them too."""
+    """Pages hold 1 where a step might wrongly leave zeroes. A rule about zeroes gets them too."""
     filled = []
     for rung in rungs:
         asked = usage.asked(design, rung.features)
-        may_lose = {*EMPTYING_FEATURES, "collapse", "write_on_evict", "zero_on_split"} & {*rung.features, *asked}
+        may_lose = {*EMPTYING_FEATURES, "collapse", "write_on_evict", "zero_on_split"} & {
+            *rung.features,
+            *asked,
+        }
         filled.append(replace(rung, content=1) if may_lose else rung)
     reading = [rung for rung in filled if usage.reads(design, rung.features, "all_zero")]
     return [*filled, *(replace(rung, content=0) for rung in reading[:1])]

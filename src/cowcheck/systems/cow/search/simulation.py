@@ -1,4 +1,4 @@
-"""Random runs of a kernel design, with every feature at once. They can find a violation, and rule none out."""
+"""Random runs of a kernel design, with every feature at once. They find violations, and rule none out."""
 
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Search, Verdict
