@@ -1,7 +1,7 @@
 """Where to search further: a failed obligation comes with a page, which says how large to search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import z3
 
@@ -76,7 +76,7 @@ def _follow(
         for layout in _LARGER:
             with solver.scope(within(Rung(layout, design.features, focused=True), kind)):
                 if solver.solve() is not None:
-                    found.rungs.append(Rung(layout, _features(solver, design, rule, kind), focused=True))
+                    found.rungs.append(_cut_down(solver, design, rule, kind, layout))
                     break
         else:
             beyond.append((kind, "with larger counts than a search can have"))
@@ -86,8 +86,8 @@ def _follow(
     ]
 
 
-def _features(solver: Solver, design: Design, rule: str, kind: str) -> tuple[str, ...]:
-    """Those that lead to the simplest page among the solver's facts."""
+def _cut_down(solver: Solver, design: Design, rule: str, kind: str, layout: Layout) -> Rung:
+    """A search with only the features that lead to the simplest page among the solver's facts."""
     page = witness.simplest(solver, solver.solve())
     needed = {*_ALWAYS, RULE_FEATURES.get(rule), *PAGE_KINDS[kind][0]}
     if is_true(page, o.in_swapcache):
@@ -96,4 +96,9 @@ def _features(solver: Solver, design: Design, rule: str, kind: str) -> tuple[str
         needed.add("zero")
     if design.reads("one_mm"):
         needed |= {"ksm", "swap"}
-    return tuple(feature for feature in design.features if feature in needed)
+    rung = Rung(layout, design.features, focused=True)
+    for spare in (feature for feature in design.features if feature not in needed):
+        smaller = replace(rung, features=tuple(feature for feature in rung.features if feature != spare))
+        if solver.solve(pages.asked(design, rule, smaller)) is not None:
+            rung = smaller
+    return rung

@@ -18,6 +18,8 @@ Playable ==
           last'.op = "migrate_finish" /\ last'.by = last.by
     \* Nobody can bring these about at will.
     /\ \A d \in last'.decisions : ~d.noise.false_share /\ ~d.noise.stranger
+    \* The other steps meet noise in the random scenarios.
+    /\ \A d \in last'.decisions : d.noise # Quiet => last'.op \in {"write_fault", "fork"} /\ ~d.page.large
 
 Kind == <<last.op, last.effect,
           {<<d.rule, d.answer, d.noise # Quiet, d.page.exclusive, d.page.anon, d.page.ksm, d.page.in_swapcache,

@@ -27,7 +27,7 @@ from cowcheck.systems.cow.state import State
 # The features of each tour, with its length. The steps that need two pages are left to the random scenarios.
 _TOURS = {
     (*slices.PLAIN, "thp"): 4,
-    ("pins", "swap", "permissions", "discard", "lazyfree", "tracking", "numa"): 3,
+    ("permissions", "discard", "lazyfree", "tracking", "numa"): 3,
 }
 # The noises that a kernel can be given. The others come about by themselves.
 NOISES = ("transient", "contended", "false_pin")
