@@ -12,11 +12,14 @@ from cowcheck.core.model import Request
 from cowcheck.core.vocabulary import RULES
 from cowcheck.questions import design as designs
 from cowcheck.questions import verify
+from cowcheck.systems import registry
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "cowcheck"]
 SMALLEST = {"procs": 2, "pages": 1, "pins": 1}
 TIMEOUT = 900
+# Pins, reclaim and every kind of memory: a search of these takes a seventh of the time of all features.
+CORE = ("pins", "get", "mprotect", "ksm", "swap", "migration", "zero", "file", "thp", "hugetlb")
 
 # Two quick designs.
 SAFE = 'extends = "relcop"\nfeatures = ["pins"]\n'
@@ -45,11 +48,13 @@ def variant(base="relcop", *, features=None, **changes):
     written = {name: rules.parse(text, RULES[name].fields) for name, text in changes.items() if name in RULES}
     options = {name: value for name, value in changes.items() if name not in RULES}
     assert set(options) <= set(design.options)
+    features = design.features if features is None else tuple(features)
     return replace(
         design,
         rules={**design.rules, **written},
         options={**design.options, **options},
-        features=design.features if features is None else tuple(features),
+        features=features,
+        properties=registry.model_of(design).properties_with(design, features),
     )
 
 

@@ -19,6 +19,13 @@ static bool is_exclusive(struct folio *folio, struct page *page, bool huge_entry
 	return PageAnonExclusive(huge_entry || folio_test_hugetlb(folio) ? &folio->page : page);
 }
 
+/* Modules cannot name the huge zero page, but it is the only huge page of user memory that has no owner. */
+static bool is_zero(struct folio *folio)
+{
+	return is_zero_pfn(folio_pfn(folio)) ||
+	       (folio_nr_pages(folio) > 1 && !folio->page.mapping && !folio_test_hugetlb(folio));
+}
+
 void describe_page(struct page *page, struct cowcheck_page *out)
 {
 	struct folio *folio = page_folio(page);
@@ -33,7 +40,7 @@ void describe_page(struct page *page, struct cowcheck_page *out)
 	out->flags |= flag(is_exclusive(folio, page, out->flags & COWCHECK_HUGE_ENTRY), COWCHECK_EXCLUSIVE) |
 		      flag(folio_test_anon(folio), COWCHECK_ANON) |
 		      flag(folio_test_ksm(folio), COWCHECK_KSM) |
-		      flag(is_zero_pfn(out->frame), COWCHECK_ZERO) |
+		      flag(is_zero(folio), COWCHECK_ZERO) |
 		      flag(folio_test_hugetlb(folio), COWCHECK_HUGETLB) |
 		      flag(folio_maybe_dma_pinned(folio), COWCHECK_MAYBE_PINNED) |
 		      flag(maybe_shared(folio), COWCHECK_MAYBE_SHARED) |

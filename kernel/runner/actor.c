@@ -188,6 +188,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return ioctl(device, COWCHECK_HINT, &address);
 	case DONTNEED:
 		return if_offered(advise(page, MADV_DONTNEED));
+	case SUPPLY:
+		return supply(page, order->value);
 	case DONTFORK:
 		return advise(page, MADV_DONTFORK);
 	case DOFORK:

@@ -10,7 +10,7 @@
 /* One for each page of the scenario. An unmapped one has the length 0. */
 extern struct mapping {
 	size_t length;
-	bool read_only, tracked, dontfork, wipeonfork;
+	bool of_file, read_only, tracked, dontfork, wipeonfork;
 } mappings[MAX_PAGES];
 
 /* mappings.c. Those that return an int fail as system calls do. */
@@ -35,6 +35,7 @@ void forget_userfaultfd(void);
 int track(int page);
 int untrack(int page);
 int notice(int page);
+int supply(int page, uint64_t value);
 int move_page(int page, int to);
 
 #endif

@@ -151,6 +151,8 @@ void prepare_kernel_steps(void)
 	/* Reading ahead would bring back pages that the scenario has evicted. */
 	configure("/proc/sys/vm/page-cluster", "0");
 	configure("/proc/sys/kernel/numa_balancing", "0");
+	/* The multi-generational LRU looks at other entries than the one that reclaim is aimed at. */
+	configure("/sys/kernel/mm/lru_gen/enabled", "0x0000");
 	/* A hinting fault leaves the page on its node under any policy that was asked for. */
 	syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0);
 	/* A fault fills only its own entry. */

@@ -18,16 +18,21 @@ struct cowcheck_page look_at(int page)
 	return inspect(COWCHECK_BY_ADDRESS, (uintptr_t)address_of(page));
 }
 
+static bool is_file(enum memory memory)
+{
+	return memory == FILE_PRIVATE || memory == FILE_SHARED;
+}
+
 static int map_range(char *start, size_t length, enum memory memory, off_t offset)
 {
-	bool file = memory == FILE_PRIVATE || memory == FILE_SHARED;
+	bool file = is_file(memory);
 	int flags = memory == FILE_SHARED ? MAP_SHARED | MAP_FIXED : file ? MAP_PRIVATE | MAP_FIXED : PRIVATE_ANON;
 
 	if (mmap(start, length, READ_WRITE, memory == HUGETLB ? flags | MAP_HUGETLB : flags, file ? stage.file : -1,
 		 file ? offset : 0) == MAP_FAILED)
 		return -1;
 	if (memory != HUGETLB)
-		madvise(start, length, memory == THP ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+		madvise(start, length, is_pmd_mapped(memory) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	return 0;
 }
 
@@ -39,7 +44,7 @@ static void populate(int page, enum memory memory)
 		*word = 0;
 	else
 		(void)*word;
-	mappings[page] = (struct mapping){ .length = memory == HUGETLB ? HUGE : PAGE };
+	mappings[page] = (struct mapping){ .length = memory == HUGETLB ? HUGE : PAGE, .of_file = is_file(memory) };
 }
 
 /* One mapping for all the pages, as a program would have. */
@@ -53,7 +58,7 @@ int map_first_pages(void)
 	for (int page = 0; page < stage.nr_pages; page++)
 		populate(page, stage.memory);
 	/* This leaves the huge page as it is, but keeps khugepaged from putting it together again. */
-	return stage.memory == THP ? madvise(stage.arena, length, MADV_NOHUGEPAGE) : 0;
+	return is_pmd_mapped(stage.memory) ? madvise(stage.arena, length, MADV_NOHUGEPAGE) : 0;
 }
 
 int map_empty(int page)

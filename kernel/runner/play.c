@@ -13,7 +13,7 @@
 #define HUGETLB_POOL "/sys/kernel/mm/hugepages/hugepages-2048kB/"
 #define PIN_BIAS 1024
 
-static const char *const memories[NR_MEMORIES] = { "anon", "zero", "file", "shared", "thp", "hugetlb" };
+static const char *const memories[NR_MEMORIES] = { "anon", "zero", "file", "shared", "thp", "hugetlb", "hugezero" };
 
 #define AS_NAME(constant, name) [constant] = name,
 static const char *const verbs[NR_STEP_VERBS] = { ACTOR_VERBS(AS_NAME) KERNEL_VERBS(AS_NAME) };
@@ -117,7 +117,7 @@ static void begin(void)
 	if ((error = ask(stage.actors, (struct order){ .verb = START }).error))
 		impossible("cannot map %s memory: %s", memories[stage.memory], strerror(error));
 	observe();
-	if (stage.memory == THP && !(stage.actors[0].pages[0].flags & COWCHECK_HUGE_ENTRY))
+	if (is_pmd_mapped(stage.memory) && !(stage.actors[0].pages[0].flags & COWCHECK_HUGE_ENTRY))
 		impossible("the kernel gave no transparent huge page%s", may_configure ? "" : "; try --configure");
 	print_state();
 }

@@ -17,6 +17,11 @@ bool is_device(int actor)
 	return actor == stage.nr_actors - 1;
 }
 
+bool is_pmd_mapped(enum memory memory)
+{
+	return memory == THP || memory == HUGE_ZERO;
+}
+
 bool is_thp(const struct cowcheck_page *page)
 {
 	return page->pages > 1 && (page->flags & (COWCHECK_ANON | COWCHECK_HUGETLB)) == COWCHECK_ANON;

@@ -23,7 +23,7 @@
 /* Beside the module's flags: the process has a mapping here, though its entry may be empty. */
 #define MAPPED 0x100000
 
-enum memory { ANON, ZERO, FILE_PRIVATE, FILE_SHARED, THP, HUGETLB, NR_MEMORIES };
+enum memory { ANON, ZERO, FILE_PRIVATE, FILE_SHARED, THP, HUGETLB, HUGE_ZERO, NR_MEMORIES };
 
 #define AS_CONSTANT(constant, name) constant,
 enum verb {
@@ -85,6 +85,7 @@ extern jmp_buf abandon;
 
 char *address_of(int page);
 bool is_device(int actor);
+bool is_pmd_mapped(enum memory memory);
 bool is_thp(const struct cowcheck_page *page);
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 __attribute__((noreturn, format(printf, 1, 2))) void impossible(const char *format, ...);

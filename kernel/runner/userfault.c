@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * An actor's use of userfaultfd. Its faults come as SIGBUS, or as an error from a system call, so the
- * actor is its own handler. A page is registered only while it is tracked, or while a page moves to it.
+ * actor is its own handler. A page is registered only while it is tracked, or while it is being filled.
  */
 #include "actor.h"
 
@@ -88,6 +88,23 @@ int notice(int page)
 {
 	noticed = true;
 	return untrack(page);
+}
+
+int supply(int page, uint64_t value)
+{
+	static uint64_t contents[HUGE / sizeof(value)];
+	struct cowcheck_page now = look_at(page);
+	bool tracked = mappings[page].tracked;
+	struct uffdio_copy request = { (uintptr_t)address_of(page), (uintptr_t)contents, mappings[page].length,
+				       tracked ? UFFDIO_COPY_MODE_WP : 0, 0 };
+
+	if (mappings[page].of_file || now.flags & (COWCHECK_PRESENT | COWCHECK_SWAPPED))
+		return 0;
+	contents[0] = value;
+	if (tracked)
+		return ioctl(userfaultfd(), UFFDIO_COPY, &request);
+	return enrol(page, UFFDIO_REGISTER_MODE_MISSING) || ioctl(userfaultfd(), UFFDIO_COPY, &request) ||
+	       withdraw(page);
 }
 
 /* A refusal is no error: the page stays where it was. */

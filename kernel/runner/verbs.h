@@ -24,6 +24,7 @@
 	X(PROTECT_RW, "protect rw") \
 	X(FORCE, "force") \
 	X(DONTNEED, "dontneed") \
+	X(SUPPLY, "supply") \
 	X(FAULT_ABSENT, "fault absent") \
 	X(DONTFORK, "dontfork") \
 	X(DOFORK, "dofork") \

@@ -44,13 +44,14 @@ _FURTHER = {
 FLAGS = {name: z3.Bool(name) for name in _FURTHER}
 
 _small = And(o.anon, Not(large), Not(hugetlb), Not(o.ksm))
+_zero = Not(Or(o.anon, FLAGS["absent"], FLAGS["file"], FLAGS["shared"]))
 KINDS = {
     "anon": And(_small, Not(o.in_swapcache)),
     "swapcache": And(_small, o.in_swapcache),
     "ksm": o.ksm,
     "hugetlb": And(hugetlb, o.anon),
     "large": And(large, Not(pmd)),
-    "pmd": pmd,
+    "pmd": And(large, pmd),
     "file": And(Not(o.anon), Not(FLAGS["absent"])),
     "absent": FLAGS["absent"],
 }
@@ -122,7 +123,7 @@ def exists(design: Design, features: tuple[str, ...]) -> Term:
         Implies(folio_mapcount == 1, one_mm),
         Implies(And(large, one_mm), And(o.mapcount == 1, Implies(pmd, folio_mapcount == 1))),
         Implies(FLAGS["shared"], Not(o.anon)),
-        Implies(pmd, And(FLAGS["entirely_mapped"], Not(FLAGS["partly_mapped"]))),
+        Implies(And(large, pmd), And(FLAGS["entirely_mapped"], Not(FLAGS["partly_mapped"]))),
     )
     return And(
         *(Not(sign) for sign, needs in signs if set(needs).isdisjoint(features)),
@@ -136,7 +137,9 @@ def exists(design: Design, features: tuple[str, ...]) -> Term:
             ),
             And(folio_mapcount == o.mapcount, folio_pages == 1, head_mapcount == o.mapcount),
         ),
-        Implies(Or(pmd, FLAGS["tail"], FLAGS["partly_mapped"], FLAGS["entirely_mapped"]), large),
+        # The huge zero page has a huge entry, and is no large folio.
+        Implies(And(pmd, Not(large)), And("thp" in features, "zero" in features, _zero)),
+        Implies(Or(FLAGS["tail"], FLAGS["partly_mapped"], FLAGS["entirely_mapped"]), large),
         Implies(o.swapcount > 0, o.in_swapcache),
         Implies(Or(o.exclusive, o.ksm, o.in_swapcache, large, FLAGS["lazyfree"]), o.anon),
         Implies(hugetlb, o.anon != FLAGS["absent"]),
@@ -172,6 +175,7 @@ def _fits(design: Design, rule: str, rung: Rung) -> Term:
         exists(design, rung.features),
         o.pins + gets <= rung.layout.refs,
         Or(one_mm, procs > 1),
+        Implies(pmd, pages > 1),
         If(present, If(large, folio, small), o.mapcount + o.swapcount <= procs * pages),
         Implies(large, swapped),
     )

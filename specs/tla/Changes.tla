@@ -5,7 +5,10 @@
 (* at each use, so actions name theirs by \E x \in {value}.                 *)
 EXTENDS Memory
 
-CONSTANT
+CONSTANTS
+    \* FALSE where no rule reads the flag of a folio's first page.
+    \* @type: Bool;
+    TracksHead,
     \* Whether the entries that replace a huge one take over its dirty bit.
     \* @type: Bool;
     PmdSplitKeepsDirty
@@ -57,7 +60,10 @@ Put(k, frames) ==
              folios   == {FolioOf(k, f) : f \in unmapped}
              left     == UNION {folio \in folios : \A m \in Mappings : k.pte[m].frame \notin folio}
              uncached == WithoutSlots(k, freed \cup left)
-         IN OnFrames(uncached, freed, LAMBDA f : FreeFrame)
+             heads    == {f \in freed : TracksHead /\ k.frame[f].index = 0 /\ k.frame[f].exclusive}
+             headless == UNION {FolioOf(k, f) : f \in heads}
+         IN OnFrames(uncached, freed \cup headless,
+                     LAMBDA f : IF f \in freed THEN FreeFrame ELSE [uncached.frame[f] EXCEPT !.head = TRUE])
 
 \* @type: ($memory, Int, $pte) => $memory;
 Replace(k, m, pte) ==
@@ -75,6 +81,16 @@ ReplaceAll(k, some, New(_)) ==
 \* @type: ($memory, Int, $pte) => $memory;
 CopyTo(k, m, pte) ==
     LET filled == [k EXCEPT !.frame[pte.frame] = CopyOf(k.frame[k.pte[m].frame])] IN Replace(filled, m, pte)
+
+\* The contents go into a new folio, under one huge entry. It may take the frames that they leave.
+\* @type: (Set(Int), Bool) => $memory;
+InHugePage(range, writable) ==
+    LET k     == ReplaceAll(mem, range, LAMBDA m : NoPte)
+        span  == Cardinality(range)
+        new   == {f \in Free(k) : Rank(f, Free(k)) < span}
+        folio == Min(Pool \ {k.frame[f].folio : f \in Pool})
+        made  == OnFrames(k, new, LAMBDA f : Subpage(folio, Rank(f, new), span, Sees(Nth(Rank(f, new), range))))
+    IN OnPtes(made, range, LAMBDA m : [Stored(PteTo(Nth(PageOf(m), new), TRUE), writable) EXCEPT !.pmd = TRUE])
 
 \* @type: ($memory, Int, Bool) => $memory;
 SetWritable(k, m, writable) ==

@@ -28,7 +28,8 @@ AllRequests == With("pins", PinRequests) \cup With("get", {get \in GetRequests :
 \* A reduction may drop requests that no rule tells apart.
 Requests == AllRequests
 
-Init == \E kind \in Mappable \cup (Features \cap {"thp", "hugetlb"}) : Start(kind, NumPages, {})
+Init == \E kind \in Mappable \cup (Features \cap {"thp", "hugetlb"}) \cup With("thp", With("zero", {"hugezero"})) :
+            Start(kind, NumPages, {})
 
 Running == {p \in Procs : \E m \in MappingsOf(p) : Mapped(m)}
 
@@ -50,7 +51,7 @@ ProcessStep ==
     \/ \E m \in With("mprotect", Huge) : MprotectWhole(m)
     \/ \E m \in Huge : PageOf(m) = 0 /\ UnmapAll(ProcOf(m))
     \/ \E m \in Mappings, kind \in Mappable : Map(m, kind)
-    \/ \E m \in Emptiable : Fill(m, FALSE, FALSE) \/ Fill(m, TRUE, FALSE)
+    \/ \E m \in Emptiable : Fill(m, FALSE, FALSE) \/ Fill(m, TRUE, FALSE) \/ \E value \in Values : Supply(m, value)
     \/ \E m \in Deniable : Deny(m)
     \/ \E m \in With("permissions", Mappings) :
           Protect(m, ~mem.vma[m].may_write) \/ (~mem.vma[m].may_write /\ \E value \in Values : Force(m, value))

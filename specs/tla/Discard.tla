@@ -1,6 +1,7 @@
 ------------------------------- MODULE Discard ------------------------------
-(* Advice that throws a page away now, or that tells fork to leave it out.  *)
-EXTENDS Tracking
+(* Advice that throws a page away now, or that tells fork to leave it out,  *)
+(* and userfaultfd putting a page where there is none.                      *)
+EXTENDS Faults
 
 \* MADV_DONTNEED: the mapping stays, and reads zeroes or its file again. References keep the old page.
 DontNeed(m) ==
@@ -10,6 +11,18 @@ DontNeed(m) ==
           /\ last' = Step("dontneed", m, 0, "", marking)
     /\ IF IsShared(m) THEN UNCHANGED eager
        ELSE EagerDiscard(m, IF mem.vma[m].backing = "file" THEN eager[FileAt(mem.vma[m].index)].value ELSE 0)
+
+\* mfill_atomic_install_pte, for UFFDIO_COPY. A handler that tracks the mapping asks for a mark.
+Supply(m, value) ==
+    /\ mem.pte[m].kind = "absent" /\ mem.vma[m].backing \in {"anon", "hugetlb"}
+    /\ \E marking \in {Consult("mark_on_supply", {n \in {m} : mem.vma[n].tracked}, Seen)} :
+       \E marked \in {mem.vma[m].tracked /\ Says(marking, m, TRUE)} :
+       \E opening \in {Consult("writable_on_supply", {m}, LAMBDA n : [Seen(n) EXCEPT !.uffd_wp = marked])} :
+       \E new \in Pick(Free(mem)) :
+       \E pte \in {Stored(PteTo(new, TRUE), Says(opening, m, mem.vma[m].may_write /\ ~marked))} :
+       \E page \in {NewPage(IF mem.vma[m].backing = "hugetlb" THEN "hugetlb" ELSE "small", 0)} :
+          /\ Store([mem EXCEPT !.pte[m] = [pte EXCEPT !.uffd = marked], !.frame[new] = page], m, new, value)
+          /\ last' = Step("supply", m, 0, "", marking \cup opening)
 
 \* @type: (Str, Int, $vma) => Bool;
 Advise(op, m, vma) ==

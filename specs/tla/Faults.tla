@@ -4,10 +4,13 @@
 (* under the page-table lock; the access that caused it is another.         *)
 EXTENDS Tracking
 
-CONSTANT
+CONSTANTS
     \* FALSE: a precopied page is neither mapped nor freed.
     \* @type: Bool;
-    PrecopyInstalls
+    PrecopyInstalls,
+    \* Whether a fault replaces the huge zero page by a huge page. Otherwise it splits the entry.
+    \* @type: Bool;
+    HugeZeroStaysHuge
 
 \* Through a mapping or a reference.
 Read(h) ==
@@ -112,15 +115,20 @@ Reuse(m, write, opens) ==
 Copies(m, reuse) == ~reuse /\ ~mem.pte[m].pmd /\ ~mem.pte[m].shared
 FramesFor(m, reuse) == IF Copies(m, reuse) THEN Pick(Free(mem)) ELSE {NoFrame}
 
+\* do_huge_zero_wp_pmd, which treats an unshare fault like a write fault.
+StaysHuge(m) == HugeZeroStaysHuge /\ mem.pte[m].pmd /\ FrameOf(m) = ZeroFrame
+
 BreakCow(m, write, opens, reuse, new) ==
     IF reuse THEN Reuse(m, write, opens)
     ELSE IF Copies(m, reuse) THEN CopyTo(mem, m, Faulted(Rebuilt(mem.pte[m], new), write, opens))
+    ELSE IF StaysHuge(m) THEN LET span == Span(mem, m) IN InHugePage(span, IF write THEN opens ELSE mem.vma[m].may_write)
     ELSE IF mem.pte[m].pmd THEN SplitPmd(mem, m)
     ELSE [mem EXCEPT !.pte[m] = Faulted(@, write, opens)]
 
 FaultEffect(m, reuse) ==
     LET f == mem.pte[m].frame IN
     IF reuse THEN "reused"
+    ELSE IF StaysHuge(m) THEN "copied"
     ELSE IF ~Copies(m, reuse) THEN (IF mem.pte[m].pmd THEN "split" ELSE "reopened")
     ELSE IF PageUnder(m).kind = "anon" /\ PtesOn(mem, f) = {m} /\ RefsOn(mem, f) = {} THEN "copied needlessly"
     ELSE "copied"

@@ -21,13 +21,13 @@ Precopies == FALSE
 ZeroWillDo == Has("zero") /\ \A m \in Mappings : PageOf(m) > 0 => FrameOf(m) # ZeroFrame
 StandsBy(h) ==
     /\ Precopies /\ h \in Mappings /\ PageOf(h) + 1 \in Pages
-    /\ ReadOnly(h) /\ ~InFolio(h) /\ RefsOn(mem, FrameOf(h)) = {}
+    /\ ReadOnly(h) /\ ~InFolio(h) /\ ~mem.pte[h].pmd /\ RefsOn(mem, FrameOf(h)) = {}
     /\ IF ZeroWillDo THEN FrameOf(h) = ZeroFrame ELSE ~PageUnder(h).exclusive /\ PageUnder(h).swap = "no"
 
 (* Nothing else but `one_mm` tells one page of a process from another. So a *)
 (* page outside the folio need be followed only if it is the first.         *)
 PagesDiffer == Precopies \/ \E rule \in DOMAIN FieldsRead : "one_mm" \in FieldsRead[rule]
-Followed(m) == PagesDiffer \/ PageOf(m) = 0 \/ InFolio(m)
+Followed(m) == PagesDiffer \/ PageOf(m) = 0 \/ InFolio(m) \/ mem.pte[m].pmd
 
 Held == {h \in Live \ Files : ~StandsBy(h)}
 

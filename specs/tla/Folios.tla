@@ -15,7 +15,7 @@ StaysSoft(entry) == entry.soft /\ ~(entry.dirty /\ MigrationSoftDirties)
 Shattered(f, entries) ==
     LET marked == GatherDirt(mem, f, entries)
         small  == OnFrames(marked, FolioOf(mem, f),
-                           LAMBDA g : [marked.frame[g] EXCEPT !.size = "small", !.folio = 0, !.index = 0, !.span = 1])
+                           LAMBDA g : [marked.frame[g] EXCEPT !.size = "small", !.head = FALSE, !.folio = 0, !.index = 0, !.span = 1])
     IN OnPtes(small, entries, LAMBDA n : [mem.pte[n] EXCEPT !.pmd = FALSE, !.hint = FALSE, !.soft = StaysSoft(mem.pte[n])])
 
 (* The step `op` asks for a split, after the decisions `because`. Each page *)

@@ -134,6 +134,14 @@ permit_on_fork(page) == page.may_write
 \* @type: $page => Bool;
 force_through(page) == ((page.exclusive /\ (~page.uffd_wp)) /\ (~page.soft_clean))
 
+\* true
+\* @type: $page => Bool;
+mark_on_supply(page) == TRUE
+
+\* may_write && !uffd_wp
+\* @type: $page => Bool;
+writable_on_supply(page) == (page.may_write /\ (~page.uffd_wp))
+
 \* !whole && !maybe_shared
 \* @type: $page => Bool;
 split_on_lazyfree(page) == ((~page.whole) /\ (~page.maybe_shared))
@@ -229,6 +237,8 @@ Answers(rule, page) ==
       [] rule = "writable_on_fault" -> writable_on_fault(page)
       [] rule = "permit_on_fork" -> permit_on_fork(page)
       [] rule = "force_through" -> force_through(page)
+      [] rule = "mark_on_supply" -> mark_on_supply(page)
+      [] rule = "writable_on_supply" -> writable_on_supply(page)
       [] rule = "split_on_lazyfree" -> split_on_lazyfree(page)
       [] rule = "free_on_lazyfree" -> free_on_lazyfree(page)
       [] rule = "drop_on_reclaim" -> drop_on_reclaim(page)

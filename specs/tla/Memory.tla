@@ -19,6 +19,7 @@ EXTENDS Layout, TLC
           size       "small", "hugetlb", or "thp" for the page `index` of the `span` pages of `folio`
           swap       "cached" if it is in the swap cache, else "no"
           dirty, lazyfree   flags of the folio, the same on each of its pages
+          head       the exclusive flag that was left on the folio's first page, once that is out of use
    slot   frame      its page in the swap cache, if any
           data       what is on disk
           merged     a KSM page was written to it
@@ -32,7 +33,7 @@ EXTENDS Layout, TLC
    @typeAlias: pte = { kind: Str, frame: Int, slot: Int, writable: Bool, exclusive: Bool, shared: Bool,
        pmd: Bool, dirty: Bool, hint: Bool, uffd: Bool, soft: Bool };
    @typeAlias: frame = { kind: Str, size: Str, data: Int, exclusive: Bool, swap: Str, dirty: Bool,
-       lazyfree: Bool, folio: Int, index: Int, span: Int };
+       lazyfree: Bool, head: Bool, folio: Int, index: Int, span: Int };
    @typeAlias: slot = { used: Bool, frame: Int, data: Int, merged: Bool, owner: Int };
    @typeAlias: ref = { kind: Str, frame: Int, write: Bool, waived: Bool, written: Bool };
    @typeAlias: memory = { vma: Int -> $vma, pte: Int -> $pte, frame: Int -> $frame, slot: Int -> $slot,
@@ -60,7 +61,7 @@ NoPte == [kind |-> "none", frame |-> NoFrame, slot |-> NoSlot, writable |-> FALS
           shared |-> FALSE, pmd |-> FALSE, dirty |-> Dirt(FALSE), hint |-> FALSE, uffd |-> FALSE, soft |-> FALSE]
 NoRef == [kind |-> "none", frame |-> NoFrame, write |-> FALSE, waived |-> FALSE, written |-> FALSE]
 FreeFrame == [kind |-> "free", size |-> "small", data |-> 0, exclusive |-> FALSE, swap |-> "no",
-              dirty |-> ~TracksPageDirt, lazyfree |-> FALSE, folio |-> 0, index |-> 0, span |-> 1]
+              dirty |-> ~TracksPageDirt, lazyfree |-> FALSE, head |-> FALSE, folio |-> 0, index |-> 0, span |-> 1]
 FreeSlot == [used |-> FALSE, frame |-> NoFrame, data |-> 0, merged |-> FALSE, owner |-> 0]
 
 \* What a store leaves, or else a load.

@@ -58,6 +58,7 @@ FinishMigration(m) ==
     /\ \E entries \in {EntriesOn(mem, FolioUnder(m), "migration")}, moves \in {Unheld(mem, FolioUnder(m)) /\ ~Interfered(m)} :
        \E opening \in {Consult("writable_on_migrate", entries, LAMBDA n : [Seen(n) EXCEPT !.exclusive = mem.pte[n].exclusive])} :
        \E k \in {Restored(entries, opening)}, new \in IF moves /\ ~IsLarge(m) THEN Pick(Free(mem)) ELSE {old} :
-          /\ mem' = IF new = old THEN k ELSE Relocated(k, old, new)
+          /\ mem' = IF moves /\ PageUnder(m).head THEN OnFrames(k, FolioUnder(m), LAMBDA f : [k.frame[f] EXCEPT !.head = FALSE])
+                    ELSE IF new = old THEN k ELSE Relocated(k, old, new)
           /\ last' = Step("migrate_finish", m, 0, IF moves THEN "migrated" ELSE "aborted", opening)
 =============================================================================

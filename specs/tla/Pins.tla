@@ -51,7 +51,7 @@ Take(m, r, request, slow) ==
              THEN Hold(IF slow /\ request.write THEN Touched(m) ELSE mem, m, r, request, "", forced \cup unshare)
              ELSE \E asked \in AskReuse(m, FALSE) : \E new \in FramesFor(m, Yes(asked)) :
                   \E k \in {BreakCow(m, FALSE, FALSE, Yes(asked), new)} :
-                     /\ Accessible(m) /\ (Yes(asked) \/ ~mem.pte[m].pmd)
+                     /\ Accessible(m) /\ (Yes(asked) \/ ~mem.pte[m].pmd \/ StaysHuge(m))
                      /\ Hold(k, m, r, request, FaultEffect(m, Yes(asked)), forced \cup unshare \cup asked)
 
 \* The unshare fault alone: it splits a huge entry, or the caller gives up after it.

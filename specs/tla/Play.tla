@@ -120,6 +120,7 @@ Execute(op, m) ==
       [] op = "protect rw"     -> Try(Protect(m, TRUE))
       [] op = "force"          -> TryForce(m, Now.value)
       [] op = "dontneed"       -> Try(DontNeed(m))
+      [] op = "supply"         -> Try(Supply(m, Now.value))
       [] op = "dontfork"       -> Try(DontFork(m))
       [] op = "dofork"         -> Try(DoFork(m))
       [] op = "wipeonfork"     -> Try(WipeOnFork(m))

@@ -15,15 +15,16 @@ Filled == {"anon", "thp", "hugetlb"}
 NewHome(m) == 1
 
 NewVma(kind, m) ==
-    [NoVma EXCEPT !.backing = IF kind \in {"zero", "thp"} THEN "anon" ELSE kind,
+    [NoVma EXCEPT !.backing = IF kind \in {"zero", "hugezero", "thp"} THEN "anon" ELSE kind,
                   !.index = IF kind \in {"file", "shared"} THEN PageOf(m) ELSE 0, !.home = NewHome(m)]
 
-\* What has been written has the frame `new`. "zero" and "file" have only been read.
+\* What has been written has the frame `new`. "zero", "hugezero" and "file" have only been read.
 NewPte(kind, a, new) ==
-    CASE kind = "zero"   -> PteTo(ZeroFrame, FALSE)
-      [] kind = "file"   -> PteTo(FileFrame(a), FALSE)
-      [] kind = "shared" -> [PteTo(FileFrame(a), TRUE) EXCEPT !.shared = TRUE]
-      [] OTHER           -> [PteTo(new, TRUE) EXCEPT !.pmd = (kind = "thp")]
+    CASE kind = "zero"     -> PteTo(ZeroFrame, FALSE)
+      [] kind = "hugezero" -> [PteTo(ZeroFrame, FALSE) EXCEPT !.pmd = TRUE]
+      [] kind = "file"     -> PteTo(FileFrame(a), FALSE)
+      [] kind = "shared"   -> [PteTo(FileFrame(a), TRUE) EXCEPT !.shared = TRUE]
+      [] OTHER             -> [PteTo(new, TRUE) EXCEPT !.pmd = (kind = "thp")]
 
 \* The first process maps `pages` pages of one kind of memory, and has touched all but `untouched`.
 \* @type: (Str, Int, Set(Int)) => Bool;

@@ -34,7 +34,7 @@ TellingNoises(rule, m, page) ==
 (* are equal, and the zero page's use. So from every state a write of a new *)
 (* value is tried and judged, but the search goes on only after writes of   *)
 (* Content. That is 1 wherever a step might wrongly leave zeroes.           *)
-OneValue == last.op \in {"write", "force"} => Sees(last.by) = Content
+OneValue == last.op \in {"write", "force", "supply"} => Sees(last.by) = Content
 
 -----------------------------------------------------------------------------
 (* The view: a state without its names. Once the references are numbered,   *)

@@ -97,7 +97,7 @@ Inspect(k, m) ==
         partly_mapped   |-> large /\ Cardinality({k.pte[n].frame : n \in ptes}) < page.span,
         entirely_mapped |-> large /\ \E n \in ptes : k.pte[n].pmd,
         tail            |-> page.index > 0,
-        head_exclusive  |-> IF large /\ heads # {} THEN \E f \in heads : k.frame[f].exclusive ELSE page.exclusive,
+        head_exclusive  |-> IF large THEN page.head \/ \E f \in heads : k.frame[f].exclusive ELSE page.exclusive,
         head_mapcount   |-> IF large THEN Mapcount(heads) ELSE count,
         may_write       |-> vma.may_write,
         shared          |-> pte.shared,

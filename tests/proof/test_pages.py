@@ -6,18 +6,21 @@ from functools import cache
 import pytest
 import z3
 from census import census
-from support import variant
+from support import CORE, variant
 
 from cowcheck.core.rung import Layout, Rung
 from cowcheck.smt.cop import pages
-from cowcheck.systems.cow.search import plan
+from cowcheck.systems.cow.search import plan, slices
 
 pytestmark = [pytest.mark.needs("java"), pytest.mark.xdist_group("pages")]
 
-LINUX = variant("linux-6.12")
+LINUX = variant("linux-6.12", features=[name for name in CORE if name != "swap"])
 CASES = {
     "two pages": (LINUX, plan.TWO_PAGES),
-    "three processes": (replace(LINUX, features=tuple({*LINUX.features} - {"thp"})), Layout(3, 1, 2)),
+    "three processes": (variant("linux-6.12", features=slices.PLAIN), Layout(3, 1, 2)),
+    "a folio in swap": (variant("linux-6.12", features=["swap", "thp"]), plan.TWO_PAGES),
+    "empty entries": (variant("linux-7.3", features=["lazyfree", "tracking"]), plan.SMALLEST),
+    "permissions": (variant("linux-7.3", features=["permissions", "file", "numa"]), plan.SMALLEST),
     "three on a folio": (variant("linux-6.12", features=["pins", "mprotect", "thp"]), Layout(3, 2, 1)),
     "precopy": (variant(features=["pins", "ksm", "zero", "thp"], precopy_next="!exclusive"), plan.TWO_PAGES),
     "one_mm": (variant("folio-accounting", features=["ksm", "swap", "thp"]), plan.TWO_PAGES),

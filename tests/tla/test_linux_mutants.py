@@ -4,7 +4,7 @@ from dataclasses import replace
 from random import Random
 
 import pytest
-from support import TIMEOUT, check, variant
+from support import CORE, TIMEOUT, check, variant
 
 from cowcheck.core.model import Request
 from cowcheck.questions import diff, mutants
@@ -14,7 +14,7 @@ from cowcheck.systems.cow.search import plan
 
 pytestmark = pytest.mark.needs("java")
 
-LINUX = variant("linux-6.12")
+LINUX = variant("linux-6.12", features=CORE)
 MUTANTS = {f"{each.target}: {each.text}": each for each in mutants.generate(LINUX)}
 SAMPLE = Random(12).sample(sorted(MUTANTS), 6)
 # Processes, pages, pins, features and focus: small bounds searched in full, and larger ones than diff has.
@@ -65,4 +65,6 @@ def test_a_diff_that_never_has_two_pages_is_found_out(monkeypatch):
     monkeypatch.setattr(plan, "joins_pages", lambda _: False)
     monkeypatch.setattr("cowcheck.smt.cop.steering._LARGER", [])
     with pytest.raises(AssertionError, match="a false pass"):
-        assert_diff_is_right(variant("linux-6.12", writable_on_mprotect="(exclusive && !hugetlb) || large"))
+        assert_diff_is_right(
+            variant("linux-6.12", features=CORE, writable_on_mprotect="(exclusive && !hugetlb) || large")
+        )

@@ -136,6 +136,13 @@ _PERMISSIONS = {
         "let a forced store through a read-only entry, with no fault",
         "exclusive && !uffd_wp && !soft_clean", "permissions", _BY_PTE),
 }
+_SUPPLY = {
+    "mark_on_supply": _usual(
+        "mark the entry of a page that userfaultfd supplies to a tracked mapping", "true", "tracking",
+        ("absent",), any_entry=True),
+    "writable_on_supply": _usual(
+        "map the supplied page writable", "may_write && !uffd_wp", "", ("absent",), any_entry=True),
+}
 _LAZYFREE = {
     "split_on_lazyfree": _asked(
         "have MADV_FREE split a large folio", "!whole && !maybe_shared", "lazyfree", _LARGE,
@@ -184,4 +191,5 @@ _PLACEMENT = {
         "map the page writable at a hinting fault", "exclusive", "numa", ("anon", "swapcache", *_LARGE)),
 }
 # fmt: on
-RULES = _COPY_ON_PIN | _WRITE_BITS | _SWAP | _FOLIOS | _PERMISSIONS | _LAZYFREE | _TRACKING | _PLACEMENT
+RULES = _COPY_ON_PIN | _WRITE_BITS | _SWAP | _FOLIOS | _PERMISSIONS
+RULES |= _SUPPLY | _LAZYFREE | _TRACKING | _PLACEMENT

@@ -45,6 +45,9 @@ OPTIONS = {
     "precopy_installs": Option(True, "a precopied page is mapped; otherwise it is forgotten"),
     "swapin_goes_on": Option(False, "a write fault goes on from swap-in to breaking copy-on-write"),
     "pmd_split_keeps_dirty": Option(True, "the PTEs that replace a huge entry take over its dirty bit"),
+    "huge_zero_stays_huge": Option(
+        False, "a fault replaces the huge zero page by a huge page, with no split"
+    ),
     "migration_soft_dirties": Option(False, "a dirty PTE comes back from migration or a split as soft-dirty"),
     "hint_saves_write": Option(False, "a NUMA hinting entry remembers its write bit"),
     "gup_follows_hints": Option(False, "a reference is taken through a hinting entry, with no fault"),
@@ -59,6 +62,7 @@ OPTION_FEATURES = {
     "writable_on_read_swapin": "swap",
     "swapin_goes_on": "swap",
     "pmd_split_keeps_dirty": "thp",
+    "huge_zero_stays_huge": "thp",
     "migration_soft_dirties": "tracking",
     "hint_saves_write": "numa",
     "gup_follows_hints": "numa",

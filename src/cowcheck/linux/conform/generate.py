@@ -33,7 +33,7 @@ _TOURS = {
 NOISES = ("transient", "contended", "false_pin")
 _MAX_PROCESSES = 3
 _MAX_REFERENCES = 3
-_MEMORIES = {"anon": 8, "zero": 1, "file": 1, "shared": 0.5, "thp": 5, "hugetlb": 1}
+_MEMORIES = {"anon": 8, "zero": 1, "file": 1, "shared": 0.5, "thp": 5, "hugetlb": 1, "hugezero": 0.7}
 
 
 def generate(design: Design, count: int, seed: int, timeout: float, release: str = "") -> list[Scenario]:
@@ -162,6 +162,8 @@ class _Wanderer:
             return [self._noisy(step)] if len(scenario.processes) < _MAX_PROCESSES else []
         if page in self.builder.unmapped[step.actor] and not operation.every_page:
             return [replace(step, verb="map", how=random.choice(MAPPABLE))]
+        if step.verb == "supply" and random.random() < 0.8:
+            return [replace(step, verb="dontneed"), self._noisy(step)]
         if operation.operands == Operands.TARGET:
             target = random.choice([other for other in (*self.pages, 1) if other != page] or [0])
             self.pages = sorted({*self.pages, target})

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntFlag
 
 from cowcheck.linux.boot.machine import Machine, Session, complaint
@@ -162,7 +162,7 @@ def _fill(transcript: Transcript, lines: list[str]) -> None:
         kind, _, rest = line.partition(" ")
         if kind == "p":
             holder, *numbers = (int(word, 16) for word in rest.split())
-            now.pages[holders[holder]] = Page(*numbers)
+            now.pages[holders[holder]] = _page(numbers)
         elif kind == "read":
             now.read = int(rest)
         elif kind in ("noticed", "refused", "declined", "waited"):
@@ -188,4 +188,11 @@ def _fill(transcript: Transcript, lines: list[str]) -> None:
         transcript.stop(program.obstacle(scenario)[1] or "the runner skipped it")
 
 
+def _page(numbers: Sequence[int]) -> Page:
+    """The small zero page and every part of the huge one count as one frame."""
+    page = Page(*numbers)
+    return replace(page, frame=_ZERO_FRAME) if page.has(Flag.ZERO) else page
+
+
+_ZERO_FRAME = -1
 _NONE = Page(0, 0, 0, 0, 0, 0)

@@ -499,6 +499,15 @@ _TABLE = (
         weight=2,
     ),
     Operation(
+        "supply",
+        "fills an empty entry of anonymous memory with a new page that holds the number, by UFFDIO_COPY",
+        Operands.VALUE,
+        features=EMPTYING_FEATURES,
+        says={"": "has userfaultfd supply {new}, which holds {value}"},
+        idle="this is no empty entry of anonymous memory",
+        weight=2,
+    ),
+    Operation(
         "fault absent",
         "is `fault read` on an empty entry",
         features=EMPTYING_FEATURES,

@@ -11,7 +11,9 @@ from cowcheck.host import textfile
 from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands, Operation
 
 MAPPABLE = tuple(Operands.MEMORY.value.split("|"))
-MEMORIES = (*MAPPABLE, "thp", "hugetlb")
+MEMORIES = (*MAPPABLE, "thp", "hugetlb", "hugezero")
+# These start under a huge entry.
+PMD_MAPPED = ("thp", "hugezero")
 NOISES = ("transient", "contended", "false_pin", "false_share", "clean", "stranger")
 MAX_STEPS = 2000
 MAX_ACTORS = 64
@@ -126,7 +128,7 @@ class Scenario:
     def is_huge(self) -> bool:
         """Whether its pages are some of those that one huge entry can map."""
         collapses = any(step.verb == "collapse" for step in (self.outline or self).steps)
-        return self.memory == "thp" or (collapses and self.memory in ("anon", "zero"))
+        return self.memory in PMD_MAPPED or (collapses and self.memory in ("anon", "zero"))
 
 
 def load(path: Path) -> Scenario:
@@ -267,7 +269,7 @@ class Builder:
             raise BadInput("'memory' may appear once, before the first step", where)
         self.scenario.memory, self.has_memory = kind, True
         if size:
-            if not (sized := re.fullmatch(r"(?:thp|anon|zero) of (?!0*[01] )([0-9]+) pages", text)):
+            if not (sized := re.fullmatch(r"(?:thp|hugezero|anon|zero) of (?!0*[01] )([0-9]+) pages", text)):
                 raise BadInput("expected 'memory KIND', or 'memory thp of N pages' with N at least 2", where)
             self.scenario.folio_pages = _number(sized[1], MAX_PAGES_USED, "folio size", where)
 

@@ -27,7 +27,7 @@ class Script:
             step = replace(step, how="write" if state.pte[by]["writable"] else "swapin")
         elif op in ("fault_absent", "fault_numa"):
             step = replace(step, how="write" if effect == "write" else "read")
-        elif op == "force":
+        elif op in ("force", "supply"):
             step = replace(step, value=state.sees(by))
         elif op == "write":
             step = replace(step, value=state.sees(by))

@@ -12,6 +12,7 @@ _MEMORY = {
     "shared": "a file, shared",
     "thp": "a transparent huge page",
     "hugetlb": "a hugetlb page",
+    "hugezero": "the huge zero page",
 }
 _FAULT_EFFECTS = {
     "reused": "reuses {old}",

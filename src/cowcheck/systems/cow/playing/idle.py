@@ -11,7 +11,9 @@ _AWAY = {
     "absent": "the entry is empty",
 }
 # These act on a mapping or its entry, whatever that leads to.
-_ANY_ENTRY = ("protect", "force", "dontneed", "dontfork", "dofork", "wipeonfork", "untrack", "swapoff")
+_ANY_ENTRY = (
+    "protect", "force", "dontneed", "supply", "dontfork", "dofork", "wipeonfork", "untrack", "swapoff",
+)  # fmt: skip
 _ANONYMOUS_ONLY = ("swapout", "migrate", "merge", "numa", "lazyfree")
 
 

@@ -14,7 +14,7 @@ from cowcheck.engines.tla.values import unparse
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.operations import FEATURES, Operands, Runner
 from cowcheck.systems.cow.playing.playback import Moment, Playback, holder_number
-from cowcheck.systems.cow.scenario import NOISES, Scenario, Step
+from cowcheck.systems.cow.scenario import NOISES, PMD_MAPPED, Scenario, Step
 from cowcheck.systems.cow.state import State
 
 # Every state is as large as the largest scenario of its batch needs, so a batch is limited by that product.
@@ -62,7 +62,7 @@ def pages_for(designs: Sequence[Design], scenario: Scenario) -> list[int]:
 
 def beginning(scenario: Scenario, pages: list[int]) -> dict[str, Any]:
     """The rest of the range that a collapse takes has never been touched."""
-    has_rest = scenario.is_huge and scenario.memory != "thp" and not scenario.folio_pages
+    has_rest = scenario.is_huge and scenario.memory not in PMD_MAPPED and not scenario.folio_pages
     untouched = {number for number, page in enumerate(pages, 1) if has_rest and page not in scenario.pages}
     return {"memory": scenario.memory, "pages": len(pages), "untouched": untouched}
 

@@ -1,5 +1,6 @@
 """What happened when a design played a scenario."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,15 +71,21 @@ class Playback(ScenarioOutcome):
     def copied(self) -> list[int]:
         """The page of each copy, which may be one that the scenario does not name."""
         copying = {("precopy_next", True), ("share_on_fork", False)}
-        mappings, filling = [], self._filling
+        mappings: list[int] = []
+        filling = self._filling
         for moment in self.moments:
             state = moment.state
             if moment.step in filling:
                 continue
             if state.last["op"] != "fork" and state.last["effect"].startswith("copied"):
-                mappings.append(state.last["by"])
+                mappings += self._span(state, state.last["by"])
             mappings += [made["at"] for made in state.decisions if (made["rule"], made["answer"]) in copying]
         return [self.pages[self.layout.page_of(mapping)] for mapping in mappings]
+
+    def _span(self, state: State, mapping: int) -> Sequence[int]:
+        """The mappings under the same entry. Only the huge zero page is ever copied whole."""
+        first = mapping - self.layout.page_of(mapping)
+        return range(first, first + len(self.pages)) if state.pte[mapping]["pmd"] else [mapping]
 
     @property
     def copies(self) -> int:
