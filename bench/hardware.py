@@ -1,35 +1,17 @@
 """Each proof for all sizes beside the last release's and beside a bounded search, and its memory."""
 
 import os
-import subprocess
-import tempfile
-from pathlib import Path
-from statistics import median
+from functools import partial
 
-from harness import goal, run
+from harness import against_the_release, goal, run
 
 from cowcheck.questions import claims
-
-RELEASE = "adf6910"
 
 
 def cpu_to_prove(name: str, **settings: str) -> float:
     before = sum(os.times()[2:4])
     assert run("prove", name, "--no-cache", **settings).answer["verdict"] == "proved"
     return sum(os.times()[2:4]) - before
-
-
-def against_the_release() -> None:
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=Path(__file__).parents[1], capture_output=True)
-    if archive.returncode:
-        print(f"skipped  the comparison with {RELEASE}, which this checkout lacks", flush=True)
-        return
-    with tempfile.TemporaryDirectory() as release:
-        subprocess.run(["tar", "-x", "-C", release], input=archive.stdout, check=True)
-        for name in ("lelantus", "cowlight"):
-            # The median also drops the run in which Python compiles the release.
-            ratios = [cpu_to_prove(name) / cpu_to_prove(name, PYTHONPATH=f"{release}/src") for _ in range(3)]
-            goal(f"prove {name} / the same in {RELEASE}, in CPU time", median(ratios), at_most=3)
 
 
 def memory() -> None:
@@ -52,6 +34,7 @@ def against_a_search() -> None:
 
 
 if __name__ == "__main__":
-    against_the_release()
+    for system in ("lelantus", "cowlight"):
+        against_the_release(partial(cpu_to_prove, system), f"the CPU time of prove {system}", at_most=3)
     memory()
     against_a_search()

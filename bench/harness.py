@@ -18,6 +18,8 @@ import psutil
 from cowcheck.engines.tla import tlc
 from cowcheck.host.paths import cache_dir
 
+RELEASE = "adf6910"
+
 # Commands run here, and keep their results here, so that nothing is cached from before.
 _SCRATCH = tempfile.TemporaryDirectory(prefix="cowcheck-bench-")
 for _shared in ("tlc", "coq", "kernels", "kernel-builds"):
@@ -62,6 +64,19 @@ def run(*arguments: str | Path, **settings: str) -> Run:
     if child.returncode not in (0, 1):
         sys.exit(f"no answer from {arguments}: {b''.join(output).decode()}")
     return Run(seconds, peak >> 20, json.loads(output[0].splitlines()[0]))
+
+
+def against_the_release(seconds: Callable[..., float], what: str, at_most: float) -> None:
+    """`seconds` measures something, with any settings that it is given."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=Path(__file__).parents[1], capture_output=True)
+    if archive.returncode:
+        print(f"skipped  {what}, since this checkout lacks {RELEASE}", flush=True)
+        return
+    with tempfile.TemporaryDirectory() as release:
+        subprocess.run(["tar", "-x", "-C", release], input=archive.stdout, check=True)
+        # The median also drops the run in which Python compiles the release.
+        ratios = [seconds() / seconds(PYTHONPATH=f"{release}/src") for _ in range(3)]
+    goal(f"{what} / the same in {RELEASE}", median(ratios), at_most=at_most)
 
 
 def command(*arguments: str | Path, repeats: int = 1) -> float:

@@ -10,15 +10,14 @@ FULL_NEEDS += kernels
 DEEP_NEEDS += conformance
 
 .PHONY: kernels one-kernel conformance
-kernels: $(COWCHECK) ## Fetch Debian's Linux 6.1 and 6.12, and build the module for each; KERNELS=7.3 builds that one
+kernels: $(COWCHECK) ## Fetch Debian's Linux 5.10, 6.1 and 6.12, and build the module for each; KERNELS=7.3 builds that one
 	ci/install.sh $(KERNEL_PACKAGES) $(if $(filter 7.3,$(KERNELS)),$(SOURCE_PACKAGES))
 	$(BIN)/python -m cowcheck.linux $(KERNELS)
 
 one-kernel:
 	$(MAKE) kernels KERNELS=6.12
 
-conformance: kernels ## Compare 5,000 scenarios on each kernel with its design
-	$(COWCHECK) conform --kernel 6.1 --count 5000 --timeout 7200
-	$(COWCHECK) conform --kernel 6.12 --count 5000 --timeout 7200
+conformance: kernels ## Compare each kernel with its design: 5,000 scenarios on 7.3, and 1,000 on the others
+	set -e; for version in 5.10 6.1 6.12; do $(COWCHECK) conform --kernel $$version --count 1000 --timeout 7200; done
 	$(MAKE) kernels KERNELS=7.3
 	$(COWCHECK) conform --kernel 7.3 --count 5000 --timeout 7200

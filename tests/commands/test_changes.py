@@ -52,16 +52,21 @@ def test_one_timeout_is_for_the_whole_diff(write):
     late = write("x.toml", 'extends = "linux-6.12"\n[rules]\nshare_on_fork = "!maybe_pinned"')
     bounds = ["--procs", "4", "--pages", "3"]
     found = answer("diff", "linux-6.12", late, *bounds, "--timeout", "5", exits=3, COWCHECK_HEAP="1000g")
-    assert len(found["unsettled"]) == 8
+    assert len(found["unsettled"]) == len(variant("linux-6.12").properties)
     assert found["costs"] is None
 
 
 def test_a_fault_that_no_search_can_reach_gets_no_pass(write):
-    base = 'extends = "relcop"\nfeatures = ["mprotect", "thp"]\n'
-    new = write("new.toml", base + '[rules]\nwritable_on_mprotect = "exclusive || pmd"')
-    found = answer("diff", write("old.toml", base), new, exits=3)
-    assert "the model splits first" in found["reasons"][0]
-    assert found["unexercised"] == ["writable_on_mprotect: `pmd` is never true"]
+    new = write("new.toml", SAFE + '[rules]\nreuse_on_write = "exclusive || mapcount == 40"')
+    found = answer("diff", write("old.toml", SAFE), new, exits=3)
+    assert "larger counts" in found["reasons"][0]
+
+
+def test_a_long_diff_stops_at_the_first_search_that_breaks_and_claims_nothing_of_the_rest(write):
+    new = write("new.toml", 'extends = "linux-7.3"\n[rules]\nwritable_on_numa = "true"')
+    found = answer("diff", "linux-7.3", new, exits=1)
+    assert "isolation" in found["broken"]
+    assert {verdicts["new"] for verdicts in found["verdicts"].values()} == {"violated", "inconclusive"}
 
 
 def test_plain_output_fits_in_an_email_and_marks_the_change(write):

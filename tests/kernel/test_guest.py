@@ -31,8 +31,8 @@ def test_the_module_builds_without_a_warning(guest):
 
 
 def test_the_kernel_does_what_its_design_does(version):
-    result = answer("conform", "--kernel", version, "--count", "300")
-    assert (result["agreed"], result["design"]) == (300, f"linux-{version}")
+    result = answer("conform", "--kernel", version, "--count", "400")
+    assert (result["agreed"], result["design"]) == (400, f"linux-{version}")
 
 
 @only["6.1"]

@@ -8,11 +8,12 @@ import pytest
 from support import ROOT, TIMEOUT, answer, replace_once, variant
 
 from cowcheck.core.rung import Layout, Rung
+from cowcheck.core.vocabulary import TWO_PAGE_FEATURES
 from cowcheck.engines.tla import tlc
 from cowcheck.host.paths import KERNEL, SPECS
 from cowcheck.systems.cow import operations, scenario
 from cowcheck.systems.cow.operations import FEATURES, OPERATIONS, Runner
-from cowcheck.systems.cow.search import plan
+from cowcheck.systems.cow.search import plan, slices
 
 
 def disagreements_with_play(table, text):
@@ -34,7 +35,9 @@ def test_the_spec_has_the_same_features():
 def fired(features):
     """The actions, each with its effects, that TLC takes for Linux."""
     design = variant("linux-6.12", features=features)
-    rung = Rung(Layout(2, 2 if "thp" in features else 1, 1), design.features, focused=True)
+    rung = Rung(
+        Layout(2, 2 if set(features) & set(TWO_PAGE_FEATURES) else 1, 1), design.features, focused=True
+    )
     files = plan.files(design, rung, ["no_leak"])
     outcome = tlc.run(files, plan.module_name(design), timeout=TIMEOUT, brief=True)
     assert outcome.finished, outcome.failure
@@ -51,9 +54,20 @@ def test_a_feature_adds_just_the_steps_that_the_table_says(feature):
     assert disagreements_with_search([feature], fired([feature])) == set()
 
 
+# Together these have every step with every effect, and far fewer states than all features at once.
+TELLING = [
+    slices.PLAIN,
+    ("mprotect", "swap", "migration", "thp"),
+    ("permissions", "tracking", "numa"),
+    ("lazyfree", "thp"),
+    ("discard", "remap", "ksm"),
+    ("pins", "collapse"),
+]
+
+
 @pytest.mark.needs("java")
 def test_every_step_has_a_sentence_and_every_sentence_a_step():
-    taken = fired(list(FEATURES))
+    taken = set().union(*map(fired, TELLING))
     told = {(each.action, effect) for each in OPERATIONS.values() for effect in each.says}
     assert all(operations.recorded(*step).says for step in taken)
     assert {(action, effect) for action, effect in told if effect} <= taken
@@ -81,7 +95,9 @@ def test_an_operation_is_read_and_printed_under_its_name(name):
     }
     words = " ".join(operands.get(word, word) for word in OPERATIONS[name].usage.split())
     line = f"{'held' if name == 'release' else 'parent'}: {words}"
-    unmap = "parent: unmap\n" if name == "map" else ""
+    unmap = {"map": "parent: unmap\n", "remap": "parent: unmap at 1\n", "move": "parent: unmap at 1\n"}.get(
+        name, ""
+    )
     step = scenario.parse(f"parent: pin rw as held\n{unmap}{line}", "").steps[-1]
     assert (step.operation.name, str(step)) == (name, line)
 
@@ -123,7 +139,7 @@ def test_a_new_operation_takes_one_python_file(package, write):
     table, specs = package / "systems/cow/operations.py", package / "data/specs/tla"
     replace_once(table, "_TABLE = (\n", f"_TABLE = (\n{ROW}")
     replace_once(table, "\nFEATURES = {\n", '\nFEATURES = {\n"careless": "a careless kernel",\n')
-    replace_once(specs / "Processes.tla", "\n\\* change_pte_range", f"{ACTION}\n\\* change_pte_range")
+    replace_once(specs / "Processes.tla", "\n\\* zap_huge_pmd", f"{ACTION}\n\\* zap_huge_pmd")
     replace_once(specs / "Cow.tla", '{"pins",', '{"careless", "pins",')
     step = '\n    \\/ \\E m \\in With("careless", Mappings) : Unprotect(m)'
     replace_once(specs / "Cow.tla", "ProcessStep ==", f"ProcessStep =={step}")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support import answer, check, cowcheck, shipped, variant
+from support import CORE, answer, check, cowcheck, shipped, variant
 
 from cowcheck.questions import design as designs
 from cowcheck.smt.cop import steering, transients
@@ -15,6 +15,17 @@ FOLIO = ["pins", "mprotect", "swap", "thp"]
 # Each with the processes and pages that it takes.
 HIDDEN = {
     "a large folio and mprotect": (variant(features=FOLIO, writable_on_mprotect="exclusive || large"), 2, 2),
+    "a huge entry and mprotect": (variant(features=FOLIO, writable_on_mprotect="exclusive || pmd"), 2, 2),
+    "the huge zero page": (
+        variant(features=["pins", "zero", "thp"], unshare_on_read_pin="!exclusive && (anon || !pmd)"),
+        2,
+        2,
+    ),
+    "four mappings, one tracked": (
+        variant(features=["tracking"], reuse_on_write="exclusive || (mapcount == 4 && soft_clean)"),
+        4,
+        1,
+    ),
     "precopy and swap": (variant(features=["pins", "swap"], precopy_next="in_swapcache"), 2, 2),
     "precopy and KSM": (variant(features=["pins", "ksm", "zero"], precopy_next="exclusive"), 2, 2),
     "one process with a page twice": (
@@ -80,17 +91,10 @@ def test_every_two_features_meet(name, focus):
     assert coverage.gaps(design, plan.ladder(design, {}, focus)) == []
 
 
-def test_every_rule_meets_every_kind_of_page_that_the_model_gives_it():
-    design = variant("linux-6.12", precopy_next="!exclusive")
+def test_every_rule_meets_every_kind_of_page():
+    design = variant("linux-6.12", features=CORE, precopy_next="!exclusive")
     result = check(design, bounds={}, except_known=True, focus=True)
-    assert result.verdict == "holds"
-    assert [gap.partition(" ")[0] for gap in result.not_covered if gap.endswith("splits first")] == [
-        "reuse_on_swapin",
-        "unmap_on_swap",
-        "unmap_on_migrate",
-        "writable_on_mprotect",
-    ]
-    assert len(result.not_covered) == 4
+    assert (result.verdict, result.not_covered) == ("holds", [])
 
 
 def test_small_bounds_say_what_they_leave_out():
@@ -101,21 +105,13 @@ def test_small_bounds_say_what_they_leave_out():
     assert any(gap.startswith("precopy_next on small anonymous pages") for gap in gaps)
 
 
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        ({"reuse_on_write": "exclusive || mapcount == 40"}, "larger counts"),
-        ({"writable_on_mprotect": "exclusive || pmd"}, "the model splits first"),
-        ({"unmap_on_swap": "large || !maybe_pinned"}, "the model splits first"),
-    ],
-)
-def test_a_fault_that_no_search_can_reach_is_named(change, words):
-    design = variant(features=FOLIO, **change)
+def test_a_fault_that_no_search_can_reach_is_named():
+    design = variant(features=FOLIO, reuse_on_write="exclusive || mapcount == 40")
     [doubt] = steering.leads(design, plan.ladder(design, {})).doubts
-    assert words in doubt and next(iter(change)) in doubt
+    assert "larger counts" in doubt and "reuse_on_write" in doubt
 
 
-@pytest.mark.parametrize("name", ["linux-6.1", "linux-6.12", "relcop", "folio-accounting"])
+@pytest.mark.parametrize("name", ["linux-6.1", "linux-6.12", "linux-7.3", "relcop", "folio-accounting"])
 def test_a_shipped_design_needs_no_steering(name):
     design = designs.load(name)
     assert steering.leads(design, plan.ladder(design, {})) == steering.Leads()

@@ -49,7 +49,7 @@ def test_the_focus_loses_no_state_of_one_part_and_no_decision(case):
 @pytest.mark.parametrize(
     ("right", "wrong", "case"),
     [
-        (r" \/ (InFolio(g) /\ InFolio(h))", "", "large folio"),
+        ("Place(h) == IF InFolio(h) THEN", "Place(h) == IF FALSE THEN", "large folio"),
         (r"/\ Precopies /\ h \in Mappings", "/\\ FALSE", "precopy beside the zero page"),
     ],
     ids=["a folio is not one part", "no page stands by"],

@@ -1,7 +1,7 @@
 """The reduced search against the plain one."""
 
 import pytest
-from support import SMALLEST, shipped, variant
+from support import CORE, SMALLEST, shipped, variant
 
 from cowcheck.core.model import Request
 from cowcheck.questions import design as designs
@@ -34,10 +34,14 @@ def assert_plain_agrees(design, bounds, reduced):
         assert (reduced.never_fired, reduced.witnesses) == (plain.never_fired, plain.witnesses)
 
 
+def core_of(name):
+    return variant(name, features=[each for each in designs.load(name).features if each in CORE])
+
+
 @pytest.mark.parametrize("name", shipped("cow"))
 def test_both_agree(name):
     """Where a design holds, two processes have too many plain states for a quick test."""
-    design = designs.load(name)
+    design = core_of(name)
     holds = verify.prove(design, 60).verdict == "proved" or name.startswith(("folio", "precopy"))
     bounds = SMALLEST | {"procs": 1 if holds else 2}
     assert_plain_agrees(design, bounds, search(design, bounds, reduction=True))
@@ -48,7 +52,16 @@ def test_both_agree_on_fork_and_pins():
     assert_plain_agrees(design, SMALLEST, search(design, SMALLEST, reduction=True))
 
 
+@pytest.mark.parametrize("feature", ["permissions", "discard", "lazyfree", "tracking", "numa"])
+def test_both_agree_on_a_further_feature(feature):
+    design = variant("linux-7.3", features=[feature])
+    bounds = SMALLEST | {"pins": 0}
+    assert_plain_agrees(design, bounds, search(design, bounds, reduction=True))
+
+
 WITH_TWO_PAGES = {
+    "collapse": (variant("linux-7.3", features=["collapse"]), {"procs": 1, "pages": 2, "pins": 0}),
+    "remap": (variant("linux-7.3", features=["remap"]), {"procs": 1, "pages": 2, "pins": 0}),
     "a folio, forked": (variant(features=["thp"]), TWO_PAGES | {"pins": 0}),
     "a folio, pinned": (variant(features=["pins", "thp"]), TWO_PAGES | {"procs": 1}),
     "merging in one process": (variant(features=["pins", "ksm"]), TWO_PAGES | {"procs": 1}),
@@ -69,7 +82,7 @@ def test_both_agree_with_two_pages(case):
 
 
 def test_a_view_that_forgets_huge_entries_disagrees_only_with_two(seed_fault):
-    seed_fault("Reductions", "ELSE NameOf(m)]", "ELSE NameOf(m), !.pmd = FALSE]")
+    seed_fault("Reductions", "ELSE NameOf(m), ", "ELSE NameOf(m), !.pmd = FALSE, ")
     design = variant(features=["thp"], reuse_on_write="exclusive || (large && !pmd && folio_mapcount == 4)")
     assert_plain_agrees(design, SMALLEST, search(design, SMALLEST, reduction=True))
     with pytest.raises(AssertionError, match=r"HOLDS.* == .*VIOLATED"):
@@ -79,8 +92,8 @@ def test_a_view_that_forgets_huge_entries_disagrees_only_with_two(seed_fault):
 # Text of Reductions.tla, what replaces it, and a violated design that the reduced search then passes.
 UNSOUND = {
     "noise is left out": (
-        'noise.contended => "contended" \\in FieldsRead[rule]',
-        "~noise.contended",
+        "Flipping[rule][1 + Bit(calm)]",
+        "{noise \\in Flipping[rule][1 + Bit(calm)] : ~noise.contended}",
         {"reuse_on_write": "exclusive || contended"},
     ),
     "long-term pins are left out": (
@@ -108,5 +121,5 @@ def test_an_unsound_reduction_disagrees(fault, seed_fault):
 @pytest.mark.deep
 @pytest.mark.parametrize("name", shipped("cow"))
 def test_both_agree_with_two_processes(name):
-    design = designs.load(name)
+    design = core_of(name)
     assert_plain_agrees(design, SMALLEST, search(design, SMALLEST, reduction=True))

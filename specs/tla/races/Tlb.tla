@@ -1,18 +1,21 @@
 --------------------------------- MODULE Tlb ---------------------------------
 (* Threads that store through their TLBs and take write faults (do_wp_page, *)
 (* wp_page_copy), while a protector takes rights from the PTE and flushes   *)
-(* only later. The protector holds the mmap lock for reading, so it does    *)
-(* not keep faults or KSM out. Each step that reads or writes the PTE holds *)
-(* the page table lock. Memory is sequentially consistent.                  *)
+(* only later. Userfaultfd does that with the mmap lock held for reading,   *)
+(* and anything else keeps faults out. KSM is never kept out. Each step on  *)
+(* the PTE holds the page table lock. Memory is sequentially consistent.    *)
 EXTENDS Race, Sequences
 
 CONSTANTS
     Writers,                \* how many threads store
     MarkPending,            \* the protector marks its flush as pending (inc_tlb_flush_pending)
-    FlushBeforeCopy,        \* a write fault performs a pending flush
+    Userfaultfd,            \* the mapping is registered for write protection
+    FlushBeforeCopy,        \* a write fault in such a mapping performs a pending flush
+    ExcludeFaults,          \* in any other, the protector holds the mmap lock for writing
     CopyRechecksPte,
     CopyFlushes             \* the old translation is flushed before the copy is mapped
-ASSUME Writers \in 1..3 /\ {MarkPending, FlushBeforeCopy, CopyRechecksPte, CopyFlushes} \subseteq BOOLEAN
+ASSUME Writers \in 1..3
+ASSUME {MarkPending, Userfaultfd, FlushBeforeCopy, ExcludeFaults, CopyRechecksPte, CopyFlushes} \subseteq BOOLEAN
 
 Threads == {"t" \o ToString(n) : n \in 1..Writers}
 
@@ -29,8 +32,10 @@ TlbMemory ==
      data |-> [page |-> 0, ksm |-> 0], copy |-> [t \in Threads |-> 0], copies |-> 0, stored |-> 0]
 
 -----------------------------------------------------------------------------
+Exclusive == ExcludeFaults /\ ~Userfaultfd
+
 Begin ==
-    /\ At("protector", "begin")
+    /\ At("protector", "begin") /\ (Exclusive => \A t \in Threads : pc[t] \in {"store", "done"})
     /\ Step("protector", "protect", "starts a batch", [pending |-> MarkPending])
 
 \* userfaultfd and soft-dirty tracking take the write bit, and MADV_FREE the dirty bit.
@@ -58,7 +63,8 @@ Write(t) ==
 (* have one too, as in Linux 5.9 to 5.18, where that forces a copy.         *)
 Fault(t, held) ==
     /\ At(t, "store") /\ mem.tlb[t].rights # "rw" /\ mem.pte.rights # "rw"
-    /\ LET flush == IF FlushBeforeCopy /\ mem.pending
+    /\ Exclusive => pc["protector"] \in {"begin", "done"}
+    /\ LET flush == IF FlushBeforeCopy /\ Userfaultfd /\ mem.pending
                     THEN [tlb |-> Flushed, remark |-> "flushing"] ELSE Nothing
        IN \/ Step(t, "copy", "faults and must copy", flush @@ [seen |-> [mem.seen EXCEPT ![t] = mem.pte]])
           \/ /\ mem.pte.frame \notin held \cup {"ksm"} \cup {mem.seen[other].frame : other \in Threads}

@@ -1,0 +1,64 @@
+"""Scenarios in which Linux does what one would not expect, on the real kernels and on their designs."""
+
+import re
+
+import pytest
+from support import TIMEOUT, answers
+
+from cowcheck.host.paths import MODELS
+from cowcheck.linux.conform.replay import replay
+from cowcheck.systems.cow import scenario
+
+pytestmark = [
+    pytest.mark.needs("qemu-system-x86_64", "busybox", "gcc", "java"),
+    pytest.mark.xdist_group("qemu"),
+    pytest.mark.usefixtures("guest", "write"),
+]
+
+# A step with no actor is the parent's.
+SURPRISES = {
+    "a cached page looks pinned": "fork c; c: swapout cached; swapout cached with false_pin; read",
+    "a reference keeps the slot": "swapout cached; write 1 with transient; read",
+    "a KSM page is copied at swap-in": "process c; c: map anon; merge; c: merge; swapout; c: swapout; read; c: read",
+    "even within one process": "merge; merge at 1; swapout; swapout at 1; read; get ro as r; write 2 at 1; r: read",
+    "one fault swaps in and copies": "fork c; swapout cached; fault write; read",
+    "a large folio never looks pinned": "memory thp; fork c with false_pin; c: read",
+    "nor does a hugetlb page": "memory hugetlb; fork c with transient 1024; c: read",
+    "a reference stops migration": "migrate with transient; read",
+    "a reference stops a split": "memory thp; split with transient; read",
+    "KSM only tries the lock": "merge with contended; read",
+    "reclaim only tries the lock": "swapout cached with contended; read",
+    "a split maps the zero page": "memory thp; split; pin ro as p; write 1; p: read",
+    "a huge page migrates whole": "memory thp; write 5; migrate whole; fork c; c: exit; write 1; read",
+    "a folio under PTEs may be reused": "memory thp; mprotect; fork c; c: exit; write 1; read",
+    "mprotect keeps a huge entry": "memory thp; mprotect whole; read",
+    "a huge page is swapped whole": "memory thp; write 1; swapout whole cached; read",
+    "a cached page is pinned": (
+        "swapout cached; fault read; get ro as io; swapout cached; fault write; io: release; pin rw as dma;"
+        " swapout cached; read; write 1; dma: read"
+    ),
+    "three owners": "memory thp; unmap at 2; fork a; fork b; a: exit; exit; b: write 1",
+    "soft-dirty spares a pin": "pin rw as p; track soft; write 1; p: read",
+    "the huge zero page is written": "memory hugezero; fork c; write 1; c: read; read at 1",
+    "the first page keeps its flag": "memory thp; write 1 at 2; unmap; fork c; c: unmap at 1; c: split at 2",
+}
+
+
+def parse(name, text):
+    lines = (re.sub(r"^(?!\w+:|memory|process)", "parent: ", line) for line in text.split("; "))
+    return scenario.parse("\n".join(lines), name)
+
+
+def test_the_design_does_the_same(guest):
+    _, played = replay(guest, [parse(*each) for each in SURPRISES.items()], None, TIMEOUT)
+    assert {each.scenario.name: each.disagreement or each.failure for each in played} == dict.fromkeys(
+        SURPRISES, ""
+    )
+
+
+@pytest.mark.parametrize("version", ["6.1", "6.12", pytest.param("7.3", marks=pytest.mark.deep)])
+def test_the_findings_and_the_folio_scenarios_go_as_they_say(version):
+    found = answers("run", MODELS / "scenarios/findings", MODELS / "scenarios/folios", "--kernel", version)
+    assert [each["unmet"] for each in found if each["unmet"]] == []
+    mark, data, *_ = found
+    assert (mark["violated"], data["reads"], data["eager"]) == (["no_unnoticed_store"], [0], [1])

@@ -1,0 +1,20 @@
+"""The scenarios that `conform` plays."""
+
+import pytest
+from support import TIMEOUT, variant
+
+from cowcheck.linux.conform import generate
+from cowcheck.systems.cow.operations import OPERATIONS
+from cowcheck.systems.cow.scenario import MEMORIES
+
+pytestmark = pytest.mark.needs("java")
+
+
+def test_every_step_comes_under_every_noise_and_on_every_memory():
+    made = generate.generate(variant("linux-7.3"), 5000, 1, TIMEOUT)
+    steps = [(each.memory, step) for each in made for step in each.steps]
+    taken = [name for name, operation in OPERATIONS.items() if operation.weight]
+    noisy = {(step.operation.name, noise.kind) for _, step in steps for noise in step.noise}
+    assert {(name, noise) for name in taken for noise in generate.NOISES} - noisy == set()
+    assert {memory for memory, _ in steps} == set(MEMORIES)
+    assert {step.operation.name for _, step in steps} >= {*taken, "map"}
