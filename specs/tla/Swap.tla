@@ -22,9 +22,13 @@ ReadIn(m) ==
 \* @type: ($memory, Set(Int)) => $memory;
 Remapped(k, range) == OnPtes(k, range, LAMBDA n : Rebuilt(k.pte[n], k.pte[n].frame))
 
+\* Once a former KSM page is exclusive, no unrelated mapping can have an entry for it.
 \* @type: ($memory, Set(Int)) => $memory;
 Owned(k, range) ==
-    LET frames == {k.pte[n].frame : n \in range} IN OnFrames(k, frames, LAMBDA f : [k.frame[f] EXCEPT !.exclusive = TRUE])
+    LET frames == {k.pte[n].frame : n \in range}
+        marked == OnFrames(k, frames, LAMBDA f : [k.frame[f] EXCEPT !.exclusive = TRUE])
+    IN WithSlots(marked, LAMBDA s : IF k.slot[s].frame \in frames THEN [k.slot[s] EXCEPT !.merged = FALSE, !.owner = 0]
+                                    ELSE k.slot[s])
 
 \* The rules see the page as it is once m maps it, but with the entry's exclusive flag.
 \* @type: ($memory, Int, Bool) => $page;

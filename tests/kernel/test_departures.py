@@ -19,8 +19,10 @@ pytestmark = [
 SURPRISES = {
     "a cached page looks pinned": "fork c; c: swapout cached; swapout cached with false_pin; read",
     "a reference keeps the slot": "swapout cached; write 1 with transient; read",
-    "a KSM page is copied at swap-in": "process c; c: map anon; merge; c: merge; swapout; c: swapout; read; c: read",
-    "even within one process": "merge; merge at 1; swapout; swapout at 1; read; get ro as r; write 2 at 1; r: read",
+    "a KSM page is copied at swap-in": (
+        "process c; c: map anon; merge; c: merge; swapout; c: swapout; read; c: read"
+    ),
+    "even within one process": "merge; merge at 1; swapout; swapout at 1; read; read at 1; write 2 at 1",
     "one fault swaps in and copies": "fork c; swapout cached; fault write; read",
     "a large folio never looks pinned": "memory thp; fork c with false_pin; c: read",
     "nor does a hugetlb page": "memory hugetlb; fork c with transient 1024; c: read",

@@ -23,7 +23,9 @@ BACKINGS = {
     "swapped PTE-mapped THP": f"{PTE_MAPPED}; parent: swapout whole",
     "single PTE of a THP": SINGLE_PTE,
     "swapped single PTE of a THP": f"{SINGLE_PTE}; parent: swapout whole",
-    "partly remapped THP": "memory thp of 3 pages; parent: write 1; parent: unmap at 2; parent: remap to 2 at 1",
+    "partly remapped THP": (
+        "memory thp of 3 pages; parent: write 1; parent: unmap at 2; parent: remap to 2 at 1"
+    ),
     "partly shared THP": (
         "memory thp of 2 pages; parent: write 1; parent: dontfork at 1; parent: fork other; other: exit;"
         " parent: dofork at 1"

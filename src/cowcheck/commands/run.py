@@ -7,7 +7,7 @@ from cowcheck.commands import common, kernels
 from cowcheck.core.errors import BadInput
 from cowcheck.core.model import Design
 from cowcheck.linux.boot.machine import Session
-from cowcheck.linux.conform.replay import Replay, borrowed_design, replay
+from cowcheck.linux.conform.replay import Replay, borrowed_design, replay, with_every_page
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.playing.outcome import ScenarioOutcome
@@ -45,7 +45,8 @@ def command(
     if any(kernel.values()):
         machine = kernels.machine(kernel)
         with terminal.progress() as progress:
-            session, replays = replay(machine, scenarios, design, timeout, progress)
+            watched = [with_every_page(each) for each in scenarios]
+            session, replays = replay(machine, watched, design, timeout, progress)
         return _report_kernel(session, replays, design is not None, trace, as_json)
     if not design:
         raise BadInput("say where to play them: --design DESIGN, or --kernel VERSION")

@@ -15,8 +15,9 @@ from cowcheck.linux.conform.choices import follow
 from cowcheck.linux.conform.transcript import Transcript
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow.playing.outcome import Reading, ScenarioOutcome
+from cowcheck.systems.cow.playing.play import pages_for
 from cowcheck.systems.cow.playing.playback import Playback
-from cowcheck.systems.cow.scenario import Scenario
+from cowcheck.systems.cow.scenario import MAX_PAGES_USED, PMD_MAPPED, Scenario, Step
 
 
 def _place(name: str) -> int:
@@ -92,6 +93,14 @@ class Replay(ScenarioOutcome):
     @cached_property
     def disagreement(self) -> compare.Disagreement | None:
         return compare.first_disagreement(self.transcript, self.playback) if self.playback else None
+
+
+def with_every_page(scenario: Scenario) -> Scenario:
+    """Has the kernel watch each part of a huge page that a design models, so that both count alike."""
+    if scenario.memory not in PMD_MAPPED or len(scenario.pages) == MAX_PAGES_USED:
+        return scenario
+    naming = [Step("parent", "read", page) for page in pages_for([], scenario)]
+    return replace(scenario, outline=replace(scenario, steps=[*scenario.steps, *naming]))
 
 
 def replay(
