@@ -80,7 +80,7 @@ BAD = [
     ("scenario", "parent: read\n" * 2001, 2001, "the limit is 2000 steps"),
     ("scenario", "memory thp of 2 pages\nparent: read at 2", 2, "the folio ends at page 1"),
     ("scenario", "memory thp of 1 pages", 1, "N at least 2"),
-    ("scenario", "memory anon of 2 pages", 1, "'memory thp of N pages'"),
+    ("scenario", "memory file of 2 pages", 1, "'memory thp of N pages'"),
     ("scenario", "memory thp of 512 pages", 1, "above the limit of 16"),
     ("scenario", "# nothing", 1, "no steps"),
 ]

@@ -8,6 +8,8 @@ GROWING = {
     "list-properties": ["output.0.properties"],
     "list-claims": ["output.0.claims"],
     "list-scenarios": ["output.0.scenarios"],
+    # The Linux designs have more features, and the properties that come with them.
+    "show-design": ["output.0.features", "output.0.properties"],
     # The specs are split into more modules than they were.
     "export-kernel": ["output.0.files"],
     # `cowlight` now merges pages, and its waits have a caveat of their own.
@@ -27,6 +29,18 @@ GROWING = {
 
 # Values that keep only their type.
 FREE = {
+    # This line lists the features that were not explored, and there are more.
+    "check-holds": ["output.0.caveats.3"],
+    # A pin adds 1 to a large folio's refcount, and not 1024. A huge entry can also be unmapped whole.
+    "check-large-folio": [
+        "output.0.*states",
+        "trace.states.[24].last.decisions.*.refcount.*",
+        "trace.states.4.#meta.cowcheck.decisions.0",
+    ],
+    # How many states a search has seen when it meets a violation depends on the order of the steps.
+    "mutate": ["output.0.unsafe.0.*states"],
+    # These rules lacked guards that Linux has.
+    "show-design": ["output.0.rules.merge_on_ksm", "output.0.rules.unmap_on_swap"],
     # Which of the shortest runs is found is up to Z3's version. The length and the keys are not.
     "check-hardware": ["trace.states.?.[!#]*", "trace.states.?.#meta.cowcheck.*"],
     # CoWLight's `terminates` was described by a tautology, and now rules out deadlock.

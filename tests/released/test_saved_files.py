@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from released import contents, golden
 
+from cowcheck.questions import design as designs
+
 FILES, HELD = golden.read("files"), golden.read("file-contents")
 
 
@@ -20,7 +22,11 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", named("designs"))
-def test_a_design_and_what_show_printed_for_it_open_whole(name, folder):
+def test_a_design_and_what_show_printed_for_it_open_whole(name, folder, monkeypatch):
+    # What a design inherits from Linux's was corrected since, so here it inherits from the released files.
+    released = {path.stem: path for path in folder.glob("designs/linux/*.toml")}
+    today = designs.shipped()
+    monkeypatch.setattr(designs, "shipped", lambda: today | released)
     assert golden.breaks(HELD[name], contents.of(folder, name)) == []
     assert golden.breaks(HELD[name], contents.of(folder, f"shown/{Path(name).name}")) == []
 

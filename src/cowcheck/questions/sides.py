@@ -63,14 +63,14 @@ class Sides:
 
     @property
     def _is_long(self) -> bool:
-        return self._request.focus and not self._request.bounds and plan.has_further(self._new.features)
+        return self._request.focus and plan.has_further(self._new.features)
 
     def _until_broken(self, jobs: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
         """The answers that can be had if the new design stops at its first violation.
 
         The searches that the change touches come first. The old design then needs only the one that broke.
         """
-        ladder = plan.ladder(self._new, {}, focus=True)
+        ladder = plan.ladder(self._new, self._request.bounds, focus=True)
         rungs = tuple(sorted(ladder, key=lambda rung: not changes.touches(self._old, self._new, rung)))
         hasty = {
             _NEW: lambda: self._survey(self._new, self._shared, rungs=rungs, stop_at_fault=True),

@@ -1,7 +1,7 @@
 """A design as TLA+. Only parsed rules, numbers and names that were checked reach the text."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from cowcheck.core import usage
@@ -57,15 +57,20 @@ def _number(expr: Expr) -> str:
     return f"(IF {condition(expr)} THEN 1 ELSE 0)"
 
 
-def rule_definitions(design: Design, answer: str = "Answers") -> list[str]:
+def rule_definitions(design: Design, spell: Callable[[str], str] = str, answer: str = "Answers") -> list[str]:
     """An operator for each rule, and the one that stands for the constant Answer."""
     lines = []
     for name, rule in design.rules.items():
-        lines += [f"\\* {rule}", "\\* @type: $page => Bool;", f"{name}(page) == {condition(rule.expr)}", ""]
+        lines += [
+            f"\\* {rule}",
+            "\\* @type: $page => Bool;",
+            f"{spell(name)}(page) == {condition(rule.expr)}",
+            "",
+        ]
     return [
         *lines,
         "\\* @type: (Str, $page) => Bool;",
-        by_rule(answer, {name: f"{name}(page)" for name in design.rules}),
+        by_rule(answer, {name: f"{spell(name)}(page)" for name in design.rules}),
         "",
     ]
 
@@ -111,6 +116,12 @@ def answers_of(old: Design) -> str:
     return by_rule("Answered", {name: condition(rule.expr) for name, rule in old.rules.items()})
 
 
+def mentioned(design: Design, features: Collection[str] | None = None) -> str:
+    """The definition of Mentioned, for the constant FieldsRead."""
+    fields = usage.fields(design, design.features if features is None else features)
+    return "Mentioned == " + unparse(fields).replace("}, ", "},\n              ")
+
+
 def reductions(design: Design, features: tuple[str, ...], counts: Collection[int]) -> list[str]:
     """The definitions of Mentioned and Telling, for the constants FieldsRead and Flipping."""
     telling = {
@@ -119,7 +130,7 @@ def reductions(design: Design, features: tuple[str, ...], counts: Collection[int
     }
     rows = [f"{rule} |-> {pair}" for rule, pair in (telling or {"none": "<<>>"}).items()]
     return [
-        "Mentioned == " + unparse(usage.fields(design, features)).replace("}, ", "},\n              "),
+        mentioned(design, features),
         "Telling == [" + ",\n            ".join(rows) + "]",
         "",
     ]

@@ -53,7 +53,7 @@ def _module(
             f"Consulted == {unparse(values.pop('Consulted'))}",
             *(f"{name} == {unparse(value)}" for name, value in values.items()),
             "",
-            *translate.rule_definitions(design, "Answer"),
+            *translate.rule_definitions(design, answer="Answer"),
             f"INSTANCE {spec}",
             "",
             "\\* Apalache decides equalities in advance, and so leaves out the steps that are off.",
