@@ -92,6 +92,9 @@ def _cut_down(solver: Solver, design: Design, rule: str, kind: str, layout: Layo
     needed = {*_ALWAYS, RULE_FEATURES.get(rule), *PAGE_KINDS[kind][0]}
     if is_true(page, o.in_swapcache):
         needed.add("swap")
+    if kind == "large":
+        # Advice is the only way to have fork share just a part of a folio.
+        needed.add("discard")
     if rule == "precopy_next":
         needed.add("zero")
     if design.reads("one_mm"):

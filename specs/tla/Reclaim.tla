@@ -57,7 +57,7 @@ Evicted(folio, entries, written) ==
                    IF slot.frame \notin folio THEN slot
                    ELSE [slot EXCEPT !.frame = NoFrame, !.owner = 0,
                                      !.data = IF written THEN mem.frame[slot.frame].data ELSE @,
-                                     !.merged = @ \/ ("copy_on_swapin" \in Consulted /\ mem.frame[slot.frame].kind = "ksm")]
+                                     !.merged = @ \/ (Strangers /\ mem.frame[slot.frame].kind = "ksm")]
         parted  == OnPtes(WithSlots(mem, Slot), entries, LAMBDA n : [mem.pte[n] EXCEPT !.frame = NoFrame])
     IN OnFrames(parted, folio, LAMBDA f : FreeFrame)
 

@@ -37,7 +37,7 @@ CONSTANTS
     \* Whether a large folio may look shared when it is not. Linux keeps track of only two owners.
     \* @type: Bool;
     FalseShares,
-    \* Whether a page from swap may belong to an unrelated mapping. A search does not keep homes apart.
+    \* Whether a rule asks who owns a former KSM page. A search does not keep homes apart, and tries both.
     \* @type: Bool;
     Strangers
 
@@ -93,7 +93,7 @@ Inspect(k, m) ==
         folio_mapcount  |-> count,
         folio_pages     |-> page.span,
         one_mm          |-> oneMm,
-        maybe_shared    |-> IF large THEN ~oneMm ELSE count > 1,
+        maybe_shared    |-> count > 1 /\ ~(large /\ oneMm),
         partly_mapped   |-> large /\ Cardinality({k.pte[n].frame : n \in ptes}) < page.span,
         entirely_mapped |-> large /\ \E n \in ptes : k.pte[n].pmd,
         tail            |-> page.index > 0,

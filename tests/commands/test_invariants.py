@@ -32,7 +32,11 @@ def test_one_that_fails_from_the_start_has_a_scenario_too(write):
 
 @pytest.mark.parametrize(
     ("features", "invariant"),
-    [('["thp"]', "!large || pmd"), ('["zero"]', "anon || !one_mm || mapcount == 1"), ("[]", "pte_dirty")],
+    [
+        ('["thp"]', "!large || pmd"),
+        ('["zero"]', "anon || !one_mm || mapcount == 1"),
+        ('["pins"]', "pte_dirty"),
+    ],
 )
 def test_the_default_search_reaches_what_an_invariant_reads(write, features, invariant):
     design = write("x.toml", f'extends = "relcop"\nfeatures = {features}\n[invariants]\nmine = "{invariant}"')

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support import check
+from support import check, variant
 
 from cowcheck.questions import claims
 from cowcheck.systems.cow import scenario
@@ -19,18 +19,18 @@ VIOLATED = {
 
 
 def counterexample(claim):
-    result = check(claim.design, *claim.properties, bounds=claim.bounds, except_known=claim.except_known)
+    how = {"bounds": claim.bounds, "except_known": claim.except_known, "focus": claim.focus}
+    result = check(claim.design, *claim.properties, **how)
     return scenario.parse(result.trace.scenario, claim.name)
 
 
-@pytest.mark.parametrize("name", ["bug-05-vmsplice-leak/found-on-thp", "folio-one-mm/leaks"])
-def test_one_on_a_large_folio_needs_the_size_that_was_searched(name):
-    found = counterexample(VIOLATED[name])
-    playbacks = play(VIOLATED[name].design, [found, replace(found, folio_pages=0)])
+def test_one_on_a_large_folio_may_need_the_size_that_was_searched():
+    design = variant(features=["thp"], reuse_on_write="exclusive || (large && !pmd && folio_mapcount == 4)")
+    found = scenario.parse(check(design, "isolation", bounds={"pages": 2}).trace.scenario, "x")
+    playbacks = play(design, [found, replace(found, folio_pages=3)])
     assert [playback.violated for playback in playbacks] == [["isolation"], []]
 
 
-@pytest.mark.deep
 @pytest.mark.parametrize("name", VIOLATED)
 def test_that_of_every_claim_replays(name):
     claim = VIOLATED[name]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support import CORE, answer, check, cowcheck, shipped, variant
+from support import answer, check, cowcheck, shipped, variant
 
 from cowcheck.questions import design as designs
 from cowcheck.smt.cop import steering, transients
@@ -47,7 +47,7 @@ HIDDEN = {
         2,
     ),
     "a fork beside another child": (
-        variant(features=["pins", "thp"], share_on_fork="!exclusive || !maybe_pinned || !one_mm"),
+        variant(features=["pins", "thp", "discard"], share_on_fork="!exclusive || !maybe_pinned || !one_mm"),
         3,
         2,
     ),
@@ -91,9 +91,17 @@ def test_every_two_features_meet(name, focus):
     assert coverage.gaps(design, plan.ladder(design, {}, focus)) == []
 
 
-def test_every_rule_meets_every_kind_of_page():
-    design = variant("linux-6.12", features=CORE, precopy_next="!exclusive")
-    result = check(design, bounds={}, except_known=True, focus=True)
+def test_linux_holds_and_every_rule_meets_every_kind_of_page():
+    found = answer("check", "linux-7.3", "--except-known", "--workers", "1")
+    assert (found["verdict"], found["not_covered"], found["doubts"]) == ("holds", [], [])
+    assert found["known_met"] == found["known"]
+
+
+def test_so_does_precopy():
+    design = variant(
+        "precopy", features=["get", "ksm", "swap", "zero", "thp", "hugetlb"], writable_gets=False
+    )
+    result = check(design, bounds={}, focus=True)
     assert (result.verdict, result.not_covered) == ("holds", [])
 
 

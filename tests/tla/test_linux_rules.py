@@ -81,8 +81,8 @@ def test_a_rule_may_rely_on_ksm_cleaning_the_entry(seed_fault):
 
 def spelt_out(design):
     """The same design, but the spec asks each rule whose answer it would otherwise assume."""
-    # These two make the spec keep more in its states.
-    assumed = set(RULES) - usage.consulted(design) - {"write_on_evict", "copy_on_swapin"}
+    # This one makes the spec keep dirty bits in its states.
+    assumed = set(RULES) - usage.consulted(design) - {"write_on_evict"}
     same = {
         name: rules.parse(f"true && ({RULES[name].default})", RULES[name].fields)
         for name in assumed

@@ -36,7 +36,7 @@ except_known = click.option(
 engine = click.option(
     "--engine",
     type=str.lower,
-    metavar="tlc|random|apalache|inductive",
+    metavar="tlc|apalache|inductive|random",
     help="The checker for a kernel design.",
 )
 timeout = click.option(

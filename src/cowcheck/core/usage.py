@@ -35,6 +35,11 @@ def consulted(design: Design) -> set[str]:
     }
 
 
+def issues(design: Design) -> list[str]:
+    """The known issues whose rules the design's features can ask."""
+    return [name for name, issue in design.known.items() if applies(issue.rule, design.features)]
+
+
 def asked(design: Design, features: Collection[str]) -> list[str]:
     unusual = consulted(design)
     return [

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cowcheck.core import usage
 from cowcheck.core.result import Verdict
 from cowcheck.questions.diff import Diff
 from cowcheck.views import marks, terminal
@@ -43,7 +44,9 @@ def _verdict_rows(diff: Diff) -> list[list[str]]:
 
 def _known_lines(diff: Diff) -> list[str]:
     fates = dict.fromkeys(diff.known_left, "is still there") | dict.fromkeys(diff.known_fixed, "is fixed")
-    lines = [f"Known issue {name} {fates.get(name, 'is not in both')}." for name in diff.old.design.known]
+    lines = [
+        f"Known issue {name} {fates.get(name, 'is not in both')}." for name in usage.issues(diff.old.design)
+    ]
     return ["These verdicts look past the known issues that both designs have.", *lines] if lines else []
 
 

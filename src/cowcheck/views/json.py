@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design, Expected, Issue
 from cowcheck.core.result import FailedStep, Result, Search, Verdict
 
@@ -123,7 +124,7 @@ def expected(said: Expected | None, found: Result) -> Document:
 def account(checked: Design, sorted_out: Account, saved: Mapping[str, Saved]) -> Document:
     """What `check` adds when a design with known issues is violated."""
     return {
-        "known": list(checked.known),
+        "known": usage.issues(checked),
         "known_met": sorted_out.other.known_met,
         "known_violations": {
             name: {"violated": sorted_out.issues[name].violated, **_files(files)}
@@ -143,7 +144,7 @@ def comparison(diff: Diff, saved: Mapping[str, Saved], grounds: Sequence[str]) -
         "still_violated": diff.still_violated,
         "unsettled": diff.unsettled,
         "reasons": diff.reasons,
-        "known": list({**diff.old.design.known, **diff.new.design.known}),
+        "known": list(dict.fromkeys([*usage.issues(diff.old.design), *usage.issues(diff.new.design)])),
         "known_fixed": diff.known_fixed,
         "unexercised": diff.new.unexercised,
         "not_covered": diff.new.not_covered,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cowcheck.core import vocabulary
+from cowcheck.core import usage, vocabulary
 from cowcheck.core.errors import BadInput
 from cowcheck.core.model import Design, Model, Request
 from cowcheck.core.result import Result, Verdict
@@ -62,7 +62,7 @@ class Cow(Model):
         result = cop.prove(design, timeout)
         if False in result.obligations.values():
             result = cop.prove(issues.avoided(design), timeout)
-        return _with_unexercised(design, replace(result, known=list(design.known)))
+        return _with_unexercised(design, replace(result, known=usage.issues(design)))
 
     def export(self, design: Design, request: Request) -> dict[str, str]:
         _refuse_invariants(design, request)
@@ -112,7 +112,7 @@ def _annotated(design: Design, request: Request, results: Sequence[Result]) -> l
     if last.verdict != Verdict.HOLDS:
         rungs += plan.ladder(design, request.bounds, request.focus, request.except_known)
     unexercised = parts.unexercised(design, rungs, _is_safe(last))
-    known = list(design.known) if request.except_known else []
+    known = usage.issues(design) if request.except_known else []
     return [replace(result, unexercised=unexercised, known=known) for result in results]
 
 

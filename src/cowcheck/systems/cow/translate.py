@@ -159,7 +159,7 @@ def constants(design: Design, layout: Layout, features: Collection[str], content
         "TracksHead": usage.reads(design, features, "head_exclusive"),
         "Transients": usual_counts(design),
         "FalseShares": usage.reads(design, features, "maybe_shared"),
-        "Strangers": usage.reads(design, features, "stranger"),
+        "Strangers": usage.reads(design, features, "stranger", "was_ksm"),
         **{operator(name): design.options[name] for name in flags},
     }
 
