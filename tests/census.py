@@ -28,7 +28,8 @@ def census(design, rung, sort_processes=True):
     assert outcome.finished, outcome.failure or outcome.violated
     asked = (printed["asked"] for printed in outcome.printed if "asked" in printed)
     decisions = {
-        (rule, frozenset(page.items()), answer)
+        # That is a flag of the process, and a rule that reads it gets both values as noise.
+        (rule, frozenset((page | {"has_pinned": False}).items()), answer)
         for rule, page, answer in asked
         # The constant "no" of a design that never precopies decides nothing.
         if rule != "precopy_next" or design.precopies

@@ -23,10 +23,9 @@ _KINDS = {
     "false_pin": (o.NOISE.false_pin, 2),
     "false_share": (pages.false_share, 6),
     "stranger": (pages.stranger, 5),
+    "past_pin": (pages.past_pin, 1),
 }
-_QUIET: Noise = {"transient": 0} | dict.fromkeys(
-    ("contended", "false_pin", "false_share", "clean", "stranger"), False
-)
+_QUIET: Noise = dict.fromkeys([*_KINDS, "clean"], False) | {"transient": 0}
 
 
 def flipping(

@@ -24,8 +24,8 @@ folio_mapcount, gets, write_gets, foreign_gets = z3.Ints("folio_mapcount gets wr
 false_share, stranger = z3.Bools("false_share stranger")
 # Whether the entry is present. Only some rules are asked about any other.
 present = z3.Bool("present")
-# Whether the process that forks holds a pin.
-own_pin = z3.Bool("own_pin")
+# Whether the process that forks holds a pin, and the noise of one that it held.
+own_pin, past_pin = z3.Bools("own_pin past_pin")
 folio_pages, head_mapcount = z3.Ints("folio_pages head_mapcount")
 # The flags that the obligations do not have, each with the features of which it needs one.
 _FURTHER = {
@@ -69,7 +69,7 @@ def widened(page: Page) -> Page:
         **page,
         **FLAGS,
         "stranger": And(FLAGS["was_ksm"], stranger),
-        "has_pinned": Or(own_pin, o.NOISE.false_pin, o.NOISE.transient >= PIN_BIAS),
+        "has_pinned": Or(own_pin, past_pin, o.NOISE.false_pin, o.NOISE.transient >= PIN_BIAS),
         "folio_pages": folio_pages,
         "head_mapcount": head_mapcount,
         "large": large,

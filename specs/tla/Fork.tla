@@ -32,7 +32,7 @@ Forked(parent, child, shared, copied, new, protecting, permitting, batching) ==
                          ELSE k.frame[f]
     IN WithVmas(WithFrames(WithPtes(k, Pte), Frame), Vma)
 
-\* MMF_HAS_PINNED outlasts the pin. That, and a pin elsewhere in the process, are left to the noise false_pin.
+\* MMF_HAS_PINNED outlasts the pin, which is left to the noise past_pin.
 \* @type: Int => $page;
 Forking(m) == [Seen(m) EXCEPT !.has_pinned = \E r \in Refs : mem.ref[r].kind = "pin" /\ Identity(r) \in MappingsOf(ProcOf(m))]
 

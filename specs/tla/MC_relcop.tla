@@ -268,13 +268,13 @@ Mentioned == [reuse_on_write |-> {"contended", "exclusive", "in_swapcache", "ksm
               may_go_stale |-> {},
               free_slot_on_swapin |-> {"folio_mapcount", "folio_pages", "refcount", "write_fault"},
               invariants |-> {}]
-Telling == [reuse_on_write |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
-            reuse_on_swapin |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
-            share_on_fork |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
-            merge_on_ksm |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
-            unmap_on_swap |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
-            unmap_on_migrate |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>,
-            free_slot_on_swapin |-> <<{[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE, stranger |-> FALSE]}>>]
+Telling == [reuse_on_write |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+            reuse_on_swapin |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+            share_on_fork |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+            merge_on_ksm |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+            unmap_on_swap |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+            unmap_on_migrate |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+            free_slot_on_swapin |-> <<{[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>]
 
 Keeps_inv1 == Check("inv1")
 Keeps_inv2 == Check("inv2")

@@ -18,7 +18,7 @@ DistinctRequests ==
 (* For Noises. Noise acts only through a rule's answer, so one noise for    *)
 (* each answer gives the same states. Even the plain search does this.      *)
 Loudness(noise) == 3 * noise.transient + 2 * Bit(noise.false_pin) + 4 * Bit(noise.contended)
-                   + 5 * Bit(noise.stranger) + 6 * Bit(noise.false_share)
+                   + 5 * Bit(noise.stranger) + 6 * Bit(noise.false_share) + Bit(noise.past_pin)
 OnePerAnswer(rule, page, Tried(_)) ==
     LET calm  == Answer(rule, page)
         flips == {noise \in Tried(calm) : Answer(rule, Disturb(page, noise)) # calm}

@@ -13,7 +13,7 @@ EXTENDS Changes
        write_fault: Bool, forced: Bool, get: Bool, write: Bool, longterm: Bool, whole: Bool, all_zero: Bool,
        has_pinned: Bool, was_ksm: Bool, stranger: Bool, same_write: Bool, same_dirty: Bool, same_exclusive: Bool };
    @typeAlias: noise = { transient: Int, contended: Bool, false_pin: Bool, false_share: Bool, clean: Bool,
-       stranger: Bool };
+       stranger: Bool, past_pin: Bool };
    @typeAlias: decision = { rule: Str, at: Int, page: $page, noise: $noise, answer: Bool };
    @typeAlias: step = { op: Str, by: Int, other: Int, effect: Str, decisions: Set($decision) }; *)
 RuleTypes == TRUE
@@ -37,6 +37,9 @@ CONSTANTS
     \* Whether a large folio may look shared when it is not. Linux keeps track of only two owners.
     \* @type: Bool;
     FalseShares,
+    \* Whether a process may have the flag of a pin that it no longer holds.
+    \* @type: Bool;
+    PastPins,
     \* Whether a rule asks who owns a former KSM page. A search does not keep homes apart, and tries both.
     \* @type: Bool;
     Strangers
@@ -117,10 +120,11 @@ Seen(m) == Inspect(mem, m)
 (* rule is asked and is no part of the state. Only a scenario can show a    *)
 (* rule a dirty entry as `clean`.                                           *)
 Quiet == [transient |-> 0, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, clean |-> FALSE,
-          stranger |-> FALSE]
-EveryNoise == {[transient |-> t, contended |-> c, false_pin |-> p, false_share |-> s, clean |-> FALSE, stranger |-> u] :
+          stranger |-> FALSE, past_pin |-> FALSE]
+EveryNoise == {[transient |-> t, contended |-> c, false_pin |-> p, false_share |-> s, clean |-> FALSE, stranger |-> u,
+                past_pin |-> h] :
                   t \in Transients, c \in {FALSE, LockContention}, p \in {FALSE, FalsePins},
-                  s \in {FALSE, FalseShares}, u \in {FALSE, Strangers}}
+                  s \in {FALSE, FalseShares}, u \in {FALSE, Strangers}, h \in {FALSE, PastPins}}
 
 \* @type: ($page, $noise) => $page;
 Disturb(page, noise) ==
@@ -131,7 +135,7 @@ Disturb(page, noise) ==
             !.pte_dirty = @ /\ (page.pte_writable \/ ~noise.clean),
             !.maybe_pinned = @ \/ (~page.large /\ ~page.hugetlb /\ (noise.false_pin \/ noise.transient >= PinBias)),
             !.maybe_shared = @ \/ (page.large /\ page.folio_mapcount > 1 /\ noise.false_share),
-            !.has_pinned = @ \/ noise.false_pin \/ noise.transient >= PinBias,
+            !.has_pinned = @ \/ noise.past_pin \/ noise.false_pin \/ noise.transient >= PinBias,
             !.stranger = @ \/ (page.was_ksm /\ noise.stranger)]
 
 \* The noise to try. A reduction or a scenario may narrow it.

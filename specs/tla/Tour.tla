@@ -17,7 +17,7 @@ Playable ==
     /\ last.op \in {"migrate_start", "migrate_whole_start"} /\ last.effect = "" =>
           last'.op = "migrate_finish" /\ last'.by = last.by
     \* Nobody can bring these about at will.
-    /\ \A d \in last'.decisions : ~d.noise.false_share /\ ~d.noise.stranger
+    /\ \A d \in last'.decisions : ~d.noise.false_share /\ ~d.noise.stranger /\ ~d.noise.past_pin
     \* The other steps meet noise in the random scenarios.
     /\ \A d \in last'.decisions : d.noise # Quiet => last'.op \in {"write_fault", "fork"} /\ ~d.page.large
 

@@ -32,7 +32,14 @@ SHAPE = ("anon", "large", "pmd", "hugetlb", "mapcount", "swapcount", "folio_mapc
 def met(case):
     design, layout = CASES[case]
     rung = Rung(layout, design.features, focused=True)
-    return design, rung, [(rule, dict(page)) for rule, page, _ in census(design, rung)[2]]
+    return (
+        design,
+        rung,
+        [
+            (rule, {key: value for key, value in page if key != "has_pinned"})
+            for rule, page, _ in census(design, rung)[2]
+        ],
+    )
 
 
 def is_page(page, fields):

@@ -26,6 +26,11 @@ HIDDEN = {
         4,
         1,
     ),
+    "a flag that outlasts its pin": (
+        variant(features=["get"], false_pins=False, share_on_fork="has_pinned ? !maybe_pinned : false"),
+        2,
+        1,
+    ),
     "precopy and swap": (variant(features=["pins", "swap"], precopy_next="in_swapcache"), 2, 2),
     "precopy and KSM": (variant(features=["pins", "ksm", "zero"], precopy_next="exclusive"), 2, 2),
     "one process with a page twice": (

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.needs("java")
 # The change, the features that it takes, and a property that it breaks. later-bugs.toml has other rules.
 HARMFUL = {
     "fork leaves the write bit": ({"protect_on_fork": "false"}, [], "isolation"),
-    "evicting writes nothing": ({"write_on_evict": "false"}, ["swap"], "coherence"),
+    "evicting writes nothing": ({"write_on_evict": "false"}, ["swap"], "isolation"),
     "swapoff owns every page": ({"exclusive_on_swapoff": "true"}, ["swap"], "isolation"),
     "swapoff opens every page": ({"writable_on_swapoff": "true"}, ["swap"], "isolation"),
     "a split zeroes any page": ({"zero_on_split": "true"}, ["thp"], "isolation"),

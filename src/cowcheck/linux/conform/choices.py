@@ -16,17 +16,9 @@ from cowcheck.systems.cow.scenario import Noise, Step
 Pages = Mapping[Holder, Page]
 # The steps that change a mapping, so that it may merge with the one beside it.
 _MERGING = (
-    "move",
-    "mprotect",
-    "protect",
-    "dontfork",
-    "dofork",
-    "wipeonfork",
-    "track",
-    "untrack",
-    "merge",
-    "collapse",
-)
+    "move", "mprotect", "protect", "dontfork", "dofork", "wipeonfork", "track", "untrack", "merge",
+    "collapse", "supply",
+)  # fmt: skip
 
 
 def follow(
@@ -61,12 +53,7 @@ def _as_taken(transcript: Transcript, index: int) -> Iterator[Step]:
     if "declined" not in seen.events and not _overlooked(step, before, seen.pages, transcript.release):
         step = replace(step, noise=_noise(step, before, seen))
         if step.verb == "fork" and _has_pinned(transcript, index):
-            pinned = (
-                page
-                for (name, page), held in before.items()
-                if name == step.actor and held.has(Flag.MAYBE_PINNED)
-            )
-            step = replace(step, noise=(*step.noise, *(Noise("false_pin", page=page) for page in pinned)))
+            step = replace(step, noise=(*step.noise, Noise("past_pin")))
         yield from _own(step, before, seen)
         yield from _side_effects(step, before, seen.pages)
 

@@ -14,7 +14,7 @@ MAPPABLE = tuple(Operands.MEMORY.value.split("|"))
 MEMORIES = (*MAPPABLE, "thp", "hugetlb", "hugezero")
 # These start under a huge entry.
 PMD_MAPPED = ("thp", "hugezero")
-NOISES = ("transient", "contended", "false_pin", "false_share", "clean", "stranger")
+NOISES = ("transient", "contended", "false_pin", "false_share", "clean", "stranger", "past_pin")
 MAX_STEPS = 2000
 MAX_ACTORS = 64
 MAX_PAGE = 511

@@ -159,6 +159,7 @@ def constants(design: Design, layout: Layout, features: Collection[str], content
         "TracksHead": usage.reads(design, features, "head_exclusive"),
         "Transients": usual_counts(design),
         "FalseShares": usage.reads(design, features, "maybe_shared"),
+        "PastPins": usage.reads(design, features, "has_pinned"),
         "Strangers": usage.reads(design, features, "stranger", "was_ksm"),
         **{operator(name): design.options[name] for name in flags},
     }

@@ -29,6 +29,7 @@ _NOISE = {
     "false_pin": 'a false "maybe pinned"',
     "false_share": 'a false "maybe shared"',
     "clean": "a clean PTE",
+    "past_pin": "the flag that an earlier pin has left on the process",
     "stranger": "a page that an unrelated mapping has read back",
 }
 

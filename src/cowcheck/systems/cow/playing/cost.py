@@ -25,7 +25,7 @@ _MEMORIES = {
 }
 _WRITES = (
     "parent: write 1",
-    *(f"parent: write 1 with {noise}" for noise in NOISES if noise not in ("clean", "stranger")),
+    *(f"parent: write 1 with {noise}" for noise in NOISES if noise not in ("clean", "stranger", "past_pin")),
 )
 # An unshare fault may copy too.
 _READ_PIN = "parent: pin ro longterm as last"

@@ -183,7 +183,7 @@ def _run(
 def config(design: Design, layout: Layout, settings: list[str], **constants: Any) -> str:
     """For a module that extends Play and defines the rules and Written."""
     values = translate.constants(design, layout, FEATURES)
-    values.update(constants, SwapinGoesOn=design.options["swapin_goes_on"])
+    values.update(constants, SwapinGoesOn=design.options["swapin_goes_on"], TracksHead=True, Strangers=True)
     overrides = {"Scripts": "Written", "Pick": "Lowest", "Noises": "ScriptedNoises"}
     overrides |= {"Interfered": "ScriptedInterference", "NewHome": "ScriptedHome"}
     return translate.config(design, values, overrides, settings)
