@@ -9,17 +9,6 @@
 #define SPLITTER "/sys/kernel/debug/split_huge_pages"
 #define KSM_SETTINGS "/sys/kernel/mm/ksm/"
 
-const char *obstacle(const struct cowcheck_page *page)
-{
-	if (page->flags & COWCHECK_MAYBE_PINNED)
-		return "the page is pinned, or looks it";
-	if (page->flags & COWCHECK_LAZYFREE && page->flags & (COWCHECK_DIRTY | COWCHECK_PAGE_DIRTY))
-		return "the page was written after MADV_FREE";
-	if (page->pages == 1 && page->refcount > page->mapcount + !!(page->flags & COWCHECK_SWAPCACHE))
-		return "the page has other references";
-	return "the kernel passed it over";
-}
-
 /* Before Linux 5.13 only every huge page can be split. That waits for each lock, and a holder would stop it. */
 static bool split_everything(void)
 {

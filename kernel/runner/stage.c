@@ -27,6 +27,17 @@ bool is_thp(const struct cowcheck_page *page)
 	return page->pages > 1 && (page->flags & (COWCHECK_ANON | COWCHECK_HUGETLB)) == COWCHECK_ANON;
 }
 
+const char *obstacle(const struct cowcheck_page *page)
+{
+	if (page->flags & COWCHECK_MAYBE_PINNED)
+		return "the page is pinned, or looks it";
+	if (page->flags & COWCHECK_LAZYFREE && page->flags & (COWCHECK_DIRTY | COWCHECK_PAGE_DIRTY))
+		return "the page was written after MADV_FREE";
+	if (page->pages == 1 && page->refcount > page->mapcount + !!(page->flags & COWCHECK_SWAPCACHE))
+		return "the page has other references";
+	return "the kernel passed it over";
+}
+
 static void say(const char *kind, const char *format, va_list arguments)
 {
 	printf("%s ", kind);

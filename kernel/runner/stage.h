@@ -87,6 +87,7 @@ char *address_of(int page);
 bool is_device(int actor);
 bool is_pmd_mapped(enum memory memory);
 bool is_thp(const struct cowcheck_page *page);
+const char *obstacle(const struct cowcheck_page *page);
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 __attribute__((noreturn, format(printf, 1, 2))) void impossible(const char *format, ...);
 
@@ -111,7 +112,6 @@ void evict(struct actor *actor, int page);
 void swap_off(struct actor *actor);
 
 /* kernel_steps.c */
-const char *obstacle(const struct cowcheck_page *page);
 void prepare_kernel_steps(void);
 void kernel_step(struct actor *actor, struct order order);
 

@@ -38,6 +38,38 @@ Huge      == With("thp", Mappings) \cup With("collapse", Mappings)
 Emptiable == With("discard", Mappings) \cup With("lazyfree", Mappings) \cup With("remap", Mappings)
 Deniable  == IF Consulted \cap {"allow_write_fault", "writable_on_fault", "permit_on_fork"} = {} THEN {} ELSE Mappings
 
+\* For Apalache, cowcheck replaces each of these by FALSE if it is off.
+MprotectStep  == \E m \in With("mprotect", Mappings) : WriteProtect(m) \/ Mprotect(m)
+SwapStep      == \E m \in With("swap", Mappings) :
+                    SwapOut(m) \/ SwapIn(m, FALSE) \/ SwapIn(m, TRUE) \/ Evict(m) \/ Uncache(m) \/ Unuse(m)
+MigrationStep == \E m \in With("migration", Mappings) : StartMigration(m) \/ FinishMigration(m)
+KsmStep       == \E m \in With("ksm", Mappings) : Mergeable(m) /\ \E target \in MergeTargets(m) : Merge(m, target)
+DenialStep    == \E m \in Deniable : Deny(m)
+FillingStep   == \E m \in Emptiable : Fill(m, FALSE, FALSE) \/ Fill(m, TRUE, FALSE) \/ \E value \in Values : Supply(m, value)
+DiscardStep   == \E m \in With("discard", Mappings) : DontNeed(m) \/ DontFork(m) \/ DoFork(m) \/ WipeOnFork(m)
+RemapStep     == \E m \in With("remap", Mappings) : \E to \in MappingsOf(ProcOf(m)) : Remap(m, to) \/ Move(m, to)
+NumaStep      == \E m \in With("numa", Mappings) : Hint(m) \/ HintFault(m)
+CollapseStep  == \E p \in With("collapse", Procs) : Collapse(MappingsOf(p))
+
+PermissionsStep ==
+    \E m \in With("permissions", Mappings) :
+        Protect(m, ~mem.vma[m].may_write) \/ (~mem.vma[m].may_write /\ \E value \in Values : Force(m, value))
+
+LazyfreeStep ==
+    \/ \E m \in With("lazyfree", Mappings) : LazyFree(m) \/ Drop(m)
+    \/ \E m \in With("lazyfree", Huge) : LazyFreeWhole(m)
+
+TrackingStep ==
+    \/ \E m \in With("tracking", Mappings) : Track(m) \/ Notify(m, FALSE) \/ Untrack(m) \/ UntrackSoft(m)
+    \/ \E p \in With("tracking", Procs) : TrackSoft(p)
+
+FolioStep ==
+    \/ \E m \in With("mprotect", Huge) : MprotectWhole(m)
+    \/ \E m \in Huge : PageOf(m) = 0 /\ UnmapAll(ProcOf(m))
+    \/ \E m \in Huge : SplitFolio(m) /\ UNCHANGED eager
+    \/ \E m \in With("swap", Huge) : SwapOutWhole(m) /\ UNCHANGED eager
+    \/ \E m \in With("migration", Huge) : StartMigrationWhole(m) /\ UNCHANGED eager
+
 ProcessStep ==
     \/ \E parent \in Running, child \in Pick(Procs \ Running) : Fork(parent, child)
     \/ \E m \in Mappings, request \in Requests :
@@ -47,38 +79,16 @@ ProcessStep ==
     \/ \E h \in Mappings \cup Refs, value \in Values : Write(h, value)
     \/ \E m \in Mappings : ReadOnly(m) /\ \E request \in Requests : ~request.write /\ UnshareFor(m, request)
     \/ \E r \in Refs : Release(r)
-    \/ \E m \in With("mprotect", Mappings) : WriteProtect(m) \/ Mprotect(m)
-    \/ \E m \in With("mprotect", Huge) : MprotectWhole(m)
-    \/ \E m \in Huge : PageOf(m) = 0 /\ UnmapAll(ProcOf(m))
+    \/ MprotectStep
     \/ \E m \in Mappings, kind \in Mappable : Map(m, kind)
-    \/ \E m \in Emptiable : Fill(m, FALSE, FALSE) \/ Fill(m, TRUE, FALSE) \/ \E value \in Values : Supply(m, value)
-    \/ \E m \in Deniable : Deny(m)
-    \/ \E m \in With("permissions", Mappings) :
-          Protect(m, ~mem.vma[m].may_write) \/ (~mem.vma[m].may_write /\ \E value \in Values : Force(m, value))
-    \/ \E m \in With("discard", Mappings) : DontNeed(m) \/ DontFork(m) \/ DoFork(m) \/ WipeOnFork(m)
-    \/ \E m \in With("lazyfree", Mappings) : LazyFree(m) \/ Drop(m)
-    \/ \E m \in With("lazyfree", Huge) : LazyFreeWhole(m)
-    \/ \E m \in With("remap", Mappings) : \E to \in MappingsOf(ProcOf(m)) : Remap(m, to) \/ Move(m, to)
-    \/ \E m \in With("tracking", Mappings) : Notify(m, FALSE)
+    \/ FillingStep \/ DenialStep \/ PermissionsStep \/ DiscardStep \/ LazyfreeStep \/ RemapStep
 
 \* These must be invisible: the eager copy does not move.
-KernelStep ==
-    /\ \/ \E m \in With("swap", Mappings) :
-             SwapOut(m) \/ SwapIn(m, FALSE) \/ SwapIn(m, TRUE) \/ Evict(m) \/ Uncache(m) \/ Unuse(m)
-       \/ \E m \in With("migration", Mappings) : StartMigration(m) \/ FinishMigration(m)
-       \/ \E m \in With("ksm", Mappings) : Mergeable(m) /\ \E target \in MergeTargets(m) : Merge(m, target)
-       \/ \E m \in Huge : SplitFolio(m)
-       \/ \E m \in With("swap", Huge) : SwapOutWhole(m)
-       \/ \E m \in With("migration", Huge) : StartMigrationWhole(m)
-       \/ \E m \in With("tracking", Mappings) : Track(m) \/ Untrack(m) \/ UntrackSoft(m)
-       \/ \E p \in With("tracking", Procs) : TrackSoft(p)
-       \/ \E m \in With("numa", Mappings) : Hint(m) \/ HintFault(m)
-       \/ \E p \in With("collapse", Procs) : Collapse(MappingsOf(p))
-    /\ UNCHANGED eager
+KernelStep == (SwapStep \/ MigrationStep \/ KsmStep \/ TrackingStep \/ NumaStep \/ CollapseStep) /\ UNCHANGED eager
 
 (* A read changes nothing, and the properties judge what every holder would *)
 (* read in every state, so only scenarios take Read as a step.              *)
-Next == ProcessStep \/ KernelStep
+Next == ProcessStep \/ KernelStep \/ FolioStep
 
 Spec == Init /\ [][Next]_<<mem, eager, last>>
 =============================================================================

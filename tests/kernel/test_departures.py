@@ -39,6 +39,7 @@ SURPRISES = {
         "swapout cached; fault read; get ro as io; swapout cached; fault write; io: release; pin rw as dma;"
         " swapout cached; read; write 1; dma: read"
     ),
+    "KSM leaves another entry dirty": "write 1; fork c; merge; unmap; c: read",
     "three owners": "memory thp; unmap at 2; fork a; fork b; a: exit; exit; b: write 1",
     "soft-dirty spares a pin": "pin rw as p; track soft; write 1; p: read",
     "the huge zero page is written": "memory hugezero; fork c; write 1; c: read; read at 1",

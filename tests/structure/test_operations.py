@@ -18,7 +18,7 @@ from cowcheck.systems.cow.search import plan, slices
 
 def disagreements_with_play(table, text):
     instructions = {part for each in table.values() for part in each.made_of or [each.name]}
-    return instructions ^ set(re.findall(r'op = "([^"]+)"', text))
+    return instructions ^ set(re.findall(r'(?<!\.)op = "([^"]+)"', text))
 
 
 def test_play_takes_each_operation_under_its_name():
@@ -54,12 +54,22 @@ def test_a_feature_adds_just_the_steps_that_the_table_says(feature):
     assert disagreements_with_search([feature], fired([feature])) == set()
 
 
+# What Linux 6.12 never does. The claims in later-bugs.toml and test_linux_rules.py have designs that do.
+ONLY_BY_MISTAKE = {
+    ("write", "forbidden"),
+    ("write", "unnoticed"),
+    ("force", "unnoticed"),
+    ("write_fault", "denied"),
+    ("track", "unmarked"),
+    ("remap", "still merged"),
+}
 # Together these have every step with every effect, and far fewer states than all features at once.
 TELLING = [
     slices.PLAIN,
     ("mprotect", "swap", "migration", "thp"),
     ("permissions", "tracking", "numa"),
     ("lazyfree", "thp"),
+    ("lazyfree", "swap"),
     ("discard", "remap", "ksm"),
     ("pins", "collapse"),
 ]
@@ -70,7 +80,7 @@ def test_every_step_has_a_sentence_and_every_sentence_a_step():
     taken = set().union(*map(fired, TELLING))
     told = {(each.action, effect) for each in OPERATIONS.values() for effect in each.says}
     assert all(operations.recorded(*step).says for step in taken)
-    assert {(action, effect) for action, effect in told if effect} <= taken
+    assert {(action, effect) for action, effect in told if effect} - taken == ONLY_BY_MISTAKE
 
 
 @pytest.mark.needs("java")

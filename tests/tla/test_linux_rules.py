@@ -71,12 +71,13 @@ def test_a_harmful_change_is_found_by_the_default_search(case):
     assert check(design, broken, bounds={}, except_known=True, sequel=False).violated == [broken]
 
 
-def test_a_rule_may_rely_on_ksm_cleaning_the_entry(seed_fault):
-    rule = "pte_dirty && refcount == 1"
-    design = variant(features=["mprotect", "file", "zero", "ksm"], writable_on_mprotect=rule)
-    assert check(design, "inv2", "isolation").verdict == "holds"
+def test_ksm_cleans_the_entry_that_it_protects_and_no_other(seed_fault):
+    design = variant(features=["mprotect", "ksm"], writable_on_mprotect="pte_dirty && refcount == 1")
+    assert check(design, "inv2", bounds={"procs": 1}).verdict == "holds"
+    steps = check(design, "inv2", sequel=False).trace.steps
+    assert [step.action for step in steps] == ["start", "fork", "ksm", "unmap", "mprotect"]
     seed_fault("Ksm", "!.pte[m].dirty = Dirt(FALSE),", "")
-    assert check(design, "inv2", "isolation").verdict == "violated"
+    assert check(design, "inv2", bounds={"procs": 1}).verdict == "violated"
 
 
 def spelt_out(design):

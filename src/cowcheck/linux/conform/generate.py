@@ -109,12 +109,12 @@ class _Wanderer:
 
     def __init__(self, start: Scenario, random: Random, release: str) -> None:
         self.random = random
-        self.builder = scenarios.Builder(Scenario("", start.memory))
-        self.scenario = self.builder.scenario
+        self.draft = scenarios.Draft(Scenario("", start.memory))
+        self.scenario = self.draft.scenario
         for step in start.steps:
             if step.actor not in (*self.scenario.processes, *self.scenario.references):
-                self.builder.read(f"process {step.actor}", Location(""))
-            self.builder.read(str(step), Location(""))
+                self.draft.read(f"process {step.actor}", Location(""))
+            self.draft.read(str(step), Location(""))
         self.pages = [0] if start.steps or random.random() < 0.5 else [0, random.choice([1, 1, 511])]
         # A few features at a time meet more often than all of them would.
         favoured = random.sample(sorted(FEATURES), 4)
@@ -128,17 +128,17 @@ class _Wanderer:
         return operation.weight * (4 if set(operation.features) & set(favoured) else 1)
 
     def _alive(self, names: Sequence[str]) -> list[str]:
-        return [name for name in names if name not in self.builder.ended]
+        return [name for name in names if name not in self.draft.ended]
 
     def wander(self) -> "_Wanderer":
         steps = self.scenario.steps
         length = len(steps) + self.random.randint(3, 6 if steps else 12)
         if not steps and self.random.random() < 0.6:
-            self.builder.read(f"parent: write 1 at {self.random.choice(self.pages)}", Location(""))
+            self.draft.read(f"parent: write 1 at {self.random.choice(self.pages)}", Location(""))
         while len(steps) < length:
             for step in self._choose():
                 with suppress(BadInput):
-                    self.builder.read(str(step), Location(""))
+                    self.draft.read(str(step), Location(""))
         return self
 
     def _choose(self) -> list[Step]:
@@ -160,7 +160,7 @@ class _Wanderer:
         if step.verb == "fork":
             step = replace(step, name=f"p{len(scenario.processes) + 1}")
             return [self._noisy(step)] if len(scenario.processes) < _MAX_PROCESSES else []
-        if page in self.builder.unmapped[step.actor] and not operation.every_page:
+        if page in self.draft.unmapped[step.actor] and not operation.every_page:
             return [replace(step, verb="map", how=random.choice(MAPPABLE))]
         if step.verb == "supply" and random.random() < 0.8:
             return [replace(step, verb="dontneed"), self._noisy(step)]
@@ -189,7 +189,7 @@ class _Wanderer:
             (actor, page)
             for actor in self._alive(scenario.processes)
             for page in self.pages
-            if page not in self.builder.unmapped[actor]
+            if page not in self.draft.unmapped[actor]
         ]
         steps = [*scenario.steps, *(Step(actor, "write", page, 7) for actor, page in mappings[:1])]
         steps += [Step(actor, "read", page) for actor, page in mappings]

@@ -152,7 +152,7 @@ def load_all(paths: Iterable[Path]) -> list[Scenario]:
 
 def parse(text: str, name: str) -> Scenario:
     """Parse, and refuse a step that no kernel could carry out. Letter case and spacing do not matter."""
-    reader = Builder(Scenario(name))
+    reader = Draft(Scenario(name))
     for number, raw in enumerate(text.split("\n"), 1):
         if line := " ".join(raw.partition("#")[0].lower().split()):
             reader.read(line, Location(name, number))
@@ -228,7 +228,7 @@ def _step(actor: str, text: str, by_reference: bool, where: Location) -> Step:
     )
 
 
-class Builder:
+class Draft:
     """Adds lines to a scenario, and tracks who is alive and what they map."""
 
     def __init__(self, scenario: Scenario) -> None:

@@ -8,13 +8,14 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Search, Verdict
 from cowcheck.core.rung import Rung
-from cowcheck.core.vocabulary import EVENTS
+from cowcheck.core.vocabulary import EMPTYING_FEATURES, EVENTS, HUGE_FEATURES
 from cowcheck.engines.tla import apalache
 from cowcheck.engines.tla.values import unparse
 from cowcheck.smt import cop
 from cowcheck.smt.cop import transients
 from cowcheck.systems.cow import issues, translate
 from cowcheck.systems.cow.explain import narrate
+from cowcheck.systems.cow.operations import FEATURES
 from cowcheck.systems.cow.search import coverage, plan
 from cowcheck.systems.cow.state import State
 
@@ -22,6 +23,17 @@ from cowcheck.systems.cow.state import State
 DEFAULT_STEPS = (2, 1)
 # Nothing follows the inductive step, so it does not pay to find out which actions are enabled.
 _ONE_STEP = ["--discard-disabled=false"]
+# The groups of steps in Cow.tla, each with the features of which it needs one.
+_STEPS = {
+    **{
+        feature.title(): (feature,)
+        for feature in FEATURES
+        if feature not in ("pins", "get", "zero", "file", "thp", "hugetlb")
+    },
+    "Denial": ("permissions",),
+    "Filling": EMPTYING_FEATURES,
+    "Folio": HUGE_FEATURES,
+}
 _VARIABLES = {
     "mem": "$memory",
     "eager": "Int -> $view",
@@ -35,6 +47,17 @@ def _rung(design: Design, request: Request) -> Rung:
     return plan.ladder(design, plan.SMALLEST.bounds | dict(request.bounds))[0]
 
 
+def _left_out(design: Design, rung: Rung) -> list[str]:
+    """Apalache expands all that a step could do before it finds the step to be off, which takes minutes."""
+    consulted = translate.constants(design, rung.layout, rung.features)["Consulted"]
+    off = [step for step, features in _STEPS.items() if set(features).isdisjoint(rung.features)]
+    lines = [f"OVERRIDE_{step}Step == FALSE /\\ UNCHANGED <<mem, eager, last>>" for step in off]
+    if not consulted:
+        lines += ["\\* @type: (Str, Set(Int), Int => $page) => Set($decision);"]
+        lines += ["OVERRIDE_Consult(rule, some, Page(_)) == {}"]
+    return lines
+
+
 def _module(
     design: Design, rung: Rung, spec: str, variables: Sequence[str], lines: Sequence[str]
 ) -> dict[str, str]:
@@ -42,6 +65,7 @@ def _module(
     declared = ",\n".join(f"    \\* @type: {_VARIABLES[name]};\n    {name}" for name in variables)
     values = translate.constants(design, rung.layout, rung.features, rung.content)
     values["Transients"] = transients.telling(design, rung)
+    asked = {name: design.rules[name] for name in usage.asked(design, rung.features)}
     return translate.module(
         plan.module_name(design),
         "Integers",
@@ -53,8 +77,9 @@ def _module(
             f"Consulted == {unparse(values.pop('Consulted'))}",
             *(f"{name} == {unparse(value)}" for name, value in values.items()),
             "",
-            *translate.rule_definitions(design, answer="Answer"),
+            *translate.rule_definitions(replace(design, rules=asked), answer="Answer"),
             f"INSTANCE {spec}",
+            *_left_out(design, rung),
             "",
             "\\* Apalache decides equalities in advance, and so leaves out the steps that are off.",
             "\\* @type: Str => Bool;",
@@ -62,7 +87,7 @@ def _module(
             + " \\/ ".join(["FALSE", *(f'feature = "{name}"' for name in rung.features)]),
             "",
             "\\* A step asks each rule at most once about each page, so its noise can be drawn beforehand.",
-            f"Draws == [{unparse({*usage.asked(design, rung.features)})} \\X Pages -> EveryNoise]",
+            f"Draws == [{unparse({*asked})} \\X Pages -> EveryNoise]",
             "\\* @type: (Str, Int, $page) => Set($noise);",
             "OVERRIDE_Noises(rule, m, page) == {noise[rule, PageOf(m)]}",
             "",
