@@ -38,18 +38,25 @@ Huge      == With("thp", Mappings) \cup With("collapse", Mappings)
 Emptiable == With("discard", Mappings) \cup With("lazyfree", Mappings) \cup With("remap", Mappings)
 Deniable  == IF Consulted \cap {"allow_write_fault", "writable_on_fault", "permit_on_fork"} = {} THEN {} ELSE Mappings
 
-\* For Apalache, cowcheck replaces each of these by FALSE if it is off.
-MprotectStep  == \E m \in With("mprotect", Mappings) : WriteProtect(m) \/ Mprotect(m)
-SwapStep      == \E m \in With("swap", Mappings) :
-                    SwapOut(m) \/ SwapIn(m, FALSE) \/ SwapIn(m, TRUE) \/ Evict(m) \/ Uncache(m) \/ Unuse(m)
-MigrationStep == \E m \in With("migration", Mappings) : StartMigration(m) \/ FinishMigration(m)
-KsmStep       == \E m \in With("ksm", Mappings) : Mergeable(m) /\ \E target \in MergeTargets(m) : Merge(m, target)
-DenialStep    == \E m \in Deniable : Deny(m)
-FillingStep   == \E m \in Emptiable : Fill(m, FALSE, FALSE) \/ Fill(m, TRUE, FALSE) \/ \E value \in Values : Supply(m, value)
-DiscardStep   == \E m \in With("discard", Mappings) : DontNeed(m) \/ DontFork(m) \/ DoFork(m) \/ WipeOnFork(m)
-RemapStep     == \E m \in With("remap", Mappings) : \E to \in MappingsOf(ProcOf(m)) : Remap(m, to) \/ Move(m, to)
-NumaStep      == \E m \in With("numa", Mappings) : Hint(m) \/ HintFault(m)
-CollapseStep  == \E p \in With("collapse", Procs) : Collapse(MappingsOf(p))
+\* What the kernel does by itself must not move the eager copy.
+Unseen == UNCHANGED eager
+
+\* The steps that come with a feature. For Apalache, cowcheck takes out those that are off.
+MprotectStep == \E m \in With("mprotect", Mappings) : WriteProtect(m) \/ Mprotect(m)
+DenialStep   == \E m \in Deniable : Deny(m)
+FillingStep  == \E m \in Emptiable : Fill(m, FALSE, FALSE) \/ Fill(m, TRUE, FALSE) \/ \E value \in Values : Supply(m, value)
+DiscardStep  == \E m \in With("discard", Mappings) : DontNeed(m) \/ DontFork(m) \/ DoFork(m) \/ WipeOnFork(m)
+RemapStep    == \E m \in With("remap", Mappings) : \E to \in MappingsOf(ProcOf(m)) : Remap(m, to) \/ Move(m, to)
+NumaStep     == \E m \in With("numa", Mappings) : (Hint(m) \/ HintFault(m)) /\ Unseen
+CollapseStep == \E p \in With("collapse", Procs) : Collapse(MappingsOf(p)) /\ Unseen
+
+SwapStep ==
+    \E m \in With("swap", Mappings) :
+        (SwapOut(m) \/ SwapIn(m, FALSE) \/ SwapIn(m, TRUE) \/ Evict(m) \/ Uncache(m) \/ Unuse(m)) /\ Unseen
+
+MigrationStep == \E m \in With("migration", Mappings) : (StartMigration(m) \/ FinishMigration(m)) /\ Unseen
+
+KsmStep == \E m \in With("ksm", Mappings) : Mergeable(m) /\ \E target \in MergeTargets(m) : Merge(m, target) /\ Unseen
 
 PermissionsStep ==
     \E m \in With("permissions", Mappings) :
@@ -60,15 +67,16 @@ LazyfreeStep ==
     \/ \E m \in With("lazyfree", Huge) : LazyFreeWhole(m)
 
 TrackingStep ==
-    \/ \E m \in With("tracking", Mappings) : Track(m) \/ Notify(m, FALSE) \/ Untrack(m) \/ UntrackSoft(m)
-    \/ \E p \in With("tracking", Procs) : TrackSoft(p)
+    \/ \E m \in With("tracking", Mappings) : Notify(m, FALSE)
+    \/ \E m \in With("tracking", Mappings) : (Track(m) \/ Untrack(m) \/ UntrackSoft(m)) /\ Unseen
+    \/ \E p \in With("tracking", Procs) : TrackSoft(p) /\ Unseen
 
 FolioStep ==
     \/ \E m \in With("mprotect", Huge) : MprotectWhole(m)
     \/ \E m \in Huge : PageOf(m) = 0 /\ UnmapAll(ProcOf(m))
-    \/ \E m \in Huge : SplitFolio(m) /\ UNCHANGED eager
-    \/ \E m \in With("swap", Huge) : SwapOutWhole(m) /\ UNCHANGED eager
-    \/ \E m \in With("migration", Huge) : StartMigrationWhole(m) /\ UNCHANGED eager
+    \/ \E m \in Huge : SplitFolio(m) /\ Unseen
+    \/ \E m \in With("swap", Huge) : SwapOutWhole(m) /\ Unseen
+    \/ \E m \in With("migration", Huge) : StartMigrationWhole(m) /\ Unseen
 
 ProcessStep ==
     \/ \E parent \in Running, child \in Pick(Procs \ Running) : Fork(parent, child)
@@ -83,12 +91,11 @@ ProcessStep ==
     \/ \E m \in Mappings, kind \in Mappable : Map(m, kind)
     \/ FillingStep \/ DenialStep \/ PermissionsStep \/ DiscardStep \/ LazyfreeStep \/ RemapStep
 
-\* These must be invisible: the eager copy does not move.
-KernelStep == (SwapStep \/ MigrationStep \/ KsmStep \/ TrackingStep \/ NumaStep \/ CollapseStep) /\ UNCHANGED eager
+KernelStep == FolioStep \/ SwapStep \/ MigrationStep \/ KsmStep \/ TrackingStep \/ NumaStep \/ CollapseStep
 
 (* A read changes nothing, and the properties judge what every holder would *)
 (* read in every state, so only scenarios take Read as a step.              *)
-Next == ProcessStep \/ KernelStep \/ FolioStep
+Next == ProcessStep \/ KernelStep
 
 Spec == Init /\ [][Next]_<<mem, eager, last>>
 =============================================================================
