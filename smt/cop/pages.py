@@ -171,6 +171,10 @@ def _fits(design: Design, rule: str, rung: Rung) -> Term:
     others = If(pmd, (o.mapcount - 1) * (pages - 1), If(one_mm, 1, procs) * (pages - 1))
     folio = And(pages > 1, o.mapcount <= procs, folio_mapcount <= o.mapcount + others)
     swapped = And(folio_pages == pages, folio_mapcount + o.swapcount <= procs * pages)
+    if rule == "reuse_on_swapin" and rung.focused and usage.is_changed(design, "batch_on_swapin"):
+        # Where every process has every entry, a batch brings back all those of one at a time.
+        is_full = folio_mapcount + o.swapcount == procs * pages
+        swapped = And(swapped, Implies(is_full, folio_mapcount >= If(one_mm, pages, pages + 1)))
     return And(
         exists(design, rung.features),
         o.pins + gets <= rung.layout.refs,

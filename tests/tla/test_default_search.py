@@ -103,9 +103,7 @@ def test_linux_holds_and_every_rule_meets_every_kind_of_page():
 
 
 def test_so_does_precopy():
-    design = variant(
-        "precopy", features=["get", "ksm", "swap", "zero", "thp", "hugetlb"], writable_gets=False
-    )
+    design = variant("precopy", features=["pins", "ksm", "swap", "zero", "thp", "hugetlb"])
     result = check(design, bounds={}, focus=True)
     assert (result.verdict, result.not_covered) == ("holds", [])
 

@@ -28,7 +28,12 @@ def assert_nothing_is_lost(design, layout):
 
 ONE_PAGE = ["pins", "get", "mprotect", "ksm", "swap", "migration", "zero", "file", "hugetlb"]
 CASES = {
-    "linux-6.12": (variant("linux-6.12", features=ONE_PAGE), Layout(2, 1, 1)),
+    "linux-6.12": (variant("linux-6.12", features=["pins", "mprotect", "ksm", "swap"]), Layout(2, 1, 1)),
+    "its memories": (
+        variant("linux-6.12", features=["get", "migration", "zero", "file", "hugetlb"]),
+        Layout(2, 1, 1),
+    ),
+    "tracking": (variant("linux-7.3", features=["pins", "tracking", "permissions"]), Layout(2, 1, 1)),
     "two references": (variant("linux-6.12", features=["pins", "get", "ksm"]), Layout(2, 1, 2)),
     "three processes": (variant(features=["pins", "ksm", "swap"]), Layout(3, 1, 1)),
     "large folio": (variant(features=["pins", "mprotect", "thp"]), Layout(2, 2, 1)),
@@ -38,7 +43,10 @@ CASES = {
 DEEP_CASES = {
     f"large folio and {feature}": (variant("linux-6.12", features=["get", feature, "thp"]), Layout(2, 2, 1))
     for feature in ("pins", "mprotect", "swap", "migration")
-} | {"precopy and swap": (variant("precopy", features=["pins", "swap"]), Layout(2, 2, 1))}
+} | {
+    "precopy and swap": (variant("precopy", features=["pins", "swap"]), Layout(2, 2, 1)),
+    "linux-6.12 with all of those": (variant("linux-6.12", features=ONE_PAGE), Layout(2, 1, 1)),
+}
 
 
 @pytest.mark.parametrize("case", [*CASES, *(pytest.param(c, marks=pytest.mark.deep) for c in DEEP_CASES)])
