@@ -5,6 +5,7 @@ from dataclasses import replace
 from support import TIMEOUT
 
 from cowcheck.engines.tla import tlc
+from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.search import plan
 
 CENSUS = r"""
@@ -27,9 +28,10 @@ def census(design, rung, sort_processes=True):
     outcome = tlc.run(files, name, timeout=8 * TIMEOUT)
     assert outcome.finished, outcome.failure or outcome.violated
     asked = (printed["asked"] for printed in outcome.printed if "asked" in printed)
+    # A rule that reads the first gets both values as noise. The view hides the second unless that matters.
+    unsaid = ["has_pinned", *([] if translate.vmas_matter(design, rung.features) else ["file"])]
     decisions = {
-        # That is a flag of the process, and a rule that reads it gets both values as noise.
-        (rule, frozenset((page | {"has_pinned": False}).items()), answer)
+        (rule, frozenset(item for item in page.items() if item[0] not in unsaid), answer)
         for rule, page, answer in asked
         # The constant "no" of a design that never precopies decides nothing.
         if rule != "precopy_next" or design.precopies

@@ -35,10 +35,7 @@ def met(case):
     return (
         design,
         rung,
-        [
-            (rule, {key: value for key, value in page if key != "has_pinned"})
-            for rule, page, _ in census(design, rung)[2]
-        ],
+        [(rule, dict(page)) for rule, page, _ in census(design, rung)[2]],
     )
 
 
