@@ -12,7 +12,7 @@ CONSTANTS
     SwapinGoesOn
 
 \* An instruction that has `within` is for the mappings in `scope`: those of a folio that had to be split.
-\* `retried` is whether the instruction has taken an action already.
+\* `retried` is whether the instruction has taken an action already. After a notice it starts afresh.
 VARIABLES script, pc, scope, retried
 
 \* TLC evaluates this once, but a constant that the configuration replaces at every use.
@@ -160,7 +160,7 @@ Idle == IF "within" \in DOMAIN Now THEN Now.by \notin scope \/ IsLarge(Now.by)
 PlayNext ==
     /\ pc <= Len(Code) /\ UNCHANGED script
     /\ IF Idle THEN Skip ELSE Execute(Now.op, Now.by)
-    /\ retried' = (pc' = pc)
+    /\ retried' = (pc' = pc /\ last'.effect # "noticed")
     /\ scope' = IF "within" \in DOMAIN Now THEN scope
                 ELSE IF last'.effect = "split" THEN EntriesOn(mem, FolioUnder(Now.by), "present") ELSE {}
 

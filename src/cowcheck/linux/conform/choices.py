@@ -114,14 +114,13 @@ def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
             yield from _dropping(
                 step, _mappers(before, old, old.folio_pages if is_whole else 1), before, after
             )
-    elif (
-        step.verb in ("swapout", "migrate")
-        and old.has(Flag.KSM)
-        and new.has(Flag.PRESENT)
-        and new.frame == old.frame
-    ):
+    elif step.verb in ("swapout", "migrate") and old.has(Flag.KSM) and _stayed(old, new):
         # Reclaim and migration find a KSM page's mappings through KSM's own records, which may lack some.
-        if step.verb == "swapout" and new.has(Flag.SWAPCACHE) and not old.has(Flag.SWAPCACHE):
+        if (
+            step.verb == "swapout"
+            and new.has(Flag.SWAPCACHE)
+            and not (old.has(Flag.SWAPCACHE) or seen.reread)
+        ):
             yield from (replace(step, how="cached"), Step(step.actor, "fault", step.page, how="read"))
     elif step.verb == "merge" and _has_orphans(before) and new.frame == old.frame:
         # KSM may pass over a duplicate that only a reference holds.
@@ -132,6 +131,10 @@ def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
         yield step
     yield from (Step(name, "swapout", page, how="cached") for name, page in seen.reread)
     yield from (Step(name, "fault", page, how="read") for name, page in seen.reread)
+
+
+def _stayed(old: Page, new: Page) -> bool:
+    return new.has(Flag.PRESENT) and new.frame == old.frame
 
 
 def _has_orphans(pages: Pages) -> bool:
@@ -178,13 +181,8 @@ def _side_effects(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
         if is_other and step.verb == "merge" and was.frame == old.frame != now.frame and now.has(Flag.KSM):
             yield Step(name, "merge", page)
         # A hinting fault restores the folio's other entries too, if they are in the same VMA.
-        if (
-            is_other
-            and was.has(Flag.HINTING)
-            and not now.has(Flag.HINTING)
-            and was.is_large
-            and step.operation.faults
-        ):
+        restored = was.has(Flag.HINTING) and not now.has(Flag.HINTING)
+        if is_other and restored and was.is_large and step.operation.faults:
             yield Step(name, "fault", page, how="read")
         # A mapping that merges with a new one counts as soft-dirty.
         if (is_other or step.verb in _MERGING) and was.has(Flag.SOFT_CLEAN) and not now.has(Flag.SOFT_CLEAN):
