@@ -38,7 +38,7 @@ _FURTHER = {
     **dict.fromkeys(("shared", "file"), ("file",)),
     "was_ksm": ("ksm",),
     **dict.fromkeys(("partly_mapped", "entirely_mapped", "tail", "whole"), HUGE_FEATURES),
-    **dict.fromkeys(("may_write", "page_dirty", "head_exclusive", "all_zero"), ()),
+    **dict.fromkeys(("may_write", "page_dirty", "head_exclusive", "all_zero", "soft_dirty"), ()),
     **dict.fromkeys(("same_write", "same_dirty", "same_exclusive"), ()),
 }
 FLAGS = {name: z3.Bool(name) for name in _FURTHER}

@@ -9,7 +9,8 @@ Continues(k, m) ==
     LET a == k.pte[m - 1]  b == k.pte[m] IN
     /\ a.frame # NoFrame /\ b.frame # NoFrame /\ k.frame[b.frame].size = "thp" /\ ~b.pmd
     /\ k.frame[a.frame].folio = k.frame[b.frame].folio /\ k.frame[a.frame].index + 1 = k.frame[b.frame].index
-    /\ a.kind = b.kind /\ a.hint = b.hint /\ a.uffd = b.uffd /\ a.soft = b.soft /\ Alike(k.vma[m - 1], k.vma[m])
+    /\ a.kind = b.kind /\ a.hint = b.hint /\ a.uffd = b.uffd /\ SoftClean(k, m - 1) = SoftClean(k, m)
+    /\ Alike(k.vma[m - 1], k.vma[m])
 
 \* @type: ($memory, Int) => $page;
 Compared(k, m) ==

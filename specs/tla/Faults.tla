@@ -31,7 +31,7 @@ DirtyEntry(m) == OnPtes(mem, Span(mem, m), LAMBDA n : [mem.pte[n] EXCEPT !.dirty
 Touched(m) == IF mem.pte[m].dirty THEN mem ELSE IF mem.pte[m].pmd THEN DirtyEntry(m) ELSE MarkDirty(mem, FrameOf(m))
 
 \* @type: ($memory, Int) => Bool;
-Unnoticed(k, m) == k.vma[m].tracked \/ k.pte[m].soft
+Unnoticed(k, m) == k.vma[m].tracked \/ SoftClean(k, m)
 
 Write(h, value) ==
     IF h \in Refs

@@ -174,9 +174,9 @@ keep_mark_on_drop(page) == TRUE
 \* @type: $page => Bool;
 writable_on_untrack(page) == page.exclusive
 
-\* !(pte_writable && maybe_pinned)
+\* !(pte_writable && maybe_pinned && soft_dirty)
 \* @type: $page => Bool;
-clear_soft_dirty(page) == (~(page.pte_writable /\ page.maybe_pinned))
+clear_soft_dirty(page) == (~((page.pte_writable /\ page.maybe_pinned) /\ page.soft_dirty))
 
 \* !anon || (exclusive && !maybe_pinned)
 \* @type: $page => Bool;

@@ -6,7 +6,7 @@ EXTENDS Layout, TLC
 (* vma    backing    "none", "anon", "file", "shared" or "hugetlb"
           index      which page of the file
           tracked    registered with userfaultfd for write protection
-          soft       its soft-dirty bits have been cleared
+          soft       VM_SOFTDIRTY is clear, so each entry's own bit counts
           home       stands for the anon_vma and the offset in it
    pte    kind       "none" if unmapped; else "absent", "present", "swap" or "migration"
           frame      for a swap entry, the page that the swap cache has for its slot, if any
@@ -14,7 +14,7 @@ EXTENDS Layout, TLC
           pmd        one huge entry maps the whole folio
           hint       NUMA balancing has made it inaccessible
           uffd       userfaultfd's write protection
-          soft       the soft-dirty bit is clear, so a store must fault to set it
+          soft       its soft-dirty bit is clear
    frame  kind       "free", "anon", "ksm", "file" or "zero"
           size       "small", "hugetlb", or "thp" for the page `index` of the `span` pages of `folio`
           swap       "cached" if it is in the swap cache, else "no"
@@ -45,7 +45,10 @@ CONSTANTS
     \* @type: Bool;
     TracksPteDirt,
     \* @type: Bool;
-    TracksPageDirt
+    TracksPageDirt,
+    \* FALSE where nothing clears a soft-dirty bit: every entry then has it.
+    \* @type: Bool;
+    TracksSoftDirt
 
 ASSUME TracksPageDirt => TracksPteDirt
 
@@ -65,7 +68,8 @@ FreeFrame == [kind |-> "free", size |-> "small", data |-> 0, exclusive |-> FALSE
 FreeSlot == [used |-> FALSE, frame |-> NoFrame, data |-> 0, merged |-> FALSE, owner |-> 0]
 
 \* What a store leaves, or else a load.
-PteTo(f, writable) == [NoPte EXCEPT !.kind = "present", !.frame = f, !.writable = writable, !.dirty = Dirt(writable)]
+PteTo(f, writable) == [NoPte EXCEPT !.kind = "present", !.frame = f, !.writable = writable, !.dirty = Dirt(writable),
+                                    !.soft = TracksSoftDirt /\ ~writable]
 
 \* A clean, read-only entry that takes over the marks of an old one.
 \* @type: ($pte, Int) => $pte;
@@ -77,7 +81,7 @@ Rebuilt(old, f) == [NoPte EXCEPT !.kind = "present", !.frame = f, !.shared = old
 Stored(pte, writable) == [pte EXCEPT !.writable = writable, !.dirty = TRUE, !.uffd = FALSE, !.soft = FALSE]
 
 \* @type: $vma => $pte;
-Absent(vma) == [NoPte EXCEPT !.kind = "absent", !.shared = (vma.backing = "shared"), !.soft = vma.soft]
+Absent(vma) == [NoPte EXCEPT !.kind = "absent", !.shared = (vma.backing = "shared"), !.soft = TracksSoftDirt]
 
 NewPage(size, data) == [FreeFrame EXCEPT !.kind = "anon", !.size = size, !.data = data, !.exclusive = TRUE]
 Subpage(folio, index, span, data) == [NewPage("thp", data) EXCEPT !.folio = folio, !.index = index, !.span = span]
@@ -99,6 +103,10 @@ Unheld(k, frames) == \A r \in Refs : k.ref[r].frame \notin frames
 Free(k) == {f \in Pool : k.frame[f].kind = "free"}
 \* @type: $frame => Bool;
 IsAnon(page) == page.kind = "anon" \/ page.kind = "ksm"
+
+\* What a monitor reads as "not written", so that a store must fault to set the bit.
+\* @type: ($memory, Int) => Bool;
+SoftClean(k, m) == k.pte[m].soft /\ k.vma[m].soft
 
 \* The frames that are still in use. A subpage is freed as soon as nothing leads to it.
 \* @type: ($memory, Int) => Set(Int);

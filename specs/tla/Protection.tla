@@ -7,7 +7,7 @@ EXTENDS Batches, Eager
 \* @type: ($memory, Set(Int)) => Set($decision);
 Upgrading(k, some) == Consult("may_upgrade", some, LAMBDA m : Inspect(k, m))
 \* @type: ($memory, Set($decision), Int) => Bool;
-MayUpgrade(k, upgrading, m) == Says(upgrading, m, k.vma[m].may_write /\ ~k.pte[m].uffd /\ ~k.pte[m].soft)
+MayUpgrade(k, upgrading, m) == Says(upgrading, m, k.vma[m].may_write /\ ~k.pte[m].uffd /\ ~SoftClean(k, m))
 
 \* @type: ($memory, Set(Int)) => $memory;
 Closed(k, range) == OnPtes(k, range, LAMBDA m : [k.pte[m] EXCEPT !.writable = FALSE, !.hint = FALSE])

@@ -61,7 +61,7 @@ Forest(number) ==
     LET Ghost(h) == <<eager[h].value, eager[h].due, eager[h].lazy, eager[h].may_write,
                       IF IsShared(h) THEN {0} ELSE {number[r] : r \in {s \in DOMAIN number : Identity(s) = Identity(h)}}>>
         Mapping(m) == <<[mem.pte[m] EXCEPT !.frame = IF NumPages = 1 THEN 0 ELSE NameOf(m), !.slot = 0],
-                        IF VmasMatter THEN [mem.vma[m] EXCEPT !.soft = FALSE] ELSE NoVma, Ghost(m)>>
+                        IF VmasMatter THEN [mem.vma[m] EXCEPT !.soft = SoftClean(mem, m)] ELSE NoVma, Ghost(m)>>
         SlotOf(f) == IF mem.frame[f].swap = "no" THEN {}
                       ELSE {[mem.slot[s] EXCEPT !.frame = 0] : s \in {t \in Slots : mem.slot[t].frame = f}}
         Frame(f) == <<IF f \in Pool THEN 0 ELSE f, mem.frame[f], SlotOf(f),

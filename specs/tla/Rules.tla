@@ -10,6 +10,7 @@ EXTENDS Changes
        maybe_shared: Bool, partly_mapped: Bool, entirely_mapped: Bool, tail: Bool,
        head_exclusive: Bool, head_mapcount: Int,
        may_write: Bool, shared: Bool, file: Bool, absent: Bool, hinted: Bool, uffd_wp: Bool, soft_clean: Bool,
+       soft_dirty: Bool,
        write_fault: Bool, forced: Bool, get: Bool, write: Bool, longterm: Bool, whole: Bool, all_zero: Bool,
        has_pinned: Bool, was_ksm: Bool, stranger: Bool, same_write: Bool, same_dirty: Bool, same_exclusive: Bool };
    @typeAlias: noise = { transient: Int, contended: Bool, false_pin: Bool, false_share: Bool, clean: Bool,
@@ -108,7 +109,8 @@ Inspect(k, m) ==
         absent          |-> pte.kind = "absent",
         hinted          |-> pte.hint,
         uffd_wp         |-> pte.uffd,
-        soft_clean      |-> pte.soft,
+        soft_clean      |-> SoftClean(k, m),
+        soft_dirty      |-> ~pte.soft,
         contended |-> FALSE, write_fault |-> FALSE, forced |-> FALSE, get |-> FALSE, write |-> FALSE,
         longterm |-> FALSE, whole |-> FALSE, all_zero |-> FALSE, was_ksm |-> FALSE, stranger |-> FALSE,
         has_pinned |-> FALSE, same_write |-> FALSE, same_dirty |-> FALSE, same_exclusive |-> FALSE]

@@ -34,7 +34,7 @@ TrackSoft(p) ==
 \* VM_SOFTDIRTY comes back when the mapping merges with a new one. Every page of it then counts as written.
 UntrackSoft(m) ==
     /\ mem.vma[m].soft /\ ~mem.pte[m].pmd
-    /\ mem' = [mem EXCEPT !.vma[m].soft = FALSE, !.pte[m].soft = FALSE]
+    /\ mem' = [mem EXCEPT !.vma[m].soft = FALSE]
     /\ last' = Step("untrack_soft", m, 0, "", {})
 
 \* What is left of entries whose pages are thrown away.

@@ -63,5 +63,6 @@ def test_the_design_does_the_same(guest):
 def test_the_findings_and_the_folio_scenarios_go_as_they_say(version):
     found = answers("run", MODELS / "scenarios/findings", MODELS / "scenarios/folios", "--kernel", version)
     assert [each["unmet"] for each in found if each["unmet"]] == []
-    mark, data, *_ = found
+    mark, data, soft, *_ = found
+    assert soft["violated"] == ([] if version == "6.1" else ["no_unnoticed_store"])
     assert (mark["violated"], data["reads"], data["eager"]) == (["no_unnoticed_store"], [0], [1])

@@ -9,7 +9,7 @@ PAGE_FIELDS = (
     "pte_writable", "pte_dirty", "contended", "large", "pmd", "hugetlb", "folio_mapcount", "one_mm",
     "maybe_shared", "page_dirty", "lazyfree", "folio_pages", "partly_mapped", "entirely_mapped",
     "tail", "head_exclusive", "head_mapcount", "may_write", "shared", "file", "absent", "hinted", "uffd_wp",
-    "soft_clean",
+    "soft_clean", "soft_dirty",
 )  # fmt: skip
 _PAGE = PAGE_FIELDS
 _FAULT = (*_PAGE, "write_fault")
@@ -169,8 +169,8 @@ _TRACKING = {
         "map the page writable when its tracking ends", "exclusive", "tracking",
         (*_SMALL, "hugetlb", "large")),
     "clear_soft_dirty": _asked(
-        "clear the entry's soft-dirty and write bits", "!(pte_writable && maybe_pinned)", "tracking",
-        (*_SMALL, *_LARGE, "file")),
+        "clear the entry's soft-dirty and write bits", "!(pte_writable && maybe_pinned && soft_dirty)",
+        "tracking", (*_SMALL, *_LARGE, "file")),
 }
 _PLACEMENT = {
     "move_on_request": _asked(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from cowcheck.engines.tla.values import function
@@ -32,10 +33,13 @@ class State:
         mem = {"pte": self.pte, "frame": self.frame, "ref": self.ref, "vma": self.vma, "slot": self.slot}
         return {"mem": mem, "eager": self.eager, "last": self.last}
 
-    @property
+    @cached_property
     def holders(self) -> dict[int, Record]:
-        """The entries and references that exist."""
-        return {number: held for number, held in (self.pte | self.ref).items() if held["kind"] != "none"}
+        """The entries and references that exist. An entry is soft-clean only if its mapping is too."""
+        entries = self.pte | {
+            m: self.pte[m] | {"soft": False} for m, vma in self.vma.items() if not vma["soft"]
+        }
+        return {number: held for number, held in (entries | self.ref).items() if held["kind"] != "none"}
 
     @property
     def decisions(self) -> list[Record]:

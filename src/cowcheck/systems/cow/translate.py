@@ -156,6 +156,7 @@ def constants(design: Design, layout: Layout, features: Collection[str], content
         "TracksPteDirt": page_dirt
         or "tracking" in features
         or usage.reads(design, features, "pte_dirty", "same_dirty"),
+        "TracksSoftDirt": "tracking" in features or usage.reads(design, features, "soft_dirty"),
         "TracksHead": usage.reads(design, features, "head_exclusive"),
         "Transients": usual_counts(design),
         "FalseShares": usage.reads(design, features, "maybe_shared"),
