@@ -22,6 +22,10 @@ Forked(parent, child, shared, copied, new, protecting, permitting, batching) ==
                   ELSE [vma EXCEPT !.tracked = FALSE, !.may_write = Says(permitting, From(m), @)]
         Pte(m) == IF m \in shared THEN Shared(m)
                   ELSE IF ProcOf(m) # child THEN k.pte[m]
+                  \* Fork leaves out the entries of a shared file, and a fault brings them back with no soft-dirty bit.
+                  ELSE IF From(m) \in shared /\ k.pte[From(m)].shared
+                       THEN [Shared(From(m)) EXCEPT !.uffd = FALSE, !.soft = TracksSoftDirt,
+                                                    !.writable = @ /\ ~k.vma[From(m)].soft]
                   ELSE IF From(m) \in shared
                        THEN [Shared(From(m)) EXCEPT !.uffd = FALSE, !.dirty = k.pte[Leader(batching, From(m))].dirty]
                   ELSE IF From(m) \in copied THEN Stored(PteTo(target[From(m)], TRUE), Vma(m).may_write)

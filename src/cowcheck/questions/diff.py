@@ -16,6 +16,7 @@ from cowcheck.systems.cow import demands
 from cowcheck.systems.cow.playing import cost
 from cowcheck.systems.cow.playing.play import validate
 from cowcheck.systems.cow.scenario import Scenario
+from cowcheck.systems.cow.search.explicit import STOPPED
 
 
 @dataclass
@@ -114,7 +115,9 @@ class Diff:
         if untrue := [name for name in self.still_violated if name in added]:
             reasons.append(f"The new design adds {', '.join(untrue)}, which both designs violate.")
         if open_ := [name for name in self.unsettled if not self.new.is_safe(name)]:
-            reasons.append(f"The searches for {', '.join(open_)} did not finish.")
+            stopped = all(self.new.results[name].reason == STOPPED for name in open_)
+            why = "were cut short, once another property had broken" if stopped else "did not finish"
+            reasons.append(f"The searches for {', '.join(open_)} {why}.")
         reasons += [
             f"No search can judge this change: {doubt}."
             for doubt in self.new.doubts
