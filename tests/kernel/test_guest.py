@@ -62,7 +62,10 @@ def test_a_counterexample_loses_its_write_on_the_kernel(version, guest, write):
     assert lost["violated"] == ["coherence"]
     assert lost["reads"] != lost["eager"]
     assert lost["kernel"].startswith(version)
-    assert [(each["passed"], each["unmet"]) for each in observed] == [(True, [])] * 12
+    assert [each["unmet"] for each in observed] == [[]] * 12
+    assert not [note for each in observed for note in each["notes"] if note.startswith("differs")]
+    # Linux 5.10 has bugs that these scenarios were recorded too late to expect.
+    assert all(each["passed"] for each in observed) == (version != "5.10")
 
 
 @only["6.12"]
@@ -80,10 +83,11 @@ def test_what_did_not_happen_is_reported(version, write):
 
 
 def test_the_aggregators_and_direct_io(version):
-    result = answer("selftest", "--kernel", version, exits=1 if version == "6.1" else 0)
+    loses_data = version in ("5.10", "6.1")
+    result = answer("selftest", "--kernel", version, exits=int(loses_data))
     assert all(race["exclusive"] and race["shared"] and not race["wrong"] for race in result["aggregator"])
     assert all(case["trials"] for case in result["direct_io"])
-    assert [bool(case["corrupt"]) for case in result["direct_io"]] == [False, False, version == "6.1"]
+    assert [bool(case["corrupt"]) for case in result["direct_io"]] == [False, False, loses_data]
 
 
 @only["6.12"]
