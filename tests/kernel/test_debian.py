@@ -155,8 +155,9 @@ def test_without_apt_the_message_says_what_to_give(system, monkeypatch):
 def test_only_the_named_versions_are_prepared(mirror, monkeypatch):
     monkeypatch.setattr(build, "runner", lambda: None)
     monkeypatch.setattr(build, "module", lambda tree: tree.name)
+    mirror.publish("bullseye")
     one, every, wrong = (CliRunner().invoke(prepare.main, names) for names in (["6.1"], [], ["2.4"]))
     assert (one.exit_code, one.output) == (0, f"Linux 6.1: linux-headers-{OLD}\n")
     assert every.exit_code == 1
-    assert "no linux-image-6.12" in every.output
+    assert "no linux-image-cloud" in every.output
     assert wrong.exit_code == 2
