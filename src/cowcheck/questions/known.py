@@ -47,6 +47,7 @@ def account(design: Design, request: Request, use_cache: bool) -> Account:
     deadline = time.monotonic() + request.timeout
     bounds = {name: count for name, count in request.bounds.items() if name != "steps"}
     quick = Request(request.properties, bounds, workers=request.workers, progress=request.progress)
+    ladder = plan.ladder(design, bounds, focus=True)
 
     def search(changed: Design, focus: bool, rungs: tuple[Rung, ...] = ()) -> Result:
         left = deadline - time.monotonic()
@@ -55,7 +56,6 @@ def account(design: Design, request: Request, use_cache: bool) -> Account:
 
     def asking(name: str) -> tuple[Rung, ...]:
         """The searches in which the issue's rule is asked."""
-        ladder = plan.ladder(design, bounds, focus=True)
         return tuple(rung for rung in ladder if usage.applies(design.known[name].rule, rung.features))
 
     other = search(design, focus=bool(bounds))

@@ -47,9 +47,8 @@ def _rung(design: Design, request: Request) -> Rung:
     return plan.ladder(design, plan.SMALLEST.bounds | dict(request.bounds))[0]
 
 
-def _left_out(design: Design, rung: Rung) -> list[str]:
+def _left_out(rung: Rung, consulted: set[str]) -> list[str]:
     """Apalache expands all that a step could do before it finds the step to be off, which takes minutes."""
-    consulted = translate.constants(design, rung.layout, rung.features)["Consulted"]
     off = [step for step, features in _STEPS.items() if set(features).isdisjoint(rung.features)]
     lines = [f"OVERRIDE_{step}Step == FALSE /\\ UNCHANGED <<mem, eager, last>>" for step in off]
     if not consulted:
@@ -65,6 +64,7 @@ def _module(
     declared = ",\n".join(f"    \\* @type: {_VARIABLES[name]};\n    {name}" for name in variables)
     values = translate.constants(design, rung.layout, rung.features, rung.content)
     values["Transients"] = transients.telling(design, rung)
+    consulted = values.pop("Consulted")
     asked = {name: design.rules[name] for name in usage.asked(design, rung.features)}
     return translate.module(
         plan.module_name(design),
@@ -74,12 +74,12 @@ def _module(
             "\\* @type: Set(Str);",
             f"Features == {unparse(values.pop('Features'))}",
             "\\* @type: Set(Str);",
-            f"Consulted == {unparse(values.pop('Consulted'))}",
+            f"Consulted == {unparse(consulted)}",
             *(f"{name} == {unparse(value)}" for name, value in values.items()),
             "",
             *translate.rule_definitions(replace(design, rules=asked), answer="Answer"),
             f"INSTANCE {spec}",
-            *_left_out(design, rung),
+            *_left_out(rung, consulted),
             "",
             "\\* Apalache decides equalities in advance, and so leaves out the steps that are off.",
             "\\* @type: Str => Bool;",
