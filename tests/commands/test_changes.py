@@ -69,6 +69,12 @@ def test_a_long_diff_stops_at_the_first_search_that_breaks_and_claims_nothing_of
     assert {verdicts["new"] for verdicts in found["verdicts"].values()} == {"violated", "inconclusive"}
 
 
+def test_a_long_diff_may_first_break_in_a_search_that_steering_added(write):
+    base = 'extends = "relcop"\nfeatures = ["hugetlb", "numa"]\n'
+    new = write("new.toml", base + '[rules]\nreuse_on_write = "exclusive || mapcount == 4"')
+    assert "isolation" in answer("diff", write("old.toml", base), new, exits=1)["broken"]
+
+
 def test_plain_output_fits_in_an_email_and_marks_the_change(write):
     rule = str(variant("linux-6.12").rules["reuse_on_write"])
     changed = rule.replace("refcount == 1 + in_swapcache", "mapcount == 1")

@@ -81,13 +81,18 @@ class Sides:
         if not _stopped(after := found[_NEW]):
             return found
         violated = [name for name, result in after.results.items() if result.trace]
-        last = rungs[len(after.results[violated[0]].searches) - 1]
+        searches = len(after.results[violated[0]].searches)
+        without_new = {name: answer for name, answer in found.items() if name != _NEW}
+        if searches > len(rungs):
+            # Steering added the search that broke, so there is little left to save.
+            return without_new
+        last = rungs[searches - 1]
         same = replace(last, features=tuple(name for name in last.features if name in self._old.features))
         self._progress(f"checking {_OLD}")
         before = self._survey(self._old, self._old.known, rungs=(same,))
         if any(map(before.is_safe, violated)):
             return found | {_OLD: before}
-        return {name: answer for name, answer in found.items() if name != _NEW}
+        return without_new
 
     def runs_that_old_lacks(self, shortest: Mapping[str, Result]) -> dict[str, Result]:
         """For properties that both violate: a counterexample that does no harm on the old design, if any."""
