@@ -1,9 +1,11 @@
-"""Every shipped claim, judged as `cowcheck suite` does."""
+"""Every shipped claim, judged as `cowcheck suite` does. A counterexample must also play again."""
 
 import pytest
 from support import TIMEOUT
 
 from cowcheck.questions import claims, suite
+from cowcheck.systems.cow import scenario
+from cowcheck.systems.cow.playing.play import play
 
 DEEP_TIMEOUT = 14400
 
@@ -21,3 +23,6 @@ def test_a_claim(claim):
     if judgement.status == "skipped":
         pytest.skip(judgement.message)
     assert judgement.status == "passed", judgement.message
+    if claim.kind == "check" and claim.violated and claim.design.model == "cow" and not claim.engine:
+        [playback] = play(claim.design, [scenario.parse(judgement.result.trace.scenario, claim.name)])
+        assert set(claim.violated) <= set(playback.violated)

@@ -50,9 +50,12 @@ RemapStep    == \E m \in With("remap", Mappings) : \E to \in MappingsOf(ProcOf(m
 NumaStep     == \E m \in With("numa", Mappings) : (Hint(m) \/ HintFault(m)) /\ Unseen
 CollapseStep == \E p \in With("collapse", Procs) : Collapse(MappingsOf(p)) /\ Unseen
 
+\* But for the entry's dirty bit, CacheMerged comes to a swap-out and a read fault.
 SwapStep ==
     \E m \in With("swap", Mappings) :
-        (SwapOut(m) \/ SwapIn(m, FALSE) \/ SwapIn(m, TRUE) \/ Evict(m) \/ Uncache(m) \/ Unuse(m)) /\ Unseen
+        /\ \/ SwapOut(m) \/ SwapIn(m, FALSE) \/ SwapIn(m, TRUE) \/ Evict(m) \/ Uncache(m) \/ Unuse(m)
+           \/ TracksPteDirt /\ CacheMerged(m)
+        /\ Unseen
 
 MigrationStep == \E m \in With("migration", Mappings) : (StartMigration(m) \/ FinishMigration(m)) /\ Unseen
 

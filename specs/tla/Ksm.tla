@@ -2,6 +2,11 @@
 (* Kernel samepage merging, under the page lock and the page-table lock.    *)
 EXTENDS Rules
 
+CONSTANT
+    \* FALSE where no mapping is moved, which is all that reads its flag `mergeable`.
+    \* @type: Bool;
+    TracksMergeable
+
 Mergeable(m) == Present(m) /\ PageUnder(m).kind = "anon" /\ PageUnder(m).size = "small"
 
 \* The KSM pages that m's page could be replaced by.
@@ -23,8 +28,9 @@ Merge(m, target) ==
        \E effect \in {IF ~d.answer THEN "refused"
                       ELSE IF target = NoFrame THEN "protected"
                       ELSE IF target = mem.pte[m].frame THEN "promoted" ELSE "merged"} :
-          /\ mem' = LET k == IF Says(protecting, m, TRUE) THEN Protected(m) ELSE mem IN
-                    CASE effect = "refused"   -> mem
+          /\ mem' = LET k == [(IF d.answer /\ Says(protecting, m, TRUE) THEN Protected(m) ELSE mem)
+                                  EXCEPT !.vma[m].mergeable = TracksMergeable] IN
+                    CASE effect = "refused"   -> k
                       [] effect = "protected" -> k
                       [] effect = "promoted"  -> [k EXCEPT !.frame[target].kind = "ksm", !.frame[target].dirty = TRUE]
                       [] effect = "merged"    -> Replace(k, m, Rebuilt(k.pte[m], target))

@@ -6,6 +6,7 @@ EXTENDS Layout, TLC
 (* vma    backing    "none", "anon", "file", "shared" or "hugetlb"
           index      which page of the file
           tracked    registered with userfaultfd for write protection
+          mergeable  VM_MERGEABLE. A mapping without it can still have a KSM page, which another one offered
           soft       VM_SOFTDIRTY is clear, so each entry's own bit counts
           home       stands for the anon_vma and the offset in it
    pte    kind       "none" if unmapped; else "absent", "present", "swap" or "migration"
@@ -29,7 +30,7 @@ EXTENDS Layout, TLC
           written    its holder will mark the page dirty on letting go
 
    @typeAlias: vma = { backing: Str, index: Int, may_write: Bool, dontfork: Bool, wipeonfork: Bool,
-       tracked: Bool, soft: Bool, home: Int };
+       tracked: Bool, mergeable: Bool, soft: Bool, home: Int };
    @typeAlias: pte = { kind: Str, frame: Int, slot: Int, writable: Bool, exclusive: Bool, shared: Bool,
        pmd: Bool, dirty: Bool, hint: Bool, uffd: Bool, soft: Bool };
    @typeAlias: frame = { kind: Str, size: Str, data: Int, exclusive: Bool, swap: Str, dirty: Bool,
@@ -59,7 +60,7 @@ VARIABLE
 Dirt(dirty) == dirty \/ ~TracksPteDirt
 
 NoVma == [backing |-> "none", index |-> 0, may_write |-> TRUE, dontfork |-> FALSE, wipeonfork |-> FALSE,
-          tracked |-> FALSE, soft |-> FALSE, home |-> 0]
+          tracked |-> FALSE, mergeable |-> FALSE, soft |-> FALSE, home |-> 0]
 NoPte == [kind |-> "none", frame |-> NoFrame, slot |-> NoSlot, writable |-> FALSE, exclusive |-> FALSE,
           shared |-> FALSE, pmd |-> FALSE, dirty |-> Dirt(FALSE), hint |-> FALSE, uffd |-> FALSE, soft |-> FALSE]
 NoRef == [kind |-> "none", frame |-> NoFrame, write |-> FALSE, waived |-> FALSE, written |-> FALSE]
@@ -121,7 +122,7 @@ BackingOf(vma) == IF vma.backing \in {"file", "shared"} THEN FileFrame(vma.index
 
 \* Whether two pages could be in one VMA, as they must be for one batch or one huge entry.
 \* @type: ($vma, $vma) => Bool;
-Alike(a, b) == [a EXCEPT !.home = b.home, !.index = b.index, !.soft = b.soft] = b
+Alike(a, b) == [a EXCEPT !.home = b.home, !.index = b.index, !.mergeable = b.mergeable, !.soft = b.soft] = b
 
 -----------------------------------------------------------------------------
 FrameOf(h) == IF h \in Mappings THEN mem.pte[h].frame

@@ -137,6 +137,7 @@ Execute(op, m) ==
       [] op = "collapse"       -> TryCollapse(m)
       [] op = "swapout cached" -> Try(PageOut(m))
       [] op = "swapout whole cached" -> Try(Drop(m) \/ Kernel(SwapOut(m) \/ SwapOutWhole(m)))
+      [] op = "swapout missed" -> Try(Kernel(CacheMerged(m)))
       [] op = "evict"          -> Try(Kernel(Evict(m)))
       [] op = "uncache"        -> Try(Kernel(Uncache(m)))
       [] op = "swapoff"        -> SwapOff

@@ -40,6 +40,12 @@ SwapOut(m) ==
           /\ mem' = IF d.answer THEN SwappedOut(FrameOf(m), {m}) ELSE mem
           /\ last' = Step("swap_out", m, 0, IF d.answer THEN "swapped" ELSE "refused", {d})
 
+\* Reclaim finds the entries of a KSM page through KSM's own records, which may have none of them.
+CacheMerged(m) ==
+    /\ Swappable(m) /\ PageUnder(m).kind = "ksm" /\ PageUnder(m).swap = "no"
+    /\ mem' = Cached(mem, {FrameOf(m)})
+    /\ last' = Step("swap_out", m, 0, "missed", {})
+
 \* Every process's entries for a large folio. Each is tested by itself, so some may stay.
 SwapOutWhole(m) ==
     /\ Swappable(m) /\ IsLarge(m)

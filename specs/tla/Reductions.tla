@@ -17,6 +17,7 @@ DistinctRequests ==
 
 (* For Noises. Noise acts only through a rule's answer, so one noise for    *)
 (* each answer gives the same states. Even the plain search does this.      *)
+\* smt/cop/noises.py sorts by the same weights, so that both searches tell of the same noise.
 Loudness(noise) == 3 * noise.transient + 2 * Bit(noise.false_pin) + 4 * Bit(noise.contended)
                    + 5 * Bit(noise.stranger) + 6 * Bit(noise.false_share) + Bit(noise.past_pin)
 OnePerAnswer(rule, page, Tried(_)) ==

@@ -61,7 +61,6 @@ ONLY_BY_MISTAKE = {
     ("force", "unnoticed"),
     ("write_fault", "denied"),
     ("track", "unmarked"),
-    ("remap", "still merged"),
 }
 # Together these have every step with every effect, and far fewer states than all features at once.
 TELLING = [
@@ -69,7 +68,7 @@ TELLING = [
     ("mprotect", "swap", "migration", "thp"),
     ("permissions", "tracking", "numa"),
     ("lazyfree", "thp"),
-    ("lazyfree", "swap"),
+    ("lazyfree", "swap", "ksm"),
     ("discard", "remap", "ksm"),
     ("pins", "collapse"),
 ]

@@ -5,23 +5,10 @@ from dataclasses import replace
 import pytest
 from support import check, variant
 
-from cowcheck.questions import claims
 from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.playing.play import play
 
 pytestmark = pytest.mark.needs("java")
-
-VIOLATED = {
-    claim.name: claim
-    for claim in claims.load([claims.SHIPPED])
-    if claim.kind == "check" and claim.violated and claim.design.model == "cow" and not claim.engine
-}
-
-
-def counterexample(claim):
-    how = {"bounds": claim.bounds, "except_known": claim.except_known, "focus": claim.focus}
-    result = check(claim.design, *claim.properties, **how)
-    return scenario.parse(result.trace.scenario, claim.name)
 
 
 def test_one_on_a_large_folio_may_need_the_size_that_was_searched():
@@ -29,10 +16,3 @@ def test_one_on_a_large_folio_may_need_the_size_that_was_searched():
     found = scenario.parse(check(design, "isolation", bounds={"pages": 2}).trace.scenario, "x")
     playbacks = play(design, [found, replace(found, folio_pages=3)])
     assert [playback.violated for playback in playbacks] == [["isolation"], []]
-
-
-@pytest.mark.parametrize("name", VIOLATED)
-def test_that_of_every_claim_replays(name):
-    claim = VIOLATED[name]
-    [playback] = play(claim.design, [counterexample(claim)])
-    assert set(claim.violated) <= set(playback.violated)

@@ -114,6 +114,11 @@ class Diff:
         added = self.new.design.invariants.keys() - self.old.design.invariants.keys()
         if untrue := [name for name in self.still_violated if name in added]:
             reasons.append(f"The new design adds {', '.join(untrue)}, which both designs violate.")
+        if self.old.only_with is not None:
+            reasons.append(
+                "The old design was given only the search that broke the new one, "
+                f"with {', '.join(self.old.only_with) or 'no features'}."
+            )
         if open_ := [name for name in self.unsettled if not self.new.is_safe(name)]:
             stopped = all(self.new.results[name].reason == STOPPED for name in open_)
             why = "were cut short, once another property had broken" if stopped else "did not finish"

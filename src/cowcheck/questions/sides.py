@@ -8,7 +8,7 @@ from typing import Any
 
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 from cowcheck.core.model import Design, Issue, Request
-from cowcheck.core.result import Result
+from cowcheck.core.result import Result, Verdict
 from cowcheck.questions import parallel, verify
 from cowcheck.questions.survey import Survey, by_property, survey
 from cowcheck.smt.cop import changes
@@ -90,9 +90,15 @@ class Sides:
         same = replace(last, features=tuple(name for name in last.features if name in self._old.features))
         self._progress(f"checking {_OLD}")
         before = self._survey(self._old, self._old.known, rungs=(same,))
-        if any(map(before.is_safe, violated)):
-            return found | {_OLD: before}
-        return without_new
+        if not any(map(before.is_safe, violated)):
+            return without_new
+        # One search settles only the comparison that it was made for.
+        left_open = {
+            name: replace(result, verdict=Verdict.INCONCLUSIVE, reason=explicit.STOPPED)
+            for name, result in before.results.items()
+            if result.verdict == Verdict.HOLDS and name not in violated
+        }
+        return found | {_OLD: replace(before, results=before.results | left_open, only_with=same.features)}
 
     def runs_that_old_lacks(self, shortest: Mapping[str, Result]) -> dict[str, Result]:
         """For properties that both violate: a counterexample that does no harm on the old design, if any."""

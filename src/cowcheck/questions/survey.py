@@ -15,6 +15,8 @@ class Survey:
     proof: Result
     # For each property, the proof or search that settled it, or failed to.
     results: dict[str, Result]
+    # The features of the one search that was made, if the others were left out.
+    only_with: tuple[str, ...] | None = None
 
     def verdict(self, name: str) -> Verdict:
         return self.results[name].verdict

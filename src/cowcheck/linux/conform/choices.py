@@ -121,7 +121,7 @@ def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
             and new.has(Flag.SWAPCACHE)
             and not (old.has(Flag.SWAPCACHE) or seen.reread)
         ):
-            yield from (replace(step, how="cached"), Step(step.actor, "fault", step.page, how="read"))
+            yield replace(step, how="missed")
     elif step.verb == "merge" and _has_orphans(before) and new.frame == old.frame:
         # KSM may pass over a duplicate that only a reference holds.
         yield replace(step, how="alone")

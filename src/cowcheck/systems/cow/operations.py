@@ -285,6 +285,15 @@ _TABLE = (
         episodes=("parent: swapout cached; parent: read",),
     ),
     Operation(
+        "swapout missed",
+        "puts a KSM page into the swap cache, but leaves its entries",
+        features=("swap",),
+        says={"missed": "has {old} put into the swap cache, but reclaim finds none of its entries"},
+        recorded_as="swap_out",
+        idle="it is no KSM page, or is in the swap cache already",
+        unplayable="reclaim cannot be made to miss the entries of a KSM page",
+    ),
+    Operation(
         "evict",
         "moves a swapped-out page from the swap cache to disk",
         features=("swap",),

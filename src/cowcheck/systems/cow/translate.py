@@ -158,6 +158,7 @@ def constants(design: Design, layout: Layout, features: Collection[str], content
         or usage.reads(design, features, "pte_dirty", "same_dirty"),
         "TracksSoftDirt": "tracking" in features or usage.reads(design, features, "soft_dirty"),
         "TracksHead": usage.reads(design, features, "head_exclusive"),
+        "TracksMergeable": "remap" in features,
         "Transients": usual_counts(design),
         "FalseShares": usage.reads(design, features, "maybe_shared"),
         "PastPins": usage.reads(design, features, "has_pinned"),
