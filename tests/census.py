@@ -22,7 +22,7 @@ def census(design, rung, sort_processes=True):
     files = plan.files(design, replace(rung, focused=True), design.properties, except_known=True)
     added = CENSUS.replace("STEP", "Focused" if rung.focused else "Next")
     files[f"{name}.tla"] = files[f"{name}.tla"].replace("=" * 77, added + "=" * 77)
-    files[f"{name}.cfg"] = files[f"{name}.cfg"].replace("FocusedNext", "CensusNext") + "    Counted\n"
+    files[f"{name}.cfg"] = files[f"{name}.cfg"].replace("NEXT Searched", "NEXT CensusNext") + "    Counted\n"
     if not sort_processes:
         files[f"{name}.cfg"] = files[f"{name}.cfg"].replace("NameOf <- SortedName", "")
     outcome = tlc.run(files, name, timeout=8 * TIMEOUT)

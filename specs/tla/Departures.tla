@@ -10,6 +10,6 @@ Sound == \A property \in {"inv1", "inv2", "inv3", "inv4", "inv5", "cop", "isolat
 Departs == \E d \in last'.decisions : d.answer # OldAnswer(d.rule, d.page)
 
 \* Once a run has gone wrong, old faults and new ones mix. So it goes on only to the write that does the harm.
-DepartingNext == IF Sound THEN FocusedNext /\ (IF Departs THEN TRUE ELSE Sound')
+DepartingNext == IF Sound THEN Tallied(Focused) /\ (IF Departs THEN TRUE ELSE Sound')
                  ELSE Tallied(Harm(Mappings \cup Refs))
 =============================================================================

@@ -35,9 +35,7 @@ LeftOut == \A issue \in Met : IsNew(3, issue) => PrintT(ToString([met |-> issue]
 Matters == \/ mem' # mem \/ (eager' # eager /\ last'.op \notin {"lazyfree", "lazyfree_whole"})
            \/ \E event \in Watched : Happened(event)'
 Tallied(step) == step /\ IF Met = {} THEN Tally /\ (Matters = TRUE) ELSE LeftOut /\ FALSE
-TalliedNext == Tallied(Next)
-FocusedNext == Tallied(Focused)
 
 \* For a simulation. A run with no page left would have to start over, so the last one stays.
-WanderingNext == TalliedNext /\ (\E m \in Mappings : Mapped(m))'
+Wandering(step) == Tallied(step) /\ (\E m \in Mappings : Mapped(m))'
 =============================================================================

@@ -276,6 +276,7 @@ Telling == [reuse_on_write |-> <<{}, {[transient |-> 1, contended |-> FALSE, fal
             unmap_on_migrate |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
             free_slot_on_swapin |-> <<{[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>]
 
+Searched == Tallied(Next)
 Keeps_inv1 == Check("inv1")
 Keeps_inv2 == Check("inv2")
 Keeps_inv3 == Check("inv3")

@@ -21,8 +21,8 @@ DistinctRequests ==
 Loudness(noise) == 3 * noise.transient + 2 * Bit(noise.false_pin) + 4 * Bit(noise.contended)
                    + 5 * Bit(noise.stranger) + 6 * Bit(noise.false_share) + Bit(noise.past_pin)
 OnePerAnswer(rule, page, Tried(_)) ==
-    LET calm  == Answer(rule, page)
-        flips == {noise \in Tried(calm) : Answer(rule, Disturb(page, noise)) # calm}
+    LET calm  == AnswerOf(rule, page)
+        flips == {noise \in Tried(calm) : AnswerOf(rule, Disturb(page, noise)) # calm}
     IN IF flips = {} THEN {Quiet}
        ELSE {Quiet, CHOOSE noise \in flips : \A other \in flips : Loudness(noise) <= Loudness(other)}
 PlainNoises(rule, m, page) == OnePerAnswer(rule, page, LAMBDA calm : EveryNoise)

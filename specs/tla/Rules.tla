@@ -57,12 +57,20 @@ Step(op, by, other, effect, decisions) ==
     [op |-> op, by |-> by, other |-> other, effect |-> effect, decisions |-> decisions]
 
 -----------------------------------------------------------------------------
+(* When TLC starts, it expands each definition at each use, but not one     *)
+(* that is an argument. The two largest would double the time of its start. *)
+\* @type: ((a, b) => c, a, b) => c;
+Unexpanded(Op(_, _), x, y) == Op(x, y)
+
+\* @type: (Str, $page) => Bool;
+AnswerOf(rule, page) == Unexpanded(Answer, rule, page)
+
 \* A pin adds this to a small page's count. A huge one has a separate, exact count of pins.
 PinBias == 1024
 
 \* What a kernel sees of m and of the page that it leads to. References count for the whole folio.
 \* @type: ($memory, Int) => $page;
-Inspect(k, m) ==
+Fields(k, m) ==
     LET pte    == k.pte[m]
         vma    == k.vma[m]
         page   == IF pte.frame = NoFrame THEN FreeFrame ELSE k.frame[pte.frame]
@@ -115,6 +123,8 @@ Inspect(k, m) ==
         longterm |-> FALSE, whole |-> FALSE, all_zero |-> FALSE, was_ksm |-> FALSE, stranger |-> FALSE,
         has_pinned |-> FALSE, same_write |-> FALSE, same_dirty |-> FALSE, same_exclusive |-> FALSE]
 
+\* @type: ($memory, Int) => $page;
+Inspect(k, m) == Unexpanded(Fields, k, m)
 Seen(m) == Inspect(mem, m)
 
 -----------------------------------------------------------------------------
@@ -150,7 +160,7 @@ Interfered(m) == FALSE
 \* @type: (Str, Int, $page, $noise) => $decision;
 Decide(rule, m, page, noise) ==
     LET seen == Disturb(page, noise) IN
-    [rule |-> rule, at |-> m, page |-> seen, noise |-> noise, answer |-> Answer(rule, seen)]
+    [rule |-> rule, at |-> m, page |-> seen, noise |-> noise, answer |-> AnswerOf(rule, seen)]
 
 \* Every way the rule may decide about the page under m.
 \* @type: (Str, Int, $page) => Set($decision);

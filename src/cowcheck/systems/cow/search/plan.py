@@ -139,18 +139,19 @@ def files(
         values["Precopies"] = design.precopies
         overrides["NameOf"] = "SortedName"
 
-    spec, step = "MC", "FocusedNext" if rung.focused else "TalliedNext"
+    taken = "Focused" if rung.focused else "Next"
+    spec, step = "MC", f"Tallied({taken})"
     if old:
         spec, step = "Departures", "DepartingNext"
         definitions += [translate.answers_of(old)]
         overrides |= {"OldAnswer": "Answered"}
         values["Consulted"] |= translate.constants(old, rung.layout, rung.features)["Consulted"]
     elif random:
-        step = "WanderingNext"
+        step = "Wandering(Next)"
     elif silent:
-        spec, step = "Focus", "SilentNext"
-        definitions += [f"SilentNext == {'Focused' if rung.focused else 'Next'} /\\ Met = {{}}"]
-    settings = [f"INIT {'Resumed' if start else 'Init'}", f"NEXT {step}"]
+        spec, step = "Focus", f"{taken} /\\ Met = {{}}"
+    definitions += [f"Searched == {step}"]
+    settings = [f"INIT {'Resumed' if start else 'Init'}", "NEXT Searched"]
     if not random:
         settings += ["VIEW Nameless", "CONSTRAINT OneValue"] if reduction else ["VIEW Unreduced"]
     if start:
