@@ -1,10 +1,12 @@
 import os
 import shutil
+from contextlib import suppress
 
 import pytest
 from hypothesis import settings
-from support import replace_once
+from support import check, replace_once, variant
 
+from cowcheck.core.errors import MissingTool
 from cowcheck.host.paths import PACKAGE, SPECS, cache_dir
 from cowcheck.systems.cow import translate
 
@@ -19,6 +21,27 @@ def pytest_runtest_setup(item):
             named = os.environ.get("COWCHECK_APALACHE") if program == "apalache-mc" else None
             if not shutil.which(named or program):
                 pytest.skip(f"{program} is not installed")
+
+
+@pytest.fixture(scope="session")
+def tlc_classes(tmp_path_factory):
+    """A file into which Java has dumped TLC's classes. Loading them takes half of a short run."""
+    archive = tmp_path_factory.mktemp("java") / "tlc.jsa"
+    with pytest.MonkeyPatch.context() as patch, suppress(MissingTool):
+        patch.setenv(
+            "JDK_JAVA_OPTIONS", f"-XX:+IgnoreUnrecognizedVMOptions -XX:ArchiveClassesAtExit={archive}"
+        )
+        check(variant("nocop"))
+    return archive
+
+
+@pytest.fixture(autouse=True)
+def quick_java(request, monkeypatch):
+    """CI starts TLC some thousand times, and no run is long enough for the optimising compiler to pay."""
+    needs = {program for mark in request.node.iter_markers("needs") for program in mark.args}
+    if "apalache-mc" not in needs and not request.node.get_closest_marker("deep"):
+        archive = request.getfixturevalue("tlc_classes")
+        monkeypatch.setenv("JDK_JAVA_OPTIONS", f"-XX:TieredStopAtLevel=1 -XX:SharedArchiveFile={archive}")
 
 
 @pytest.fixture

@@ -7,6 +7,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 from cowcheck.core import rules
 from cowcheck.core.model import Request
 from cowcheck.core.vocabulary import RULES
@@ -66,6 +68,12 @@ def replace_once(file, right, wrong):
     text = file.read_text()
     assert text.count(right) == 1
     file.write_text(text.replace(right, wrong))
+
+
+def deep_but(in_ci, cases):
+    """Parameters for a test: CI takes the few that are named, and `make deep` the others."""
+    assert set(in_ci) <= set(cases)
+    return [pytest.param(case, marks=[] if case in in_ci else [pytest.mark.deep]) for case in cases]
 
 
 def shipped(model):

@@ -2,7 +2,7 @@
 
 import pytest
 from litmus.samples import SEQUENTIAL, checked, how, litmus
-from support import check
+from support import check, deep_but
 
 from cowcheck.questions import design as designs
 from cowcheck.systems.litmus import SHIPPED
@@ -122,13 +122,7 @@ def test_what_was_not_followed_to_its_end_never_holds(write, text, asked, answer
     assert how(result).startswith(answer)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[] if name in ("race-collapse-pin", "race-pmd-split") else pytest.mark.deep)
-        for name in SHIPPED
-    ],
-)
+@pytest.mark.parametrize("name", deep_but(["race-pmd-split"], SHIPPED))
 def test_the_reductions_save_states_and_change_no_answer(name):
     reduced, plain = (check(designs.load(name), bounds={}, reduction=on) for on in (True, False))
     assert (reduced.verdict, reduced.never_fired) == (plain.verdict, plain.never_fired)

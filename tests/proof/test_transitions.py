@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from support import variant
+from support import deep_but, variant
 
 from cowcheck.core import vocabulary
 from cowcheck.core.model import Design
@@ -87,10 +87,10 @@ QUICK = {
     "liberal-two-pages": Case(LIBERAL, Layout(2, 2, 1), depth=2),
     "reckless": Case(replace(RECKLESS, features=("pins",)), Layout(2, 1, 2), depth=4),
     "curious": Case(CURIOUS, Layout(2, 1, 1), depth=4),
-    "curious-two-pages": Case(CURIOUS, Layout(2, 2, 1, spare_frames=3), depth=2),
     "no-features": Case(variant(features=()), Layout(3, 1, 1)),
 }
 DEEP = {
+    "curious-two-pages": Case(CURIOUS, Layout(2, 2, 1, spare_frames=3), depth=2),
     "relcop-in-full": Case(variant(), Layout(2, 1, 1), contents=False),
     "reckless-with-every-feature": Case(RECKLESS, Layout(2, 1, 2), depth=4),
     "liberal-in-full": Case(LIBERAL, Layout(2, 1, 1)),
@@ -187,7 +187,7 @@ def differences(explorer, name, states):
     return only
 
 
-@pytest.mark.parametrize("name", [*QUICK, *(pytest.param(name, marks=pytest.mark.deep) for name in DEEP)])
+@pytest.mark.parametrize("name", deep_but(QUICK, QUICK | DEEP))
 def test_coq_and_tlc_agree(explorer, name):
     states = by_tlc(name)
     print(f"{name}: {len(states)} states, {sum(len(state['steps']) for state in states.values())} steps")

@@ -96,8 +96,9 @@ def test_every_two_features_meet(name, focus):
     assert coverage.gaps(design, plan.ladder(design, {}, focus)) == []
 
 
+@pytest.mark.deep
 def test_linux_holds_and_its_rules_meet_their_kinds_of_page():
-    found = answer("check", "linux-7.3", "--except-known", "--workers", "1")
+    found = answer("check", "linux-7.3", "--except-known")
     assert (found["verdict"], found["doubts"]) == ("holds", [])
     # A move takes one page, and so never a huge entry.
     assert found["not_covered"] == ["move_on_request on large folios mapped by a PMD"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from census import census
-from support import check, variant
+from support import check, deep_but, variant
 
 from cowcheck.core.rung import Layout, Rung
 
@@ -49,7 +49,7 @@ DEEP_CASES = {
 }
 
 
-@pytest.mark.parametrize("case", [*CASES, *(pytest.param(c, marks=pytest.mark.deep) for c in DEEP_CASES)])
+@pytest.mark.parametrize("case", deep_but(CASES, CASES | DEEP_CASES))
 def test_the_focus_loses_no_state_of_one_part_and_no_decision(case):
     assert_nothing_is_lost(*(CASES | DEEP_CASES)[case])
 

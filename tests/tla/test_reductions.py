@@ -1,7 +1,7 @@
 """The reduced search against the plain one."""
 
 import pytest
-from support import CORE, SMALLEST, shipped, variant
+from support import CORE, SMALLEST, deep_but, shipped, variant
 
 from cowcheck.core.model import Request
 from cowcheck.questions import design as designs
@@ -38,7 +38,10 @@ def core_of(name):
     return variant(name, features=[each for each in designs.load(name).features if each in CORE])
 
 
-@pytest.mark.parametrize("name", shipped("cow"))
+IN_CI = ["relcop", "precop", "nocop", "exact-tracking", "linux-5.10", "linux-7.3"]
+
+
+@pytest.mark.parametrize("name", deep_but(IN_CI, shipped("cow")))
 def test_both_agree(name):
     """Where a design holds, two processes have too many plain states for a quick test."""
     design = core_of(name)
@@ -73,9 +76,10 @@ WITH_TWO_PAGES = {
         TWO_PAGES,
     ),
 }
+SLOW = {"a folio, forked", "precopy"}
 
 
-@pytest.mark.parametrize("case", WITH_TWO_PAGES)
+@pytest.mark.parametrize("case", deep_but(WITH_TWO_PAGES.keys() - SLOW, WITH_TWO_PAGES))
 def test_both_agree_with_two_pages(case):
     design, bounds = WITH_TWO_PAGES[case]
     assert_plain_agrees(design, bounds, search(design, bounds, reduction=True))
