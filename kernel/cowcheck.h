@@ -46,6 +46,7 @@ enum { COWCHECK_BY_ADDRESS, COWCHECK_BY_HANDLE, COWCHECK_BY_FRAME };
 #define COWCHECK_HINTING	0x20000	/* present, but made inaccessible by NUMA balancing */
 #define COWCHECK_UFFD_WP	0x40000	/* userfaultfd's mark, which an empty entry may have too */
 #define COWCHECK_SOFT_CLEAN	0x80000	/* not written since the soft-dirty bits were cleared */
+#define COWCHECK_SOFT_TRACKED	0x100000 /* its mapping has no VM_SOFTDIRTY */
 /* The page. A swap entry also has an exclusive bit. */
 #define COWCHECK_EXCLUSIVE	0x0010
 #define COWCHECK_ANON		0x0020

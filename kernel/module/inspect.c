@@ -119,10 +119,14 @@ int with_entry(u64 address, int (*visit)(const struct entry *entry, void *data),
 	return err;
 }
 
+static bool is_soft_tracked(const struct vm_area_struct *vma)
+{
+	return IS_ENABLED(CONFIG_MEM_SOFT_DIRTY) && vma && !(vma->vm_flags & VM_SOFTDIRTY);
+}
+
 static u32 soft_flag(const struct vm_area_struct *vma, bool soft_dirty)
 {
-	return flag(IS_ENABLED(CONFIG_MEM_SOFT_DIRTY) && !(vma->vm_flags & VM_SOFTDIRTY) && !soft_dirty,
-		    COWCHECK_SOFT_CLEAN);
+	return flag(is_soft_tracked(vma) && !soft_dirty, COWCHECK_SOFT_CLEAN);
 }
 
 static u32 present_flags(const struct vm_area_struct *vma, pte_t pte)
@@ -176,7 +180,13 @@ struct page *get_frame(u64 frame)
 
 int describe_address(u64 address, struct cowcheck_page *out)
 {
-	return with_entry(address, describe_entry, out);
+	int err = with_entry(address, describe_entry, out);
+
+	/* A mapping has this even where it has no page table. */
+	mmap_read_lock(current->mm);
+	out->flags |= flag(is_soft_tracked(vma_lookup(current->mm, address)), COWCHECK_SOFT_TRACKED);
+	mmap_read_unlock(current->mm);
+	return err;
 }
 
 int describe_frame(u64 frame, struct cowcheck_page *out)

@@ -50,6 +50,11 @@ WithoutSlots(k, frames) ==
 \* @type: ($memory, Int) => $memory;
 TryFreeSlot(k, f) == LET folio == FolioOf(k, f) IN IF EntriesOn(k, folio, "swap") = {} THEN WithoutSlots(k, folio) ELSE k
 
+(* Whether somebody else has the lock of a folio that has no entry left, so *)
+(* that its slots stay. A search says no: no rule sees that folio again.    *)
+\* @type: Set(Int) => Bool;
+KeepsSlots(folio) == FALSE
+
 (* Holders have left these frames. The last entry for a folio takes its     *)
 (* swap slots with it, and the last holder of a page the frame.             *)
 \* @type: ($memory, Set(Int)) => $memory;
@@ -58,7 +63,7 @@ Put(k, frames) ==
     IF unmapped = {} THEN k
     ELSE LET freed    == {f \in unmapped : RefsOn(k, f) = {}}
              folios   == {FolioOf(k, f) : f \in unmapped}
-             left     == UNION {folio \in folios : \A m \in Mappings : k.pte[m].frame \notin folio}
+             left     == UNION {folio \in folios : ~KeepsSlots(folio) /\ \A m \in Mappings : k.pte[m].frame \notin folio}
              uncached == WithoutSlots(k, freed \cup left)
              heads    == {f \in freed : TracksHead /\ k.frame[f].index = 0 /\ k.frame[f].exclusive}
              headless == UNION {FolioOf(k, f) : f \in heads}

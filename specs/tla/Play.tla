@@ -16,14 +16,16 @@ CONSTANTS
 VARIABLES script, pc, scope, retried
 
 \* TLC evaluates this once, but a constant that the configuration replaces at every use.
-Book == Scripts
+Book == Unexpanded(LAMBDA x, y : Scripts, 0, 0)
 Code == Book[script].code
 Now  == Code[pc]
 
-\* For Noises, Interfered and NewHome.
+\* For Noises, Interfered, KeepsSlots and NewHome.
 NoiseOn(m) == IF "noise" \in DOMAIN Now THEN Now.noise[PageOf(m) + 1] ELSE Quiet
 ScriptedNoises(rule, m, page) == {NoiseOn(m)}
 ScriptedInterference(m) == NoiseOn(m).transient > 0 \/ NoiseOn(m).contended
+ScriptedKeeping(folio) ==
+    Now.by \in Refs \/ \E m \in MappingsOf(ProcOf(Now.by)) : FrameOf(m) \in folio /\ NoiseOn(m).contended
 ScriptedHome(m) == pc * NumMappings + m
 
 Done(action)   == action /\ pc' = pc + 1

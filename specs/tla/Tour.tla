@@ -11,7 +11,7 @@ VARIABLE path
 Snapshot == [mem |-> mem, eager |-> eager, last |-> last]
 
 Playable ==
-    /\ last'.op \notin {"uncache", "untrack_soft"} /\ last'.effect # "protected"
+    /\ last'.op \notin {"uncache", "untrack_soft"} /\ last'.effect \notin {"protected", "missed"}
     /\ last'.effect = "promoted" => Duplicates(last'.by) = {}
     \* A migration cannot be paused.
     /\ last.op \in {"migrate_start", "migrate_whole_start"} /\ last.effect = "" =>

@@ -42,6 +42,11 @@ SURPRISES = {
     "KSM leaves another entry dirty": "write 1; fork c; merge; unmap; c: read",
     "mremap leaves a page that another merged": "fork c; c: merge; unmap at 1; remap to 1; read at 1",
     "reclaim misses a KSM page's entry": "write 1; fork c; c: merge; c: write 2; swapout; read",
+    "a locked page keeps its slot": (
+        "write 1; swapout cached; get ro as a; get ro as b; unmap with contended; a: release; b: read"
+    ),
+    "even at an exit": "fork c; unmap; c: swapout cached; c: get ro as a; c: exit with contended; a: read",
+    "a supplied page leaves its mapping tracked": "track soft; dontneed; supply 2; dontneed; read",
     "three owners": "memory thp; unmap at 2; fork a; fork b; a: exit; exit; b: write 1",
     "soft-dirty spares a pin": "pin rw as p; track soft; write 1; p: read",
     "the huge zero page is written": "memory hugezero; fork c; write 1; c: read; read at 1",

@@ -14,11 +14,6 @@ from cowcheck.systems.cow.playing.playback import Playback
 from cowcheck.systems.cow.scenario import Noise, Step
 
 Pages = Mapping[Holder, Page]
-# The steps that change a mapping, so that it may merge with the one beside it.
-_MERGING = (
-    "move", "mprotect", "protect", "dontfork", "dofork", "wipeonfork", "track", "untrack", "merge",
-    "collapse", "supply",
-)  # fmt: skip
 
 
 def follow(
@@ -185,7 +180,7 @@ def _side_effects(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
         if is_other and restored and was.is_large and step.operation.faults:
             yield Step(name, "fault", page, how="read")
         # A mapping that merges with a new one counts as soft-dirty.
-        if (is_other or step.verb in _MERGING) and was.has(Flag.SOFT_CLEAN) and not now.has(Flag.SOFT_CLEAN):
+        if was.has(Flag.SOFT_TRACKED) and not now.has(Flag.SOFT_TRACKED):
             yield Step(name, "untrack", page, how="soft")
         # Reclaim may go on to the disk, and a page that is read and copied in one fault is never seen cached.
         if (

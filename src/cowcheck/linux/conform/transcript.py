@@ -38,6 +38,7 @@ class Flag(IntFlag):
     HINTING = 0x20000
     UFFD_WP = 0x40000
     SOFT_CLEAN = 0x80000
+    SOFT_TRACKED = 0x100000
 
 
 @dataclass(frozen=True)

@@ -96,9 +96,12 @@ def instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[int
     """The step in the instructions of Play.tla."""
     by = holder_number(scenario, layout, pages, step.actor, step.page)
     operation = step.operation
+    noise = {"noise": [_noise(step, page) for page in pages]} if step.noise else {}
     if operation.every_page and operation.made_of:
-        return [{"op": op, "by": by + page} for page in range(len(pages)) for op in operation.made_of]
-    operands: dict[str, Any] = {"by": by, "value": step.value}
+        return [
+            {"op": op, "by": by + page, **noise} for page in range(len(pages)) for op in operation.made_of
+        ]
+    operands: dict[str, Any] = {"by": by, "value": step.value, **noise}
     if operation.operands == Operands.MEMORY:
         operands["memory"] = step.how
     if step.name:
@@ -107,8 +110,6 @@ def instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[int
         operands["other"] = holder_number(scenario, layout, pages, step.actor, step.target)
     if operation.operands in (Operands.PIN, Operands.GET):
         operands["request"] = {"get": step.verb == "get", "write": step.write, "longterm": step.longterm}
-    if step.noise:
-        operands["noise"] = [_noise(step, page) for page in pages]
     first, *rest = [{"op": op, **operands} for op in operation.made_of or [operation.name]]
     # The kernel's own steps reach every process's entries.
     reached = scenario.processes if operation.runner == Runner.KERNEL else [step.actor]
@@ -185,7 +186,8 @@ def config(design: Design, layout: Layout, settings: list[str], **constants: Any
     values = translate.constants(design, layout, FEATURES)
     values.update(constants, SwapinGoesOn=design.options["swapin_goes_on"], TracksHead=True, Strangers=True)
     overrides = {"Scripts": "Written", "Pick": "Lowest", "Noises": "ScriptedNoises"}
-    overrides |= {"Interfered": "ScriptedInterference", "NewHome": "ScriptedHome"}
+    overrides |= {"Interfered": "ScriptedInterference", "KeepsSlots": "ScriptedKeeping"}
+    overrides |= {"NewHome": "ScriptedHome"}
     return translate.config(design, values, overrides, settings)
 
 
