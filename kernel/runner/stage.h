@@ -21,7 +21,7 @@
 /* Only a guest has this. */
 #define SCRATCH_SWAP "/dev/cowcheck-swap"
 /* Beside the module's flags: the process has a mapping here, though its entry may be empty. */
-#define MAPPED 0x100000
+#define MAPPED 0x80000000
 
 enum memory { ANON, ZERO, FILE_PRIVATE, FILE_SHARED, THP, HUGETLB, HUGE_ZERO, NR_MEMORIES };
 

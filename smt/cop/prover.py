@@ -5,7 +5,7 @@ import z3
 from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.result import Result, Verdict
-from cowcheck.core.vocabulary import OPTION_FEATURES
+from cowcheck.core.vocabulary import OPTION_FEATURES, SCENARIO_OPTIONS
 from cowcheck.engines.z3.solver import Deadline, Solver, Term, Unknown
 from cowcheck.smt.cop import obligations as o
 from cowcheck.smt.cop import witness
@@ -14,7 +14,7 @@ from cowcheck.smt.cop.translate import answer
 PROPERTIES = ("inv1", "inv2", "inv3", "inv4", "inv5", "cop", "isolation", "coherence")
 # These matter only to a scenario, or with a feature that the theorem does not cover.
 _IDLE_OPTIONS = (
-    "swapin_goes_on",
+    *SCENARIO_OPTIONS,
     *(name for name, feature in OPTION_FEATURES.items() if feature not in o.FEATURES),
 )
 

@@ -9,7 +9,9 @@ CONSTANTS
     (* and by; other, value, memory, request, noise and within come as needed.                    *)
     Scripts,
     \* Whether a write fault that leaves a page from swap read-only goes on to break copy-on-write.
-    SwapinGoesOn
+    SwapinGoesOn,
+    \* Whether the slow path passes FOLL_TOUCH for a long-term pin too.
+    LongtermPinsTouch
 
 \* An instruction that has `within` is for the mappings in `scope`: those of a folio that had to be split.
 \* `retried` is whether the instruction has taken an action already. After a notice it starts afresh.
@@ -61,15 +63,16 @@ OneFault(m, write) ==
              /\ pc' = pc + Bit(~MustWait(m) /\ ~(SwapinGoesOn /\ write /\ last'.op = "swap_in" /\ ~mem'.pte[m].writable)))
 
 Gup(m, r, request) ==
-    Else(Done(Take(m, r, request, retried)),
+    Else(Done(Take(m, r, request, retried /\ (request.longterm => LongtermPinsTouch))),
          IF request.write \/ \E forced \in AskBreakCow(m, request) : Yes(forced) THEN Reach(m, TRUE, Skip)
          ELSE Reach(m, FALSE, Before(UnshareFor(m, request))))
 
 TryForce(m, value) == Else(Done(Force(m, value)), IF Gate(m, TRUE).allowed THEN Before(Fault(m, TRUE, TRUE)) ELSE Skip)
 
 \* A kernel's unshare fault passes over zero and file pages unless some pin of its own needs them copied.
+\* It has split a huge entry by then.
 Unshare(m) ==
-    /\ IF IsAnon(PageUnder(m)) THEN TRUE
+    /\ IF IsAnon(PageUnder(m)) \/ mem.pte[m].pmd THEN TRUE
        ELSE {r \in PinRequests \cup GetRequests : \E asked \in AskUnshare(m, r) : Yes(asked)} # {}
     /\ UnshareFault(m, {})
 

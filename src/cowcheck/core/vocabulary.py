@@ -44,6 +44,7 @@ OPTIONS = {
     "writable_on_read_swapin": Option(False, "a read fault maps writable a page that it found exclusive"),
     "precopy_installs": Option(True, "a precopied page is mapped; otherwise it is forgotten"),
     "swapin_goes_on": Option(False, "a write fault goes on from swap-in to breaking copy-on-write"),
+    "longterm_pins_touch": Option(True, "a writable long-term pin that took a fault makes its page dirty"),
     "pmd_split_keeps_dirty": Option(True, "the PTEs that replace a huge entry take over its dirty bit"),
     "huge_zero_stays_huge": Option(
         False, "a fault replaces the huge zero page by a huge page, with no split"
@@ -55,12 +56,16 @@ OPTIONS = {
     "collapse_needs_writable": Option(False, "a collapse needs one of the entries to be writable"),
 }
 
+# These say how a scenario's step goes on after a fault. A search takes each fault as a step by itself.
+SCENARIO_OPTIONS = ("swapin_goes_on", "longterm_pins_touch")
+
 # The options that matter only with a feature.
 OPTION_FEATURES = {
     "writable_gets": "get",
     "swap_keeps_exclusive": "swap",
     "writable_on_read_swapin": "swap",
     "swapin_goes_on": "swap",
+    "longterm_pins_touch": "pins",
     "pmd_split_keeps_dirty": "thp",
     "huge_zero_stays_huge": "thp",
     "migration_soft_dirties": "tracking",

@@ -65,9 +65,11 @@ def _has_pinned(transcript: Transcript, index: int) -> bool:
 
 def _overlooked(step: Step, before: Pages, after: Pages, release: str) -> bool:
     """The calls that aim these steps at a page once could not see through a hinting entry."""
-    own = [pages.get((step.actor, step.page)) for pages in (before, after)]
-    aimed = step.verb in ("migrate", "merge", "split", "swapout")
-    return aimed and is_before(release, (6, 6)) and all(page and page.has(Flag.HINTING) for page in own)
+    old, new = (pages.get((step.actor, step.page)) for pages in (before, after))
+    if not (old and new and step.verb in ("migrate", "merge", "split", "swapout")):
+        return False
+    unmoved = old.has(Flag.HINTING) and new.has(Flag.HINTING) and old.has(Flag.KSM) == new.has(Flag.KSM)
+    return unmoved and is_before(release, (6, 6))
 
 
 def _noise(step: Step, before: Pages, seen: Observation) -> tuple[Noise, ...]:

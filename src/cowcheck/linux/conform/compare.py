@@ -242,11 +242,11 @@ def copies(transcript: Transcript, index: int) -> int:
 
 
 def _copies_by_swapoff(before: Mapping[Holder, Page], after: Mapping[Holder, Page]) -> int:
-    """The holders of one slot end up with one frame, and each further frame is a copy."""
+    """One slot has one page, cached or read from disk, and each further frame of its holders is a copy."""
     frames = defaultdict(set)
     for holder, page in before.items():
         if page.slot:
-            frames[page.slot].add(after[holder].frame)
+            frames[page.slot] |= {page.frame, after[holder].frame} - {0}
     return sum(len(each) - 1 for each in frames.values())
 
 

@@ -8,7 +8,7 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.rules import Apply, Expr
 from cowcheck.core.rung import Layout
-from cowcheck.core.vocabulary import EMPTYING_FEATURES, NUMERIC_FIELDS, TRUTHS
+from cowcheck.core.vocabulary import EMPTYING_FEATURES, NUMERIC_FIELDS, SCENARIO_OPTIONS, TRUTHS
 from cowcheck.engines.tla.values import operator, unparse
 from cowcheck.host.paths import SPECS
 from cowcheck.smt.cop import noises
@@ -138,7 +138,7 @@ def reductions(design: Design, features: tuple[str, ...], counts: Collection[int
 
 def constants(design: Design, layout: Layout, features: Collection[str], content: int = 0) -> dict[str, Any]:
     """The value of every constant of Cow.tla but the rules."""
-    flags = (name for name in design.options if name not in ("transient_refs", "swapin_goes_on"))
+    flags = (name for name in design.options if name not in ("transient_refs", *SCENARIO_OPTIONS))
     consulted = usage.consulted(design) & set(usage.asked(design, features))
     page_dirt = (
         "lazyfree" in features or "write_on_evict" in consulted or usage.reads(design, features, "page_dirty")

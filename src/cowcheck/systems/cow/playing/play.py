@@ -8,9 +8,9 @@ from typing import Any
 from cowcheck.core.errors import BadInput, NoAnswer, unknown
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Layout
-from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES
+from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES, SCENARIO_OPTIONS
 from cowcheck.engines.tla import tlc
-from cowcheck.engines.tla.values import unparse
+from cowcheck.engines.tla.values import operator, unparse
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.operations import FEATURES, Operands, Runner
 from cowcheck.systems.cow.playing.playback import Moment, Playback, holder_number
@@ -184,7 +184,8 @@ def _run(
 def config(design: Design, layout: Layout, settings: list[str], **constants: Any) -> str:
     """For a module that extends Play and defines the rules and Written."""
     values = translate.constants(design, layout, FEATURES)
-    values.update(constants, SwapinGoesOn=design.options["swapin_goes_on"], TracksHead=True, Strangers=True)
+    values |= {operator(name): design.options[name] for name in SCENARIO_OPTIONS}
+    values.update(constants, TracksHead=True, Strangers=True)
     overrides = {"Scripts": "Written", "Pick": "Lowest", "Noises": "ScriptedNoises"}
     overrides |= {"Interfered": "ScriptedInterference", "KeepsSlots": "ScriptedKeeping"}
     overrides |= {"NewHome": "ScriptedHome"}
