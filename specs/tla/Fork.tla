@@ -6,8 +6,8 @@ EXTENDS Batches, Eager
 (* The child gets copies of the pages under `copied`, the first one in the  *)
 (* frame `new`, and shares those under `shared`. Swap and migration entries *)
 (* forget that they were exclusive. The child has no userfaultfd.           *)
-\* @type: (Int, Int, Set(Int), Set(Int), Int, Set($decision), Set($decision), Set($decision)) => $memory;
-Forked(parent, child, shared, copied, new, protecting, permitting, batching) ==
+\* @type: (Int, Int, Set(Int), Set(Int), Int, Set($decision), Set($decision), Set($decision), Set($decision)) => $memory;
+Forked(parent, child, shared, copied, new, protecting, permitting, opening, batching) ==
     LET \* A huge entry cannot be copied in part.
         k      == IF copied = {} THEN mem ELSE LET first == Min(copied) IN SplitPmd(mem, first)
         target == [m \in copied |-> IF NumPages = 1 \/ m = Min(copied) THEN new
@@ -28,7 +28,7 @@ Forked(parent, child, shared, copied, new, protecting, permitting, batching) ==
                                                     !.writable = @ /\ ~k.vma[From(m)].soft]
                   ELSE IF From(m) \in shared
                        THEN [Shared(From(m)) EXCEPT !.uffd = FALSE, !.dirty = k.pte[Leader(batching, From(m))].dirty]
-                  ELSE IF From(m) \in copied THEN Stored(PteTo(target[From(m)], TRUE), Vma(m).may_write)
+                  ELSE IF From(m) \in copied THEN Stored(PteTo(target[From(m)], TRUE), Says(opening, From(m), Vma(m).may_write))
                   ELSE IF Vma(m) = NoVma THEN NoPte ELSE Absent(Vma(m))
         Frame(f) == IF f \in nowShared THEN [k.frame[f] EXCEPT !.exclusive = FALSE]
                     ELSE IF \E m \in copied : target[m] = f
@@ -49,10 +49,11 @@ Fork(parent, child) ==
        \E copied \in {Answering(asked, FALSE)} : \E present \in {{m \in passed \ copied : Present(m)}} :
        \E new \in IF copied = {} THEN {NoFrame} ELSE Pick(Free(mem)) :
        \E protecting \in {Consult("protect_on_fork", present, Seen)}, permitting \in {Consult("permit_on_fork", given, Seen)} :
+       \E opening \in {Consult("writable_on_fork", copied, LAMBDA m : [Seen(m) EXCEPT !.may_write = Says(permitting, m, @)])} :
        \E batching \in {Batching("batch_on_fork", mem, present)} :
-          /\ mem' = Forked(parent, child, passed \ copied, copied, new, protecting, permitting, batching)
+          /\ mem' = Forked(parent, child, passed \ copied, copied, new, protecting, permitting, opening, batching)
           /\ EagerFork(parent, child, MappingsOf(parent) \ given, given \ passed)
           /\ last' = Step("fork", MappingAt(parent, 0), MappingAt(child, 0),
                           IF anon \ copied # {} THEN "shared" ELSE IF copied # {} THEN "copied" ELSE "",
-                          asked \cup protecting \cup permitting \cup batching)
+                          asked \cup protecting \cup permitting \cup opening \cup batching)
 =============================================================================

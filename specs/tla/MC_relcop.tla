@@ -130,6 +130,10 @@ writable_on_fault(page) == page.may_write
 \* @type: $page => Bool;
 permit_on_fork(page) == page.may_write
 
+\* may_write
+\* @type: $page => Bool;
+writable_on_fork(page) == page.may_write
+
 \* exclusive && !uffd_wp && !soft_clean
 \* @type: $page => Bool;
 force_through(page) == ((page.exclusive /\ (~page.uffd_wp)) /\ (~page.soft_clean))
@@ -236,6 +240,7 @@ Answers(rule, page) ==
       [] rule = "allow_write_fault" -> allow_write_fault(page)
       [] rule = "writable_on_fault" -> writable_on_fault(page)
       [] rule = "permit_on_fork" -> permit_on_fork(page)
+      [] rule = "writable_on_fork" -> writable_on_fork(page)
       [] rule = "force_through" -> force_through(page)
       [] rule = "mark_on_supply" -> mark_on_supply(page)
       [] rule = "writable_on_supply" -> writable_on_supply(page)

@@ -74,6 +74,7 @@ def test_the_design_does_the_same(guest):
 def test_the_findings_and_the_folio_scenarios_go_as_they_say(version):
     found = answers("run", MODELS / "scenarios/findings", MODELS / "scenarios/folios", "--kernel", version)
     assert [each["unmet"] for each in found if each["unmet"]] == []
-    mark, data, soft, *_ = found
+    mark, copy, data, soft, *_ = found
+    assert copy["violated"] == ([] if version == "7.3" else ["no_forbidden_store"])
     assert soft["violated"] == ([] if version == "6.1" else ["no_unnoticed_store"])
     assert (mark["violated"], data["reads"], data["eager"]) == (["no_unnoticed_store"], [0], [1])

@@ -132,6 +132,8 @@ _PERMISSIONS = {
         (*_CALM, "forced"), any_entry=True),
     "permit_on_fork": _usual(
         "let the child's mapping be written", "may_write", "permissions", _PRESENT, any_entry=True),
+    "writable_on_fork": _usual(
+        "map the child's copy of a page writable", "may_write", "permissions", _ANONYMOUS),
     "force_through": _asked(
         "let a forced store through a read-only entry, with no fault",
         "exclusive && !uffd_wp && !soft_clean", "permissions", _BY_PTE),
