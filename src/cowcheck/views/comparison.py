@@ -44,9 +44,8 @@ def _verdict_rows(diff: Diff) -> list[list[str]]:
 
 def _known_lines(diff: Diff) -> list[str]:
     fates = dict.fromkeys(diff.known_left, "is still there") | dict.fromkeys(diff.known_fixed, "is fixed")
-    lines = [
-        f"Known issue {name} {fates.get(name, 'is not in both')}." for name in usage.issues(diff.old.design)
-    ]
+    unmet = "was not met by these searches of the new design"
+    lines = [f"Known issue {name} {fates.get(name, unmet)}." for name in usage.issues(diff.old.design)]
     return ["These verdicts look past the known issues that both designs have.", *lines] if lines else []
 
 
