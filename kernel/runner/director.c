@@ -23,6 +23,7 @@ void open_stage(void)
 	if (holder < 0) {
 		holder = open_device();
 		stage.arena = reserve(MAX_PAGES * HUGE);
+		aim_rules(stage.arena, MAX_PAGES * HUGE);
 	}
 	MUST(pipe(stage.replies) == 0 && (stage.file = memfd_create("cowcheck", 0)) >= 0);
 	for (int page = 0; page < stage.nr_pages; page++)

@@ -7,7 +7,6 @@
 #include <sys/syscall.h>
 
 #define SPLITTER "/sys/kernel/debug/split_huge_pages"
-#define KSM_SETTINGS "/sys/kernel/mm/ksm/"
 
 /* Before Linux 5.13 only every huge page can be split. That waits for each lock, and a holder would stop it. */
 static bool split_everything(void)

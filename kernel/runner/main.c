@@ -13,6 +13,7 @@ static const struct command {
 } commands[] = {
 	{ "play", "PROGRAM", play, true },
 	{ "measure", "MEGABYTES", measure, true },
+	{ "copies", "MEGABYTES", count_copies, true },
 	{ "selftest", "ROUNDS", selftest, true },
 	{ "direct-io", "FILE", direct_io, false },
 };

@@ -40,10 +40,13 @@ static void populate(int page, enum memory memory)
 {
 	volatile uint64_t *word = (uint64_t *)address_of(page);
 
+	/* The model's `map` asks no rule. */
+	pause_rules(true);
 	if (memory == ANON || memory == THP || memory == HUGETLB)
 		*word = 0;
 	else
 		(void)*word;
+	pause_rules(false);
 	mappings[page] = (struct mapping){ .length = memory == HUGETLB ? HUGE : PAGE, .of_file = is_file(memory) };
 }
 

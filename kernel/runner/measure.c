@@ -1,95 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Prints one sample a line: sample EXPERIMENT,SERIES,CASE,VALUE,UNIT. docs/kernel.md explains each. */
-#include "runner.h"
-
-#include <sys/resource.h>
-
-#define REPEATS 5
-#define SPARSE 64
-
-static size_t length;
-static char *area;
-
-static void sample(const char *experiment, const char *series, const char *name, double value, const char *unit)
-{
-	printf("sample %s,%s,%s,%.6g,%s\n", experiment, series, name, value, unit);
-}
-
-static struct cowcheck_page page_at(size_t offset)
-{
-	return inspect(COWCHECK_BY_ADDRESS, (uintptr_t)area + offset);
-}
-
-static void store_every(size_t pages)
-{
-	for (size_t offset = 0; offset < length; offset += pages * PAGE)
-		((volatile char *)area)[offset] = 1;
-}
-
-static void allow_only(size_t pages)
-{
-	char path[96];
-
-	configure(THP_SETTINGS "enabled", "madvise");
-	for (size_t size = 4; size <= 512; size *= 2) {
-		snprintf(path, sizeof(path), THP_SETTINGS "hugepages-%zukB/enabled", size * 4);
-		configure(path, size == pages ? "madvise" : "never");
-	}
-}
-
-/* Fills the area with written folios of this many pages. False if the kernel gave any of another size. */
-static bool fill(size_t pages)
-{
-	if (pages > 1)
-		allow_only(pages);
-	MUST(mmap(area, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == area);
-	madvise(area, length, pages > 1 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-	for (size_t offset = 0; offset < length; offset += PAGE) {
-		area[offset] = 1;
-		if (offset % (pages * PAGE) == 0 && page_at(offset).pages != pages)
-			return false;
-	}
-	madvise(area, length, MADV_NOHUGEPAGE);
-	drain_every_cpu();
-	return true;
-}
-
-static bool available(size_t pages)
-{
-	bool filled = fill(pages);
-
-	if (!filled)
-		printf("skipped folios of %zu KiB: the kernel gave none, or too few\n", pages * 4);
-	return filled;
-}
-
-static int lifeline[2];
-
-/* A child that shares the area until end_child(). */
-static pid_t start_child(void)
-{
-	pid_t child;
-
-	MUST(pipe(lifeline) == 0);
-	if (!(child = fork_child()))
-		_exit(read(lifeline[0], &(char){ 0 }, 1) != 1);
-	return child;
-}
-
-static void end_child(pid_t child)
-{
-	MUST(write(lifeline[1], "", 1) == 1 && waitpid(child, NULL, 0) == child);
-	close(lifeline[0]);
-	close(lifeline[1]);
-}
-
-static long faults(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_minflt;
-}
+/* The experiments that time the kernel. docs/kernel.md explains each. */
+#include "area.h"
 
 static void write_faults(bool copy)
 {
@@ -153,25 +64,6 @@ static void fork_and_munmap(size_t pages)
 	end_child(child);
 }
 
-static void copies_after_exit(const char *name, size_t pages, bool by_pte)
-{
-	size_t copies = 0;
-
-	if (!available(pages))
-		return;
-	/* Changing the protection of part of a huge entry splits the entry and keeps the folio. */
-	for (size_t offset = 0; offset < length && by_pte; offset += HUGE)
-		MUST(!mprotect(area + offset, PAGE, PROT_READ) && !mprotect(area + offset, PAGE, PROT_READ | PROT_WRITE));
-	end_child(start_child());
-	for (size_t offset = 0; offset < length; offset += PAGE) {
-		uint64_t frame = page_at(offset).frame;
-
-		area[offset] = 2;
-		copies += page_at(offset).frame != frame;
-	}
-	sample("copies after the child exits", "copied", name, 512.0 * copies / (length / PAGE), "of 512 pages");
-}
-
 static void aggregator(void)
 {
 	static const char *const schemes[] = { "paper", "compact", "per-page atomics" };
@@ -191,11 +83,7 @@ static void aggregator(void)
 
 int measure(const char *megabytes)
 {
-	length = (strtoul(megabytes, NULL, 10) << 20) / HUGE * HUGE;
-	MUST(length > 0);
-	area = reserve(length);
-	stay_on_this_cpu();
-	configure("/proc/sys/kernel/numa_balancing", "0");
+	open_area(megabytes);
 	for (int repeat = 0; repeat < REPEATS; repeat++) {
 		write_faults(false);
 		write_faults(true);
@@ -209,8 +97,6 @@ int measure(const char *megabytes)
 		fork_and_munmap(512);
 		aggregator();
 	}
-	copies_after_exit("small", 1, false);
-	copies_after_exit("huge entry", 512, false);
-	copies_after_exit("huge folio by PTE", 512, true);
+	copies_after_exits();
 	return 0;
 }

@@ -189,6 +189,23 @@ static void actor_step(struct actor *actor, struct order order, struct reference
 	}
 }
 
+/* Has the kernel check its accounting of each large folio, once. */
+static void audit_folios(void)
+{
+	uint64_t audited[MAX_ACTORS * MAX_PAGES];
+	size_t count = 0;
+
+	FOR_EACH_ACTOR(actor)
+		for (struct cowcheck_page *page = actor->pages; page < actor->pages + stage.nr_pages; page++) {
+			size_t i = 0;
+
+			while (i < count && audited[i] != page->folio)
+				i++;
+			if (i == count && is_thp(page) && page->flags & COWCHECK_PRESENT)
+				audit_folio(audited[count++] = page->folio);
+		}
+}
+
 static void step(const char *line)
 {
 	struct reference *reference = NULL;
@@ -219,6 +236,7 @@ static void step(const char *line)
 		actor_step(&stage.actors[who], order, reference);
 	drop_holds();
 	observe();
+	audit_folios();
 	print_state();
 }
 
@@ -227,6 +245,7 @@ static void play_scenario(FILE *program)
 	static char line[256];
 
 	open_stage();
+	renew_warnings();
 	if (setjmp(abandon)) {
 		while (fgets(line, sizeof(line), program) && strcmp(line, "end\n"))
 			continue;
@@ -256,5 +275,6 @@ int play(const char *path)
 		print_kernel_log();
 		puts("end");
 	}
+	print_audit();
 	return 0;
 }

@@ -155,8 +155,9 @@ static void swap_out_small(struct actor *actor, int page)
 		for (int i = 0; i < stage.nr_pages; i++)
 			mapped[other - stage.actors][i] = other->pages[i].flags & COWCHECK_PRESENT;
 	/* With this reference, reclaim unmaps the page but leaves it in the swap cache. */
-	hold(&actor->pages[page], 1, false);
+	hide_references(!hold(&actor->pages[page], 1, false));
 	unmap_by_reclaim(actor, page);
+	hide_references(0);
 	FOR_EACH_ACTOR(other)
 		for (int i = 0; i < stage.nr_pages; i++)
 			if (mapped[other - stage.actors][i] && other->pages[i].flags & COWCHECK_SWAPPED &&

@@ -20,6 +20,7 @@
 #define PAGE 4096UL
 #define HUGE (512 * PAGE)
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
+#define KSM_SETTINGS "/sys/kernel/mm/ksm/"
 #define THP_SETTINGS "/sys/kernel/mm/transparent_hugepage/"
 
 /* system.c */
@@ -50,9 +51,18 @@ void load_module(const char *path);
 bool configure(const char *path, const char *value);
 const char *own_cgroup(void);
 
+/* hooks.c */
+void aim_rules(void *start, size_t length);
+void pause_rules(bool paused);
+void hide_references(int count);
+void renew_warnings(void);
+void audit_folio(uint64_t frame);
+void print_audit(void);
+
 /* The commands. */
 int play(const char *program);
 int measure(const char *megabytes);
+int count_copies(const char *megabytes);
 int direct_io(const char *path);
 int selftest(const char *rounds);
 

@@ -1,8 +1,11 @@
 """Whether two designs' rules, waivers or known issues differ in meaning, and not only in spelling."""
 
+from dataclasses import replace
+
 import z3
 
 from cowcheck.core.model import Design, Issue
+from cowcheck.core.rules import Rule
 from cowcheck.core.rung import Rung
 from cowcheck.engines.z3.solver import Term
 from cowcheck.smt.cop import pages
@@ -20,6 +23,13 @@ def _says(design: Design, rule: str) -> Term:
 def decide_alike(old: Design, new: Design) -> bool:
     changed = (rule for rule in new.rules if old.rules[rule] != new.rules[rule])
     return not any(_on_some_page(new, rule, _says(old, rule) != _says(new, rule)) for rule in changed)
+
+
+def differs(design: Design, rule: str, other: Rule, features: tuple[str, ...]) -> bool:
+    """Whether these features have a page on which the other says something else than the design's rule."""
+    return other != design.rules[rule] and _on_some_page(
+        replace(design, features=features), rule, _says(design, rule) != answer(other, pages.SEEN)
+    )
 
 
 def touches(old: Design, new: Design, rung: Rung) -> bool:

@@ -6,10 +6,12 @@ import click
 from cowcheck.commands import common, kernels
 from cowcheck.core.errors import BadInput, Location, warn
 from cowcheck.host import outfile
+from cowcheck.linux import accounting
 from cowcheck.linux.conform import generate, shrink
 from cowcheck.linux.conform.replay import Replay, borrowed_design, design_for, replay
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow import scenario
+from cowcheck.systems.cow.operations import FEATURES
 from cowcheck.systems.cow.playing.play import validate
 from cowcheck.views import json, terminal
 
@@ -18,6 +20,7 @@ _SHOWN = 3
 
 @click.command("conform")
 @kernels.options
+@kernels.by_rules
 @click.option("--design", "name", metavar="DESIGN", help="By default, the one for that kernel.")
 @click.option(
     "--count",
@@ -32,16 +35,27 @@ _SHOWN = 3
 @common.out
 @common.as_json
 def command(
-    name: str | None, count: int, seed: int, timeout: float, out: Path, as_json: bool, **kernel: Any
+    name: str | None,
+    rules_name: str | None,
+    count: int,
+    seed: int,
+    timeout: float,
+    out: Path,
+    as_json: bool,
+    **kernel: Any,
 ) -> int:
     """Compare a real kernel with a design, step by step, on generated scenarios."""
     named = None if name is None else designs.load(name)
     validate(named, [])
-    machine = kernels.machine(kernel)
+    # A design's own rules are tried on its own features, and Linux on all of them.
+    features = tuple(FEATURES) if rules_name is None else designs.load(rules_name).features
+    ruling = kernels.loaded(rules_name, [features])
+    named = named or (ruling.as_run if ruling else None)
+    machine = kernels.machine(kernel, ruling)
     with terminal.progress() as progress:
         release = machine.release(timeout)
         design = named or design_for(release)
-        scenarios = generate.generate(design, count, seed, timeout, release)
+        scenarios = generate.generate(design, count, seed, timeout, release, features)
         session, replays = replay(machine, scenarios, design, timeout, progress)
         differing = [played for played in replays if played.disagreement]
         earliest = sorted(differing, key=lambda played: len(shrink.essence(played).steps))[:_SHOWN]
@@ -52,8 +66,13 @@ def command(
     }
     agreed = len(replays) - len(differing) - len(unplayed)
     notes = [] if named else borrowed_design(session.release)
+    notes += ruling.notes if ruling else []
+    if warned := sum(bool(played.transcript.warnings) for played in replays):
+        notes.append(f"the kernel's own checks warned in {warned} of the scenarios")
+    audit = accounting.audit(session)
     if as_json:
-        json.emit(json.conformance(session, design, agreed, len(differing), examples, unplayed, notes))
+        found = json.conformance(session, design, agreed, len(differing), examples, unplayed, notes)
+        json.emit(found | json.ruled(ruling, *replays) | json.accounting(audit))
     else:
         tally = f"{agreed} agreed, {len(differing)} disagreed, {len(unplayed)} unplayed"
         terminal.say(f"{session.label} and {design.name}, {len(replays)} scenarios: {tally}", "bold")
@@ -61,9 +80,11 @@ def command(
             terminal.say(f"{common.short(path or 'a scenario')} differs {difference}", "red")
         for which, why in list(unplayed.items())[:_SHOWN]:
             terminal.say(f"{which}: {why}", "yellow")
+        if audit and audit.answers:
+            terminal.say(f"Folio accounting: {audit}", "red" if audit.wrong else "")
         for note in notes:
             terminal.say(f"Note: {note}")
-    return 1 if differing else 3 if unplayed else 0
+    return 1 if differing or (audit and audit.wrong) else 3 if unplayed else 0
 
 
 def _save(played: Replay, out: Path) -> tuple[str | None, str]:

@@ -1,6 +1,6 @@
 """The options with which several commands choose a real kernel."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +8,10 @@ import click
 
 from cowcheck.commands.common import Command
 from cowcheck.core.errors import BadInput, unknown
-from cowcheck.linux.boot import debian, versions
+from cowcheck.linux import rules
+from cowcheck.linux.boot import debian, source, versions
 from cowcheck.linux.boot.machine import Guest, Host, Machine
+from cowcheck.questions import design as designs
 from cowcheck.views import terminal
 
 _NAMES = (*versions.VERSIONS, "host")
@@ -27,12 +29,22 @@ _OPTIONS = (
         type=click.Path(exists=True, file_okay=False, path_type=Path),
         help="The tree or headers to build the module against.",
     ),
+    click.option(
+        "--source",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        metavar="TREE",
+        help="Your own source of Linux 7.3. A copy of it gets the hooks, and is built.",
+    ),
     click.option("--load-module", is_flag=True, help="On the host: load the module for this run."),
     click.option("--module", type=_FILE, help="On the host: a cowcheck.ko that is already built."),
     click.option(
         "--configure", is_flag=True, help="On the host: change KSM, THP and other settings for this run."
     ),
 )
+
+
+RULES_HELP = f"Have Linux {rules.VERSION} take its decisions by this design's rules."
+by_rules = click.option("--rules", "rules_name", metavar="DESIGN", help=RULES_HELP)
 
 
 def options(command: Command) -> Command:
@@ -42,10 +54,19 @@ def options(command: Command) -> Command:
     return command
 
 
-def machine(chosen: Mapping[str, Any]) -> Machine:
+def loaded(name: str | None, uses: Iterable[Collection[str]]) -> rules.Loaded | None:
+    """The design of --rules, for a kernel that is to do things with these features."""
+    return None if name is None else rules.load(designs.load(name), uses)
+
+
+def machine(chosen: Mapping[str, Any], ruling: rules.Loaded | None = None) -> Machine:
     name, image, tree = chosen["kernel"], chosen["image"], chosen["build_tree"]
     if name not in (None, *_NAMES):
         raise unknown("kernel", name, _NAMES)
+    if (ruling or chosen["source"]) and name not in (None, rules.VERSION):
+        raise BadInput(f"--rules and --source go with --kernel {rules.VERSION}, the only one that has hooks")
+    if image and chosen["source"]:
+        raise BadInput("give either --source, or --image and --build-tree")
     if name == "host":
         if image:
             raise BadInput("--image is for a guest; --kernel host uses the running kernel")
@@ -54,9 +75,13 @@ def machine(chosen: Mapping[str, Any]) -> Machine:
         raise BadInput("--load-module, --module and --configure go with --kernel host")
     if bool(image) != bool(tree):
         raise BadInput("--image and --build-tree go together")
-    if not (image or name):
+    if not (image or name or chosen["source"]):
         raise BadInput(f"choose a kernel with --kernel {'|'.join(_NAMES)}, or with --image and --build-tree")
-    if image:
-        return Guest(debian.Kernel(image, tree.absolute()))
     with terminal.progress() as progress:
-        return Guest(versions.fetch(name, progress=progress))
+        if image:
+            kernel = debian.Kernel(image, tree.absolute())
+        elif chosen["source"]:
+            kernel = source.own(chosen["source"], progress)
+        else:
+            kernel = versions.fetch(name, progress=progress)
+    return Guest(kernel, rules=rules.c_functions(ruling.design) if ruling else "")

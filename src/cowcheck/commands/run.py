@@ -8,6 +8,7 @@ from cowcheck.core.errors import BadInput
 from cowcheck.core.model import Design
 from cowcheck.linux.boot.machine import Session
 from cowcheck.linux.conform.replay import Replay, borrowed_design, replay, with_every_page
+from cowcheck.linux.rules import Loaded
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.playing.outcome import ScenarioOutcome
@@ -31,23 +32,32 @@ _FAULTS = {
     "--design", "name", metavar="DESIGN", help="Play them on this design, or compare the kernel with it."
 )
 @kernels.options
+@kernels.by_rules
 @click.option("--trace", is_flag=True, help="Show every step of the design, with the rules' decisions.")
 @common.timeout
 @common.as_json
 def command(
-    paths: tuple[Path, ...], name: str | None, trace: bool, timeout: float, as_json: bool, **kernel: Any
+    paths: tuple[Path, ...],
+    name: str | None,
+    rules_name: str | None,
+    trace: bool,
+    timeout: float,
+    as_json: bool,
+    **kernel: Any,
 ) -> int:
     """Play scenario files, or folders of them, on a design or on a real kernel."""
     scenarios = scenario.load_all(paths)
     design = None if name is None else designs.load(name)
+    ruling = kernels.loaded(rules_name, [each.features for each in scenarios])
+    design = design or (ruling.as_run if ruling else None)
     validate(design, scenarios)
     designs.warn_of_unknown_designs(scenarios, [design] if design else [])
-    if any(kernel.values()):
-        machine = kernels.machine(kernel)
+    if ruling or any(kernel.values()):
+        machine = kernels.machine(kernel, ruling)
         with terminal.progress() as progress:
             watched = [with_every_page(each) for each in scenarios]
             session, replays = replay(machine, watched, design, timeout, progress)
-        return _report_kernel(session, replays, design is not None, trace, as_json)
+        return _report_kernel(session, replays, design is not None, ruling, trace, as_json)
     if not design:
         raise BadInput("say where to play them: --design DESIGN, or --kernel VERSION")
     return _on_design(design, scenarios, timeout, trace, as_json)
@@ -75,16 +85,25 @@ def _on_design(design: Design, scenarios: list[Scenario], timeout: float, trace:
     return 0 if all(playback.passed for playback in playbacks) else 1
 
 
-def _report_kernel(session: Session, replays: list[Replay], chosen: bool, trace: bool, as_json: bool) -> int:
+def _report_kernel(
+    session: Session, replays: list[Replay], chosen: bool, ruling: Loaded | None, trace: bool, as_json: bool
+) -> int:
     """`chosen` is whether the user named the design. If not, it is the one that models this kernel."""
     own_rules = f"the kernel ran its own rules, not those of the design {replays[0].design.name}"
+    whose = ruling.notes if ruling else [own_rules]
     borrowed = [] if chosen else borrowed_design(session.release)
     for played in replays:
         notes = played.transcript.notes
+        notes += [
+            f"evidence, from the kernel's own checks: {warning}" for warning in played.transcript.warnings
+        ]
         if found := played.disagreement:
             notes.append(f"differs from {played.design.name} {found.describe(played.scenario)}")
         if as_json:
-            json.emit(json.replay(session, played, [*notes, own_rules] if chosen else [*notes, *borrowed]))
+            json.emit(
+                json.replay(session, played, notes + (whose if chosen else borrowed))
+                | json.ruled(ruling, played)
+            )
             continue
         _show(played, session.label)
         if not played.playback:
@@ -95,7 +114,7 @@ def _report_kernel(session: Session, replays: list[Replay], chosen: bool, trace:
             terminal.say(f"The same steps in {played.design.name}:", "bold")
             terminal.trace(played.playback.trace())
     if not as_json:
-        for note in [own_rules, *borrowed]:
+        for note in [*whose, *borrowed]:
             terminal.say(f"Note: {note}")
         terminal.say(f"Note: only reads and stores are judged; {coverage.waiver(replays[0].design)}")
     failures = [played.failure for played in replays]

@@ -1,4 +1,4 @@
-"""The runner's timings, as CSV and as a plot."""
+"""The runner's timings and counts, as CSV and as a plot."""
 
 import csv
 import io
@@ -8,6 +8,9 @@ from statistics import median
 
 from cowcheck.host import plotting
 from cowcheck.linux.boot.machine import Session
+
+# What the experiments of kernel/runner/copies.c use.
+FEATURES = (("mprotect", "swap", "ksm"), ("mprotect", "thp"))
 
 
 @dataclass(frozen=True)
@@ -19,11 +22,21 @@ class Measurement:
     samples: list[float]
 
 
-def read(session: Session) -> list[Measurement]:
+def read(session: Session, design: str = "") -> list[Measurement]:
+    """Under a design's rules, the series is that design."""
     samples = defaultdict(list)
     for experiment, series, case, value, unit in csv.reader(session.words("sample")):
-        samples[experiment, series, case, unit].append(float(value))
+        samples[experiment, design or series, case, unit].append(float(value))
     return [Measurement(*key, values) for key, values in samples.items()]
+
+
+def summary(measurements: list[Measurement]) -> list[str]:
+    cases = defaultdict(list)
+    for each in measurements:
+        cases[f"{each.experiment}, {each.case} ({each.unit})"].append(
+            f"{each.series} {median(each.samples):g}"
+        )
+    return [f"{case}: {', '.join(values)}" for case, values in cases.items()]
 
 
 def table(session: Session, measurements: list[Measurement]) -> str:

@@ -19,8 +19,10 @@ from cowcheck.core.result import FailedStep, Result, Search, Verdict
 
 # Every command loads this file, and should not wait for the others' code.
 if TYPE_CHECKING:
+    from cowcheck.linux.accounting import Audit
     from cowcheck.linux.boot.machine import Session
     from cowcheck.linux.conform.replay import Replay
+    from cowcheck.linux.rules import Loaded
     from cowcheck.linux.selftests import AggregatorRace, DirectIoTest
     from cowcheck.questions.claims import Claim
     from cowcheck.questions.diff import Diff
@@ -221,6 +223,25 @@ def replay(session: Session, played: Replay, notes: Sequence[str]) -> Document:
         "reason": played.failure,
         "notes": notes,
         **error("" if played.playback else played.failure),
+    }
+
+
+def ruled(ruling: Loaded | None, *replays: Replay) -> Document:
+    warnings = list(dict.fromkeys(warning for played in replays for warning in played.transcript.warnings))
+    return {"rules": ruling.design.name, "warnings": warnings} if ruling else {}
+
+
+def accounting(audit: Audit | None) -> Document:
+    if not audit:
+        return {}
+    answers, wrong, exclusive, called_shared = audit
+    return {
+        "accounting": {
+            "answers": answers,
+            "wrong": wrong,
+            "exclusive": exclusive,
+            "called_shared": called_shared,
+        }
     }
 
 

@@ -13,6 +13,8 @@ from cowcheck.host.paths import KERNEL, cache_dir
 from cowcheck.linux.boot import tools
 
 LOG = "build.log"
+# In the tree of a kernel that was built without the hooks, this file says why.
+UNHOOKED = "unhooked.txt"
 
 
 def _cached(name: str, inputs: Iterable[Path], salt: str, make: Callable[[Path], str]) -> Path:
@@ -30,29 +32,61 @@ def _cached(name: str, inputs: Iterable[Path], salt: str, make: Callable[[Path],
     return folder / name
 
 
-def module(tree: Path) -> Path:
-    """cowcheck.ko for a build tree. Beside it is the LOG of W=1, and of sparse if that is installed."""
-    symbols = tree / "Module.symvers"
-    if not symbols.is_file():
+def _symbols(tree: Path) -> Path:
+    if not (symbols := tree / "Module.symvers").is_file():
         raise BadInput("this is not the tree of a built kernel: it has no Module.symvers", Location(tree))
-    # Type information for a module needs vmlinux, which a headers package lacks.
-    flags = ["W=1", f"C={int(bool(shutil.which('sparse')))}", "CONFIG_DEBUG_INFO_BTF_MODULES="]
+    return symbols
+
+
+def _module(
+    name: str, tree: Path, sources: Iterable[Path], folder: Path, flags: list[str], **written: str
+) -> Path:
+    """Each of `written` becomes a header of that name, beside a copy of the folder."""
 
     def make(scratch: Path) -> str:
-        shutil.copytree(KERNEL, scratch, dirs_exist_ok=True)
-        command: list[str | Path] = ["make", "-s", "-C", tree, f"M={scratch}", *flags, "modules"]
+        shutil.copytree(folder, scratch, dirs_exist_ok=True)
+        for header, text in written.items():
+            (scratch / f"{header}.h").write_text(text)
+        # Type information for a module needs vmlinux, which a headers package lacks.
+        command = [
+            "make",
+            "-s",
+            "-C",
+            str(tree),
+            f"M={scratch}",
+            *flags,
+            "CONFIG_DEBUG_INFO_BTF_MODULES=",
+            "modules",
+        ]
         log = tools.call(command, f"the module does not build against {tree}")
-        tools.call(["strip", "--strip-debug", scratch / "cowcheck.ko"], "cannot strip the module")
+        tools.call(["strip", "--strip-debug", scratch / name], "cannot strip the module")
         return log
 
+    # A patch to a header can leave the symbols as they were, but a rebuild renews the file.
+    return _cached(
+        name, sources, repr((tree.resolve(), _symbols(tree).stat().st_mtime_ns, flags, written)), make
+    )
+
+
+def module(tree: Path) -> Path:
+    """cowcheck.ko for a build tree. Beside it is the LOG of W=1, and of sparse if that is installed."""
     sources = [
         *KERNEL.glob("*.h"),
         *KERNEL.glob("generated/*.h"),
         *KERNEL.glob("module/*.[ch]"),
         KERNEL / "Kbuild",
     ]
-    # A patch to a header can leave the symbols as they were, but a rebuild renews the file.
-    return _cached("cowcheck.ko", sources, repr((tree.resolve(), symbols.stat().st_mtime_ns, flags)), make)
+    return _module("cowcheck.ko", tree, sources, KERNEL, ["W=1", f"C={int(bool(shutil.which('sparse')))}"])
+
+
+def rules_module(tree: Path, functions: str) -> Path:
+    """The module that hands a design, in C, to a kernel with the hooks."""
+    if "\tcow_load\t" not in _symbols(tree).read_text():
+        reason = tree / UNHOOKED
+        why = reason.read_text() if reason.exists() else "give its source with --source to have them put in"
+        raise BadInput(f"this kernel has no hooks for --rules: {why}", Location(tree))
+    folder = KERNEL / "rules"
+    return _module("cowcheck_rules.ko", tree, folder.iterdir(), folder, ["-j2"], design=functions)
 
 
 def program(name: str, sources: Iterable[Path]) -> Path:

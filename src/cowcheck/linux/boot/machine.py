@@ -20,12 +20,14 @@ _COMPLAINT = re.compile(
     r"(?:WARNING: |BUG: |kernel BUG at|Oops|Kernel panic|general protection fault"
     r"|INFO: task .* blocked|rcu: INFO: .* stall).*"
 )
+WARNING = "WARNING: "
 _TAIL = 25
 
 
-def complaint(log: str) -> str:
-    found = _COMPLAINT.search(log)
-    return found[0].strip() if found else ""
+def complaint(log: str, has_rules: bool = False) -> str:
+    """A design's rules may make the kernel warn and go on."""
+    found = (match[0].strip() for match in _COMPLAINT.finditer(log))
+    return next((each for each in found if not (has_rules and each.startswith(WARNING))), "")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Session:
     trouble: str = ""
     # The kernel's log, kept if there was trouble.
     console: Path | None = None
+    # Whether a design took the kernel's decisions.
+    has_rules: bool = False
 
     @property
     def emulated(self) -> bool:
@@ -67,11 +71,13 @@ class Session:
             raise NoAnswer(f"{self.label}: {self.report}")
 
 
-def session(output: str, console: str, timed_out: bool, known_emulated: bool = False) -> Session:
+def session(
+    output: str, console: str, timed_out: bool, known_emulated: bool = False, has_rules: bool = False
+) -> Session:
     """Raises NoAnswer if the runner never started."""
     lines = output.splitlines()
     reasons = [line.removeprefix("error ") for line in lines if line.startswith("error ")]
-    if found := complaint(console):
+    if found := complaint(console, has_rules):
         reasons.append(f"the kernel reported: {found}")
     if timed_out:
         reasons.append("the run hung or ran out of time")
@@ -83,7 +89,9 @@ def session(output: str, console: str, timed_out: bool, known_emulated: bool = F
         saved.write_text(console)
     banner = re.search(r"^kernel (\S+) (\w+)$", output, re.MULTILINE)
     release, where = banner.groups() if banner else ("", "")
-    ran = Session(lines, release, "emulated" if known_emulated else where, "; ".join(reasons), saved)
+    ran = Session(
+        lines, release, "emulated" if known_emulated else where, "; ".join(reasons), saved, has_rules
+    )
     if not banner:
         raise NoAnswer(f"the runner did not start: {ran.report}\n{output.strip()[-2000:]}".strip())
     return ran
@@ -110,10 +118,15 @@ class Machine(ABC):
 class Guest(Machine):
     kernel: Kernel
     megabytes: int = 1024
+    # A design in C, by which the kernel is to decide.
+    rules: str = ""
 
     def shell(self, script: str, timeout: float, files: dict[str, bytes] | None = None) -> qemu.Boot:
         """Run a script that has /runner and /cowcheck.ko at hand."""
-        built = (build.runner(), build.module(self.kernel.tree))
+        built = [build.runner(), build.module(self.kernel.tree)]
+        if self.rules:
+            built.append(build.rules_module(self.kernel.tree, self.rules))
+            script = f"insmod /cowcheck_rules.ko || exit\n{script}"
         contents = {path.name: path.read_bytes() for path in built} | (files or {})
         return qemu.boot(self.kernel.image, script, contents, timeout, self.megabytes)
 
@@ -126,7 +139,9 @@ class Guest(Machine):
             " { dmesg -n 7; echo w >/proc/sysrq-trigger; }"
         )
         boot = self.shell(script, timeout, files)
-        return session(boot.output, boot.console, boot.timed_out, known_emulated=not boot.kvm)
+        return session(
+            boot.output, boot.console, boot.timed_out, known_emulated=not boot.kvm, has_rules=bool(self.rules)
+        )
 
     def play(self, program: str, timeout: float) -> Session:
         return self.run("play", "/program", timeout, {"program": program.encode()})

@@ -31,6 +31,7 @@ _COMMAND_LINE = (
     "cryptomgr.notests init_on_alloc=0 transparent_hugepage=madvise proc_mem.force_override=always"
 )
 _PROBE_SECONDS = 15
+SWAP_MEGABYTES = 64
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def boot(image: Path, script: str, files: Mapping[str, bytes], timeout: float, m
     with tempfile.TemporaryDirectory(prefix="cowcheck-guest-") as scratch:
         folder = Path(scratch)
         (folder / "initramfs").write_bytes(_cpio(contents | dict(files)))
-        for name, size in {"swap": 64 << 20, "slow": 1 << 20, "output": 0}.items():
+        for name, size in {"swap": SWAP_MEGABYTES << 20, "slow": 1 << 20, "output": 0}.items():
             (folder / name).touch()
             os.truncate(folder / name, size)
         hardware = _HARDWARE.format(node=megabytes // 2, twice=megabytes // 2 * 2).split()

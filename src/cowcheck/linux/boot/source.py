@@ -1,4 +1,4 @@
-"""Builds a kernel from Debian's source package into the cache, with the kernel's own debug checks on."""
+"""Builds a kernel from source into the cache, with the hooks, and with the kernel's own debug checks on."""
 
 import hashlib
 import os
@@ -9,10 +9,10 @@ from pathlib import Path
 
 import filelock
 
-from cowcheck.core.errors import MissingTool, NoAnswer
+from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 from cowcheck.host import outfile
 from cowcheck.host.paths import KERNEL, cache_dir
-from cowcheck.linux.boot import apt, debian, tools
+from cowcheck.linux.boot import apt, build, debian, hooks, tools, workcopy
 from cowcheck.linux.boot.debian import Kernel
 
 # Debian's own build of these has headers that need a newer compiler and C library than most hosts have.
@@ -25,7 +25,7 @@ _SECONDS = 4 * 3600
 
 def fetch(version: str, newest: bool = False, progress: Callable[[str], None] = lambda _: None) -> Kernel:
     """A kernel that is in the cache needs neither apt nor the network, unless `newest` is set."""
-    configured = hashlib.sha256(CONFIG.read_bytes()).hexdigest()[:8]
+    configured = _digest()
     current, package = cache_dir("kernels") / f"current-{version}-{configured}", f"linux-source-{version}"
     with filelock.FileLock(f"{current}.lock"):
         if newest or not (current.exists() and debian.cached(current.read_text()).image.exists()):
@@ -38,9 +38,40 @@ def fetch(version: str, newest: bool = False, progress: Callable[[str], None] = 
                     if is_new := not debian.cached(release).image.exists():
                         archive.download([package], folder)
                 if is_new:
-                    _build(_unpack(package, folder), release, progress)
+                    tree = _unpack(package, folder)
+                    _build(tree, release, progress, unhooked=_try_hooks(tree))
             outfile.replace(current, release)
     return debian.cached(current.read_text())
+
+
+def own(tree: Path, progress: Callable[[str], None] = lambda _: None) -> Kernel:
+    """From a copy of the user's source. The copy is kept, so a later change to the source builds quickly."""
+    hooked = hooks.hooked(tree)
+    _require_tools()
+    copy = cache_dir("kernels") / f"source-{_digest(str(tree.resolve()))}" / "linux"
+    with filelock.FileLock(f"{copy.parent}.lock"):
+        progress(f"copying {tree}")
+        stamp = workcopy.update(tree, copy, hooked)
+        version = tools.call(["make", "-s", "kernelversion"], f"{tree} is no Linux source", cwd=copy).strip()
+        release = f"{version}-own-{_digest(stamp)}"
+        if not debian.cached(release).image.exists():
+            _build(copy, release, progress)
+    return debian.cached(release)
+
+
+def _digest(more: str = "") -> str:
+    """Of all that a build adds to the source."""
+    added = [file.read_bytes() for file in (CONFIG, *hooks.sources())]
+    return hashlib.sha256(repr((added, more)).encode()).hexdigest()[:8]
+
+
+def _try_hooks(tree: Path) -> str:
+    """Debian's source moves on, and only --rules needs the hooks. So this returns why they do not fit."""
+    try:
+        workcopy.write(tree, hooks.hooked(tree))
+    except BadInput as misfit:
+        return misfit.cause
+    return ""
 
 
 def _require_tools() -> None:
@@ -69,7 +100,7 @@ def configure(tree: Path, wanted: str) -> None:
         raise NoAnswer(f"{failure}: it does not take {', '.join(lost)}")
 
 
-def _build(tree: Path, release: str, progress: Callable[[str], None]) -> None:
+def _build(tree: Path, release: str, progress: Callable[[str], None], unhooked: str = "") -> None:
     compiled = 0
 
     def count(line: str) -> None:
@@ -90,5 +121,7 @@ def _build(tree: Path, release: str, progress: Callable[[str], None]) -> None:
     for place in (kernel.tree, kernel.image):
         place.parent.mkdir(parents=True, exist_ok=True)
     tree.with_name("headers").rename(kernel.tree)
+    if unhooked:
+        (kernel.tree / build.UNHOOKED).write_text(unhooked)
     # The image comes last, since it marks the kernel as whole.
     (tree / "arch/x86/boot/bzImage").rename(kernel.image)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
@@ -20,7 +20,7 @@ from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.explain.script import Script
 from cowcheck.systems.cow.operations import FEATURES, OPERATIONS, Actor, Operands, Operation
-from cowcheck.systems.cow.scenario import MAPPABLE, Noise, Scenario, Step
+from cowcheck.systems.cow.scenario import MAPPABLE, MEMORY_FEATURES, Noise, Scenario, Step
 from cowcheck.systems.cow.search import plan, slices
 from cowcheck.systems.cow.state import State
 
@@ -36,19 +36,28 @@ _MAX_REFERENCES = 3
 _MEMORIES = {"anon": 8, "zero": 1, "file": 1, "shared": 0.5, "thp": 5, "hugetlb": 1, "hugezero": 0.7}
 
 
-def generate(design: Design, count: int, seed: int, timeout: float, release: str = "") -> list[Scenario]:
+def generate(
+    design: Design,
+    count: int,
+    seed: int,
+    timeout: float,
+    release: str = "",
+    features: Collection[str] = tuple(FEATURES),
+) -> list[Scenario]:
     """The whole tour, then random scenarios up to `count`. A third of those start where a tour ends."""
-    tours = tour(design, timeout)
-    made = [_Wanderer(start, Random(), release).finish(start.name) for start in tours]
+    tours = tour(design, timeout, features)
+    memories = {kind: weight for kind, weight in _MEMORIES.items() if MEMORY_FEATURES[kind] <= set(features)}
+    made = [_Wanderer(start, Random(), release, features).finish(start.name) for start in tours]
     for number in range(1, count - len(made) + 1):
         random = Random(f"{seed}/{number}")
-        start = Scenario("", _weighted(random, _MEMORIES)) if number % 3 else random.choice(tours)
-        made.append(_Wanderer(start, random, release).wander().finish(f"random-{seed}-{number}"))
+        start = Scenario("", _weighted(random, memories)) if number % 3 else random.choice(tours)
+        made.append(_Wanderer(start, random, release, features).wander().finish(f"random-{seed}-{number}"))
     return made
 
 
-def tour(design: Design, timeout: float) -> list[Scenario]:
-    texts = dict.fromkeys(text for each in _TOURS.items() for text in _tour(design, *each, timeout))
+def tour(design: Design, timeout: float, features: Collection[str] = tuple(FEATURES)) -> list[Scenario]:
+    tours = {tuple(name for name in some if name in features): length for some, length in _TOURS.items()}
+    texts = dict.fromkeys(text for each in tours.items() for text in _tour(design, *each, timeout))
     return [scenarios.parse(text, f"tour-{number}") for number, text in enumerate(texts, 1)]
 
 
@@ -107,8 +116,9 @@ def _weighted(random: Random, weights: Mapping[str, float]) -> str:
 class _Wanderer:
     """Adds random steps, and keeps those that a scenario file could have."""
 
-    def __init__(self, start: Scenario, random: Random, release: str) -> None:
+    def __init__(self, start: Scenario, random: Random, release: str, features: Collection[str]) -> None:
         self.random = random
+        self.mappable = [kind for kind in MAPPABLE if MEMORY_FEATURES[kind] <= set(features)]
         self.draft = scenarios.Draft(Scenario("", start.memory))
         self.scenario = self.draft.scenario
         for step in start.steps:
@@ -118,7 +128,9 @@ class _Wanderer:
         self.pages = [0] if start.steps or random.random() < 0.5 else [0, random.choice([1, 1, 511])]
         # A few features at a time meet more often than all of them would.
         favoured = random.sample(sorted(FEATURES), 4)
-        self.weights = {name: self._weight(each, favoured) for name, each in OPERATIONS.items()}
+        self.weights = {
+            name: self._weight(each, favoured) for name, each in OPERATIONS.items() if each.is_on(features)
+        }
         if start.memory == "hugetlb" and is_before(release, (5, 16)):
             self.weights["remap"] = 0
 
@@ -161,7 +173,7 @@ class _Wanderer:
             step = replace(step, name=f"p{len(scenario.processes) + 1}")
             return [self._noisy(step)] if len(scenario.processes) < _MAX_PROCESSES else []
         if page in self.draft.unmapped[step.actor] and not operation.every_page:
-            return [replace(step, verb="map", how=random.choice(MAPPABLE))]
+            return [replace(step, verb="map", how=random.choice(self.mappable))]
         if step.verb == "supply" and random.random() < 0.8:
             return [replace(step, verb="dontneed"), self._noisy(step)]
         if operation.operands == Operands.TARGET:

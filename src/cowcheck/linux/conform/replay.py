@@ -119,7 +119,11 @@ def replay(
         playbacks, unjudged = follow(design, transcripts, timeout, progress), ""
     except MissingTool as missing:
         playbacks, unjudged = [None] * len(scenarios), f"the values read were not judged: {missing}"
-    return session, [
+    replays = [
         Replay(told.scenario, design, told, playback, told.failure or unjudged)
         for told, playback in zip(transcripts, playbacks, strict=True)
     ]
+    for played in replays:
+        if played.transcript.warnings and played.disagreement and played.verdict == Verdict.HOLDS:
+            played.failure = "the kernel warned, and the design does not explain what it did"
+    return session, replays

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntFlag
 
-from cowcheck.linux.boot.machine import Machine, Session, complaint
+from cowcheck.linux.boot.machine import WARNING, Machine, Session, complaint
 from cowcheck.linux.conform import program
 from cowcheck.systems.cow.scenario import Scenario
 
@@ -88,6 +88,8 @@ class Transcript:
     failure: str = ""
     # Of the kernel.
     release: str = ""
+    # What the kernel warned of under a design's rules.
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def steps_taken(self) -> int:
@@ -145,14 +147,24 @@ def read(session: Session, scenarios: Sequence[Scenario]) -> list[Transcript]:
         ended = "end" in lines
         # A guest that dies can leave half a line.
         _fill(transcript, lines if ended else lines[:-1])
+        log = [line.removeprefix("log ") for line in lines if line.startswith("log ")]
+        if session.has_rules:
+            transcript.warnings = list(
+                dict.fromkeys(map(_place_of, (each for each in log if each.startswith(WARNING))))
+            )
         if blamed:
             transcript.failure = f"an earlier scenario ended the run: {session.trouble}"
-        elif not ended or any(complaint(line) for line in lines if line.startswith("log ")):
+        elif not ended or any(complaint(line, session.has_rules) for line in log):
             transcript.failure, blamed = session.report or "the kernel complained", True
     if session.trouble and not blamed:
         for transcript in transcripts:
             transcript.failure = transcript.failure or session.report
     return transcripts
+
+
+def _place_of(warning: str) -> str:
+    """Without the offset in the function, and the process."""
+    return re.sub(r"\+0x.*", "", warning)
 
 
 def _fill(transcript: Transcript, lines: list[str]) -> None:

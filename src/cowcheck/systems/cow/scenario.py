@@ -11,7 +11,12 @@ from cowcheck.host import textfile
 from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands, Operation
 
 MAPPABLE = tuple(Operands.MEMORY.value.split("|"))
-MEMORIES = (*MAPPABLE, "thp", "hugetlb", "hugezero")
+# Each kind of memory, with the features that a search needs for it.
+MEMORY_FEATURES: dict[str, set[str]] = {
+    "anon": set(), "zero": {"zero"}, "file": {"file"}, "shared": {"file"}, "thp": {"thp"},
+    "hugetlb": {"hugetlb"}, "hugezero": {"thp", "zero"},
+}  # fmt: skip
+MEMORIES = tuple(MEMORY_FEATURES)
 # These start under a huge entry.
 PMD_MAPPED = ("thp", "hugezero")
 NOISES = ("transient", "contended", "false_pin", "false_share", "clean", "stranger", "past_pin")
@@ -123,6 +128,16 @@ class Scenario:
             return self.outline.pages
         noisy = {noise.page for step in self.steps for noise in step.noise if noise.page is not None}
         return sorted({0, *noisy, *(page for step in self.steps for page in (step.page, step.target or 0))})
+
+    @property
+    def features(self) -> set[str]:
+        """Those with which a search could take its steps."""
+        memories = [self.memory, *(step.how for step in self.steps if step.verb == "map")]
+        features = {feature for memory in memories for feature in MEMORY_FEATURES[memory]}
+        for step in sorted(self.steps, key=lambda step: len(step.operation.features)):
+            if features.isdisjoint(step.operation.features):
+                features.update(step.operation.features[:1])
+        return features
 
     @property
     def is_huge(self) -> bool:

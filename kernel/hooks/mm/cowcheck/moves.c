@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The steps that give a mapping another frame, as in specs/tla/Ksm.tla, Migration.tla, Folios.tla and Collapse.tla. */
+#include "hooks.h"
+
+/* 0 if KSM may go on, with the entry as it is left in `result`. */
+int cow_protect_for_ksm(struct page_vma_mapped_walk *walk, pte_t *result)
+{
+	pte_t pte = ptep_clear_flush(walk->vma, walk->address, walk->pte);
+	struct cow_page seen = cow_see_held(walk->vma, pte);
+	bool merges = cow_design->merge_on_ksm(&seen);
+
+	if (merges && cow_design->protect_on_ksm(&seen)) {
+		cow_unmark(pte_page(pte));
+		if (pte_dirty(pte))
+			folio_mark_dirty(page_folio(pte_page(pte)));
+		pte = pte_wrprotect(pte_mkclean(pte));
+	}
+	set_pte_at(walk->vma->vm_mm, walk->address, walk->pte, pte);
+	*result = pte;
+	return merges ? 0 : -EFAULT;
+}
+
+/* Whether the entry is kept from becoming a migration entry. A split makes those too, and asks no rule. */
+bool cow_stays(struct vm_area_struct *vma, pte_t pte, bool is_split)
+{
+	struct cow_page seen = cow_see_held(vma, pte);
+
+	if (seen.anon && !is_split && !cow_design->unmap_on_migrate(&seen))
+		return true;
+	return cow_unmark(cow_page_of(pte));
+}
+
+pte_t cow_migrated(struct vm_area_struct *vma, pte_t pte, bool exclusive)
+{
+	struct cow_page seen = cow_see(vma, pte);
+
+	seen.exclusive = exclusive;
+	return seen.anon ? cow_with_write(pte, cow_design->writable_on_migrate(&seen)) : pte;
+}
+
+bool cow_zeroes(struct vm_area_struct *vma, pte_t entry, struct page *page)
+{
+	struct cow_page seen = cow_see_page(vma, entry, page);
+
+	seen.mapcount = seen.folio_mapcount = seen.head_mapcount = seen.mapcount + 1;
+	seen.all_zero = pages_identical(page, ZERO_PAGE(0));
+	return cow_design->zero_on_split(&seen);
+}
+
+bool cow_opens_collapsed(struct vm_area_struct *vma, unsigned long address)
+{
+	struct cow_page seen = cow_see_at(vma, address);
+
+	return cow_design->writable_on_collapse(&seen);
+}

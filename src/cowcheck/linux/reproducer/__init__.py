@@ -1,0 +1,1 @@
+"""Scenarios as stand-alone C programs, which need no module."""

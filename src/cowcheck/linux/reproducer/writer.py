@@ -1,0 +1,295 @@
+"""Writes a scenario's steps as calls to the parts in kernel/reproducer.c."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from cowcheck.core.errors import BadInput, Location
+from cowcheck.linux.conform import program
+from cowcheck.linux.reproducer import parts
+from cowcheck.linux.reproducer.oracle import Oracle
+from cowcheck.systems.cow.scenario import PMD_MAPPED, Scenario, Step
+
+# A reference has one page to read from, and each read takes up to two words of it.
+_MAX_READS = 250
+# What a pipe holds.
+_MAX_TRANSIENT = 16
+_HEAD = """\
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * A reproducer, which cowcheck wrote from {source}. The steps are in main(), at the end.
+ *
+ *	cc -O2 -o reproducer {stem}.c && ./reproducer
+ *
+ * It compares each value that is read with what it would be if fork copied everything at once.
+ * It prints TAP, and exits with 0 if all is right, 1 if not, and 4 if the machine lacks something.
+ * Some steps need root.
+ */"""
+_FLAGS = {
+    "anon": "PRIVATE_ANON",
+    "zero": "PRIVATE_ANON",
+    "file": "MAP_PRIVATE",
+    "shared": "MAP_SHARED",
+    "hugetlb": "PRIVATE_ANON | MAP_HUGETLB",
+}
+# {page} is the page's number, and {range} that with a length. A whole large folio starts at page 0.
+_CALLS = {
+    "fork": "fork_as({name})",
+    "unmap": "unmap({range})",
+    "unmap all": "unmap(0, 512 * STRIDE)",
+    "exit": "unmap(0, 512 * STRIDE)",
+    "mprotect": "protect({range}, PROT_READ); protect({range}, READ_WRITE)",
+    "protect ro": "protect({range}, PROT_READ)",
+    "protect rw": "protect({range}, READ_WRITE)",
+    "touch": "touch({page})",
+    "fault write": "touch({page})",
+    "force": "force({page}, {value})",
+    **dict.fromkeys(("unshare", "fault unshare"), "unshare_page({page})"),
+    **dict.fromkeys(("fault read", "fault absent"), "load({page})"),
+    "split": "split({page})",
+    **dict.fromkeys(("swapout", "swapout cached", "reclaim"), "page_out({range})"),
+    **dict.fromkeys(("migrate", "migrate start"), "migrate({page})"),
+    "migrate finish": "",
+    "merge": "merge({page})",
+    **{
+        name: f"advise({{range}}, MADV_{name.upper()})"
+        for name in ("dontneed", "dontfork", "dofork", "wipeonfork")
+    },
+    "lazyfree": "advise({range}, MADV_FREE)",
+    "supply": "supply({page}, {value})",
+    "remap": "remap({page}, {target})",
+    "move": "move({page}, {target})",
+    "track": "track({page})",
+    "untrack": "untrack({page})",
+    "track soft": "track_soft()",
+    "collapse": "collapse()",
+}
+# For each kind of reference, how it is made ready, taken, read, written and let go.
+_REFERENCES = {
+    "get ro": ("open_pipe({name})", "get({name}, {page})", "read_pipe({name})", "", "empty_pipe({name})"),
+    "get rw": (
+        "open_pipe({name})",
+        "touch({page}); get({name}, {page})",
+        "read_pipe({name})",
+        "",
+        "empty_pipe({name})",
+    ),
+    "pin ro": (
+        "",
+        "pin_read_only({name}, {owner}, {page})",
+        "read_pinned({name})",
+        "",
+        "unpin_read_only({name})",
+    ),
+    "pin rw": (
+        "open_ring({name})",
+        "pin_writable({name}, {page})",
+        "read_ring({name}, {page})",
+        "write_ring({name}, {page}, {value})",
+        "unpin_writable({name})",
+    ),
+}
+
+
+def write(scenario: Scenario, timeout: float) -> tuple[str, str]:
+    """The file's name and its text."""
+    _refuse_unplayable(scenario)
+    source = re.sub(r"[^A-Za-z0-9_.-]", "_", Path(scenario.name).name)
+    stem = Path(source).stem.lstrip(".-") or "reproducer"
+    steps = _Steps(scenario, Oracle(scenario, timeout))
+    main = steps.main()
+    head = _HEAD.format(source=source, stem=stem)
+    return f"{stem}.c", f"{head}\n\n{parts.around(steps.names(), main)}\n"
+
+
+def _refusal(scenario: Scenario, step: Step, why: str) -> BadInput:
+    return BadInput(f"a reproducer cannot take the step '{step}': {why}", Location(scenario.name, step.line))
+
+
+def _kind(taking: Step) -> str:
+    return f"{taking.verb} {'rw' if taking.write else 'ro'}"
+
+
+def _plain_name(step: Step) -> str:
+    return step.operation.name.replace(" whole", "")
+
+
+def _obstacle(step: Step, writers: set[str]) -> str:
+    if step.verb in ("pin", "get"):
+        if step.verb == "get" and step.name in writers:
+            return "no system call keeps a plain reference and later writes through it"
+        if step.longterm and not step.write:
+            return "no system call takes a long-term pin that is read-only"
+    elif step.verb not in ("read", "write", "release", "map") and _plain_name(step) not in _CALLS:
+        return "no system call does just that"
+    for noise in step.noise:
+        if noise.kind != "transient" or step.by_reference or step.operation.every_page:
+            return f"no system call makes the noise '{noise}' there"
+        if noise.count > _MAX_TRANSIENT or noise.page not in (None, step.page):
+            return f"a pipe holds up to {_MAX_TRANSIENT} transient references, to the step's own page"
+    return ""
+
+
+def _refuse_unplayable(scenario: Scenario) -> None:
+    stop, why = program.obstacle(scenario)
+    writers = {step.actor for step in scenario.steps if step.verb == "write"}
+    reads: Counter[str] = Counter()
+    for index, step in enumerate(scenario.steps):
+        reads[step.actor] += step.by_reference and step.verb == "read"
+        if reads[step.actor] > _MAX_READS:
+            raise _refusal(scenario, step, f"a reference can be read {_MAX_READS} times")
+        if reason := why if index == stop else _obstacle(step, writers):
+            raise _refusal(scenario, step, reason)
+
+
+def _string(text: str) -> str:
+    return '"' + "".join(chr(byte) if byte < 127 else f"\\{byte:03o}" for byte in text.encode()) + '"'
+
+
+def _identifiers(kind: str, names: list[str]) -> dict[str, str]:
+    """A name that C would not take as it is gets its number too, which keeps it apart from the others."""
+    return {
+        name: f"{kind}_{name.upper()}"
+        if re.fullmatch("[a-z0-9]+", name)
+        else f"{kind}_{number}_{re.sub('[^a-z0-9]', '_', name).upper()}"
+        for number, name in enumerate(names, 1)
+    }
+
+
+class _Steps:
+    def __init__(self, scenario: Scenario, oracle: Oracle) -> None:
+        self.scenario, self.oracle = scenario, oracle
+        self.processes = _identifiers("PROCESS", scenario.processes)
+        self.references = _identifiers("REFERENCE", scenario.references)
+        self.takings = {step.name: step for step in scenario.steps if step.verb in ("pin", "get")}
+        self.is_noisy = any(step.noise for step in scenario.steps)
+        self.tracks = any(step.verb == "track" for step in scenario.steps)
+        self.tests = 0
+
+    def names(self) -> str:
+        """Call this after `main`, which counts the tests."""
+        references = [*self.references.values(), *(["TRANSIENT"] if self.is_noisy else [])]
+        lines = [
+            "/* The tester maps none of the pages. It uses the references, as a device would. */",
+            f"enum {{ {', '.join(['TESTER', *self.processes.values(), 'PROCESSES'])} }};",
+            *([f"enum {{ {', '.join([*references, 'REFERENCES'])} }};"] if references else []),
+            f"#define TESTS {self.tests}",
+            f"#define STRIDE {'HUGE' if self.scenario.memory == 'hugetlb' else 'PAGE'}",
+        ]
+        return "\n".join(lines)
+
+    def main(self) -> str:
+        scenario = self.scenario
+        forked = {step.name for step in scenario.steps}
+        opening = [
+            _REFERENCES[_kind(step)][0].format(name=self.references[name])
+            for name, step in self.takings.items()
+        ]
+        lines = ["set_up();", *(f"{call};" for call in opening if call)]
+        lines += ["open_pipe(TRANSIENT);"] if self.is_noisy else []
+        for name in scenario.processes:
+            if name not in forked:
+                lines += _turn("TESTER", f"starting {name}", f"fork_as({self.processes[name]})")
+        lines += [*_turn(self.processes["parent"], f"memory {scenario.memory}", self._first_pages()), ""]
+        for index, step in enumerate(scenario.steps):
+            lines += self._step(index, step)
+        lines += ["", *_turn("TESTER", "the end", "finish()"), "pause();"]
+        return "\n".join(["int main(void)", "{", *(f"\t{line}".rstrip() for line in lines), "}"])
+
+    def _first_pages(self) -> str:
+        memory, pages = self.scenario.memory, self.scenario.pages
+        if memory in PMD_MAPPED:
+            return f"map_thp({str(memory == 'thp').lower()})"
+        if memory == "hugetlb":
+            return "; ".join(
+                f"map({page}, HUGE, {_FLAGS[memory]}); {_populate(memory, page)}" for page in pages
+            )
+        length = "HUGE" if self.scenario.is_huge else f"{pages[-1] + 1} * PAGE"
+        return "; ".join(
+            [f"map(0, {length}, {_FLAGS[memory]})", *(_populate(memory, page) for page in pages)]
+        )
+
+    def _step(self, index: int, step: Step) -> list[str]:
+        label = f"line {step.line}: {step}"
+        if step.by_reference:
+            return _turn("TESTER", label, self._use(index, step) if self.oracle.is_held(index) else "")
+        actor = self.processes[step.actor]
+        transient = step.noise_on(step.page).get("transient", 0)
+        return [
+            *_turn(actor, label, "; ".join([f"get(TRANSIENT, {step.page})"] * transient)),
+            *_turn(
+                "TESTER" if step.verb == "pin" and not step.write else actor, label, self._call(index, step)
+            ),
+            *_turn(actor, label, "empty_pipe(TRANSIENT)" if transient else ""),
+        ]
+
+    def _expect(self, index: int, value: str) -> str:
+        self.tests += 1
+        return f"EXPECT({value}, {', '.join(map(str, self.oracle.right_values(index)))})"
+
+    def _use(self, index: int, step: Step) -> str:
+        *_, reading, writing, release = _REFERENCES[_kind(self.takings[step.actor])]
+        call = {"read": reading, "write": writing, "release": release}[step.verb]
+        call = call.format(name=self.references[step.actor], page=step.page, value=step.value)
+        return self._expect(index, call) if step.verb == "read" else call
+
+    def _call(self, index: int, step: Step) -> str:
+        if step.verb == "read":
+            return self._expect(index, f"load({step.page})")
+        if step.verb == "write":
+            self.tests += 1
+            return f"store{'_tracked' if self.tracks else ''}({step.page}, {step.value})"
+        if step.verb == "map":
+            return f"map({step.page}, PAGE, {_FLAGS[step.how]}); {_populate(step.how, step.page)}"
+        if self._does_nothing(index, step):
+            return ""
+        call = _REFERENCES[_kind(step)][1] if step.verb in ("pin", "get") else _CALLS[_plain_name(step)]
+        return (self._preparation(index, step) + call).format(
+            name=(self.processes | self.references).get(step.name),
+            owner=self.processes[step.actor],
+            page=step.page,
+            range=self._range(index, step),
+            value=step.value,
+            target=step.target,
+        )
+
+    def _does_nothing(self, index: int, step: Step) -> bool:
+        """The system call would only fail."""
+        if step.verb == "force":
+            return self.oracle.is_refused(index) and self.oracle.mapping(index)["backing"] == "shared"
+        if step.verb == "supply":
+            return self.oracle.mapping(index)["backing"] in ("file", "shared")
+        if step.verb == "reclaim":
+            return not self.oracle.did(index, ("reclaim", "kept"))
+        if step.verb == "split":
+            return not self.oracle.folio_share(index)
+        return step.takes_write_fault and self.oracle.is_refused(index)
+
+    def _preparation(self, index: int, step: Step) -> str:
+        if step.verb in ("swapout", "reclaim") and self.oracle.is_shared(index):
+            raise _refusal(self.scenario, step, "MADV_PAGEOUT passes over a page that has another mapping")
+        if step.verb == "migrate" and step.how in ("", "start") and self.oracle.folio_share(index):
+            return "split({page}); "
+        # When the kernel writes for the process, userfaultfd can only make the call fail.
+        return "untrack({page}); " if self.oracle.did(index, ("write_fault", "noticed")) else ""
+
+    def _range(self, index: int, step: Step) -> str:
+        share = self.oracle.folio_share(index) if "whole" in step.how or step.verb == "reclaim" else 0
+        if 0 < share < 1:
+            raise _refusal(self.scenario, step, "the process maps only a part of the large folio")
+        if share:
+            return "0, HUGE"
+        is_hugetlb = not step.operation.every_page and self.oracle.mapping(index)["backing"] == "hugetlb"
+        return f"{step.page}, {'HUGE' if is_hugetlb else 'PAGE'}"
+
+
+def _populate(memory: str, page: int) -> str:
+    return f"filled(page({page}), 0)" if memory in ("anon", "hugetlb") else f"load({page})"
+
+
+def _turn(process: str, label: str, calls: str) -> list[str]:
+    statements = [f"\t{call};" for call in calls.split("; ") if call]
+    test = f"if (turn({process}, {_string(label)}))"
+    return (
+        [f"{test} {{", *statements, "}"] if len(statements) > 1 else [test, *statements] if statements else []
+    )
