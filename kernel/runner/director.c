@@ -31,6 +31,7 @@ void open_stage(void)
 	for (int actor = 0; actor < stage.nr_actors; actor++)
 		MUST(pipe(stage.actors[actor].orders) == 0);
 	nr_cached = 0;
+	stage.has_merged = false;
 }
 
 void close_stage(void)

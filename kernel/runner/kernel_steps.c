@@ -110,6 +110,14 @@ static uint64_t peek(struct actor *actor, int page)
 	return value;
 }
 
+/* A KSM page of an earlier scenario can linger in the swap cache. Only in a guest are all KSM pages ours to undo. */
+static void forget_earlier_merges(void)
+{
+	if (!stage.has_merged && access(SCRATCH_SWAP, F_OK) == 0)
+		MUST(configure(KSM_SETTINGS "run", "2") && configure(KSM_SETTINGS "run", "0"));
+	stage.has_merged = true;
+}
+
 static void merge(struct actor *actor, int page, bool alone)
 {
 	struct cowcheck_page before = actor->pages[page], *after = &actor->pages[page];
@@ -117,6 +125,7 @@ static void merge(struct actor *actor, int page, bool alone)
 
 	if (ask(actor, (struct order){ .verb = MERGEABLE, .page = page }).error)
 		impossible("this kernel has no KSM");
+	forget_earlier_merges();
 	*twin = content;
 	drain_this_cpu();
 	lock_the_others(&before, COWCHECK_KSM);

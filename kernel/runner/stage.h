@@ -67,6 +67,7 @@ extern struct stage {
 	enum memory memory;
 	/* Whether the first mapping covers all that a huge entry can map. */
 	bool is_huge;
+	bool has_merged;
 	int nr_actors, nr_references, nr_pages;
 	unsigned int offsets[MAX_PAGES];
 	char *arena;

@@ -107,6 +107,7 @@ def seen(noise: NoiseTerms, write_fault: Term = _NO, longterm: Term = _NO) -> Pa
         "longterm": longterm,
         "folio_pages": z3.IntVal(1),
         "head_mapcount": mapcount,
+        "most_entries": mapcount + swapcount,
         "may_write": z3.BoolVal(True),
         **dict.fromkeys(_NEVER, _NO),
     }

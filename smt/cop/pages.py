@@ -26,7 +26,7 @@ false_share, stranger = z3.Bools("false_share stranger")
 present = z3.Bool("present")
 # Whether the process that forks holds a pin, and the noise of one that it held.
 own_pin, past_pin = z3.Bools("own_pin past_pin")
-folio_pages, head_mapcount = z3.Ints("folio_pages head_mapcount")
+folio_pages, head_mapcount, most_entries = z3.Ints("folio_pages head_mapcount most_entries")
 # The flags that the obligations do not have, each with the features of which it needs one.
 _FURTHER = {
     "lazyfree": ("lazyfree",),
@@ -72,6 +72,7 @@ def widened(page: Page) -> Page:
         "has_pinned": Or(own_pin, past_pin, o.NOISE.false_pin, o.NOISE.transient >= PIN_BIAS),
         "folio_pages": folio_pages,
         "head_mapcount": head_mapcount,
+        "most_entries": If(large, most_entries, o.mapcount + o.swapcount),
         "large": large,
         "pmd": pmd,
         "hugetlb": hugetlb,
@@ -137,6 +138,7 @@ def exists(design: Design, features: tuple[str, ...]) -> Term:
             ),
             And(folio_mapcount == o.mapcount, folio_pages == 1, head_mapcount == o.mapcount),
         ),
+        And(o.mapcount <= most_entries, most_entries <= folio_mapcount + o.swapcount),
         # The huge zero page has a huge entry, and is no large folio.
         Implies(And(pmd, Not(large)), And("thp" in features, "zero" in features, _zero)),
         Implies(Or(FLAGS["tail"], FLAGS["partly_mapped"], FLAGS["entirely_mapped"]), large),
@@ -181,7 +183,7 @@ def _fits(design: Design, rule: str, rung: Rung) -> Term:
         Or(one_mm, procs > 1),
         Implies(pmd, pages > 1),
         If(present, If(large, folio, small), o.mapcount + o.swapcount <= procs * pages),
-        Implies(large, swapped),
+        Implies(large, And(swapped, most_entries <= procs)),
     )
 
 

@@ -8,7 +8,7 @@ EXTENDS Changes
        pte_writable: Bool, pte_dirty: Bool, page_dirty: Bool, lazyfree: Bool, contended: Bool,
        large: Bool, pmd: Bool, hugetlb: Bool, folio_mapcount: Int, folio_pages: Int, one_mm: Bool,
        maybe_shared: Bool, partly_mapped: Bool, entirely_mapped: Bool, tail: Bool,
-       head_exclusive: Bool, head_mapcount: Int,
+       head_exclusive: Bool, head_mapcount: Int, most_entries: Int,
        may_write: Bool, shared: Bool, file: Bool, absent: Bool, hinted: Bool, uffd_wp: Bool, soft_clean: Bool,
        soft_dirty: Bool,
        write_fault: Bool, forced: Bool, get: Bool, write: Bool, longterm: Bool, whole: Bool, all_zero: Bool,
@@ -83,6 +83,7 @@ Fields(k, m) ==
         refs   == {r \in Refs : k.ref[r].frame \in folio}
         pins   == Cardinality({r \in refs : k.ref[r].kind = "pin"})
         oneMm  == \A n \in ptes : ProcOf(n) = ProcOf(m)
+        swaps  == IF cached THEN Cardinality(EntriesOn(k, folio, "swap")) ELSE 0
         heads  == {f \in folio : k.frame[f].index = 0}
         Mapcount(frames) == Cardinality(EntriesOn(k, frames, "present"))
     IN [exclusive       |-> page.exclusive,
@@ -91,7 +92,7 @@ Fields(k, m) ==
         in_swapcache    |-> cached,
         mapcount        |-> IF ~large THEN count
                             ELSE IF pte.pmd THEN Max({Mapcount({f}) : f \in folio}) ELSE Mapcount({pte.frame}),
-        swapcount       |-> IF cached THEN Cardinality(EntriesOn(k, folio, "swap")) ELSE 0,
+        swapcount       |-> swaps,
         refcount        |-> count + Cardinality(refs) + (IF cached THEN page.span ELSE 0)
                             + (IF page.size = "small" THEN (PinBias - 1) * pins ELSE 0),
         maybe_pinned    |-> pins > 0,
@@ -111,6 +112,8 @@ Fields(k, m) ==
         tail            |-> page.index > 0,
         head_exclusive  |-> IF large THEN page.head \/ \E f \in heads : k.frame[f].exclusive ELSE page.exclusive,
         head_mapcount   |-> IF large THEN Mapcount(heads) ELSE count,
+        most_entries    |-> IF ~large THEN count + swaps
+                            ELSE Max({Mapcount({f}) + Cardinality(EntriesOn(k, {f}, "swap")) : f \in folio}),
         may_write       |-> vma.may_write,
         shared          |-> pte.shared,
         file            |-> pte.shared \/ vma.backing = "file",

@@ -14,6 +14,7 @@ from cowcheck.core.errors import BadInput
 from cowcheck.core.rules import Apply, Rule
 from cowcheck.engines.tla import tlc
 from cowcheck.engines.tla.values import unparse
+from cowcheck.linux.rules import c_expression
 from cowcheck.smt.cop.translate import answer
 from cowcheck.systems.cow import translate
 
@@ -104,8 +105,13 @@ def test_printing_cannot_push_a_rule_over_the_limit():
 
 
 @pytest.mark.needs("gcc")
-def test_z3_agrees_with_a_c_compiler(tmp_path):
-    body = "".join(f'printf("%d", !!({rule}));' for rule in RULES)
+@pytest.mark.parametrize(
+    "in_c",
+    [str, lambda rule: c_expression(rule.expr).replace("page->", "")],
+    ids=["as shown", "for a kernel"],
+)
+def test_z3_agrees_with_a_c_compiler(tmp_path, in_c):
+    body = "".join(f'printf("%d", !!({in_c(rule)}));' for rule in RULES)
     blocks = (", ".join(f"{name} = {int(value)}" for name, value in page.items()) for page in PAGES)
     main = "".join(f'{{ int {block}; {body} puts(""); }}' for block in blocks)
     (tmp_path / "a.c").write_text(f"#include <stdbool.h>\n#include <stdio.h>\nint main(void) {{ {main} }}")

@@ -1,7 +1,7 @@
 """For each hooked rule: a change to linux-7.3, the harm that it does, and the steps that show it.
 
-A step with no name is the parent's. Where no change of a rule can do harm by itself, the harm is empty, and the
-kernel must still do something else than it does by its own rules.
+A step with no name is the parent's. Where no change of a rule does harm by itself, the harm is empty, and
+the kernel must still do something else than it does by its own rules.
 """
 
 from typing import NamedTuple
@@ -51,7 +51,8 @@ CHANGES = {
     "batch_on_fork": Change(
         "true",
         LOSS,
-        "memory thp; mprotect; lazyfree whole; write 1 at 1; fork child; exit; child: reclaim; child: read at 1",
+        "memory thp; mprotect; lazyfree whole; write 1 at 1; fork child; exit; "
+        "child: reclaim; child: read at 1",
     ),
     "may_upgrade": Change("may_write", UNNOTICED, "track; mprotect; write 1"),
     "writable_on_mprotect": Change("true", LEAK, f"fork child; mprotect; {_SEEN_BY_CHILD}"),

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from kernel.mirror import NEEDS, put, run
 
-from cowcheck.core.errors import MissingTool, NoAnswer
-from cowcheck.linux.boot import source
+from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
+from cowcheck.linux.boot import build, source
 
 pytestmark = [NEEDS, pytest.mark.needs("make", "gcc", "flex", "bison", "bc", "xz")]
 
@@ -44,6 +44,14 @@ def test_it_is_built_once_with_its_checks_on_and_says_how_far_it_is(publish, mir
     assert "50 of about" in said[-1]
     shutil.rmtree(mirror.folder)
     assert source.fetch("7.3", progress=pytest.fail) == kernel
+
+
+def test_a_source_that_the_hooks_do_not_fit_is_built_without_them_and_takes_no_rules(publish):
+    publish("7.3.8-1")
+    tree = source.fetch("7.3").tree
+    put(tree / "Module.symvers", "")
+    with pytest.raises(BadInput, match=r"no hooks for --rules: .* no mm/Makefile"):
+        build.rules_module(tree, "")
 
 
 def test_a_later_release_comes_only_on_request(publish):

@@ -56,5 +56,4 @@ def command(name: str, form: str | None, no_reduction: bool, out: Path, as_json:
 def _reproducer(path: Path) -> dict[str, str]:
     if path.suffix.lower() == ".toml" or str(path).lower() in designs.shipped():
         raise BadInput("--format c takes a scenario, such as one that `check` has saved", Location(path))
-    file, text = writer.write(scenario.load(path), Request().timeout)
-    return {file: text}
+    return dict(writer.write([scenario.load(path)], Request().timeout))

@@ -9,7 +9,7 @@ PAGE_FIELDS = (
     "pte_writable", "pte_dirty", "contended", "large", "pmd", "hugetlb", "folio_mapcount", "one_mm",
     "maybe_shared", "page_dirty", "lazyfree", "folio_pages", "partly_mapped", "entirely_mapped",
     "tail", "head_exclusive", "head_mapcount", "may_write", "shared", "file", "absent", "hinted", "uffd_wp",
-    "soft_clean", "soft_dirty",
+    "soft_clean", "soft_dirty", "most_entries",
 )  # fmt: skip
 _PAGE = PAGE_FIELDS
 _FAULT = (*_PAGE, "write_fault")

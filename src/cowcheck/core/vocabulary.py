@@ -10,7 +10,8 @@ TRUTHS = ("pins", "gets", "write_gets", "foreign_gets", "unasked")
 # An invariant is about a state, in which nobody is trying a lock or forking.
 INVARIANT_FIELDS = (*(name for name in PAGE_FIELDS if name != "contended"), *TRUTHS[:4])
 NUMERIC_FIELDS = (
-    "mapcount", "swapcount", "refcount", "folio_mapcount", "folio_pages", "head_mapcount", *TRUTHS[:4]
+    "mapcount", "swapcount", "refcount", "folio_mapcount", "folio_pages", "head_mapcount", "most_entries",
+    *TRUTHS[:4],
 )  # fmt: skip
 # What a pin adds to a small page's refcount.
 PIN_BIAS = 1024

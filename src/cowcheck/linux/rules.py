@@ -138,4 +138,5 @@ def c_functions(design: Design) -> str:
     functions = [function.format(name, c_expression(design.rules[name].expr)) for name in HOOKED]
     members = [f"\t.{name} = {name}," for name in HOOKED]
     members += [f"\t.{name} = {str(design.options[name]).lower()}," for name in HOOKED_OPTIONS]
+    members.append(f"\t.reads_most_entries = {str(design.reads('most_entries')).lower()},")
     return "\n".join([*functions, "static const struct cow_design design = {", *members, "};", ""])

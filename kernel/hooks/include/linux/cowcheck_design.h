@@ -7,7 +7,7 @@
 
 /* All that a rule may read. */
 struct cow_page {
-	int mapcount, swapcount, refcount, folio_mapcount, folio_pages, head_mapcount;
+	int mapcount, swapcount, refcount, folio_mapcount, folio_pages, head_mapcount, most_entries;
 	bool exclusive, anon, ksm, in_swapcache, maybe_pinned, contended, page_dirty, lazyfree;
 	bool large, pmd, hugetlb, one_mm, maybe_shared, partly_mapped, entirely_mapped, tail, head_exclusive;
 	bool pte_writable, pte_dirty, absent, hinted, uffd_wp, soft_clean, soft_dirty;
@@ -30,6 +30,8 @@ struct cow_design {
 	cow_rule *merge_on_ksm, *protect_on_ksm, *unmap_on_migrate, *writable_on_migrate;
 	cow_rule *zero_on_split, *collapse_on_request, *writable_on_collapse;
 	bool swap_keeps_exclusive, writable_on_read_swapin, swapin_goes_on, huge_zero_stays_huge;
+	/* That field takes a look at each page of a folio. */
+	bool reads_most_entries;
 };
 
 /* Until the machine stops, so the module that calls this must have no exit function. */

@@ -23,14 +23,12 @@ static bool is_exclusive(struct page *page)
 	return PageAnon(page) && PageAnonExclusive(page);
 }
 
-static int swap_entries(struct folio *folio)
+static int swap_entries(struct folio *folio, int index)
 {
-	swp_entry_t slot = { READ_ONCE(folio->swap.val) };
-	int count = 0;
+	unsigned long first = folio_test_swapcache(folio) ? READ_ONCE(folio->swap.val) : 0;
+	swp_entry_t slot = { first + index };
 
-	for (int i = 0; i < folio_nr_pages(folio) && slot.val; i++, slot.val++)
-		count += swp_tb_get_count(swap_table_get(__swap_entry_to_cluster(slot), swp_cluster_offset(slot)));
-	return count;
+	return first ? swp_tb_get_count(swap_table_get(__swap_entry_to_cluster(slot), swp_cluster_offset(slot))) : 0;
 }
 
 static int mappings_of(struct page *page)
@@ -45,8 +43,16 @@ static void see_large(struct cow_page *seen, struct vm_area_struct *vma, struct 
 	seen->large = true;
 	seen->folio_pages = folio_nr_pages(folio);
 	seen->mapcount = mappings_of(page);
-	for (int i = 1; i < seen->folio_pages && seen->pmd; i++)
-		seen->mapcount = max(seen->mapcount, mappings_of(folio_page(folio, i)));
+	seen->swapcount = seen->most_entries = 0;
+	for (int i = 0; i < seen->folio_pages && (seen->pmd || seen->in_swapcache || cow_design->reads_most_entries); i++) {
+		int swapped = swap_entries(folio, i);
+
+		seen->swapcount += swapped;
+		seen->most_entries = max(seen->most_entries, mappings_of(folio_page(folio, i)) + swapped);
+	}
+	/* A folio under a huge entry is not in the swap cache. */
+	if (seen->pmd)
+		seen->mapcount = seen->most_entries;
 	seen->one_mm = cow_one_mm(folio, vma->vm_mm);
 	seen->entirely_mapped = folio_entire_mapcount(folio);
 	seen->partly_mapped = !seen->entirely_mapped && folio_nr_pages_mapped(folio) < seen->folio_pages;
@@ -67,7 +73,8 @@ static void see_folio(struct cow_page *seen, struct vm_area_struct *vma, struct 
 	seen->ksm = folio_test_ksm(folio);
 	seen->exclusive = seen->head_exclusive = is_exclusive(page);
 	seen->mapcount = seen->folio_mapcount = seen->head_mapcount = folio_mapcount(folio);
-	seen->swapcount = seen->in_swapcache ? swap_entries(folio) : 0;
+	seen->swapcount = swap_entries(folio, 0);
+	seen->most_entries = seen->mapcount + seen->swapcount;
 	/* The model counts no reference for the page cache. */
 	seen->refcount = folio_ref_count(folio) - (seen->anon ? 0 : folio_nr_pages(folio));
 	seen->maybe_pinned = folio_maybe_dma_pinned(folio);
@@ -122,7 +129,7 @@ struct cow_page cow_see_page(struct vm_area_struct *vma, pte_t pte, struct page 
 	if (pte_present(pte))
 		see_present(&seen, pte);
 	if (page && (is_zero_page(page) || is_huge_zero_folio(page_folio(page))))
-		seen.mapcount = seen.folio_mapcount = seen.head_mapcount = seen.refcount = 1;
+		seen.mapcount = seen.folio_mapcount = seen.head_mapcount = seen.most_entries = seen.refcount = 1;
 	else if (page)
 		see_folio(&seen, vma, page);
 	if (!pte_present(pte))

@@ -1,5 +1,6 @@
 """What a reproducer may read, and how its pages stand, from the model's run of the scenario."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from cowcheck.core.rules import Rule
@@ -10,17 +11,23 @@ from cowcheck.systems.cow.scenario import Scenario
 from cowcheck.systems.cow.state import Record
 
 
+def consult(scenarios: Sequence[Scenario], timeout: float) -> list["Oracle"]:
+    linux = designs.load("linux-7.3")
+    # If nothing is dropped, the eager copy keeps both the data and the leave to read 0 in its place.
+    keeping = dict.fromkeys(("drop_on_reclaim", "unmap_on_swap"), Rule(False))
+    # A kernel's huge page has its own size.
+    sized = [replace(scenario, folio_pages=0, checks={}) for scenario in scenarios]
+    return [
+        Oracle(played) for played in play(replace(linux, rules={**linux.rules, **keeping}), sized, timeout)
+    ]
+
+
 class Oracle:
     """Steps go by their index."""
 
-    def __init__(self, scenario: Scenario, timeout: float) -> None:
-        linux = designs.load("linux-7.3")
-        # If nothing is dropped, the eager copy keeps both the data and the leave to read 0 in its place.
-        keeping = dict.fromkeys(("drop_on_reclaim", "unmap_on_swap"), Rule(False))
-        # A kernel's huge page has its own size.
-        sized = replace(scenario, folio_pages=0, checks={})
-        self._played: Playback = play(replace(linux, rules={**linux.rules, **keeping}), [sized], timeout)[0]
-        self._steps = scenario.steps
+    def __init__(self, played: Playback) -> None:
+        self._played = played
+        self._steps = played.scenario.steps
 
     def _holder(self, index: int) -> int:
         return self._played.holder(self._steps[index].actor, self._steps[index].page)

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from cowcheck.core.errors import BadInput, Location
 from cowcheck.linux.conform import program
 from cowcheck.linux.reproducer import parts
-from cowcheck.linux.reproducer.oracle import Oracle
+from cowcheck.linux.reproducer.oracle import Oracle, consult
 from cowcheck.systems.cow.scenario import PMD_MAPPED, Scenario, Step
 
 # A reference has one page to read from, and each read takes up to two words of it.
@@ -91,12 +92,17 @@ _REFERENCES = {
 }
 
 
-def write(scenario: Scenario, timeout: float) -> tuple[str, str]:
-    """The file's name and its text."""
-    _refuse_unplayable(scenario)
+def write(scenarios: Sequence[Scenario], timeout: float) -> list[tuple[str, str]]:
+    """The name and the text of a file for each."""
+    for refusal in filter(None, map(obstacle, scenarios)):
+        raise refusal
+    return [_file(*each) for each in zip(scenarios, consult(scenarios, timeout), strict=True)]
+
+
+def _file(scenario: Scenario, oracle: Oracle) -> tuple[str, str]:
     source = re.sub(r"[^A-Za-z0-9_.-]", "_", Path(scenario.name).name)
     stem = Path(source).stem.lstrip(".-") or "reproducer"
-    steps = _Steps(scenario, Oracle(scenario, timeout))
+    steps = _Steps(scenario, oracle)
     main = steps.main()
     head = _HEAD.format(source=source, stem=stem)
     return f"{stem}.c", f"{head}\n\n{parts.around(steps.names(), main)}\n"
@@ -114,7 +120,7 @@ def _plain_name(step: Step) -> str:
     return step.operation.name.replace(" whole", "")
 
 
-def _obstacle(step: Step, writers: set[str]) -> str:
+def _why_not(step: Step, writers: set[str]) -> str:
     if step.verb in ("pin", "get"):
         if step.verb == "get" and step.name in writers:
             return "no system call keeps a plain reference and later writes through it"
@@ -130,16 +136,18 @@ def _obstacle(step: Step, writers: set[str]) -> str:
     return ""
 
 
-def _refuse_unplayable(scenario: Scenario) -> None:
+def obstacle(scenario: Scenario) -> BadInput | None:
+    """The first step that no system call can take, whatever the state of its page."""
     stop, why = program.obstacle(scenario)
     writers = {step.actor for step in scenario.steps if step.verb == "write"}
     reads: Counter[str] = Counter()
     for index, step in enumerate(scenario.steps):
         reads[step.actor] += step.by_reference and step.verb == "read"
         if reads[step.actor] > _MAX_READS:
-            raise _refusal(scenario, step, f"a reference can be read {_MAX_READS} times")
-        if reason := why if index == stop else _obstacle(step, writers):
-            raise _refusal(scenario, step, reason)
+            return _refusal(scenario, step, f"a reference can be read {_MAX_READS} times")
+        if reason := why if index == stop else _why_not(step, writers):
+            return _refusal(scenario, step, reason)
+    return None
 
 
 def _string(text: str) -> str:

@@ -1,0 +1,104 @@
+"""A design's rules inside a real kernel, and the aggregator there."""
+
+import csv
+from pathlib import Path
+
+import pytest
+from kernel.changes import CHANGES
+from support import TIMEOUT, answer, deep_but, variant
+
+from cowcheck.linux import accounting, rules
+from cowcheck.linux.boot import machine
+from cowcheck.linux.boot.machine import Guest
+from cowcheck.linux.conform import program
+from cowcheck.linux.conform.choices import follow
+from cowcheck.linux.conform.compare import first_disagreement
+from cowcheck.linux.conform.replay import replay, with_every_page
+from cowcheck.systems.cow import scenario
+
+pytestmark = [
+    pytest.mark.needs("qemu-system-x86_64", "busybox", "gcc", "java"),
+    pytest.mark.xdist_group("qemu"),
+    pytest.mark.usefixtures("guest", "write"),
+    pytest.mark.parametrize("version", [rules.VERSION]),
+]
+RULED = ("--kernel", rules.VERSION, "--rules")
+
+
+@pytest.mark.parametrize("name", deep_but(["reuse_on_write", "writable_on_mprotect"], CHANGES))
+def test_a_changed_rule_does_its_harm(guest, name):
+    change = CHANGES[name]
+    steps, design = with_every_page(change.scenario(name)), variant("linux-7.3", **{name: change.rule})
+    loaded = rules.load(design, [steps.features])
+    [played] = replay(Guest(guest.kernel, rules=rules.c_functions(design)), [steps], loaded.as_run, TIMEOUT)[
+        1
+    ]
+    assert (played.failure, played.disagreement) == ("", None)
+    assert played.violated == ([change.harm] if change.harm else [])
+    [by_linux] = follow(variant("linux-7.3"), [played.transcript], TIMEOUT, print)
+    assert first_disagreement(played.transcript, by_linux)
+
+
+def test_the_same_steps_do_no_harm_by_the_kernel_s_own_rules(guest):
+    scenarios = [with_every_page(change.scenario(name)) for name, change in CHANGES.items()]
+    session, replays = replay(guest, scenarios, None, TIMEOUT)
+    assert [
+        played.scenario.name for played in replays if played.verdict != "holds" or played.disagreement
+    ] == []
+    assert not session.trouble
+
+
+@pytest.mark.parametrize("name", deep_but(["nocop"], ["precop", "nocop"]))
+def test_a_counterexample_does_its_harm_with_its_rules_and_not_without(version, name):
+    found = answer("check", name, exits=1)["scenario"]
+    ruled = answer("run", found, *RULED, name, exits=1)
+    assert ruled["reads"] != ruled["eager"]
+    assert (ruled["rules"], [note for note in ruled["notes"] if note.startswith("differs")]) == (name, [])
+    assert answer("run", found, "--kernel", version)["reads"] == ruled["eager"]
+
+
+def test_a_warning_is_evidence_beside_the_values(write):
+    design = write("x.toml", 'extends = "linux-7.3"\n[rules]\nprotect_on_fork = "false"')
+    steps = write("x.cow", "parent: fork child\nparent: write 2\nchild: read")
+    result = answer("run", steps, *RULED, design, exits=1)
+    assert (result["verdict"], result["reads"], result["eager"]) == ("violated", [2], [0])
+    assert "page_table_check" in result["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "name", deep_but(["precop"], ["relcop", "precop", "nocop", "linux-7.3", "folio-accounting"])
+)
+def test_a_design_conforms_under_its_own_rules(name):
+    result = answer("conform", *RULED, name, "--count", "200")
+    assert result["agreed"] >= 200
+
+
+@pytest.mark.deep
+def test_the_kernel_s_own_rules_do_not_conform_to_another_design():
+    assert (
+        answer("conform", *RULED, "linux-7.3", "--design", "nocop", "--count", "1", exits=1)["disagreed"] > 10
+    )
+
+
+@pytest.mark.parametrize(("id_mask", "is_exact"), [(0x3FFFFF, True), (0, False)])
+def test_the_aggregator_is_exact_where_two_slots_are_not(guest, id_mask, is_exact):
+    # The third process finds no slot, and outlives the two that have one.
+    steps = "memory thp\nparent: mprotect\nparent: fork a\nparent: fork b\nparent: exit\na: exit\nb: read"
+    script = f"echo {id_mask} >/sys/kernel/debug/cowcheck/id_mask\n"
+    script += "/runner --load /cowcheck.ko --configure play /steps"
+    boot = guest.shell(script, TIMEOUT, {"steps": program.write([scenario.parse(steps, "x")]).encode()})
+    audit = accounting.audit(machine.session(boot.output, boot.console, boot.timed_out))
+    assert (audit.wrong == 0) == is_exact
+    assert audit.called_shared > 0
+    assert "for test guests and test machines only" in boot.console
+
+
+def test_the_papers_experiments_count_what_the_rules_make_of_them(version):
+    result = answer("measure", *RULED, "nocop", "--rules", "folio-accounting", "--megabytes", "2")
+    with Path(result["csv"]).open() as file:
+        counts = {(row["series"], row["case"]): float(row["median"]) for row in csv.DictReader(file)}
+    cases = ("mprotect", "swap", "huge folio by PTE")
+    assert [counts["nocop", case] for case in cases[:2]] == [0, 1000]
+    assert counts["nocop", cases[2]] >= 511
+    assert [counts["folio-accounting", case] for case in cases] == [0, 0, 0]
+    assert Path(result["plot"]).exists()
