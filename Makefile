@@ -25,7 +25,7 @@ test: test-tools ## Try every part: TLC, Z3, Coq and one real kernel (a quarter 
 test-full: full-tools ## Run the rest of what CI runs
 	$(BIN)/python ci/test.py run full $(FULL_NEEDS)
 
-costs: full-tools ## Run every test of CI, and record the costs by which they are shared out
+costs: full-tools ## Run every test that is not marked deep, and record the costs by which they are shared out
 	$(MAKE) $(TEST_NEEDS) $(FULL_NEEDS)
 	$(BIN)/pytest -q -nauto --dist=loadgroup --record-costs
 

@@ -6,10 +6,10 @@ TEST_PACKAGES += $(KERNEL_PACKAGES)
 # The tests sign a mirror of their own.
 FULL_PACKAGES += gpg gpg-agent $(SOURCE_PACKAGES)
 TEST_NEEDS += one-kernel
-FULL_NEEDS += kernels
+FULL_NEEDS += kernels built-kernel
 DEEP_NEEDS += conformance
 
-.PHONY: kernels one-kernel conformance
+.PHONY: kernels one-kernel built-kernel conformance
 kernels: $(COWCHECK) ## Fetch Debian's Linux 5.10, 6.1 and 6.12, and build the module for each; KERNELS=7.3 builds that one
 	ci/install.sh $(KERNEL_PACKAGES) $(if $(filter 7.3,$(KERNELS)),$(SOURCE_PACKAGES))
 	$(BIN)/python -m cowcheck.linux $(KERNELS)
@@ -17,7 +17,10 @@ kernels: $(COWCHECK) ## Fetch Debian's Linux 5.10, 6.1 and 6.12, and build the m
 one-kernel:
 	$(MAKE) kernels KERNELS=6.12
 
-conformance: kernels ## Compare each kernel with its design: 5,000 scenarios on 7.3, and 1,000 on the others
-	set -e; for version in 5.10 6.1 6.12; do $(COWCHECK) conform --kernel $$version --count 1000 --timeout 7200; done
+built-kernel:
 	$(MAKE) kernels KERNELS=7.3
+
+conformance: kernels built-kernel ## Compare each kernel with its design, and Linux 7.3 with the papers' designs under their rules
+	set -e; for version in 5.10 6.1 6.12; do $(COWCHECK) conform --kernel $$version --count 1000 --timeout 7200; done
 	$(COWCHECK) conform --kernel 7.3 --count 5000 --timeout 7200
+	set -e; for design in relcop precop nocop; do $(COWCHECK) conform --kernel 7.3 --rules $$design --count 1000 --timeout 7200; done

@@ -14,7 +14,7 @@ import click
 from cowcheck.questions import parallel
 
 REPORTS = Path("build")
-SELECTIONS = {"quick": "--tier=quick", "test": "--tier=test", "full": "--tier=full", "deep": "-mdeep"}
+TIERS = ("quick", "test", "full", "deep")
 
 
 def make(target: str) -> Counter[str]:
@@ -30,7 +30,7 @@ def pytest(tier: str, jobs: int) -> Counter[str]:
     """The cases in its JUnit report. Failing without one counts as a failure."""
     report = REPORTS / f"{tier}.xml"
     report.unlink(missing_ok=True)
-    flags = ["-q", f"-n{jobs}", "--dist=loadgroup", f"--junitxml={report}", SELECTIONS[tier]]
+    flags = ["-q", f"-n{jobs}", "--dist=loadgroup", f"--junitxml={report}", f"--tier={tier}", "-m", ""]
     code = subprocess.run([sys.executable, "-m", "pytest", *flags]).returncode
     counts: Counter[str] = Counter()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
@@ -54,7 +54,7 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("tier", type=click.Choice(list(SELECTIONS)))
+@click.argument("tier", type=click.Choice(TIERS))
 @click.argument("targets", nargs=-1)
 def run(tier: str, targets: tuple[str, ...]) -> None:
     jobs = parallel.capacity()

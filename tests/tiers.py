@@ -1,4 +1,4 @@
-"""Shares the tests among `make quick`, `make test` and `make test-full` by their recorded cost."""
+"""Shares the tests among the Makefile's targets `quick`, `test`, `test-full` and `deep`, by their recorded cost."""
 
 import os
 import re
@@ -9,19 +9,34 @@ import pytest
 # The seconds of CPU that each test took, with the programs that it ran. One that is not listed is free.
 COSTS = Path(__file__).with_name("costs.tsv")
 LEAST_RECORDED = 0.1
-# The first two tiers take the cheapest tests that fit into so many seconds of CPU.
-QUICK_BUDGET, TEST_BUDGET = 190, 900
+# Each tier takes the cheapest tests that fit into so many seconds of CPU, with the tiers before it.
+QUICK_BUDGET, TEST_BUDGET, FULL_BUDGET = 190, 900, 1900
 # The programs that each may use.
 QUICK_TOOLS = {"java", "gcc", "git", "apalache-mc"}
 TEST_TOOLS = {*QUICK_TOOLS, "coqc", "coq_makefile", "cvc5", "ocamlopt"}
 # Whatever they cost, `make test` has these, so that it tries every part.
 EVERY_PART = {
-    "tests/test_claims.py::test_a_claim[relcop/holds]",
     "tests/test_claims.py::test_a_claim[coq/relcop]",
     "tests/test_claims.py::test_a_claim[lelantus/proved]",
     "tests/kernel/test_guest.py::test_a_counterexample_loses_its_write_on_the_kernel[6.12]",
     "tests/test_manual.py::test_the_readme",
 }
+# And CI has those whose names start so: the two promises, and a test of each tie that verdicts rest on.
+ALWAYS_IN_CI = (
+    "tests/released/",
+    "tests/commands/test_install.py",
+    "tests/test_manual.py::test_the_tutorial",
+    "tests/kernel/test_guest.py::test_the_kernel_does_what_its_design_does[6.12]",
+    "tests/kernel/test_departures.py::test_the_findings",
+    "tests/kernel/test_ruled_guest.py",
+    "tests/kernel/test_reproducers.py",
+    "tests/litmus/test_kernel.py::test_the_kernel_s_tests_have_the_results_that_they_state[Documentation",
+    "tests/proof/test_transitions.py::test_coq_and_tlc_agree[relcop]",
+    "tests/proof/test_prover.py::test_no_random_design_is_both_proved_and_violated[30]",
+    "tests/proof/test_pages.py::test_z3_has_every_page_and_no_further_shape[two pages]",
+    "tests/tla/test_focus.py::test_the_focus_loses_no_state_of_one_part_and_no_decision[linux-6.12]",
+    "tests/tla/test_reductions.py::test_both_agree_on_fork_and_pins",
+)
 
 
 def recorded():
@@ -49,7 +64,8 @@ def share(tools, costs):
     quick = cheapest([name for name in tools if tools[name] <= QUICK_TOOLS], costs, QUICK_BUDGET)
     test = cheapest([name for name in tools if tools[name] <= TEST_TOOLS], costs, TEST_BUDGET)
     test |= quick | (EVERY_PART & set(tools))
-    return {"quick": quick, "test": test, "full": set(tools) - test}
+    in_ci = cheapest(tools, costs, FULL_BUDGET) | {name for name in tools if name.startswith(ALWAYS_IN_CI)}
+    return {"quick": quick, "test": test, "full": in_ci - test, "deep": set(tools) - in_ci - test}
 
 
 def name_of(test):
@@ -58,7 +74,9 @@ def name_of(test):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--tier", choices=["quick", "test", "full"], help="run only this share of the tests")
+    parser.addoption(
+        "--tier", choices=["quick", "test", "full", "deep"], help="run only this share of the tests"
+    )
     parser.addoption("--record-costs", action="store_true", help=f"write what they cost to {COSTS.name}")
 
 
@@ -71,13 +89,18 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     if not (tier := config.getoption("tier")):
         return
+    marked_deep = {name_of(item) for item in items if item.get_closest_marker("deep")}
     tools = {
-        name_of(item): {tool for mark in item.iter_markers("needs") for tool in mark.args} for item in items
+        name_of(item): {tool for mark in item.iter_markers("needs") for tool in mark.args}
+        for item in items
+        if name_of(item) not in marked_deep
     }
-    if gone := EVERY_PART - set(tools):
+    if gone := {
+        part for part in (*EVERY_PART, *ALWAYS_IN_CI) if not any(name.startswith(part) for name in tools)
+    }:
         raise pytest.UsageError(f"--tier shares out the whole suite, and these are not in it: {sorted(gone)}")
     costs = recorded()
-    chosen = share(tools, costs)[tier]
+    chosen = share(tools, costs)[tier] | (marked_deep if tier == "deep" else set())
     # The longest first, so that no core is left waiting at the end.
     items[:] = sorted(
         (item for item in items if name_of(item) in chosen), key=lambda item: -costs.get(name_of(item), 0)

@@ -27,7 +27,7 @@ class Change(NamedTuple):
 
 
 _SEEN_BY_CHILD = "write 2; child: read"
-_SWAPPED_OFF = f"write 1; swapout; fork child; swapoff; {_SEEN_BY_CHILD}"
+_SWAPPED_OFF = f"write 1; swapout cached; fork child; swapoff; {_SEEN_BY_CHILD}"
 _HALF_SHARED = "dontfork; fork child; dofork"
 
 CHANGES = {

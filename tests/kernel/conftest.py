@@ -2,14 +2,11 @@ import pytest
 from kernel.mirror import OLD, Mirror, put, run
 
 from cowcheck.core.errors import MissingTool
-from cowcheck.linux.boot import apt, debian, source, versions
+from cowcheck.linux.boot import apt, versions
 from cowcheck.linux.boot.machine import Guest
 
 
-# Building a kernel takes too long for CI.
-@pytest.fixture(
-    params=[*debian.SOURCES, *(pytest.param(name, marks=pytest.mark.deep) for name in source.SUITES)]
-)
+@pytest.fixture(params=versions.VERSIONS)
 def version(request):
     return request.param
 

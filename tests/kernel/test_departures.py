@@ -70,7 +70,7 @@ def test_the_design_does_the_same(guest):
     )
 
 
-@pytest.mark.parametrize("version", ["6.1", "6.12", pytest.param("7.3", marks=pytest.mark.deep)])
+@pytest.mark.parametrize("version", ["6.1", "6.12", "7.3"])
 def test_the_findings_and_the_folio_scenarios_go_as_they_say(version):
     found = answers("run", MODELS / "scenarios/findings", MODELS / "scenarios/folios", "--kernel", version)
     assert [each["unmet"] for each in found if each["unmet"]] == []
