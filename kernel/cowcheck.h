@@ -47,6 +47,7 @@ enum { COWCHECK_BY_ADDRESS, COWCHECK_BY_HANDLE, COWCHECK_BY_FRAME };
 #define COWCHECK_UFFD_WP	0x40000	/* userfaultfd's mark, which an empty entry may have too */
 #define COWCHECK_SOFT_CLEAN	0x80000	/* not written since the soft-dirty bits were cleared */
 #define COWCHECK_SOFT_TRACKED	0x100000 /* its mapping has no VM_SOFTDIRTY */
+#define COWCHECK_MERGEABLE	0x200000 /* its mapping has been offered to KSM */
 /* The page. A swap entry also has an exclusive bit. */
 #define COWCHECK_EXCLUSIVE	0x0010
 #define COWCHECK_ANON		0x0020

@@ -14,7 +14,7 @@ static u32 flag(bool set, u32 bit)
 /* Under a huge entry, and always in hugetlb, the head page has the flag for all of them. */
 static bool is_exclusive(struct folio *folio, struct page *page, bool huge_entry)
 {
-	if (!folio_test_anon(folio) || folio_test_ksm(folio))
+	if (!folio_test_anon(folio))
 		return false;
 	return PageAnonExclusive(huge_entry || folio_test_hugetlb(folio) ? &folio->page : page);
 }
@@ -181,10 +181,13 @@ struct page *get_frame(u64 frame)
 int describe_address(u64 address, struct cowcheck_page *out)
 {
 	int err = with_entry(address, describe_entry, out);
+	struct vm_area_struct *vma;
 
-	/* A mapping has this even where it has no page table. */
+	/* A mapping has these even where it has no page table. */
 	mmap_read_lock(current->mm);
-	out->flags |= flag(is_soft_tracked(vma_lookup(current->mm, address)), COWCHECK_SOFT_TRACKED);
+	vma = vma_lookup(current->mm, address);
+	out->flags |= flag(is_soft_tracked(vma), COWCHECK_SOFT_TRACKED) |
+		      flag(vma && vma->vm_flags & VM_MERGEABLE, COWCHECK_MERGEABLE);
 	mmap_read_unlock(current->mm);
 	return err;
 }

@@ -11,6 +11,7 @@ static uint64_t *frames;
 
 static void note_frames(void)
 {
+	MUST(frames = realloc(frames, length / PAGE * sizeof(*frames)));
 	drain_every_cpu();
 	for (size_t page = 0; page < length / PAGE; page++)
 		frames[page] = page_at(page * PAGE).frame;
@@ -71,21 +72,15 @@ static void needless_copies(const char *name, int operations)
 
 static void copies_after_exit(const char *name, size_t pages, bool by_pte)
 {
-	size_t copies = 0;
-
 	if (!available(pages))
 		return;
 	/* Changing the protection of part of a huge entry splits the entry and keeps the folio. */
 	for (size_t offset = 0; offset < length && by_pte; offset += HUGE)
 		MUST(!mprotect(area + offset, PAGE, PROT_READ) && !mprotect(area + offset, PAGE, PROT_READ | PROT_WRITE));
 	end_child(start_child());
-	for (size_t offset = 0; offset < length; offset += PAGE) {
-		uint64_t frame = page_at(offset).frame;
-
-		area[offset] = 2;
-		copies += page_at(offset).frame != frame;
-	}
-	sample("copies after the child exits", "copied", name, 512.0 * copies / (length / PAGE), "of 512 pages");
+	note_frames();
+	store_every(1);
+	sample("copies after the child exits", "copied", name, 512.0 * pages_copied() / (length / PAGE), "of 512 pages");
 }
 
 void copies_after_exits(void)
@@ -120,7 +115,6 @@ static void writes_after_fork(const char *name, size_t stride)
 int count_copies(const char *megabytes)
 {
 	open_area(megabytes);
-	MUST(frames = calloc(length / PAGE, sizeof(*frames)));
 	configure("/proc/sys/vm/page-cluster", "0");
 	configure(KSM_SETTINGS "smart_scan", "0");
 	configure(KSM_SETTINGS "sleep_millisecs", "0");

@@ -1,7 +1,7 @@
 """For each hooked rule: a change to linux-7.3, the harm that it does, and the steps that show it.
 
-A step with no name is the parent's. Where no change of a rule does harm by itself, the harm is empty, and
-the kernel must still do something else than it does by its own rules.
+A step with no name is the parent's. Where a kernel can show no harm from any change of a rule, the harm is
+empty, and the kernel must still do something else than it does by its own rules.
 """
 
 from typing import NamedTuple
@@ -90,7 +90,7 @@ CHANGES = {
     ),
     "unmap_on_migrate": Change("false", "", "migrate"),
     "writable_on_migrate": Change("true", LEAK, f"fork child; migrate; {_SEEN_BY_CHILD}"),
-    "zero_on_split": Change("true", LOSS, "memory thp; write 1; split; read"),
+    "zero_on_split": Change("true", LEAK, "memory thp; write 1; split; read"),
     "collapse_on_request": Change("!uffd_wp", LOSS, "pin rw as r; collapse; r: write 1; read"),
     "writable_on_collapse": Change("false", "", "collapse"),
 }

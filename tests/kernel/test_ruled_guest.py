@@ -83,7 +83,7 @@ def test_the_kernel_s_own_rules_do_not_conform_to_another_design():
 @pytest.mark.parametrize(("id_mask", "is_exact"), [(0x3FFFFF, True), (0, False)])
 def test_the_aggregator_is_exact_where_two_slots_are_not(guest, id_mask, is_exact):
     # The third process finds no slot, and outlives the two that have one.
-    steps = "memory thp\nparent: mprotect\nparent: fork a\nparent: fork b\nparent: exit\na: exit\nb: read"
+    steps = "memory thp\nparent: fork a\nparent: mprotect\nparent: fork b\nparent: exit\na: exit\nb: read"
     script = f"echo {id_mask} >/sys/kernel/debug/cowcheck/id_mask\n"
     script += "/runner --load /cowcheck.ko --configure play /steps"
     boot = guest.shell(script, TIMEOUT, {"steps": program.write([scenario.parse(steps, "x")]).encode()})

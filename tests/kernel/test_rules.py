@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from kernel.changes import CHANGES
-from support import SAFE, UNSAFE, cowcheck, variant
+from support import UNSAFE, cowcheck, variant
 
 from cowcheck.core.errors import BadInput
 from cowcheck.core.vocabulary import RULES
@@ -75,7 +75,7 @@ def test_rules_need_the_kernel_with_the_hooks(write, flags):
     ("design", "flags"),
     [
         (UNSAFE, ["--kernel", "7.3", "--rules"]),
-        (SAFE + '[rules]\nprecopy_next = "true"\n[options]\nprecopy_installs = false', ["--design"]),
+        ('extends = "precopy-listing"\nfeatures = []', ["--design"]),
     ],
     ids=["on a kernel", "on the design"],
 )

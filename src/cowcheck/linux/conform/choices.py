@@ -120,7 +120,7 @@ def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
         ):
             yield replace(step, how="missed")
     elif step.verb == "merge" and _has_orphans(before) and new.frame == old.frame:
-        # KSM may pass over a duplicate that only a reference holds.
+        # KSM may pass over a duplicate that none of its own mappings has.
         yield replace(step, how="alone")
     elif seen.reread:
         yield replace(step, how="cached")
@@ -135,8 +135,8 @@ def _stayed(old: Page, new: Page) -> bool:
 
 
 def _has_orphans(pages: Pages) -> bool:
-    mapped = {page.frame for holder, page in pages.items() if holder[1] is not None}
-    return any(page.has(Flag.KSM) and page.frame not in mapped for page in pages.values())
+    scanned = {page.frame for page in pages.values() if page.has(Flag.MERGEABLE) and page.has(Flag.PRESENT)}
+    return any(page.has(Flag.KSM) and page.frame not in scanned for page in pages.values())
 
 
 def _mappers(pages: Pages, of: Page, size: int) -> list[tuple[str, int]]:

@@ -149,7 +149,16 @@ def _design_facts(playback: Playback, index: int) -> Facts:
     ):
         events.add("refused")
     migrated = ("migrate_finish", "migrated") in effects
-    return facts | _step_facts(next(iter(step.reads), None), copied, step.reuses, migrated, events)
+    reused = step.reuses or _pins_what_swapin_owned(playback, index)
+    return facts | _step_facts(next(iter(step.reads), None), copied, reused, migrated, events)
+
+
+def _pins_what_swapin_owned(playback: Playback, index: int) -> bool:
+    """From outside, a swap-in that marks a shared entry's page exclusive looks like the pin's unshare fault."""
+    states = [moment.state for moment in playback.moments if moment.step == index]
+    owned = (state for state in states if (state.last["op"], state.last["effect"]) == ("swap_in", "reused"))
+    is_pin = index >= 0 and playback.scenario.steps[index].verb == "pin"
+    return is_pin and any(not state.shown("reuse_on_swapin")["exclusive"] for state in owned)
 
 
 def _identity(holder: Holder, frame: int, slot: int | None) -> Hashable:
@@ -264,4 +273,5 @@ def reuses(transcript: Transcript, index: int) -> int:
         return 1
     if step.verb == "unshare":
         return not new.has(Flag.WRITABLE)
-    return step.verb == "pin" and not old.has(Flag.EXCLUSIVE) and new.has(Flag.EXCLUSIVE)
+    unshares = step.verb == "pin" or (step.verb == "get" and old.has(Flag.PRESENT))
+    return unshares and not old.has(Flag.EXCLUSIVE) and new.has(Flag.EXCLUSIVE)

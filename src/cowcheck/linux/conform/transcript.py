@@ -39,6 +39,7 @@ class Flag(IntFlag):
     UFFD_WP = 0x40000
     SOFT_CLEAN = 0x80000
     SOFT_TRACKED = 0x100000
+    MERGEABLE = 0x200000
 
 
 @dataclass(frozen=True)
