@@ -1,4 +1,4 @@
-"""Shares the tests among the Makefile's targets `quick`, `test`, `test-full` and `deep`, by their recorded cost."""
+"""Shares the tests among the targets `quick`, `test`, `test-full` and `deep`, by their recorded cost."""
 
 import os
 import re

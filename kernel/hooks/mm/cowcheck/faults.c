@@ -112,6 +112,14 @@ static bool prepare_precopy(struct vm_fault *next)
 	return wanted;
 }
 
+/* An unshare fault passes over a zero or file page, unless some reference of the design's needs it copied. */
+static bool passes_over(struct vm_fault *vmf)
+{
+	return vmf->flags & FAULT_FLAG_UNSHARE && !(vmf->page && PageAnon(vmf->page)) &&
+	       !cow_unshares(vmf->vma, vmf->orig_pte, FOLL_PIN | FOLL_LONGTERM) &&
+	       !cow_unshares(vmf->vma, vmf->orig_pte, FOLL_PIN) && !cow_unshares(vmf->vma, vmf->orig_pte, FOLL_GET);
+}
+
 /* Copies the faulting page, and perhaps the next one of its mapping. */
 vm_fault_t cow_copy(struct vm_fault *vmf, vm_fault_t (*copy)(struct vm_fault *vmf))
 {
@@ -124,8 +132,12 @@ vm_fault_t cow_copy(struct vm_fault *vmf, vm_fault_t (*copy)(struct vm_fault *vm
 	};
 	bool precopies = vmf->flags & FAULT_FLAG_WRITE && vma->vm_flags & VM_WRITE && !userfaultfd_wp(vma) &&
 			 next.address < vma->vm_end && next.pmd && prepare_precopy(&next);
-	vm_fault_t result = copy(vmf);
+	vm_fault_t result = 0;
 
+	if (!passes_over(vmf))
+		result = copy(vmf);
+	else if (vmf->page)
+		put_page(vmf->page);
 	if (precopies && !result)
 		return copy(&next);
 	if (precopies && next.page)

@@ -154,7 +154,7 @@ def _design_facts(playback: Playback, index: int) -> Facts:
 
 
 def _pins_what_swapin_owned(playback: Playback, index: int) -> bool:
-    """From outside, a swap-in that marks a shared entry's page exclusive looks like the pin's unshare fault."""
+    """From outside, a swap-in that newly marks a page exclusive looks like the pin's unshare fault."""
     states = [moment.state for moment in playback.moments if moment.step == index]
     owned = (state for state in states if (state.last["op"], state.last["effect"]) == ("swap_in", "reused"))
     is_pin = index >= 0 and playback.scenario.steps[index].verb == "pin"
