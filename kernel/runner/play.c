@@ -56,7 +56,8 @@ static void print_kernel_log(void)
 		const char *text;
 
 		record[length < 0 ? 0 : length] = 0;
-		if ((text = strchr(record, ';')))
+		/* The lines of a backtrace start with a space. */
+		if ((text = strchr(record, ';')) && text[1] != ' ')
 			printf("log %.*s\n", (int)strcspn(text + 1, "\n"), text + 1);
 	}
 }

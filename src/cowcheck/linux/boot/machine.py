@@ -126,7 +126,8 @@ class Guest(Machine):
         built = [build.runner(), build.module(self.kernel.tree)]
         if self.rules:
             built.append(build.rules_module(self.kernel.tree, self.rules))
-            script = f"insmod /cowcheck_rules.ko || exit\n{script}"
+            # The runner reads the warnings, and the console is slow.
+            script = f"dmesg -n 4; insmod /cowcheck_rules.ko || exit\n{script}"
         contents = {path.name: path.read_bytes() for path in built} | (files or {})
         return qemu.boot(self.kernel.image, script, contents, timeout, self.megabytes)
 

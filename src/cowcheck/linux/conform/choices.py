@@ -119,6 +119,8 @@ def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
             and not (old.has(Flag.SWAPCACHE) or seen.reread)
         ):
             yield replace(step, how="missed")
+    elif step.verb == "merge" and (first := _protected_first(step, before, after)):
+        yield replace(step, actor=first[0], page=first[1], how="alone")
     elif step.verb == "merge" and _has_orphans(before) and new.frame == old.frame:
         # KSM may pass over a duplicate that none of its own mappings has.
         yield replace(step, how="alone")
@@ -132,6 +134,19 @@ def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
 
 def _stayed(old: Page, new: Page) -> bool:
     return new.has(Flag.PRESENT) and new.frame == old.frame
+
+
+def _protected_first(step: Step, before: Pages, after: Pages) -> tuple[str, int] | None:
+    """Another mapping of the page, if KSM came to that one first and cleaned its entry."""
+    own = step.actor, step.page
+    cleaned = [
+        holder
+        for holder in _mappers(before, before[own], 1)
+        if before[holder].has(Flag.DIRTY)
+        and not after[holder].has(Flag.DIRTY)
+        and _stayed(before[holder], after[holder])
+    ]
+    return cleaned[0] if cleaned and own not in cleaned else None
 
 
 def _has_orphans(pages: Pages) -> bool:
