@@ -45,6 +45,8 @@ def first_disagreement(transcript: Transcript, playback: Playback) -> Disagreeme
     """Over the steps that the kernel took."""
     for index in range(-1, transcript.steps_taken):
         real, modelled = _kernel_facts(transcript, index), _design_facts(playback, index)
+        for count in _hidden_counts(transcript, index):
+            del real["the step", count], modelled["the step", count]
         if is_before(transcript.release, (5, 19)):
             real, modelled = (
                 {key: side[key] for key in side if key[1] in _OUTWARD} for side in (real, modelled)
@@ -57,6 +59,22 @@ def first_disagreement(transcript: Transcript, playback: Playback) -> Disagreeme
             ]
             return Disagreement(index, differences or ["the kernel and the design have different holders"])
     return None
+
+
+def _hidden_counts(transcript: Transcript, index: int) -> list[str]:
+    """The runner cannot see whether an unshare fault followed a swap-in, or copied a page just read."""
+    if index < 0:
+        return []
+    step, before, _ = _around(transcript, index)
+    old = before.get((step.actor, step.page))
+    if (
+        step.takes_write_fault
+        or step.verb not in ("pin", "get", "unshare")
+        or not (old and old.has(Flag.SWAPPED))
+    ):
+        return []
+    is_seen = old.frame or sum(page.slot == old.slot for page in before.values()) > 1
+    return ["reuses"] if is_seen else ["reuses", "copies"]
 
 
 def _say(value: object) -> str:
@@ -149,16 +167,7 @@ def _design_facts(playback: Playback, index: int) -> Facts:
     ):
         events.add("refused")
     migrated = ("migrate_finish", "migrated") in effects
-    reused = step.reuses or _pins_what_swapin_owned(playback, index)
-    return facts | _step_facts(next(iter(step.reads), None), copied, reused, migrated, events)
-
-
-def _pins_what_swapin_owned(playback: Playback, index: int) -> bool:
-    """From outside, a swap-in that newly marks a page exclusive looks like the pin's unshare fault."""
-    states = [moment.state for moment in playback.moments if moment.step == index]
-    owned = (state for state in states if (state.last["op"], state.last["effect"]) == ("swap_in", "reused"))
-    is_pin = index >= 0 and playback.scenario.steps[index].verb == "pin"
-    return is_pin and any(not state.shown("reuse_on_swapin")["exclusive"] for state in owned)
+    return facts | _step_facts(next(iter(step.reads), None), copied, step.reuses, migrated, events)
 
 
 def _identity(holder: Holder, frame: int, slot: int | None) -> Hashable:
@@ -273,5 +282,4 @@ def reuses(transcript: Transcript, index: int) -> int:
         return 1
     if step.verb == "unshare":
         return not new.has(Flag.WRITABLE)
-    unshares = step.verb == "pin" or (step.verb == "get" and old.has(Flag.PRESENT))
-    return unshares and not old.has(Flag.EXCLUSIVE) and new.has(Flag.EXCLUSIVE)
+    return step.verb in ("pin", "get") and not old.has(Flag.EXCLUSIVE) and new.has(Flag.EXCLUSIVE)
