@@ -61,11 +61,12 @@ def loaded(name: str | None, uses: Iterable[Collection[str]]) -> rules.Loaded | 
 
 def machine(chosen: Mapping[str, Any], ruling: rules.Loaded | None = None) -> Machine:
     name, image, tree = chosen["kernel"], chosen["image"], chosen["build_tree"]
+    own_source = chosen.get("source")
     if name not in (None, *_NAMES):
         raise unknown("kernel", name, _NAMES)
-    if (ruling or chosen["source"]) and name not in (None, rules.VERSION):
+    if (ruling or own_source) and name not in (None, rules.VERSION):
         raise BadInput(f"--rules and --source go with --kernel {rules.VERSION}, the only one that has hooks")
-    if image and chosen["source"]:
+    if image and own_source:
         raise BadInput("give either --source, or --image and --build-tree")
     if name == "host":
         if image:
@@ -75,13 +76,13 @@ def machine(chosen: Mapping[str, Any], ruling: rules.Loaded | None = None) -> Ma
         raise BadInput("--load-module, --module and --configure go with --kernel host")
     if bool(image) != bool(tree):
         raise BadInput("--image and --build-tree go together")
-    if not (image or name or chosen["source"]):
+    if not (image or name or own_source):
         raise BadInput(f"choose a kernel with --kernel {'|'.join(_NAMES)}, or with --image and --build-tree")
     with terminal.progress() as progress:
         if image:
             kernel = debian.Kernel(image, tree.absolute())
-        elif chosen["source"]:
-            kernel = source.own(chosen["source"], progress)
+        elif own_source:
+            kernel = source.own(own_source, progress)
         else:
             kernel = versions.fetch(name, progress=progress)
     return Guest(kernel, rules=rules.c_functions(ruling.design) if ruling else "")

@@ -6,10 +6,9 @@ import click
 from cowcheck.commands import common, kernels
 from cowcheck.core.errors import BadInput, MissingTool
 from cowcheck.host import outfile
-from cowcheck.linux import measurements, rules
+from cowcheck.linux import measurements
 from cowcheck.linux.boot import qemu
 from cowcheck.linux.boot.machine import Guest, Machine, Session
-from cowcheck.questions import design as designs
 from cowcheck.views import json, terminal
 
 
@@ -35,7 +34,7 @@ def command(
     names: tuple[str, ...], megabytes: int | None, timeout: float, out: Path, as_json: bool, **kernel: Any
 ) -> int:
     """Time write faults, fork and munmap on a real kernel, and write CSV and a plot."""
-    rulings = [rules.load(designs.load(name), measurements.FEATURES) for name in dict.fromkeys(names)]
+    rulings = [kernels.loaded(name, measurements.FEATURES) for name in dict.fromkeys(names)]
     found, skipped = [], []
     for ruling in rulings or [None]:
         session = _measure(kernels.machine(kernel, ruling), megabytes, timeout)

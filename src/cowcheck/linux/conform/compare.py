@@ -261,7 +261,7 @@ def copies(transcript: Transcript, index: int) -> int:
 
 def _copies_by_swapoff(before: Mapping[Holder, Page], after: Mapping[Holder, Page]) -> int:
     """One slot has one page, cached or read from disk, and each further frame of its holders is a copy."""
-    frames = defaultdict(set)
+    frames: dict[int, set[int]] = defaultdict(set)
     for holder, page in before.items():
         if page.slot:
             frames[page.slot] |= {page.frame, after[holder].frame} - {0}
