@@ -1,6 +1,7 @@
 """The rule language means what C means, in both of its translations."""
 
 import pickle
+import re
 import subprocess
 from random import Random
 
@@ -107,7 +108,7 @@ def test_printing_cannot_push_a_rule_over_the_limit():
 @pytest.mark.needs("gcc")
 @pytest.mark.parametrize(
     "in_c",
-    [str, lambda rule: c_expression(rule.expr).replace("page->", "")],
+    [str, lambda rule: re.sub(r"page->|cow_|\(page\)", "", c_expression(rule.expr))],
     ids=["as shown", "for a kernel"],
 )
 def test_z3_agrees_with_a_c_compiler(tmp_path, in_c):

@@ -127,6 +127,8 @@ def c_expression(expr: Expr) -> str:
             return f"({c_expression(left)} {op} {c_expression(right)})"
         case Apply(_, operands):
             return "({} ? {} : {})".format(*map(c_expression, operands))
+        case "swapcount" | "most_entries":
+            return f"cow_{expr}(page)"
         case str(field):
             return f"page->{field}"
     return str(expr).lower()
@@ -138,5 +140,4 @@ def c_functions(design: Design) -> str:
     functions = [function.format(name, c_expression(design.rules[name].expr)) for name in HOOKED]
     members = [f"\t.{name} = {name}," for name in HOOKED]
     members += [f"\t.{name} = {str(design.options[name]).lower()}," for name in HOOKED_OPTIONS]
-    members.append(f"\t.reads_most_entries = {str(design.reads('most_entries')).lower()},")
     return "\n".join([*functions, "static const struct cow_design design = {", *members, "};", ""])

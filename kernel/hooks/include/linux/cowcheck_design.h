@@ -5,6 +5,8 @@
 
 #include <linux/types.h>
 
+struct folio;
+
 /* All that a rule may read. */
 struct cow_page {
 	int mapcount, swapcount, refcount, folio_mapcount, folio_pages, head_mapcount, most_entries;
@@ -14,7 +16,12 @@ struct cow_page {
 	bool may_write, shared, file;
 	bool write_fault, forced, get, write, longterm, has_pinned, all_zero;
 	bool same_write, same_dirty, same_exclusive;
+	struct folio *large_folio;
 };
+
+/* For a large folio these fields take a look at each page, so they are counted only if a rule reads them. */
+int cow_swapcount(const struct cow_page *page);
+int cow_most_entries(const struct cow_page *page);
 
 typedef bool cow_rule(const struct cow_page *page);
 
@@ -30,8 +37,6 @@ struct cow_design {
 	cow_rule *merge_on_ksm, *protect_on_ksm, *unmap_on_migrate, *writable_on_migrate;
 	cow_rule *zero_on_split, *collapse_on_request, *writable_on_collapse;
 	bool swap_keeps_exclusive, writable_on_read_swapin, swapin_goes_on, huge_zero_stays_huge;
-	/* That field takes a look at each page of a folio. */
-	bool reads_most_entries;
 };
 
 /* Until the machine stops, so the module that calls this must have no exit function. */

@@ -36,6 +36,26 @@ static int mappings_of(struct page *page)
 	return atomic_read(&page->_mapcount) + 1 + folio_entire_mapcount(page_folio(page));
 }
 
+int cow_swapcount(const struct cow_page *seen)
+{
+	int count = seen->swapcount;
+
+	for (int i = 0; seen->large && seen->in_swapcache && i < seen->folio_pages; i++)
+		count += swap_entries(seen->large_folio, i);
+	return count;
+}
+EXPORT_SYMBOL_GPL(cow_swapcount);
+
+int cow_most_entries(const struct cow_page *seen)
+{
+	int most = seen->most_entries;
+
+	for (int i = 0; seen->large && i < seen->folio_pages; i++)
+		most = max(most, mappings_of(folio_page(seen->large_folio, i)) + swap_entries(seen->large_folio, i));
+	return most;
+}
+EXPORT_SYMBOL_GPL(cow_most_entries);
+
 static void see_large(struct cow_page *seen, struct vm_area_struct *vma, struct page *page)
 {
 	struct folio *folio = page_folio(page);
@@ -43,16 +63,11 @@ static void see_large(struct cow_page *seen, struct vm_area_struct *vma, struct 
 	seen->large = true;
 	seen->folio_pages = folio_nr_pages(folio);
 	seen->mapcount = mappings_of(page);
+	seen->large_folio = folio;
 	seen->swapcount = seen->most_entries = 0;
-	for (int i = 0; i < seen->folio_pages && (seen->pmd || seen->in_swapcache || cow_design->reads_most_entries); i++) {
-		int swapped = swap_entries(folio, i);
-
-		seen->swapcount += swapped;
-		seen->most_entries = max(seen->most_entries, mappings_of(folio_page(folio, i)) + swapped);
-	}
 	/* A folio under a huge entry is not in the swap cache. */
 	if (seen->pmd)
-		seen->mapcount = seen->most_entries;
+		seen->mapcount = cow_most_entries(seen);
 	seen->one_mm = cow_one_mm(folio, vma->vm_mm);
 	seen->entirely_mapped = folio_entire_mapcount(folio);
 	seen->partly_mapped = !seen->entirely_mapped && folio_nr_pages_mapped(folio) < seen->folio_pages;
