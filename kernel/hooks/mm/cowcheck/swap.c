@@ -11,7 +11,11 @@ static bool ask_entries(struct folio *folio, struct vm_area_struct *vma, unsigne
 		struct cow_page seen = cow_see_held(vma, walk.pte ? ptep_get(walk.pte) : COW_PTE(*walk.pmd));
 
 		seen.refcount -= cow_helpers;
-		*answer = cow_design->unmap_on_swap(&seen) && *answer != COW_NO ? COW_YES : COW_NO;
+		*answer = cow_design->unmap_on_swap(&seen) ? COW_YES : COW_NO;
+		if (*answer == COW_NO) {
+			page_vma_mapped_walk_done(&walk);
+			return false;
+		}
 	}
 	return true;
 }
