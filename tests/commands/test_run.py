@@ -117,7 +117,7 @@ def test_a_step_that_does_nothing_keeps_its_place_in_the_trace(write):
 def test_a_kernel_run_says_whose_rules_it_ran(write, monkeypatch):
     def replay(_machine, scenarios, design, *_):
         design = design or designs.load("linux-6.12")
-        transcript = SimpleNamespace(reads=[0], notes=[], steps_taken=0)
+        transcript = SimpleNamespace(reads=[0], notes=[], warnings=[], steps_taken=0)
         played = Replay(scenarios[0], design, transcript, play(design, scenarios)[0], "")
         played.disagreement = None
         return SimpleNamespace(release="6.12.0", platform="qemu", emulated=True, label="6.12.0"), [played]
@@ -127,7 +127,7 @@ def test_a_kernel_run_says_whose_rules_it_ran(write, monkeypatch):
 
     write("x.cow", "parent: read")
     monkeypatch.setattr(run, "replay", replay)
-    monkeypatch.setattr(run.kernels, "machine", lambda _: None)
+    monkeypatch.setattr(run.kernels, "machine", lambda *_: None)
     note = "the kernel ran its own rules, not those of the design"
     assert f"Note: {note} linux-6.12" in output()
     assert json.loads(output("--design", "relcop", "--json"))["notes"] == [f"{note} relcop"]
