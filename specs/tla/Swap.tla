@@ -44,11 +44,11 @@ AskCopy(k, m, write) ==
 \* @type: ($memory, Int, Int) => $memory;
 CopiedBack(k, m, new) == LET copied == CopyTo(k, m, Rebuilt(k.pte[m], new)) IN MarkDirty(copied, new)
 
-\* The write bits of entries whose pages have just become exclusive.
+\* The write bits of entries whose pages have just become exclusive. Setting the dirty bit sets the soft-dirty bit.
 \* @type: ($memory, Int, Set(Int), Bool, Set($decision)) => $memory;
 Opened(k, m, range, write, upgrading) ==
     IF (write \/ WritableOnReadSwapin) /\ MayUpgrade(k, upgrading, m)
-    THEN OnPtes(k, range, LAMBDA n : [k.pte[n] EXCEPT !.writable = TRUE, !.dirty = Dirt(write)])
+    THEN OnPtes(k, range, LAMBDA n : [k.pte[n] EXCEPT !.writable = TRUE, !.dirty = Dirt(write), !.soft = @ /\ ~write])
     \* A write that is forced, or that sets the soft-dirty bit, needs no second fault.
     ELSE IF write /\ ~k.pte[m].uffd THEN [k EXCEPT !.pte[m] = Stored(@, k.vma[m].may_write)] ELSE k
 
