@@ -51,6 +51,7 @@ SURPRISES = {
     "unsharing splits the huge zero page": "memory hugezero; unshare; read",
     "swapoff may copy a tail page": "memory thp; swapout whole cached; swapoff; read at 1",
     "a new mapping makes its neighbour soft-dirty": "track soft; unmap at 1; move to 1; read",
+    "a migrated folio counts as partly mapped": "memory thp; mprotect; migrate whole; swapout whole; read",
     "three owners": "memory thp; unmap at 2; fork a; fork b; a: exit; exit; b: write 1",
     "soft-dirty spares a pin": "pin rw as p; track soft; write 1; p: read",
     "the huge zero page is written": "memory hugezero; fork c; write 1; c: read; read at 1",

@@ -49,7 +49,10 @@ def _as_taken(transcript: Transcript, index: int) -> Iterator[Step]:
         step = replace(step, noise=_noise(step, before, seen))
         if step.verb == "fork" and _has_pinned(transcript, index):
             step = replace(step, noise=(*step.noise, Noise("past_pin")))
-        yield from _own(step, before, seen)
+        if _splits_migrated_folio(transcript, index):
+            yield from _piecemeal(step, before)
+        else:
+            yield from _own(step, before, seen)
         yield from _side_effects(step, before, seen.pages)
 
 
@@ -61,6 +64,32 @@ def _has_pinned(transcript: Transcript, index: int) -> bool:
         and (step.verb == "pin" or any(count >= PIN_BIAS for count, _ in seen.held.values()))
         for step, seen in zip(steps[:index], transcript.observations[1:], strict=False)
     )
+
+
+def _splits_migrated_folio(transcript: Transcript, index: int) -> bool:
+    """Migration takes a folio's PTEs one by one, and so leaves it flagged as partly mapped for good."""
+    steps, seen = transcript.scenario.steps, transcript.observations
+    step = steps[index]
+    old, new = (each.pages.get((step.actor, step.page)) for each in seen[index : index + 2])
+    if not (old and new and "whole" in step.how and step.verb in ("swapout", "migrate")):
+        return False
+    migrated = (
+        before.pages.get((earlier.actor, earlier.page))
+        for earlier, before in zip(steps[:index], seen, strict=False)
+        if earlier.verb == "migrate" and "whole" in earlier.how
+    )
+    is_flagged = any(page and page.is_large and not page.has(Flag.HUGE_ENTRY) for page in migrated)
+    # A folio that went to disk whole has left no page to look at, and none of its entries is present.
+    entries = [seen[index + 1].pages[holder] for holder in _mappers(seen[index].pages, old, old.folio_pages)]
+    is_split = any(entry.frame and not entry.is_large for entry in entries)
+    return is_flagged and old.is_large and old.has(Flag.PRESENT) and not old.has(Flag.LAZYFREE) and is_split
+
+
+def _piecemeal(step: Step, before: Pages) -> Iterator[Step]:
+    old = before[step.actor, step.page]
+    yield replace(step, verb="split", how="")
+    for name, page in _mappers(before, old, old.folio_pages):
+        yield Step(name, step.verb, page, how="cached" if step.verb == "swapout" else "")
 
 
 def _overlooked(step: Step, before: Pages, after: Pages, release: str) -> bool:
