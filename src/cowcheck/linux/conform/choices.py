@@ -70,8 +70,10 @@ def _splits_migrated_folio(transcript: Transcript, index: int) -> bool:
     """Migration takes a folio's PTEs one by one, and so leaves it flagged as partly mapped for good."""
     steps, seen = transcript.scenario.steps, transcript.observations
     step = steps[index]
-    old, new = (each.pages.get((step.actor, step.page)) for each in seen[index : index + 2])
-    if not (old and new and "whole" in step.how and step.verb in ("swapout", "migrate")):
+    old = seen[index].pages.get((step.actor, step.page))
+    if "whole" not in step.how or step.verb not in ("swapout", "migrate"):
+        return False
+    if not (old and old.is_large and old.has(Flag.PRESENT)) or old.has(Flag.LAZYFREE):
         return False
     migrated = (
         before.pages.get((earlier.actor, earlier.page))
@@ -82,7 +84,7 @@ def _splits_migrated_folio(transcript: Transcript, index: int) -> bool:
     # A folio that went to disk whole has left no page to look at, and none of its entries is present.
     entries = [seen[index + 1].pages[holder] for holder in _mappers(seen[index].pages, old, old.folio_pages)]
     is_split = any(entry.frame and not entry.is_large for entry in entries)
-    return is_flagged and old.is_large and old.has(Flag.PRESENT) and not old.has(Flag.LAZYFREE) and is_split
+    return is_flagged and is_split
 
 
 def _piecemeal(step: Step, before: Pages) -> Iterator[Step]:
