@@ -59,6 +59,17 @@ static int touch(int page)
 	return store(&(struct order){ .page = page, .value = *(volatile uint64_t *)address_of(page) });
 }
 
+/* The module takes faults only in private mappings. In a shared one, a read-only pin takes those of a load. */
+static int unshare_page(int page)
+{
+	if (unshare_pages(address_of(page), PAGE, true) == 0)
+		return 0;
+	if (errno != EINVAL)
+		return -1;
+	(void)*(volatile char *)address_of(page);
+	return 0;
+}
+
 static int take(void *address, uint32_t flags, struct reply *reply)
 {
 	struct cowcheck_take request = { .address = (uintptr_t)address, .flags = flags };
@@ -163,7 +174,7 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return write_with_notice(order, reply);
 	case UNSHARE:
 	case FAULT_UNSHARE:
-		return unless_invalid(unshare_pages(address, PAGE, true));
+		return unshare_page(page);
 	case FORK:
 		return fork_as(order->other, reply);
 	case MAP:

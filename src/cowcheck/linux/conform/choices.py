@@ -142,7 +142,7 @@ def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
             yield from _dropping(
                 step, _mappers(before, old, old.folio_pages if is_whole else 1), before, after
             )
-    elif step.verb in ("swapout", "migrate") and old.has(Flag.KSM) and _stayed(old, new):
+    elif step.verb in ("swapout", "migrate") and old.has(Flag.KSM) and _untouched(old, new):
         # Reclaim and migration find a KSM page's mappings through KSM's own records, which may lack some.
         if (
             step.verb == "swapout"
@@ -165,6 +165,11 @@ def _own(step: Step, before: Pages, seen: Observation) -> Iterator[Step]:
 
 def _stayed(old: Page, new: Page) -> bool:
     return new.has(Flag.PRESENT) and new.frame == old.frame
+
+
+def _untouched(old: Page, new: Page) -> bool:
+    """A migration that gives up puts the entry back without its hint."""
+    return _stayed(old, new) and old.has(Flag.HINTING) == new.has(Flag.HINTING)
 
 
 def _protected_first(step: Step, before: Pages, after: Pages) -> tuple[str, int] | None:
@@ -231,9 +236,6 @@ def _side_effects(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
         if was.has(Flag.SOFT_TRACKED) and not now.has(Flag.SOFT_TRACKED):
             yield Step(name, "untrack", page, how="soft")
         # Reclaim may go on to the disk, and a page that is read and copied in one fault is never seen cached.
-        if (
-            now.slot
-            and not now.frame
-            and (step.verb in ("swapout", "reclaim") or (now.slot == old.slot and is_other))
-        ):
+        was_read = is_other and (now.slot == old.slot or step.verb == "collapse")
+        if now.slot and not now.frame and (step.verb in ("swapout", "reclaim") or was_read):
             yield Step(name, "evict", page)
