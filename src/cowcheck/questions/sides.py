@@ -9,6 +9,7 @@ from typing import Any
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 from cowcheck.core.model import Design, Issue, Request
 from cowcheck.core.result import Result, Verdict
+from cowcheck.core.rung import Rung
 from cowcheck.questions import parallel, verify
 from cowcheck.questions.survey import Survey, by_property, survey
 from cowcheck.smt.cop import changes
@@ -72,6 +73,7 @@ class Sides:
         """
         ladder = plan.ladder(self._new, self._request.bounds, focus=True)
         rungs = tuple(sorted(ladder, key=lambda rung: not changes.touches(self._old, self._new, rung)))
+        rungs = (*self._probe(rungs[0]), *rungs)
         hasty = {
             _NEW: lambda: self._survey(self._new, self._shared, rungs=rungs, stop_at_fault=True),
             _COST: jobs[_COST],
@@ -99,6 +101,17 @@ class Sides:
             if result.verdict == Verdict.HOLDS and name not in violated
         }
         return found | {_OLD: replace(before, results=before.results | left_open, only_with=same.features)}
+
+    def _probe(self, rung: Rung) -> list[Rung]:
+        """A search of two pages is slow, so one with just the features that the change needs comes first."""
+        if rung.layout.pages == 1 or not changes.touches(self._old, self._new, rung):
+            return []
+        probe = rung
+        for spared in (name for name in rung.features if name not in ("pins", "get")):
+            smaller = replace(probe, features=tuple(name for name in probe.features if name != spared))
+            if changes.touches(self._old, self._new, smaller):
+                probe = smaller
+        return [] if probe == rung else [probe]
 
     def runs_that_old_lacks(self, shortest: Mapping[str, Result]) -> dict[str, Result]:
         """For properties that both violate: a counterexample that does no harm on the old design, if any."""
