@@ -6,8 +6,6 @@ empty, and the kernel must still do something else than it does by its own rules
 
 from typing import NamedTuple
 
-from cowcheck.systems.cow import scenario
-
 LEAK, LOSS = "isolation", "coherence"
 FORBIDDEN, DENIED, UNNOTICED = "no_forbidden_store", "no_denied_store", "no_unnoticed_store"
 
@@ -16,14 +14,6 @@ class Change(NamedTuple):
     rule: str
     harm: str
     steps: str
-
-    def scenario(self, name):
-        lines = (line.strip() for line in self.steps.split(";"))
-        named = (
-            line if ":" in line or line.startswith(("memory", "process")) else f"parent: {line}"
-            for line in lines
-        )
-        return scenario.parse("\n".join(named), name)
 
 
 _SEEN_BY_CHILD = "write 2; child: read"

@@ -1,13 +1,11 @@
 """Scenarios in which Linux does what one would not expect, on the real kernels and on their designs."""
 
-import re
-
 import pytest
+from kernel.shorthand import parse
 from support import TIMEOUT, answers
 
 from cowcheck.host.paths import MODELS
 from cowcheck.linux.conform.replay import replay
-from cowcheck.systems.cow import scenario
 
 pytestmark = [
     pytest.mark.needs("qemu-system-x86_64", "busybox", "gcc", "java"),
@@ -60,11 +58,6 @@ SURPRISES = {
     "the huge zero page is written": "memory hugezero; fork c; write 1; c: read; read at 1",
     "the first page keeps its flag": "memory thp; write 1 at 2; unmap; fork c; c: unmap at 1; c: split at 2",
 }
-
-
-def parse(name, text):
-    lines = (re.sub(r"^(?!\w+:|memory|process)", "parent: ", line) for line in text.split("; "))
-    return scenario.parse("\n".join(lines), name)
 
 
 def test_the_design_does_the_same(guest):

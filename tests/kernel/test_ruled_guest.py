@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from kernel.changes import CHANGES
+from kernel.shorthand import parse
 from support import TIMEOUT, answer, deep_but, variant
 
 from cowcheck.linux import accounting, rules
@@ -28,7 +29,7 @@ RULED = ("--kernel", rules.VERSION, "--rules")
 @pytest.mark.parametrize("name", deep_but(["reuse_on_write", "writable_on_mprotect"], CHANGES))
 def test_a_changed_rule_does_its_harm(guest, name):
     change = CHANGES[name]
-    steps, design = with_every_page(change.scenario(name)), variant("linux-7.3", **{name: change.rule})
+    steps, design = with_every_page(parse(name, change.steps)), variant("linux-7.3", **{name: change.rule})
     loaded = rules.load(design, [steps.features])
     [played] = replay(Guest(guest.kernel, rules=rules.c_functions(design)), [steps], loaded.as_run, TIMEOUT)[
         1
@@ -40,7 +41,7 @@ def test_a_changed_rule_does_its_harm(guest, name):
 
 
 def test_the_same_steps_do_no_harm_by_the_kernel_s_own_rules(guest):
-    scenarios = [with_every_page(change.scenario(name)) for name, change in CHANGES.items()]
+    scenarios = [with_every_page(parse(name, change.steps)) for name, change in CHANGES.items()]
     session, replays = replay(guest, scenarios, None, TIMEOUT)
     assert [
         played.scenario.name for played in replays if played.verdict != "holds" or played.disagreement

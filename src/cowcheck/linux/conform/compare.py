@@ -73,7 +73,7 @@ def _hidden_counts(transcript: Transcript, index: int) -> list[str]:
         or not (old and old.has(Flag.SWAPPED))
     ):
         return []
-    is_seen = old.frame or sum(page.slot == old.slot for page in before.values()) > 1
+    is_seen = old.frame or _shares_slot(old, before)
     return ["reuses"] if is_seen else ["reuses", "copies"]
 
 
@@ -240,7 +240,11 @@ def _replaced(old: Page, new: Page, before: Mapping[Holder, Page]) -> bool:
         return False
     if old.frame or not new.frame:
         return new.frame != old.frame
-    return new.slot != old.slot and sum(page.slot == old.slot for page in before.values()) > 1
+    return new.slot != old.slot and _shares_slot(old, before)
+
+
+def _shares_slot(entry: Page, pages: Mapping[Holder, Page]) -> bool:
+    return sum(page.slot == entry.slot for page in pages.values()) > 1
 
 
 def copies(transcript: Transcript, index: int) -> int:
