@@ -8,11 +8,15 @@
 
 #include "internal.h"
 
-static bool may_hint(struct page *page, bool huge_entry)
-{
-	struct folio *folio = page_folio(page);
+#if __has_include(<linux/cowcheck_design.h>)
+#include <linux/cowcheck_design.h>
+#else
+#define cow_hints(vma, entry, own) (own)
+#endif
 
-	if (!folio_test_anon(folio) || folio_test_ksm(folio) || folio_test_hugetlb(folio))
+static bool linux_hints(struct folio *folio, bool huge_entry)
+{
+	if (folio_test_ksm(folio))
 		return false;
 #if LINUX_BEFORE(6, 10)
 	return huge_entry || folio_ref_count(folio) == 1;
@@ -21,6 +25,15 @@ static bool may_hint(struct page *page, bool huge_entry)
 #else
 	return !folio_maybe_dma_pinned(folio) && !folio_maybe_mapped_shared(folio);
 #endif
+}
+
+static bool may_hint(const struct entry *entry, struct page *page)
+{
+	struct folio *folio = page_folio(page);
+
+	return folio_test_anon(folio) && !folio_test_hugetlb(folio) &&
+	       cow_hints(entry->vma, entry->pte ? pte_val(*entry->pte) : pmd_val(*entry->pmd),
+			 linux_hints(folio, !entry->pte));
 }
 
 /* pte_modify(PAGE_NONE), which needs a symbol that is not exported. Before Linux 6.2 the write bit stays. */
@@ -36,11 +49,11 @@ static int make_inaccessible(const struct entry *entry, void *unused)
 {
 	struct mm_struct *mm = entry->vma->vm_mm;
 
-	if (!entry->pte && may_hint(pmd_page(*entry->pmd), true)) {
+	if (!entry->pte && may_hint(entry, pmd_page(*entry->pmd))) {
 		pmd_t pmd = pmdp_huge_get_and_clear(mm, entry->address & PMD_MASK, entry->pmd);
 
 		set_pmd(entry->pmd, __pmd(inaccessible(pmd_val(pmd), PHYSICAL_PMD_PAGE_MASK)));
-	} else if (entry->pte && pte_present(*entry->pte) && may_hint(pte_page(*entry->pte), false)) {
+	} else if (entry->pte && pte_present(*entry->pte) && may_hint(entry, pte_page(*entry->pte))) {
 		pte_t pte = ptep_get_and_clear(mm, entry->address, entry->pte);
 
 		set_pte(entry->pte, __pte(inaccessible(pte_val(pte), PTE_PFN_MASK)));

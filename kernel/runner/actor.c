@@ -189,6 +189,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return protect(page, true) || protect(page, false);
 	case MPROTECT_WHOLE:
 		return protect_whole(page);
+	case PROTECT_RO_WHOLE:
+		return forbid_whole(page);
 	case PROTECT_RO:
 	case PROTECT_RW:
 		return protect(page, order->verb == PROTECT_RO);

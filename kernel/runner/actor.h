@@ -24,6 +24,7 @@ int protect(int page, bool read_only);
 int advise(int page, int advice);
 int remap(int page, int to);
 int protect_whole(int page);
+int forbid_whole(int page);
 int advise_whole(int page, int advice);
 int collapse(void);
 pid_t fork_mappings(void);

@@ -146,15 +146,35 @@ static int on_folio(int page, int (*call)(void *, size_t, int), int argument)
 	return 0;
 }
 
+static void record_permission(int page, bool read_only)
+{
+	struct cowcheck_page own = look_at(page);
+
+	for (int i = 0; i < stage.nr_pages; i++)
+		if (mappings[i].length && (i == page || (is_thp(&own) && look_at(i).folio == own.folio)))
+			mappings[i].read_only = read_only;
+}
+
 int protect_whole(int page)
 {
-	for (int i = 0; i < stage.nr_pages; i++) {
-		struct cowcheck_page own = look_at(page);
-
-		if (mappings[i].length && (i == page || (is_thp(&own) && look_at(i).folio == own.folio)))
-			mappings[i].read_only = false;
-	}
+	record_permission(page, false);
 	return on_folio(page, mprotect, PROT_READ) || on_folio(page, mprotect, READ_WRITE);
+}
+
+static int mprotect_each(void *start, size_t length, int access)
+{
+	size_t step = stage.memory == HUGETLB ? HUGE : PAGE;
+
+	for (size_t done = 0; done < length; done += step)
+		if (mprotect((char *)start + done, step, access))
+			return -1;
+	return 0;
+}
+
+int forbid_whole(int page)
+{
+	record_permission(page, true);
+	return on_folio(page, mprotect_each, PROT_READ);
 }
 
 int advise_whole(int page, int advice)

@@ -21,6 +21,7 @@
 	X(UNMAP_ALL, "unmap all") \
 	X(MPROTECT_WHOLE, "mprotect whole") \
 	X(PROTECT_RO, "protect ro") \
+	X(PROTECT_RO_WHOLE, "protect ro whole") \
 	X(PROTECT_RW, "protect rw") \
 	X(FORCE, "force") \
 	X(DONTNEED, "dontneed") \

@@ -5,12 +5,21 @@
 EXTENDS Rules
 
 \* @type: ($memory, Int) => Bool;
-Continues(k, m) ==
+Follows(k, m) ==
     LET a == k.pte[m - 1]  b == k.pte[m] IN
     /\ a.frame # NoFrame /\ b.frame # NoFrame /\ k.frame[b.frame].size = "thp" /\ ~b.pmd
     /\ k.frame[a.frame].folio = k.frame[b.frame].folio /\ k.frame[a.frame].index + 1 = k.frame[b.frame].index
-    /\ a.kind = b.kind /\ a.hint = b.hint /\ a.uffd = b.uffd /\ SoftClean(k, m - 1) = SoftClean(k, m)
-    /\ Alike(k.vma[m - 1], k.vma[m])
+    /\ a.kind = b.kind /\ a.hint = b.hint /\ a.uffd = b.uffd /\ Alike(k.vma[m - 1], k.vma[m])
+
+\* A batch that rewrites its entries keeps the soft-clean ones apart.
+\* @type: ($memory, Int) => Bool;
+Continues(k, m) == Follows(k, m) /\ SoftClean(k, m - 1) = SoftClean(k, m)
+
+\* The entries of a batch all get the dirty bit of any. Passing it on to the first sets the soft-dirty bit too.
+\* @type: ($memory, Set(Int), Int) => $pte;
+Pooled(k, batch, m) ==
+    LET dirty == {n \in batch : k.pte[n].dirty} IN
+    [k.pte[m] EXCEPT !.dirty = dirty # {}, !.soft = @ /\ dirty \subseteq {Min(batch)}]
 
 \* @type: ($memory, Int) => $page;
 Compared(k, m) ==

@@ -6,7 +6,7 @@ EXTENDS Tracking, Folios
 \* Whether one huge entry, or one run of entries, maps all of m's folio.
 MapsWhole(m) ==
     \/ mem.pte[m].pmd
-    \/ Cardinality({n \in Kin(m) : n - 1 \in Kin(m) /\ Continues(mem, n)}) = PageUnder(m).span - 1
+    \/ Cardinality({n \in Kin(m) : n - 1 \in Kin(m) /\ Follows(mem, n)}) = PageUnder(m).span - 1
 
 \* A folio must leave the swap cache, and cannot while an entry names its slot.
 \* @type: (Str, Int, Set(Int), Set($decision)) => Bool;
@@ -56,8 +56,7 @@ Sweeps(k, f, range, batching) ==
             marked  == GatherDirt(k, f, Upto(stop))
             stays   == refused = {} \/ Says(keeping, stop, ~marked.frame[f].dirty)
             flagged == OnFrames(marked, FolioOf(k, f), LAMBDA g : [marked.frame[g] EXCEPT !.lazyfree = stays])
-            merged  == OnPtes(flagged, back, LAMBDA m : [k.pte[m] EXCEPT !.writable = k.pte[stop].writable,
-                                                                         !.dirty = \E n \in back : k.pte[n].dirty])
+            merged  == OnPtes(flagged, back, LAMBDA m : [Pooled(k, back, m) EXCEPT !.writable = k.pte[stop].writable])
         IN [memory    |-> ReplaceAll(merged, dropped, LAMBDA m : Emptied(k, marking, m)), dropped |-> dropped,
             decisions |-> {d \in asked : d.at <= stop} \cup batching \cup keeping \cup marking] :
            asked \in AskEach("drop_on_reclaim", {Leader(batching, m) : m \in range}, Page)}

@@ -26,8 +26,12 @@ Now  == Code[pc]
 NoiseOn(m) == IF "noise" \in DOMAIN Now THEN Now.noise[PageOf(m) + 1] ELSE Quiet
 ScriptedNoises(rule, m, page) == {NoiseOn(m)}
 ScriptedInterference(m) == NoiseOn(m).transient > 0 \/ NoiseOn(m).contended
+Discarding == {"unmap", "unmap all", "dontneed", "lazyfree", "lazyfree whole", "swapoff", "swapoff entry"}
 ScriptedKeeping(folio) ==
-    Now.by \in Refs \/ \E m \in MappingsOf(ProcOf(Now.by)) : FrameOf(m) \in folio /\ NoiseOn(m).contended
+    \/ Now.by \in Refs
+    \/ \E m \in MappingsOf(ProcOf(Now.by)) : FrameOf(m) \in folio /\ NoiseOn(m).contended
+    \* A fault that maps a copy leaves the page in the swap cache.
+    \/ mem.pte[Now.by].kind = "swap" /\ Now.op \notin Discarding
 ScriptedHome(m) == pc * NumMappings + m
 
 Done(action)   == action /\ pc' = pc + 1
@@ -80,6 +84,10 @@ TryMerge(m, target) == Try(Mergeable(m) /\ Kernel(Merge(m, target)))
 
 PageOut(m) == (~IsLarge(m) /\ Drop(m)) \/ Kernel(SwapOut(m))
 
+ProtectEach(m) ==
+    LET open == {n \in (IF Present(m) /\ IsLarge(m) THEN Kin(m) ELSE {m}) : Mapped(n) /\ mem.vma[n].may_write} IN
+    IF open = {} THEN Skip ELSE Before(Protect(Min(open), FALSE))
+
 \* Swapoff takes the entries in order, and then frees the slots that are left.
 SwapOff ==
     LET swapped == {m \in Mappings : mem.pte[m].kind = "swap"}
@@ -122,6 +130,7 @@ Execute(op, m) ==
       [] op = "mprotect whole" -> Try(IF Present(m) /\ IsLarge(m) THEN MprotectWhole(m) ELSE Mprotect(m))
       [] op = "wrprotect"      -> Try(WriteProtect(m))
       [] op = "protect ro"     -> Try(Protect(m, FALSE))
+      [] op = "protect ro whole" -> ProtectEach(m)
       [] op = "protect rw"     -> Try(Protect(m, TRUE))
       [] op = "force"          -> TryForce(m, Now.value)
       [] op = "dontneed"       -> Try(DontNeed(m))

@@ -3,6 +3,11 @@
 (* set a write bit again without a fault. The mmap lock is held.            *)
 EXTENDS Batches, Eager
 
+CONSTANT
+    \* Whether mprotect rewrites a run of a folio's entries at once, and so pools their dirty bits.
+    \* @type: Bool;
+    MprotectPoolsDirty
+
 \* maybe_change_pte_writable: what the mapping and any tracking allow, whatever the page.
 \* @type: ($memory, Set(Int)) => Set($decision);
 Upgrading(k, some) == Consult("may_upgrade", some, LAMBDA m : Inspect(k, m))
@@ -40,11 +45,22 @@ SetPermission(op, m, k, range, may) ==
           /\ last' = Step(op, m, 0, Access(way.memory, m), way.decisions)
     /\ EagerPermit(range, may)
 
+\* modify_prot_start_ptes
+\* @type: ($memory, Set(Int)) => $memory;
+PoolDirt(k, range) ==
+    LET starts == {m \in range : ~(m - 1 \in range /\ Follows(k, m) /\ k.pte[m - 1].soft = k.pte[m].soft)}
+        First(m) == Max({n \in starts : n <= m})
+    IN IF MprotectPoolsDirty /\ TracksPteDirt THEN OnPtes(k, range, LAMBDA m : Pooled(k, {n \in range : First(n) = First(m)}, m))
+       ELSE k
+
 \* To read-only and back, for one page or for all that the process maps of a large folio.
 Mprotect(m) ==
     /\ Mapped(m) /\ ~(mem.pte[m].shared /\ mem.vma[m].may_write)
     /\ \E k \in {SplitPmd(mem, m)} : SetPermission("mprotect", m, k, {m}, TRUE)
-MprotectWhole(m) == Present(m) /\ IsLarge(m) /\ SetPermission("mprotect_whole", m, mem, Kin(m), TRUE)
+MprotectWhole(m) ==
+    /\ Present(m) /\ IsLarge(m)
+    /\ \E first \in {PoolDirt(mem, Kin(m))} : \E second \in {PoolDirt(first, Kin(m))} :
+          SetPermission("mprotect_whole", m, second, Kin(m), TRUE)
 
 Protect(m, may) ==
     /\ Mapped(m) /\ mem.vma[m].may_write # may

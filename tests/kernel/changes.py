@@ -1,9 +1,11 @@
 """For each hooked rule: a change to linux-7.3, the harm that it does, and the steps that show it.
 
-A step with no name is the parent's. Where a kernel can show no harm from any change of a rule, the harm is
-empty, and the kernel must still do something else than it does by its own rules.
+A step with no name is the parent's. Some rules protect nothing in Linux, where another rule does that work.
+They are changed `beside` a design that leans on them. Where no answer of a rule can break a property, the harm
+is empty, and the kernel must still do something else than it does by its own rules.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 LEAK, LOSS = "isolation", "coherence"
@@ -14,25 +16,28 @@ class Change(NamedTuple):
     rule: str
     harm: str
     steps: str
+    # The rules of a design in which those steps are harmless, and which the change makes harmful.
+    beside: Mapping[str, str] = {}
 
 
 _SEEN_BY_CHILD = "write 2; child: read"
 _SWAPPED_OFF = f"write 1; swapout cached; fork child; swapoff; {_SEEN_BY_CHILD}"
+_BY_MAPCOUNT = {"reuse_on_write": "exclusive || (!ksm && mapcount == 1)"}
+_HELD_BY_CHILD = "fork child; child: get ro as r; child: unmap; write 2; r: read"
+_MOVED = "fork child; unmap at 1; move to 1; write 2 at 1; child: read"
 _HALF_SHARED = "dontfork; fork child; dofork"
 
 CHANGES = {
     "allow_write_fault": Change("false", DENIED, "fork child; write 1"),
     "notify_on_write": Change("false", UNNOTICED, "track; write 1"),
     "writable_on_fault": Change("true", FORBIDDEN, "fork child; protect ro; force 1; write 2"),
-    "reuse_on_write": Change(
-        "exclusive || (!ksm && mapcount == 1)",
-        LEAK,
-        "fork child; child: get ro as r; child: unmap; write 2; r: read",
-    ),
+    "reuse_on_write": Change(_BY_MAPCOUNT["reuse_on_write"], LEAK, _HELD_BY_CHILD),
     "precopy_next": Change("!hugetlb", LOSS, "pin rw as r at 1; fork child; write 1; r: write 5; read at 1"),
-    "break_cow_on_read": Change("true", "", "fork child; get ro as r"),
+    "break_cow_on_read": Change("false", LEAK, _HELD_BY_CHILD, _BY_MAPCOUNT | {"break_cow_on_read": "true"}),
     "unshare_on_read_pin": Change("false", LOSS, "fork child; pin ro as r; write 2; r: read"),
-    "unshare_on_read_get": Change("!exclusive", "", "fork child; get ro as r"),
+    "unshare_on_read_get": Change(
+        "false", LEAK, _HELD_BY_CHILD, _BY_MAPCOUNT | {"unshare_on_read_get": "!exclusive"}
+    ),
     "force_through": Change("true", LEAK, "fork child; protect ro; force 2; child: read"),
     "permit_on_fork": Change("true", FORBIDDEN, "protect ro; fork child; child: write 1"),
     "share_on_fork": Change("true", LEAK, "pin rw as r; fork child; r: write 1; child: read"),
@@ -61,7 +66,15 @@ CHANGES = {
     "unmap_on_swap": Change("true", LOSS, "pin rw as r; swapout cached; fork child; write 1; r: read"),
     "reuse_on_swapin": Change("!ksm", LEAK, f"swapout cached; fork child; {_SEEN_BY_CHILD}"),
     "free_slot_on_swapin": Change("true", "", "swapout cached; read"),
-    "batch_on_swapin": Change("false", "", "memory thp; write 1 at 1; swapout whole cached; read"),
+    "batch_on_swapin": Change(
+        "true",
+        LEAK,
+        f"memory thp; write 1 at 1; swapout whole cached; {_HALF_SHARED}; write 1; write 2 at 1; child: read at 1",
+    ),
+    "copy_on_swapin": Change(
+        "was_ksm ? stranger : !large", LOSS, "get rw as r; swapout cached; read; r: write 1; read"
+    ),
+    "write_on_evict": Change("ksm && page_dirty", LEAK, "write 1; swapout; read"),
     "exclusive_on_swapoff": Change("true", LEAK, _SWAPPED_OFF),
     "writable_on_swapoff": Change("true", LEAK, _SWAPPED_OFF),
     "free_on_lazyfree": Change(
@@ -78,9 +91,23 @@ CHANGES = {
     "protect_on_ksm": Change(
         "false", LEAK, "process other; other: map anon; merge; other: merge; write 2; other: read"
     ),
-    "unmap_on_migrate": Change("false", "", "migrate"),
+    "unmap_on_migrate": Change(
+        "true",
+        LEAK,
+        f"fork child; migrate; {_SEEN_BY_CHILD}",
+        {"unmap_on_migrate": "exclusive && !maybe_pinned", "writable_on_migrate": "true"},
+    ),
     "writable_on_migrate": Change("true", LEAK, f"fork child; migrate; {_SEEN_BY_CHILD}"),
     "zero_on_split": Change("true", LEAK, "memory thp; write 1; split; read"),
     "collapse_on_request": Change("!uffd_wp", LOSS, "pin rw as r; collapse; r: write 1; read"),
-    "writable_on_collapse": Change("false", "", "collapse"),
+    "writable_on_collapse": Change("true", FORBIDDEN, "memory thp; protect ro whole; collapse; write 1"),
+    "move_on_request": Change("!ksm", LEAK, _MOVED),
+    "writable_on_move": Change(
+        "true", LEAK, _MOVED, {"move_on_request": "!ksm", "writable_on_move": "exclusive"}
+    ),
+    "hint_on_numa": Change("true", "", "fork child; numa"),
+    "split_on_request": Change("false", "", "memory thp; split"),
+    "split_on_reclaim": Change("!in_swapcache", "", "memory thp; write 1; swapout whole cached"),
+    "split_on_migrate": Change("true", "", "memory thp; write 1; migrate whole"),
+    "split_on_lazyfree": Change("!maybe_shared", "", "memory thp; write 1; lazyfree whole"),
 }

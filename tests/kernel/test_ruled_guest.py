@@ -26,16 +26,24 @@ pytestmark = [
 RULED = ("--kernel", rules.VERSION, "--rules")
 
 
+def played_under(guest, steps, changed):
+    design = variant("linux-7.3", **changed)
+    loaded = rules.load(design, [steps.features])
+    _, [played] = replay(
+        Guest(guest.kernel, rules=rules.c_functions(design)), [steps], loaded.as_run, TIMEOUT
+    )
+    assert (played.failure, played.disagreement) == ("", None)
+    return played
+
+
 @pytest.mark.parametrize("name", deep_but(["reuse_on_write", "writable_on_mprotect"], CHANGES))
 def test_a_changed_rule_does_its_harm(guest, name):
     change = CHANGES[name]
-    steps, design = with_every_page(parse(name, change.steps)), variant("linux-7.3", **{name: change.rule})
-    loaded = rules.load(design, [steps.features])
-    [played] = replay(Guest(guest.kernel, rules=rules.c_functions(design)), [steps], loaded.as_run, TIMEOUT)[
-        1
-    ]
-    assert (played.failure, played.disagreement) == ("", None)
+    steps = with_every_page(parse(name, change.steps))
+    played = played_under(guest, steps, {**change.beside, name: change.rule})
     assert played.violated == ([change.harm] if change.harm else [])
+    if change.beside:
+        assert played_under(guest, steps, change.beside).violated == []
     [by_linux] = follow(variant("linux-7.3"), [played.transcript], TIMEOUT, print)
     assert first_disagreement(played.transcript, by_linux)
 

@@ -36,8 +36,8 @@ def test_the_papers_designs_and_linux_itself_can_be_run(name):
 @pytest.mark.parametrize(
     ("base", "change", "said"),
     [
-        ("linux-7.3", '[rules]\nmove_on_request = "true"', "move_on_request: it has no hook"),
-        ("linux-7.3", '[rules]\ncopy_on_swapin = "false"', "copy_on_swapin: it has no hook"),
+        ("linux-7.3", '[rules]\nmove_on_request = "true"', "move_on_request: a second guard"),
+        ("linux-7.3", '[rules]\ncopy_on_swapin = "false"', "copy_on_swapin: a second guard"),
         ("linux-7.3", '[rules]\nallow_write_fault = "true"', "allow_write_fault: a second guard"),
         ("linux-7.3", '[rules]\nprecopy_next = "true"', "precopy_next: a second guard"),
         ("linux-7.3", "[options]\nhint_saves_write = true", "hint_saves_write: it has no hook"),
@@ -50,17 +50,17 @@ def test_what_the_kernel_cannot_honour_is_refused_before_any_kernel_is_built(wri
     assert said in cowcheck("run", *files, "--kernel", "7.3", exits=2, PATH="").stderr
 
 
-def test_an_inherited_rule_is_refused_only_if_the_scenario_can_ask_it():
+def test_an_inherited_option_is_refused_only_if_the_scenario_can_ask_it():
     def features(steps):
         return scenario.parse(steps, "x").features
 
     rules.load(variant(), [features("memory thp\nparent: mprotect")])
-    with pytest.raises(BadInput, match="split_on_reclaim"):
-        rules.load(variant(), [features("memory thp\nparent: swapout whole")])
+    with pytest.raises(BadInput, match="collapse_needs_writable"):
+        rules.load(variant(), [features("memory thp\nparent: collapse")])
 
 
 def test_a_rule_in_other_words_is_the_same_rule():
-    reworded = variant("linux-7.3", hint_on_numa="!(maybe_pinned || maybe_shared || ksm)")
+    reworded = variant("linux-7.3", split_on_reclaim="!(in_swapcache || !partly_mapped)")
     assert rules.load(reworded, [reworded.features]).as_run == reworded
 
 

@@ -50,6 +50,7 @@ OPTIONS = {
     "huge_zero_stays_huge": Option(
         False, "a fault replaces the huge zero page by a huge page, with no split"
     ),
+    "mprotect_pools_dirty": Option(False, "mprotect gives a run of a folio's PTEs the dirty bit of any"),
     "migration_soft_dirties": Option(False, "a dirty PTE comes back from migration or a split as soft-dirty"),
     "hint_saves_write": Option(False, "a NUMA hinting entry remembers its write bit"),
     "gup_follows_hints": Option(False, "a reference is taken through a hinting entry, with no fault"),
@@ -69,6 +70,7 @@ OPTION_FEATURES = {
     "longterm_pins_touch": "pins",
     "pmd_split_keeps_dirty": "thp",
     "huge_zero_stays_huge": "thp",
+    "mprotect_pools_dirty": "thp",
     "migration_soft_dirties": "tracking",
     "hint_saves_write": "numa",
     "gup_follows_hints": "numa",

@@ -12,19 +12,22 @@ from cowcheck.questions import design as designs
 from cowcheck.smt.cop import changes
 
 VERSION = "7.3"
-UNHOOKED = (
-    "copy_on_swapin", "write_on_evict", "split_on_request", "split_on_reclaim", "split_on_migrate",
-    "split_on_lazyfree", "move_on_request", "writable_on_move", "hint_on_numa",
-)  # fmt: skip
 # The waiver is no decision of a kernel's.
-HOOKED = tuple(name for name in RULES if name not in (*UNHOOKED, "may_go_stale"))
-HOOKED_OPTIONS = ("swap_keeps_exclusive", "writable_on_read_swapin", "swapin_goes_on", "huge_zero_stays_huge")
+HOOKED = tuple(name for name in RULES if name != "may_go_stale")
+HOOKED_OPTIONS = (
+    "swap_keeps_exclusive", "writable_on_read_swapin", "swapin_goes_on", "huge_zero_stays_huge",
+    "mprotect_pools_dirty",
+)  # fmt: skip
 # What Linux does in all, where it has a second guard beside the hook. `linux` is its own rule.
 GUARDS = {
     **dict.fromkeys(("merge_on_ksm", "unmap_on_swap", "drop_on_reclaim"), "!contended && rule"),
     "free_on_lazyfree": "!(contended && (pmd || in_swapcache)) && rule",
     "collapse_on_request": "!uffd_wp && (!anon || (!contended && rule))",
-    "batch_on_swapin": "same_exclusive && rule",
+    "copy_on_swapin": "was_ksm ? linux : !large && rule",
+    "write_on_evict": "ksm ? linux : rule",
+    "split_on_request": "linux && rule",
+    "split_on_reclaim": "!in_swapcache && rule",
+    "move_on_request": "!anon || (!ksm && rule)",
     "allow_write_fault": "linux && rule",
     "force_through": "linux || rule",
     "protect_on_fork": "!shared && rule",
@@ -39,7 +42,7 @@ _NEEDED_BY_LINUX = "copy_on_swapin"
 @dataclass(frozen=True)
 class Loaded:
     design: Design
-    # With Linux's second guards, and with Linux's own rules where it has no hook.
+    # With Linux's second guards.
     as_run: Design
 
     @property
@@ -69,15 +72,14 @@ def load(design: Design, uses: Iterable[Collection[str]]) -> Loaded:
     def contexts_of(name: str) -> set[tuple[str, ...]]:
         return contexts | {design.features} if name in design.own else contexts
 
-    for name in (*GUARDS, *UNHOOKED):
+    for name in GUARDS:
         guarded = _guarded(name, design, linux)
         differing = [each for each in contexts_of(name) if changes.differs(design, name, guarded, each)]
         if not differing:
             continue
         run_rules[name] = guarded
         if _is_lost(design, name, guarded, differing):
-            how = "a second guard makes it" if name in GUARDS else "it has no hook, and stays"
-            faults.append(f"{name}: {how} `{guarded}`")
+            faults.append(f"{name}: a second guard makes it `{guarded}`")
     for name, value in linux.options.items():
         is_fixed = name not in (*HOOKED_OPTIONS, *SEARCH_OPTIONS) and design.options[name] != value
         if is_fixed and any(_matters(design, name, features) for features in contexts_of(name)):
@@ -104,7 +106,7 @@ def _guarded(name: str, design: Design, linux: Design) -> Rule:
             return Apply(expr.op, tuple(map(filled, expr.operands)))
         return pieces.get(expr, expr) if isinstance(expr, str) else expr
 
-    return Rule(filled(rules.parse(GUARDS.get(name, "linux"), [*RULES[name].fields, *pieces]).expr))
+    return Rule(filled(rules.parse(GUARDS[name], [*RULES[name].fields, *pieces]).expr))
 
 
 def _is_lost(design: Design, name: str, guarded: Rule, contexts: Iterable[tuple[str, ...]]) -> bool:

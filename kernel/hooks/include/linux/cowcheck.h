@@ -44,6 +44,9 @@ static inline bool cow_watches(const struct vm_area_struct *vma)
 /* `ruled` where the design decides, and the kernel's `own` answer elsewhere. */
 #define COW_OR(vma, ruled, own) (cow_watches(vma) ? (ruled) : (own))
 
+/* The same where the kernel has a folio in hand, locked and held, and no mapping. */
+#define COW_FOLIO_OR(folio, rule, own) (unlikely(cow_design) ? cow_says_of(cow_design->rule, folio, own) : (own))
+
 /* On x86 a huge entry has its bits where a PTE has them. */
 #define COW_PTE(pmd) __pte(pmd_val(pmd))
 #define COW_PMD(pte) __pmd(pte_val(pte))
@@ -51,7 +54,12 @@ static inline bool cow_watches(const struct vm_area_struct *vma)
 /* page.c */
 bool cow_says(cow_rule *rule, struct vm_area_struct *vma, pte_t pte);
 int cow_batch(cow_rule *rule, struct vm_area_struct *vma, pte_t *ptep, int most);
+pte_t cow_entry_at(struct vm_area_struct *vma, unsigned long address);
 bool cow_unmark(struct page *page);
+
+/* folios.c */
+bool cow_says_of(cow_rule *rule, struct folio *folio, bool own);
+bool cow_splits_to_migrate(struct folio *folio, bool own);
 
 /* faults.c */
 enum cow_gate { COW_PASS, COW_DENY, COW_OPEN };
@@ -81,12 +89,15 @@ pte_t cow_supplied(struct vm_area_struct *vma, pte_t pte);
 /* swap.c */
 enum cow_answer { COW_UNASKED, COW_NO, COW_YES };
 enum cow_answer cow_swaps_out(struct folio *folio);
-bool cow_swaps_in_whole(struct vm_fault *vmf, struct folio *folio);
+void cow_before_evicting(struct folio *folio);
+struct folio *cow_copy_back(struct vm_area_struct *vma, pte_t entry, struct page *page, bool write, struct folio *own);
+bool cow_swaps_in_whole(struct vm_area_struct *vma, struct folio *folio, pte_t *first);
 bool cow_owns_swapped(struct vm_fault *vmf, struct page *page, int entries, bool *frees_slot);
 bool cow_opens_swapped(struct vm_fault *vmf, pte_t pte);
 bool cow_at_swapoff(cow_rule *rule, struct vm_area_struct *vma, pte_t entry, struct page *page, bool is_mapped);
 
 /* lazyfree.c */
+bool cow_splits_to_free(struct vm_area_struct *vma, pte_t pte, bool whole);
 bool cow_cleans(struct vm_area_struct *vma, pte_t pte);
 bool cow_drops(struct vm_area_struct *vma, pte_t pte, int entries);
 
@@ -94,6 +105,7 @@ bool cow_drops(struct vm_area_struct *vma, pte_t pte, int entries);
 int cow_protect_for_ksm(struct page_vma_mapped_walk *walk, pte_t *result);
 bool cow_stays(struct vm_area_struct *vma, pte_t pte, bool is_split);
 pte_t cow_migrated(struct vm_area_struct *vma, pte_t pte, bool exclusive);
+bool cow_moves(struct vm_area_struct *vma, pte_t pte);
 bool cow_zeroes(struct vm_area_struct *vma, pte_t entry, struct page *page);
 bool cow_opens_collapsed(struct vm_area_struct *vma, unsigned long address);
 void cow_set_write(pte_t *ptep, bool writable);

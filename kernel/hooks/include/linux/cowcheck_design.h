@@ -6,6 +6,7 @@
 #include <linux/types.h>
 
 struct folio;
+struct vm_area_struct;
 
 /* All that a rule may read. */
 struct cow_page {
@@ -14,7 +15,7 @@ struct cow_page {
 	bool large, pmd, hugetlb, one_mm, maybe_shared, partly_mapped, entirely_mapped, tail, head_exclusive;
 	bool pte_writable, pte_dirty, absent, hinted, uffd_wp, soft_clean, soft_dirty;
 	bool may_write, shared, file;
-	bool write_fault, forced, get, write, longterm, has_pinned, all_zero;
+	bool write_fault, forced, get, write, longterm, has_pinned, all_zero, whole, was_ksm, stranger;
 	bool same_write, same_dirty, same_exclusive;
 	struct folio *large_folio;
 };
@@ -32,14 +33,18 @@ struct cow_design {
 	cow_rule *may_upgrade, *writable_on_mprotect, *writable_on_untrack, *writable_on_numa, *batch_on_mprotect;
 	cow_rule *mark_on_track, *keep_mark_on_drop, *clear_soft_dirty, *mark_on_supply, *writable_on_supply;
 	cow_rule *unmap_on_swap, *reuse_on_swapin, *free_slot_on_swapin, *batch_on_swapin;
-	cow_rule *exclusive_on_swapoff, *writable_on_swapoff;
-	cow_rule *free_on_lazyfree, *drop_on_reclaim, *stay_lazyfree, *batch_on_reclaim;
+	cow_rule *copy_on_swapin, *write_on_evict, *exclusive_on_swapoff, *writable_on_swapoff;
+	cow_rule *split_on_lazyfree, *free_on_lazyfree, *drop_on_reclaim, *stay_lazyfree, *batch_on_reclaim;
 	cow_rule *merge_on_ksm, *protect_on_ksm, *unmap_on_migrate, *writable_on_migrate;
-	cow_rule *zero_on_split, *collapse_on_request, *writable_on_collapse;
-	bool swap_keeps_exclusive, writable_on_read_swapin, swapin_goes_on, huge_zero_stays_huge;
+	cow_rule *split_on_request, *split_on_reclaim, *split_on_migrate, *zero_on_split;
+	cow_rule *collapse_on_request, *writable_on_collapse, *move_on_request, *writable_on_move, *hint_on_numa;
+	bool swap_keeps_exclusive, writable_on_read_swapin, swapin_goes_on, huge_zero_stays_huge, mprotect_pools_dirty;
 };
 
 /* Until the machine stops, so the module that calls this must have no exit function. */
 int cow_load(const struct cow_design *design);
+
+/* For the module that stands in for NUMA balancing's scanner. `own` is its answer where the design has no say. */
+bool cow_hints(struct vm_area_struct *vma, unsigned long entry, bool own);
 
 #endif

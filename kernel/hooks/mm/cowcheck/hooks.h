@@ -18,6 +18,7 @@ extern u32 cow_helpers;
 
 /* page.c */
 struct page *cow_page_of(pte_t pte);
+int cow_swap_entries(struct folio *folio);
 struct cow_page cow_see_page(struct vm_area_struct *vma, pte_t pte, struct page *page);
 struct cow_page cow_see(struct vm_area_struct *vma, pte_t pte);
 struct cow_page cow_see_held(struct vm_area_struct *vma, pte_t pte);

@@ -2,6 +2,14 @@
 /* MADV_FREE, and reclaim dropping the page, as in specs/tla/Lazyfree.tla. */
 #include "hooks.h"
 
+bool cow_splits_to_free(struct vm_area_struct *vma, pte_t pte, bool whole)
+{
+	struct cow_page seen = cow_see(vma, pte);
+
+	seen.whole = whole;
+	return cow_design->split_on_lazyfree(&seen);
+}
+
 /* A folio must leave the swap cache first. */
 bool cow_cleans(struct vm_area_struct *vma, pte_t pte)
 {

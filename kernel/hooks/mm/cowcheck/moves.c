@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The steps that give a mapping another frame, as in specs/tla/Ksm.tla, Migration.tla, Folios.tla and Collapse.tla. */
+/*
+ * The steps that give a mapping another frame, as in specs/tla/Ksm.tla, Migration.tla, Folios.tla and Collapse.tla,
+ * and those that give a frame another address or a hint, as in Remap.tla and Numa.tla.
+ */
 #include "hooks.h"
+
+#include "../swap.h"
 
 /* 0 if KSM may go on, with the entry as it is left in `result`. */
 int cow_protect_for_ksm(struct page_vma_mapped_walk *walk, pte_t *result)
@@ -37,6 +42,26 @@ pte_t cow_migrated(struct vm_area_struct *vma, pte_t pte, bool exclusive)
 	seen.exclusive = exclusive;
 	return seen.anon ? cow_with_write(pte, cow_design->writable_on_migrate(&seen)) : pte;
 }
+
+/* A swap entry leads to its page in the swap cache, if there is one. */
+bool cow_moves(struct vm_area_struct *vma, pte_t pte)
+{
+	softleaf_t entry = softleaf_from_pte(pte);
+	struct folio *cached = pte_present(pte) ? NULL : swap_cache_get_folio(entry);
+	struct cow_page seen = cached ? cow_see_page(vma, pte, folio_file_page(cached, swp_offset(entry))) : cow_see(vma, pte);
+
+	if (cached) {
+		seen.refcount--;
+		folio_put(cached);
+	}
+	return !seen.ksm && cow_design->move_on_request(&seen);
+}
+
+bool cow_hints(struct vm_area_struct *vma, unsigned long entry, bool own)
+{
+	return COW_OR(vma, cow_says(cow_design->hint_on_numa, vma, __pte(entry)), own);
+}
+EXPORT_SYMBOL_GPL(cow_hints);
 
 bool cow_zeroes(struct vm_area_struct *vma, pte_t entry, struct page *page)
 {

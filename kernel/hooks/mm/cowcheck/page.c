@@ -31,6 +31,15 @@ static int swap_entries(struct folio *folio, int index)
 	return first ? swp_tb_get_count(swap_table_get(__swap_entry_to_cluster(slot), swp_cluster_offset(slot))) : 0;
 }
 
+int cow_swap_entries(struct folio *folio)
+{
+	int count = 0;
+
+	for (int i = 0; i < folio_nr_pages(folio); i++)
+		count += swap_entries(folio, i);
+	return count;
+}
+
 static int mappings_of(struct page *page)
 {
 	return atomic_read(&page->_mapcount) + 1 + folio_entire_mapcount(page_folio(page));
@@ -38,11 +47,7 @@ static int mappings_of(struct page *page)
 
 int cow_swapcount(const struct cow_page *seen)
 {
-	int count = seen->swapcount;
-
-	for (int i = 0; seen->large && seen->in_swapcache && i < seen->folio_pages; i++)
-		count += swap_entries(seen->large_folio, i);
-	return count;
+	return seen->swapcount + (seen->large && seen->in_swapcache ? cow_swap_entries(seen->large_folio) : 0);
 }
 EXPORT_SYMBOL_GPL(cow_swapcount);
 
@@ -189,6 +194,16 @@ pte_t *cow_lock_entry(struct vm_area_struct *vma, unsigned long address, spinloc
 	}
 	spin_unlock(*lock);
 	return pte_offset_map_lock(vma->vm_mm, pmd, address, lock);
+}
+
+pte_t cow_entry_at(struct vm_area_struct *vma, unsigned long address)
+{
+	spinlock_t *lock;
+	pte_t *ptep = cow_lock_entry(vma, address, &lock), pte = ptep ? ptep_get(ptep) : __pte(0);
+
+	if (ptep)
+		pte_unmap_unlock(ptep, lock);
+	return pte;
 }
 
 struct cow_page cow_see_at(struct vm_area_struct *vma, unsigned long address)

@@ -35,13 +35,36 @@ enum cow_answer cow_swaps_out(struct folio *folio)
 	return answer;
 }
 
-/* The kernel has found that the entries are alike. */
-bool cow_swaps_in_whole(struct vm_fault *vmf, struct folio *folio)
+/* The kernel writes out exactly the folios that are dirty. */
+void cow_before_evicting(struct folio *folio)
 {
-	struct cow_page seen = cow_see_page(vmf->vma, vmf->orig_pte, folio_page(folio, 1));
+	bool is_dirty = folio_test_dirty(folio);
 
-	seen.same_write = seen.same_dirty = seen.same_exclusive = true;
-	return cow_design->batch_on_swapin(&seen);
+	if (!folio_test_swapcache(folio) || COW_FOLIO_OR(folio, write_on_evict, is_dirty) == is_dirty)
+		return;
+	if (is_dirty)
+		folio_clear_dirty(folio);
+	else
+		folio_set_dirty(folio);
+}
+
+bool cow_swaps_in_whole(struct vm_area_struct *vma, struct folio *folio, pte_t *first)
+{
+	for (int i = 0; i < folio_nr_pages(folio); i++) {
+		pte_t pte = ptep_get(first + i), before = ptep_get(first + max(i - 1, 0));
+		struct cow_page seen;
+
+		if (pte_present(pte) || softleaf_from_pte(pte).val != folio->swap.val + i)
+			return false;
+		if (pte_swp_uffd(pte) != pte_swp_uffd(before) || pte_swp_soft_dirty(pte) != pte_swp_soft_dirty(before))
+			return false;
+		seen = cow_see_page(vma, pte, folio_page(folio, i));
+		seen.same_write = seen.same_dirty = true;
+		seen.same_exclusive = pte_swp_exclusive(pte) == pte_swp_exclusive(before);
+		if (i && !cow_design->batch_on_swapin(&seen))
+			return false;
+	}
+	return true;
 }
 
 /* As it will be once the entries map it. The caller's reference becomes that of the first. */
@@ -59,6 +82,27 @@ static struct cow_page returning(struct vm_area_struct *vma, pte_t entry, struct
 	seen.one_mm &= seen.large || seen.mapcount == 1;
 	seen.maybe_shared |= !seen.one_mm;
 	return seen;
+}
+
+/* The folio to map: a locked copy of the page, or else `own`, which may be a copy that Linux itself needed. */
+struct folio *cow_copy_back(struct vm_area_struct *vma, pte_t entry, struct page *page, bool write, struct folio *own)
+{
+	struct cow_page seen;
+	struct folio *copy;
+
+	if (!cow_watches(vma) || own != page_folio(page) || folio_test_large(own) || !folio_test_uptodate(own))
+		return own;
+	seen = returning(vma, entry, page, 1);
+	seen.write_fault = write;
+	if (!cow_design->copy_on_swapin(&seen))
+		return own;
+	copy = folio_alloc(GFP_HIGHUSER_MOVABLE | __GFP_NOFAIL, 0);
+	WARN_ON_ONCE(mem_cgroup_charge(copy, vma->vm_mm, GFP_KERNEL | __GFP_NOFAIL));
+	copy_highpage(&copy->page, page);
+	folio_lock(copy);
+	folio_mark_uptodate(copy);
+	folio_set_dirty(copy);
+	return copy;
 }
 
 bool cow_owns_swapped(struct vm_fault *vmf, struct page *page, int entries, bool *frees_slot)

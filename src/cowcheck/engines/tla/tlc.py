@@ -18,6 +18,10 @@ ONE_STATE = {
     "One.tla": "---- MODULE One ----\nVARIABLE x\nInit == x = 0\nNext == x' = x\n====\n",
     "One.cfg": "INIT Init\nNEXT Next\n",
 }
+# The optimising compiler and parallel collector pay off only after some seconds.
+_BRIEF = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+# TLC's interpreter is deeply recursive, so the usual inlining keeps a core compiling for half a minute.
+_LONG = ("-XX:+UseParallelGC", "-XX:MaxInlineLevel=3", "-XX:FreqInlineSize=60", "-XX:InlineSmallCode=500")
 
 
 def heap_mib() -> int:
@@ -41,8 +45,7 @@ def java_command(folder: Path, brief: bool = False) -> list[str]:
         install.java(),
         f"-Xmx{heap_mib()}m",
         "-Xss16m",
-        # The optimising compiler and parallel collector pay off only after some seconds.
-        *(["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"] if brief else ["-XX:+UseParallelGC"]),
+        *(_BRIEF if brief else _LONG),
         "-XX:-UsePerfData",
         "-XX:+ExitOnOutOfMemoryError",
         "-Duser.language=en",

@@ -482,6 +482,15 @@ _TABLE = (
         episodes=("parent: protect ro; parent: force 1; parent: protect rw",),
     ),
     Operation(
+        "protect ro whole",
+        "does `protect ro` to one page after another of all that the process maps of the large folio",
+        features=("permissions",),
+        huge=True,
+        scenario_only=True,
+        idle="the mappings are read-only already",
+        weight=0.5,
+    ),
+    Operation(
         "protect rw",
         "makes the mapping writable again",
         features=("permissions",),
