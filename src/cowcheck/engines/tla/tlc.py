@@ -46,6 +46,8 @@ def java_command(folder: Path, brief: bool = False) -> list[str]:
         f"-Xmx{heap_mib()}m",
         "-Xss16m",
         *(_BRIEF if brief else _LONG),
+        # Nearly all garbage dies at once, and a small nursery stays in the processor's caches.
+        f"-XX:MaxNewSize={min(64, heap_mib() // 3 + 1)}m",
         "-XX:-UsePerfData",
         "-XX:+ExitOnOutOfMemoryError",
         "-Duser.language=en",
