@@ -18,6 +18,7 @@ from cowcheck.systems.cow import scenario
 def test_the_kernel_has_each_hooked_rule_and_all_that_it_may_read():
     header = (hooks.HOOKS / "include/linux/cowcheck_design.h").read_text()
     page, _, design = header.partition("struct cow_design {")
+    design = design.partition("};")[0]
     assert set(re.findall(r"\*(\w+)[,;]", design)) == set(rules.HOOKED) == set(CHANGES)
     assert {field for name in rules.HOOKED for field in RULES[name].fields} <= set(re.findall(r"\w+", page))
     asked = set(re.findall(r"cow_design->(\w+)", "".join(file.read_text() for file in hooks.sources())))
@@ -55,8 +56,8 @@ def test_an_inherited_option_is_refused_only_if_the_scenario_can_ask_it():
         return scenario.parse(steps, "x").features
 
     rules.load(variant(), [features("memory thp\nparent: mprotect")])
-    with pytest.raises(BadInput, match="collapse_needs_writable"):
-        rules.load(variant(), [features("memory thp\nparent: collapse")])
+    with pytest.raises(BadInput, match="gup_follows_hints"):
+        rules.load(variant(), [features("memory thp\nparent: numa")])
 
 
 def test_a_rule_in_other_words_is_the_same_rule():

@@ -27,7 +27,7 @@ GUARDS = {
     "write_on_evict": "ksm ? linux : rule",
     "split_on_request": "linux && rule",
     "split_on_reclaim": "!in_swapcache && rule",
-    "move_on_request": "!anon || (!ksm && rule)",
+    "move_on_request": "!anon || (rule && (!ksm || linux))",
     "allow_write_fault": "linux && rule",
     "force_through": "linux || rule",
     "protect_on_fork": "!shared && rule",
