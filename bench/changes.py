@@ -50,6 +50,7 @@ def seconds_for_relcop(**settings: str) -> float:
 if __name__ == "__main__":
     unit = tlc_start()
     diffs("linux-7.3", HARMFUL | HARMFUL_FURTHER, 40, unit)
+    diffs("linux-7.3", HARMLESS, 12, unit)
     check("linux-7.3", 400, unit)
     against_the_release(seconds_for_relcop, "check relcop", at_most=1.25)
     with tempfile.TemporaryDirectory() as folder:

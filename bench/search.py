@@ -35,6 +35,10 @@ def proof_and_cache() -> None:
         first / command("prove", "relcop", "--no-cache", repeats=5),
         at_least=20,
     )
+    linux, relcop = (
+        command("prove", name, "--except-known", "--no-cache", repeats=5) for name in ("linux-7.3", "relcop")
+    )
+    goal("prove linux-7.3 --except-known / prove relcop", linux / relcop, at_most=3)
     goal("check relcop again / the first time", command("check", "relcop") / first, at_most=0.2)
     first = command("suite")
     goal("suite again / the first time", command("suite") / first, at_most=0.05)

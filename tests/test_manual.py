@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, TIMEOUT
 
-from cowcheck.core.vocabulary import OPTIONS, RULES
-from cowcheck.systems.cow.operations import FEATURES
+from cowcheck.core.vocabulary import FEATURES, OPTIONS, RULES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -46,6 +46,16 @@ def waives_more(old: Design, new: Design) -> bool:
     return _on_some_page(new, waiver, _says(new, waiver), z3.Not(_says(old, waiver)))
 
 
+def may_meet(design: Design, issue: Issue) -> bool:
+    """Whether the design's rule gives the issue's answer on any page of the issue."""
+    answers = _says(design, issue.rule) == issue.answer
+    unasked = z3.And(pages.unasked, issue.rule == "share_on_fork", issue.answer)
+    possible = z3.Or(design.options["writable_gets"], pages.write_gets == 0)
+    return _on_some_page(
+        design, issue.rule, answer(issue.when, pages.SEEN), z3.Or(answers, unasked), possible
+    )
+
+
 def is_known_to(design: Design, issue: Issue) -> bool:
     """Whether the design's own issues, under whatever names, take in every step of this one."""
     alike = (each for each in design.known.values() if (each.rule, each.answer) == (issue.rule, issue.answer))

@@ -1,6 +1,6 @@
-"""What the rules must do on every page: the Z3 twin of proofs/coq/cop/Obligations.v.
+"""The obligations for the paper's features alone, on small pages. No proof rests on these: see premises.py.
 
-tests/proof/test_obligations.py prints these terms as Coq, and has Coq prove that the two agree.
+They steer the search, and pages.py builds on their terms.
 """
 
 from collections.abc import Callable, Mapping
@@ -20,14 +20,12 @@ RULES = (
     "merge_on_ksm", "unmap_on_swap", "unmap_on_migrate", "writable_on_mprotect", "precopy_next",
     "may_go_stale",
 )  # fmt: skip
-# The theorem holds whatever these answer.
+# The obligations ask nothing of these.
 FREE_RULES = ("free_slot_on_swapin", "copy_on_swapin")
 NOISE_OPTIONS = ("transient_refs", "lock_contention", "false_pins")
-# The theorem holds for either value of each.
-OPTIONS = (*NOISE_OPTIONS, "swap_keeps_exclusive", "writable_on_read_swapin", "precopy_installs")
 
 _NO = z3.BoolVal(False)
-# The fields that only a feature beyond the theorem can set.
+# The fields that only a later feature can set.
 _NEVER = ("lazyfree", "partly_mapped", "entirely_mapped", "tail", "absent", "hinted", "uffd_wp", "soft_clean")
 
 # Each feature and noise option, and whether it is on.
@@ -114,7 +112,7 @@ def seen(noise: NoiseTerms, write_fault: Term = _NO, longterm: Term = _NO) -> Pa
 
 
 def possible(on: Switches) -> Term:
-    """The pages that the theorem's invariant allows, under the noise that the options allow."""
+    """The pages that a safe design can have, under the noise that the options allow."""
     return And(
         mapcount >= 1,
         swapcount >= 0,

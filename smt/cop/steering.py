@@ -34,7 +34,7 @@ class Leads:
 
 
 def leads(design: Design, planned: Sequence[Rung]) -> Leads:
-    """The obligations are proved only for small pages, but they point at trouble on huge ones as well."""
+    """These obligations are about small pages, but they point at trouble on huge ones as well."""
     on = o.switches(design)
     solver = pages.solver()
     solver.add(o.possible(on), pages.exists(design, design.features), pages.present)
@@ -49,7 +49,7 @@ def leads(design: Design, planned: Sequence[Rung]) -> Leads:
 
 
 def _for_plain_references(design: Design) -> list[o.Obligation]:
-    """The theorem has no plain references, and so no obligation about them."""
+    """The paper's features have no plain references, and so no obligation about them."""
     says = "a page that another process holds by a plain reference must not become writable"
     held = z3.And(pages.foreign_gets > 0, z3.Not(o.exclusive), z3.Not(o.pte_writable), o.anon)
     return [

@@ -1,10 +1,13 @@
 """The simplest page on which an obligation fails, in a kernel developer's words."""
 
+from collections.abc import Sequence
+
 import z3
 
 from cowcheck.core.rules import Rule
 from cowcheck.engines.z3.solver import Assignment, Solver, Term
 from cowcheck.smt.cop import obligations as o
+from cowcheck.smt.cop.sights import NOISES, TRUTH
 from cowcheck.smt.cop.translate import answer, number
 
 # What to make small, most distracting first.
@@ -23,6 +26,19 @@ _CLUTTER = (
     o.pte_writable,
     o.longterm,
     z3.Not(o.write_fault),
+)
+# The same for the theorem's pages, which have more to them.
+OF_THE_THEOREM = (
+    z3.Not(TRUTH["present"]),
+    *(TRUTH[name] for name in ("pmd", "large", "hugetlb", "lazyfree", "uffd_wp", "soft_clean", "shared")),
+    z3.Not(TRUTH["may_write"]),
+    *(TRUTH[name] for name in ("folio_gets", "write_gets", "foreign_gets")),
+    *_CLUTTER[:3],
+    *_CLUTTER[4:7],
+    *(TRUTH[name] for name in ("folio_pins", "folio_pages")),
+    NOISES["says"]["false_share"],
+    *_CLUTTER[7:],
+    TRUTH["folio_mapcount"],
 )
 
 
@@ -43,9 +59,9 @@ def least(solver: Solver, found: Assignment, count: Term) -> int:
     return low
 
 
-def simplest(solver: Solver, found: Assignment) -> Assignment:
+def simplest(solver: Solver, found: Assignment, clutter: Sequence[Term] = _CLUTTER) -> Assignment:
     """Shrink a model of the solver's facts. Call it inside a scope: it adds facts."""
-    for term in map(number, _CLUTTER):
+    for term in map(number, clutter):
         solver.add(term == least(solver, found, term))
         found = solver.solve()
     return found
@@ -60,15 +76,28 @@ def describe(name: str, obligation: o.Obligation, rule: Rule, found: Assignment)
     def when(flag: Term, words: str, otherwise: str = "") -> str:
         return words if _read(found, flag) else otherwise
 
-    kind = when(o.ksm, "a KSM page", when(o.anon, "an anonymous page", "a file page or the zero page"))
+    kinds = {
+        "ksm": "a KSM page",
+        "absent": "an absent page",
+        "hugetlb": "a hugetlb page",
+        "large": "a page of a large folio",
+        "anon": "an anonymous page",
+    }
+    kind = next(
+        (words for fact, words in kinds.items() if _read(found, TRUTH[fact])), "a file page or the zero page"
+    )
+    entry = when(TRUTH["pmd"], "huge entry", "PTE")
     details = [
         when(z3.And(o.anon, z3.Not(o.ksm)), when(o.exclusive, "marked exclusive", "not marked exclusive")),
         when(o.in_swapcache, "in the swap cache"),
-        "with " + _count(found, o.mapcount, "mapping", "mappings"),
+        "with " + (_count(found, o.mapcount, "mapping", "mappings") or "no mapping"),
         _count(found, o.swapcount, "swap entry", "swap entries"),
         _count(found, o.pins, "pin", "pins"),
+        _count(found, TRUTH["gets"], "plain reference", "plain references"),
+        when(TRUTH["write_gets"] > 0, "through which it can be written"),
+        when(TRUTH["foreign_gets"] > 0, "taken from another mapping"),
         _count(found, o.NOISE.transient, "transient reference", "transient references"),
-        when(o.pte_writable, "under a writable PTE", "under a read-only PTE"),
+        when(o.pte_writable, f"under a writable {entry}", f"under a read-only {entry}"),
         when(o.NOISE.false_pin, "falsely seen as pinned"),
         when(o.NOISE.contended, "while its lock is contended"),
     ]

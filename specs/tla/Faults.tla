@@ -52,10 +52,11 @@ Gate(m, forced) ==
     LET Page(n)   == [Seen(n) EXCEPT !.forced = forced]
         may       == mem.vma[m].may_write
         allowing  == Consult("allow_write_fault", {m}, Page)
-        notifying == Consult("notify_on_write", {n \in {m} : mem.pte[n].uffd}, Page)
+        marked    == mem.pte[m].uffd /\ mem.vma[m].tracked
+        notifying == Consult("notify_on_write", IF marked THEN {m} ELSE {}, Page)
         opening   == Consult("writable_on_fault", {m}, Page)
     IN [allowed   |-> Says(allowing, m, may \/ (forced /\ ~mem.pte[m].shared)),
-        notifies  |-> mem.pte[m].uffd /\ Says(notifying, m, TRUE),
+        notifies  |-> marked /\ Says(notifying, m, TRUE),
         opens     |-> Says(opening, m, may),
         decisions |-> allowing \cup notifying \cup opening]
 

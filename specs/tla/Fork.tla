@@ -3,6 +3,11 @@
 (* race with lockless pinning has a spec of its own.                        *)
 EXTENDS Batches, Eager
 
+CONSTANT
+    \* Whether the child's entry for a hugetlb page keeps userfaultfd's mark, though nothing tracks it.
+    \* @type: Bool;
+    HugetlbForkKeepsMark
+
 (* The child gets copies of the pages under `copied`, the first one in the  *)
 (* frame `new`, and shares those under `shared`. Swap and migration entries *)
 (* forget that they were exclusive. The child has no userfaultfd.           *)
@@ -27,7 +32,8 @@ Forked(parent, child, shared, copied, new, protecting, permitting, opening, batc
                        THEN [Shared(From(m)) EXCEPT !.uffd = FALSE, !.soft = TracksSoftDirt,
                                                     !.writable = @ /\ ~k.vma[From(m)].soft]
                   ELSE IF From(m) \in shared
-                       THEN [Shared(From(m)) EXCEPT !.uffd = FALSE, !.dirty = k.pte[Leader(batching, From(m))].dirty]
+                       THEN [Shared(From(m)) EXCEPT !.uffd = @ /\ HugetlbForkKeepsMark /\ PageUnder(From(m)).size = "hugetlb" /\ Present(From(m)),
+                                                    !.dirty = k.pte[Leader(batching, From(m))].dirty]
                   ELSE IF From(m) \in copied THEN Stored(PteTo(target[From(m)], TRUE), Says(opening, From(m), Vma(m).may_write))
                   ELSE IF Vma(m) = NoVma THEN NoPte ELSE Absent(Vma(m))
         Frame(f) == IF f \in nowShared THEN [k.frame[f] EXCEPT !.exclusive = FALSE]

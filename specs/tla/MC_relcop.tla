@@ -174,6 +174,10 @@ notify_on_write(page) == TRUE
 \* @type: $page => Bool;
 keep_mark_on_drop(page) == TRUE
 
+\* true
+\* @type: $page => Bool;
+keep_mark_on_swapoff(page) == TRUE
+
 \* exclusive
 \* @type: $page => Bool;
 writable_on_untrack(page) == page.exclusive
@@ -251,6 +255,7 @@ Answers(rule, page) ==
       [] rule = "mark_on_track" -> mark_on_track(page)
       [] rule = "notify_on_write" -> notify_on_write(page)
       [] rule = "keep_mark_on_drop" -> keep_mark_on_drop(page)
+      [] rule = "keep_mark_on_swapoff" -> keep_mark_on_swapoff(page)
       [] rule = "writable_on_untrack" -> writable_on_untrack(page)
       [] rule = "clear_soft_dirty" -> clear_soft_dirty(page)
       [] rule = "move_on_request" -> move_on_request(page)

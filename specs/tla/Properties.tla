@@ -70,6 +70,12 @@ Satisfies(invariant, m, page) == FALSE
 Breaking(invariant) == {m \in Mappings : Present(m) /\ ~Satisfies(invariant, m, Seen(m))}
 
 -----------------------------------------------------------------------------
+\* With no noise, the rule that called for the fault now sees just what it saw before.
+AsksAgain ==
+    /\ \A d \in last.decisions : d.noise = Quiet
+    /\ \E d \in last.decisions : /\ d.rule \in {"unshare_on_read_pin", "unshare_on_read_get"}
+                                 /\ d.page = InspectFor(mem, d.at, [get |-> d.page.get, write |-> FALSE, longterm |-> d.page.longterm])
+
 (* Properties of the last step. Each denies that something ever happens, so *)
 (* the counterexample to one that starts with never_ is a witness.          *)
 Happened(event) ==
@@ -78,6 +84,7 @@ Happened(event) ==
       [] event = "no_unnoticed_store" -> last.effect = "unnoticed"
       [] event = "no_ignored_advice"  -> \/ last.effect = "still merged"
                                          \/ last.effect = "ignored" /\ \A d \in last.decisions : d.noise = Quiet /\ d.page.one_mm
+      [] event = "no_endless_unshare" -> last.op = "unshare_fault" /\ AsksAgain
       [] event = "no_needless_copy"   -> last.effect = "copied needlessly"
       [] event = "never_copied"       -> last.effect \in {"copied", "copied needlessly"}
       [] event = "never_shared"       -> last.op \in {"fork", "ksm"} /\ last.effect \in {"shared", "merged"}
@@ -87,9 +94,9 @@ Happened(event) ==
       [] event = "never_swapped"      -> last.effect = "swapped"
       [] event = "never_migrated"     -> last.effect = "migrated"
 
-Events == {"no_forbidden_store", "no_denied_store", "no_unnoticed_store", "no_ignored_advice", "no_needless_copy",
-           "never_copied", "never_shared", "never_reused", "never_pinned", "never_merged", "never_swapped",
-           "never_migrated"}
+Events == {"no_forbidden_store", "no_denied_store", "no_unnoticed_store", "no_ignored_advice", "no_endless_unshare",
+           "no_needless_copy", "never_copied", "never_shared", "never_reused", "never_pinned", "never_merged",
+           "never_swapped", "never_migrated"}
 
 Culprits(property) ==
     IF property \in Events THEN (IF Happened(property) THEN {last.by} ELSE {})

@@ -81,9 +81,10 @@ Unuse(m) ==
        \E new \in IF Yes(copying) THEN Pick(Free(k)) ELSE {NoFrame} :
        \E owning \in {Consult("exclusive_on_swapoff", {m}, LAMBDA n : Returning(k, n, FALSE))} :
        \E opening \in {Consult("writable_on_swapoff", {m}, LAMBDA n : Returning(k, n, FALSE))} :
+       \E marking \in {Consult("keep_mark_on_swapoff", {n \in {m} : mem.pte[n].uffd}, LAMBDA n : Returning(k, n, FALSE))} :
           /\ mem' = LET mapped == IF Yes(copying) THEN CopiedBack(k, m, new)
                                   ELSE IF Says(owning, m, mem.pte[m].exclusive) THEN Owned(k, {m}) ELSE k
-                        opened == [mapped EXCEPT !.pte[m].writable = Yes(opening)]
+                        opened == [mapped EXCEPT !.pte[m].writable = Yes(opening), !.pte[m].uffd = @ /\ Says(marking, m, TRUE)]
                     IN TryFreeSlot(opened, k.pte[m].frame)
-          /\ last' = Step("swapoff_entry", m, 0, IF Yes(copying) THEN "copied" ELSE "", copying \cup owning \cup opening)
+          /\ last' = Step("swapoff_entry", m, 0, IF Yes(copying) THEN "copied" ELSE "", copying \cup owning \cup opening \cup marking)
 =============================================================================

@@ -1,7 +1,8 @@
 -------------------------------- MODULE Tally -------------------------------
-(* Counts the pages that many scenarios copy. They come as a tree, so that  *)
-(* steps with which several begin are taken once. Each of Play's scripts is *)
-(* a node: [code, next], with memory and pages too if it is a root.         *)
+(* Counts the pages that many scenarios copy, and prints the known issues   *)
+(* that they meet. They come as a tree, so that steps with which several    *)
+(* begin are taken once. Each of Play's scripts is a node: [code, next],    *)
+(* with memory and pages too if it is a root.                               *)
 EXTENDS Play
 
 CONSTANTS
@@ -19,7 +20,7 @@ TallyInit == /\ side \in Sides /\ script \in Roots /\ copies = 0 /\ Begin
 
 TallyNext ==
     /\ UNCHANGED side
-    /\ IF pc <= Len(Code) THEN PlayNext /\ copies' = copies + Copied'
+    /\ IF pc <= Len(Code) THEN PlayNext /\ copies' = copies + Copied' /\ \A issue \in Met : PrintT(ToString([met |-> issue]))
        ELSE script' \in Book[script].next /\ pc' = 1 /\ UNCHANGED <<mem, eager, last, scope, retried, copies>>
 
 \* An invariant that always holds, and prints the count at the end of each node.

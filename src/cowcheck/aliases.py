@@ -104,7 +104,6 @@ NAMES = {
     "core.result.Step": "core.result:TraceStep",
     "core.vocabulary.BASIC_OPERATIONS": "systems.cow.operations:BASIC_ACTIONS",
     "core.vocabulary.DEFAULT_FEATURES": "systems.cow.operations:DEFAULT_FEATURES",
-    "core.vocabulary.FEATURES": "systems.cow.operations:FEATURES",
     "core.vocabulary.FEATURE_OPERATIONS": "systems.cow.operations:FEATURE_ACTIONS",
     "engines.ESSENTIAL": "engines.builds:ESSENTIAL",
     "engines.fingerprint": "engines.builds:fingerprint",

@@ -1,8 +1,8 @@
 """For each hooked rule: a change to linux-7.3, the harm that it does, and the steps that show it.
 
 A step with no name is the parent's. Some rules protect nothing in Linux, where another rule does that work.
-They are changed `beside` a design that leans on them. Where no answer of a rule can break a property, the harm
-is empty, and the kernel must still do something else than it does by its own rules.
+They are changed `beside` a design that leans on them. Where no answer of a rule can break a property, the
+harm is empty, and the kernel must still do something else than it does by its own rules.
 """
 
 from collections.abc import Mapping
@@ -69,13 +69,15 @@ CHANGES = {
     "batch_on_swapin": Change(
         "true",
         LEAK,
-        f"memory thp; write 1 at 1; swapout whole cached; {_HALF_SHARED}; write 1; write 2 at 1; child: read at 1",
+        f"memory thp; write 1 at 1; swapout whole cached; {_HALF_SHARED}; "
+        "write 1; write 2 at 1; child: read at 1",
     ),
     "copy_on_swapin": Change(
         "was_ksm ? stranger : !large", LOSS, "get rw as r; swapout cached; read; r: write 1; read"
     ),
     "write_on_evict": Change("ksm && page_dirty", LEAK, "write 1; swapout; read"),
     "exclusive_on_swapoff": Change("true", LEAK, _SWAPPED_OFF),
+    "keep_mark_on_swapoff": Change("false", UNNOTICED, "write 1; track; swapout; swapoff; write 2"),
     "writable_on_swapoff": Change("true", LEAK, _SWAPPED_OFF),
     "free_on_lazyfree": Change(
         "true", LOSS, "write 1; swapout cached; read; fork child; child: lazyfree; child: exit; swapout; read"

@@ -57,6 +57,8 @@ SURPRISES = {
     "and dirty bits": "memory thp; mprotect; lazyfree whole; write 1 at 1; mprotect whole; read",
     "so may reclaim": "memory thp; mprotect; lazyfree whole; write 1 at 1; track soft; reclaim; read",
     "MADV_FREE ignores soft-dirty bits": "memory thp; mprotect; track soft; write 1; lazyfree whole; read",
+    "a child may keep a stale mark": "memory hugetlb; track; fork c; c: fork d; c: write 1; exit; d: write 2",
+    "swapoff may lose a mark": "write 1; track; swapout; swapoff; write 2",
     "three owners": "memory thp; unmap at 2; fork a; fork b; a: exit; exit; b: write 1",
     "soft-dirty spares a pin": "pin rw as p; track soft; write 1; p: read",
     "the huge zero page is written": "memory hugezero; fork c; write 1; c: read; read at 1",

@@ -6,82 +6,165 @@ From Cowcheck Require Import cop.Properties.
 #[local] Hint Extern 10 (Decision _) =>
   progress unfold inv1, inv2, inv3, inv4, inv5, cop, isolation, coherence, live : typeclass_instances.
 
+(** What TLC keeps only if some rule or feature needs it. *)
+Record tracking := Tracking { tracks_entry_dirt : bool; tracks_dirt : bool; tracks_ksm : bool }.
+
 Section explore.
-  Context `{layout} (pool : nat).
-  Notation bit := Nat.b2n.
+  Context `{layout, design} (tracks : tracking).
+  Notation bits l := (Nat.b2n <$> l).
 
-  Definition holders := (Mapping <$> mappings) ++ (Ref <$> refs) ++ (File <$> all_pages).
-  Definition frames := (Pool <$> seq 0 pool) ++ (FileFrame <$> all_pages) ++ [ZeroFrame].
-  Definition position `{EqDecision A} (l : list A) x := from_option (S ∘ fst) 0 (list_find (x =.) l).
+  Definition holders := (Mapping <$> mappings) ++ (Ref <$> refs) ++ (File <$> seq 0 num_pages).
+  Definition first {A} (test : A → bool) (l : list A) := from_option (S ∘ fst) 0 (list_find (λ x, test x = true) l).
+  Definition position h := first (λ x, x == h) holders.
+  Definition kinds := [Absent; Present; SwapEntry; MigrationEntry].
+  Definition exact_bits := [Writable; Remembers; Huge; Marked; Hugetlb; MayWrite; Tracked; Permitted; Lazy].
 
-  Definition page_row p :=
-    [bit (in_use p); bit (is_ksm p); data p; bit (is_exclusive p); position [NoSlot; Cached; OnDisk] (slot p)].
+  (** ** A state as rows *)
 
-  (** TLC numbers frames and slots apart, so both sides name a page by its first holder. *)
-  Definition place_row k h :=
-    match frame_of k h with
-    | Some f => position (frame_of k <$> holders) (Some f) :: bit (f == ZeroFrame) :: page_row (pages k f)
-    | None => []
-    end.
+  Definition frame_code s f :=
+    match f with ZeroFrame => 0 | FileFrame a => S a | _ => 100 + first (λ h, frame_of s h == Some f) holders end.
 
-  Definition holder_row k h :=
-    place_row k h ++
+  Definition holder_part s h f :=
     match h with
-    | Mapping m => match pte k m with
-                   | Some e => [position [Present; SwapEntry; MigrationEntry] (kind e);
-                                bit (writable e); bit (was_exclusive e); bit (shared e)]
-                   | None => []
-                   end
-    | Ref _ => [bit (may_write k h); bit (is_waived k h)]
-    | File _ => []
+    | Mapping m => from_option (λ e, match kind e with Absent => 1 | Present => 2 | SwapEntry => 3 | MigrationEntry =>
+      4 end
+                                     :: frame_code s f :: frame_code s (backing e) :: bits
+                                         (is_shared e :: (bit e <$> exact_bits))) [] (pte s m)
+    | Ref r => from_option (λ x,
+      [1; frame_code s f; 0] ++ bits [is_pin x; writes x; waived x; tracks_dirt tracks && written x]
+                                 ++ repeat 0 6) [] (ref s r)
+    | File _ => [1; frame_code s f] ++ repeat 0 11
     end.
 
-  Definition last_user (g : holder → view) i :=
-    if i == Nobody then 0 else list_max (position holders <$> List.filter (λ h, copy (g h) == i) holders).
+  Definition view_part s h :=
+    let v := eager s h in
+    [S (length holders) - first (λ x, copy (eager s x) == copy v) (reverse holders); value v; due v].
 
-  Definition view_row g h := [last_user g (copy (g h)); value (g h); due (g h)].
+  Definition page_part s f :=
+    let p := pages s f in
+    let mapped := is_anon f && any s (λ _ e, target e == f) in
+    let kin := if has s f Large then first (holds s (λ _ e, same_folio s f (target e))) mappings else 0 in
+    let ksm := has s f Ksm in
+    [data p; if tracks_dirt tracks && mapped && p Slot then on_disk p else 0; kin;
+      if kin == 0 then 0 else length (extent_of f)] ++
+    bits [(mapped || ksm) && p Exclusive; ksm; tracks_ksm tracks && mapped && p Slot && p WasKsm; mapped && p Slot;
+      mapped && p OnDisk;
+          mapped && p HugetlbPage; (mapped || ksm) && p PageDirty; negb ((mapped || ksm) && p Lazyfree)].
+
+  Definition smudges s h :=
+    match h with
+    | Mapping m => from_option (λ e : entry, bits [e Dirty; negb (e SoftClean); negb (e SoftTracked)]) [] (pte s m)
+    | _ => repeat 0 3
+    end.
 
   Definition rows s :=
-    [holder_row (mem s) <$> holders; [[length (List.filter (in_use ∘ pages (mem s)) frames)]];
-     view_row (eager s) <$> holders].
+    (λ h, from_option (λ f, holder_part s h f ++ view_part s h ++ page_part s f ++ smudges s h) (repeat 0 31)
+        (frame_of s h))
+    <$> holders.
+
+  (** ** Rows as a state *)
+
+  Section read.
+    Context (table : list (list nat)).
+
+    Definition cell h column := nth column (nth (pred (position h)) table []) 0.
+    Definition is_set h column := negb (cell h column == 0).
+    Definition unowned code := match code with 0 => ZeroFrame | S a => FileFrame a end.
+
+    Definition frame_at h :=
+      if cell h 1 <? 100 then unowned (cell h 1) else Pool (cell h 18) (repeat (At 0 0) (cell h 19)) (At (cell h 1) 0).
+
+    Definition entry_at h :=
+      let exact := (λ column, is_set h column) <$> seq 4 9 in
+      let '(dirty, soft, tracked) := (is_set h 28, negb (is_set h 29), negb (is_set h 30)) in
+      Entry (nth (pred (cell h 0)) kinds Absent) (frame_at h) (unowned (cell h 2)) (is_set h 3)
+            (λ b, match b with
+                  | Dirty => dirty | SoftClean => soft | SoftTracked => tracked
+                  | _ => nth (pred (first (entry_bit_beq b) exact_bits)) exact false
+                  end).
+
+    Definition page_at h :=
+      let row := nth (pred (position h)) table [] in
+      let set column := negb (nth column row 0 == 0) in
+      Page (cell h 16) (cell h 17)
+           (λ b, match b with
+                 | Large => set 18 | Exclusive => set 20 | Ksm => set 21 | WasKsm => set 22 | Slot => set 23
+                 | OnDisk => set 24 | HugetlbPage => set 25 | PageDirty => set 26 | Lazyfree => negb (set 27)
+                 end).
+
+    Definition view_at h :=
+      View match holders !! pred (cell h 13) with Some (File a) => OfFile a | _ => Private (cell h 13) (At 0 0) end
+           (cell h 14) (cell h 15).
+
+    Definition if_live {A} h (x : holder → A) := if is_set h 0 then Some (x h) else None.
+
+    Definition state_of := tabulated (State
+      (by_table mappings (λ m, if bool_decide (m ∈ mappings) then if_live (Mapping m) entry_at else None))
+      (λ f, from_option page_at (plain_page 0) (List.find (λ h, is_set h 0 && (frame_at h == f)) holders))
+      (by_table refs (λ r, if_live (Ref r) (λ h,
+        Reference (frame_at h) (is_set h 3) (is_set h 4) (is_set h 5) (is_set h 6))))
+      (λ h, default nothing (if_live h view_at)) 1000).
+  End read.
 
   Definition broken s : list string :=
+    let frames := omap (frame_of s) holders in
     fst <$> List.filter (negb ∘ snd)
       [("inv1", bool_decide (Forall (inv1 s) frames));
        ("inv2", bool_decide (Forall (inv2 s) frames));
-       ("inv3", bool_decide (Forall (λ f, Forall (inv3 s f) frames) frames));
+       ("inv3", bool_decide (Forall (λ f, Forall (inv3 s f) mappings) frames));
        ("inv4", bool_decide (Forall (inv4 s) frames));
        ("inv5", bool_decide (Forall (inv5 s) frames));
        ("cop", bool_decide (Forall (cop s) frames));
        ("isolation", bool_decide (Forall (isolation s) holders));
        ("coherence", bool_decide (Forall (coherence s) holders))].
 
-  (** Every action, with the name and the actor that Cow.tla records for it. *)
-  Definition actions : list (string * nat * action) :=
+  (** Every action, with its actor, and the names under which Cow.tla may record it. *)
+  Definition actions (content : nat) : list (nat * (list string * action)) :=
     let flags := [false; true] in
-    let by_ h name (l : list action) := (λ a, (name, position holders h, a)) <$> l in
+    let values := [content; S content] in
+    let by_ h (l : list (list string * list action)) := named ← l; (λ a, (position h, (named.1, a))) <$> named.2 in
+    let requests (gets : bool) := writing ← flags; Request gets writing <$> flags in
     (m ← mappings;
-     let by_m := by_ (Mapping m) in
-     by_m "map" (Map m <$> [AnonMemory; ZeroMemory; PrivateFile; SharedFile]) ++ by_m "unmap" [Unmap m] ++
-     by_m "write_fault" [WriteFault m] ++ by_m "unshare_fault" (UnshareFor m <$> flags) ++
-     by_m "pin" (r ← refs; writes ← flags; Take m r writes <$> flags) ++
-     by_m "wrprotect" [WriteProtect m] ++ by_m "mprotect" [Mprotect m] ++
-     by_m "swap_out" [SwapOut m] ++ by_m "swap_in" (SwapIn m <$> flags) ++
-     by_m "swapoff_entry" [Unuse m] ++ by_m "evict" [Evict m] ++ by_m "uncache" [Uncache m] ++
-     by_m "migrate_start" [StartMigration m] ++ by_m "migrate_finish" [FinishMigration m] ++
-     by_m "ksm" (Merge m <$> Protect :: Promote :: (Replace <$> seq 0 pool))) ++
-    (p ← seq 0 num_procs; by_ (Mapping (At p 0)) "fork" (Fork p <$> seq 0 num_procs)) ++
-    (h ← holders; by_ h "write" (Write h <$> [0; 1])) ++
-    (r ← refs; by_ (Ref r) "release" [Release r]).
+     let own := At (proc_of m) <$> seq 0 num_pages in
+     by_ (Mapping m)
+       [(["map"], (λ what, Map [m] what content) <$> [AnonMemory; ZeroMemory; PrivateFile; SharedFile]);
+        (["unmap"], [Unmap false m]); (["unmap_all"], [Unmap true m]); (["dontneed"; "lazyfree"], [Discard m]);
+        (["fork"], if page_of m == 0 then Fork (proc_of m) <$> seq 0 num_procs else []);
+        (["write_fault"], [WriteFault m]); (["fault_absent"], (λ writing, Fill writing m) <$> flags);
+        (["supply"], Supply m <$> values); (["force"], Force m <$> values);
+        (["pin"], r ← refs; Take m r <$> requests false); (["get"], r ← refs; Take m r <$> requests true);
+        (["unshare_fault"], UnshareFor m <$> requests false ++ requests true);
+        (["wrprotect"; "numa"], [WriteProtect m]); (["mprotect"; "protect_rw"], [Protect true m]);
+        (["protect_ro"], [Protect false m]); (["mprotect_whole"], [ProtectWhole m]); (["fault_numa"], [HintFault m]);
+        (["track"], [Track m]); (["untrack"; "write_fault"], [Untrack m]); (["track_soft"], [TrackSoft (proc_of m)]);
+        (["swap_out"; "swapout_whole_cached"], SwapOut m :: if tracks_entry_dirt tracks then [CacheMerged m] else []);
+        (["evict"], [Evict m]); (["uncache"], [Uncache m]); (["swap_in"], (λ writing, SwapIn writing m) <$> flags);
+        (["swapoff_entry"], [Unuse m]); (["lazyfree"; "lazyfree_whole"], [Advise false m; Advise true m; LazyFree m]);
+        (["reclaim"], [Drop m]); (["dontfork"; "dofork"; "wipeonfork"], if on with_discard then [SplitEntry m] else []);
+        (["split_folio"; "lazyfree"; "lazyfree_whole"; "swapout_whole_cached"; "migrate_whole_start"], [SplitFolio m]);
+        (["collapse"], if page_of m == 0 then [Collapse m own] else []);
+        (["migrate_start"; "migrate_whole_start"], [StartMigration m]); (["migrate_finish"], [FinishMigration m]);
+        (["ksm"], MergePage m <$> Unequal :: Promote :: (Replace <$> holders)); (["remap"], Remap m <$> own);
+        (["move"], (MovePage m <$> own) ++ ((λ to, Map [to] EmptyMemory 0) <$> own))]) ++
+    (h ← holders; by_ h [(["write"], Write h <$> values)]) ++
+    (r ← refs; by_ (Ref r) [(["release"], [Release r])]).
 
-  Definition free_frames k := List.filter (λ n, negb (in_use (pages k (Pool n)))) (seq 0 pool).
+  Definition beginnings content :=
+    (λ what, Map (At 0 <$> seq 0 num_pages) what content) <$>
+    [AnonMemory; HugetlbMemory; HugeMemory; ZeroMemory; HugeZeroMemory; PrivateFile; SharedFile].
 
-  Definition noises `{design} :=
-    List.filter allowed [quiet; Noise 1 false false false; Noise 1024 false false false;
-                         Noise 0 true false false; Noise 0 false true false].
-
-  (** What a rule would see of each present page, under each noise. *)
-  Definition sights `{design} k : list (nat * sight) :=
-    m ← mappings; e ← option_list (present k m);
-    (λ n, (position holders (Mapping m), Sight (inspect k m e) n false false false)) <$> noises.
+  (** What a rule would see of each page, under the noises of Transitions.tla. *)
+  Definition sights s : list sight :=
+    let noise (loud : bool) count :=
+      Noise (λ r, match r with contended | false_pin | false_share => loud | _ => false end)
+            (λ q, match q with transient => count | _ => 0%Z end) in
+    m ← mappings; e ← option_list (pte s m);
+    (λ n, Sight (inspect s m e) n plainly) <$> [noise false 0%Z; noise false 1024%Z; noise true 1%Z].
 End explore.
+
+(** The values that each part of the noise may have. *)
+Definition rumour_values `{design} r :=
+  false :: if match r with contended => on lock_contention | false_pin => on false_pins | _ =>
+    true end then [true] else [].
+Definition quantity_values `{design} q : list Z :=
+  match q with transient => if on transient_refs then [0; 1; 1024] else [0] | _ => [0; 1; 2; 3] end%Z.

@@ -1,48 +1,68 @@
 ----------------------------- MODULE Transitions ----------------------------
-(* Prints each state that TLC expands, and then every step from it, as the  *)
-(* rows of numbers that Explore.v also prints.                              *)
-EXTENDS Reductions, Sequences
+(* Prints each state that TLC expands, and then every step from it. A state *)
+(* is a row of numbers for each holder, as Explore.v reads and writes them. *)
+EXTENDS Focus, Sequences
 
-CONSTANT Depth
+CONSTANTS Depth, Shown(_, _)
 Shallow == TLCGet("level") <= Depth
 
-\* Each kind of noise by itself.
-FewNoises == {Quiet, [Quiet EXCEPT !.contended = LockContention], [Quiet EXCEPT !.false_pin = FalsePins]}
-                \cup {[Quiet EXCEPT !.transient = t] : t \in Transients}
-
+Bits(flags) == LET all == flags IN [i \in DOMAIN all |-> Bit(all[i])]
+Zeroes(count) == [i \in 1..count |-> 0]
 Position(x, names) == CHOOSE i \in DOMAIN names : names[i] = x
 
-Place(h) == IF h \in Mappings /\ OnDisk(h) THEN <<"slot", mem.pte[h].slot>> ELSE <<"frame", FrameOf(h)>>
+\* Coq has one name for a frame and its slot, so both sides name an anonymous page by its first holder.
+Home(h) == IF h \in Mappings /\ OnDisk(h) THEN <<"slot", mem.pte[h].slot>> ELSE <<"frame", Source(h)>>
+FrameCode(f) == IF f = ZeroFrame THEN 0 ELSE f - NumFrames
+HomeCode(h) == LET f == Source(h) IN
+               IF f > NumFrames THEN FrameCode(f) ELSE LET home == Home(h) IN 100 + Min({x \in 1..h : eager[x].copy # 0 /\ Home(x) = home})
 
-\* Coq has one name for a frame and its slot, so both sides name a page by its first holder.
-PlaceRow(h) ==
-    <<Min({x \in Holders : Place(x) = Place(h)}), Bit(FrameOf(h) = ZeroFrame)>> \o
-    IF FrameOf(h) = NoFrame THEN <<1, 0, Sees(h), 0, 3>>
-    ELSE LET page == mem.frame[FrameOf(h)] IN
-         <<Bit(IsAnon(page)), Bit(page.kind = "ksm"), page.data, Bit(page.exclusive), Position(page.swap, <<"no", "cached">>)>>
+EntryPart(m) ==
+    LET e == mem.pte[m]  vma == mem.vma[m] IN
+    <<Position(e.kind, <<"absent", "present", "swap", "migration">>), HomeCode(m), FrameCode(BackingOf(vma))>> \o
+    Bits(<<e.shared, e.writable, e.exclusive, e.pmd, e.uffd, vma.backing = "hugetlb", vma.may_write, vma.tracked,
+           eager[m].may_write, eager[m].lazy>>)
 
-HolderRow(h) ==
-    (IF h \in Live THEN PlaceRow(h) ELSE <<>>) \o
-    IF h \in Mappings /\ Mapped(h)
-    THEN LET e == mem.pte[h] IN
-         <<Position(e.kind, <<"present", "swap", "migration">>), Bit(e.writable), Bit(e.exclusive), Bit(e.shared)>>
-    ELSE IF h \in Refs THEN <<Bit(mem.ref[h].write), Bit(mem.ref[h].waived)>>
-    ELSE <<>>
+HolderPart(h) ==
+    IF h \in Mappings THEN EntryPart(h)
+    ELSE IF h \in Files THEN <<1, HomeCode(h)>> \o Zeroes(11)
+    ELSE LET r == mem.ref[h] IN <<1, HomeCode(h), 0>> \o Bits(<<r.kind = "pin", r.write, r.waived, r.written>>) \o Zeroes(6)
 
-InUse == Cardinality(Pool \ Free(mem)) + Cardinality({s \in Slots : mem.slot[s].used /\ mem.slot[s].frame = NoFrame})
+\* Both sides name a copy by the last holder that uses it.
+ViewPart(h) == <<Max({x \in Holders : Identity(x) = Identity(h)}), eager[h].value, eager[h].due>>
 
-\* Coq names copies in another way, so both sides name one by the last holder that uses it.
-LastUser(h) == IF h \in Live THEN Max({x \in Holders : Identity(x) = Identity(h)}) ELSE 0
+\* No step reads the flags of a page that has no entry, unless it is a KSM page or its folio has one.
+PagePart(h) ==
+    LET f      == Source(h)
+        page   == IF f = NoFrame THEN [FreeFrame EXCEPT !.dirty = FALSE] ELSE mem.frame[f]
+        mapped == f = NoFrame \/ (f \in Pool /\ PtesOn(mem, f) # {})
+        cached == mapped /\ (f = NoFrame \/ page.swap = "cached")
+        slot   == IF ~cached THEN FreeSlot
+                  ELSE mem.slot[IF f = NoFrame THEN mem.pte[h].slot ELSE CHOOSE s \in Slots : mem.slot[s].frame = f]
+        kin    == IF page.size = "thp" THEN {m \in Mappings : FrameOf(m) \in FolioOf(mem, f)} ELSE {}
+        ksm    == page.kind = "ksm"
+    IN <<Sees(h), IF TracksPageDirt THEN slot.data ELSE 0>> \o (IF kin = {} THEN <<0, 0>> ELSE <<Min(kin), page.span>>) \o
+       Bits(<<(mapped \/ ksm) /\ page.exclusive, ksm, slot.merged, cached, f = NoFrame, mapped /\ page.size = "hugetlb",
+              (mapped \/ ksm) /\ page.dirty, ~((mapped \/ ksm) /\ page.lazyfree)>>)
 
-Rows == <<[h \in Holders |-> HolderRow(h)], << <<InUse>> >>,
-          [h \in Holders |-> <<LastUser(h), eager[h].value, eager[h].due>>]>>
+\* These, and the last two of the page's, are the bits that Coq's step Smudge may set.
+Smudges(h) == IF h \in Mappings THEN Bits(<<mem.pte[h].dirty, ~mem.pte[h].soft, ~mem.vma[h].soft>>) ELSE Zeroes(3)
 
-\* The same rows recur, so they are printed as strings, which are parsed once.
+Rows == [h \in Holders |-> IF Identity(h) # 0 THEN HolderPart(h) \o ViewPart(h) \o PagePart(h) \o Smudges(h) ELSE Zeroes(31)]
+
+Samples == <<Quiet, [Quiet EXCEPT !.transient = PinBias],
+             [Quiet EXCEPT !.transient = 1, !.contended = TRUE, !.false_pin = TRUE, !.false_share = TRUE]>>
+Sights == [m \in Mappings |->
+              IF Mapped(m) THEN LET page == Seen(m)  truth == Truth(m, FALSE) IN
+                                [i \in DOMAIN Samples |-> Shown(Disturb(page, Samples[i]), truth)]
+              ELSE <<>>]
+
 PrintedNext ==
-    /\ PrintT(ToString([state |-> ToString(Rows),
-                        broken |-> {property \in Checked : ~Holds(property)},
-                        pages |-> {<<m, Disturb(Inspect(mem, m), noise)>> :
-                                      m \in {n \in Mappings : Present(n)}, noise \in EveryNoise}]))
+    /\ PrintT(ToString(<<"state", ToString(Rows), {property \in Checked : ~Holds(property)}, ToString(Sights), last.op>>))
     /\ Next
-    /\ PrintT(ToString(<<last'.op, last'.by, ToString(Rows')>>))
+
+\* A search has this as a constraint, since TLC is slower under a prime.
+PrintedStep == last.op = "start" \/ PrintT(ToString(<<last.op, last.by, ToString(Rows)>>))
+
+\* A random run would show a constraint just one step. With no page left, it would have to start over.
+PrintedRun == PrintedNext /\ (IF mem' = mem /\ eager' = eager THEN TRUE ELSE PrintedStep' = TRUE) /\ (\E m \in Mappings : Mapped(m))'
 =============================================================================

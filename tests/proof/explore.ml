@@ -1,9 +1,13 @@
-(* Runs the extracted Coq model for the case named by the argument. For each state on standard input it prints
-   what Transitions.tla prints, as one line of JSON, or null if no earlier step led to that state. *)
+(* Compares the extracted Coq model, for the case named by the argument, with what Transitions.tla has printed.
+   Standard input has a line for each state and then one for each step from it, with tabs between the fields.
+   Each line of the output is one thing that only TLC has, or only Coq. *)
 
-let (sizes, pool), rules = List.assoc Sys.argv.(1) Model.cases
+let (((sizes, rules), tracks), content) = List.assoc Sys.argv.(1) Model.cases
 
-type question = Noise_at of Model.rule * Model.mapping | Which_frame
+type question =
+  | Rumour of Model.rule * Model.mapping * Model.rumour
+  | Quantity of Model.rule * Model.mapping * Model.quantity
+  | Coin of Model.choice * Model.mapping
 
 exception Undecided of question * int
 
@@ -18,53 +22,74 @@ let rec outcomes ?(answers = []) run =
   with Undecided (question, options) ->
     List.concat (List.init options (fun index -> outcomes ~answers:((question, index) :: answers) run))
 
-let actions = Model.actions sizes pool
-let noises = Model.noises rules
-
-(* As in Cow.tla, a step's first new frame is any free one, and the others are the lowest. *)
 let perform action state choose =
   let one_of question options = List.nth options (choose question (List.length options)) in
-  let pick memory =
-    let first = one_of Which_frame (Model.free_frames pool state.Model.mem) in
-    let free = Model.free_frames pool memory in
-    if List.mem first free then first else List.hd free
+  let noise_at rule m =
+    { Model.is_heard = (fun r -> one_of (Rumour (rule, m, r)) (Model.rumour_values rules r));
+      amount = (fun q -> one_of (Quantity (rule, m, q)) (Model.quantity_values rules q)) }
   in
-  let noise_at rule mapping = one_of (Noise_at (rule, mapping)) noises in
-  Model.step sizes rules { Model.noise_at; pick } action state
+  let coin choice m = one_of (Coin (choice, m)) [ false; true ] in
+  Option.map (fun next -> Model.rows sizes tracks (Model.tabulated sizes next))
+    (Model.step sizes rules { Model.noise_at; coin } action state)
 
-let json show items = "[" ^ String.concat "," (List.map show items) ^ "]"
-let quoted = Printf.sprintf "%S"
-let reached = Hashtbl.create 65536
+let results action state = List.sort_uniq compare (outcomes (perform action state))
 
-let remember state =
-  let rows = json (json (json string_of_int)) (Model.rows sizes pool state) in
-  if not (Hashtbl.mem reached rows) then Hashtbl.add reached rows state;
-  rows
+let numbers text =
+  String.map (fun c -> if c >= '0' && c <= '9' then c else ' ') text
+  |> String.split_on_char ' ' |> List.filter_map int_of_string_opt
 
-let steps state =
-  List.concat_map
-    (fun ((name, actor), action) ->
-      List.map (fun next -> (name, actor, next)) (outcomes (perform action state)))
-    actions
+let width = 31
+let first_smudge = 26
 
-(* Cow.tla starts with the first process's pages mapped, which takes Coq a step for each. *)
-let rec map_pages count state =
-  ignore (remember state);
-  if count > 0 then
-    List.iter (fun (name, _, next) -> if name = "map" then map_pages (count - 1) next) (steps state)
+let rec chunks = function
+  | [] -> []
+  | cells -> List.filteri (fun i _ -> i < width) cells :: chunks (List.filteri (fun i _ -> i >= width) cells)
 
-let describe state =
-  let step (name, actor, next) = Printf.sprintf "[%S,%d,%S]" name actor (remember next) in
-  let page (mapping, sight) = json string_of_int (mapping :: Model.fields sight) in
-  Printf.sprintf {|{"broken":%s,"pages":%s,"steps":%s}|}
-    (json quoted (Model.broken sizes pool state))
-    (json page (Model.sights sizes rules state.Model.mem))
-    (json Fun.id (List.sort_uniq compare (List.map step (steps state))))
+(* Whether TLC's rows are Coq's, but for bits that the step Smudge can set. *)
+let leads_to ours theirs =
+  let rec cells column = function
+    | x :: xs, y :: ys -> (x = y || (column >= first_smudge && x < y)) && cells (column + 1) (xs, ys)
+    | _ -> true
+  in
+  List.for_all2 (fun a b -> cells 0 (a, b)) ours theirs
+
+let show rows = String.concat " | " (List.map (fun row -> String.concat " " (List.map string_of_int row)) rows)
+let actions = Model.actions sizes rules tracks content
+let beginnings = List.concat_map (fun action -> results action Model.boot) (Model.beginnings sizes content)
+
+let compare_state (rows, broken, sights, op) steps =
+  let state = Model.state_of sizes rows in
+  let only side what detail = Printf.printf "%s\t%s\t%s\t%s\n" side what (show rows) detail in
+  if Model.rows sizes tracks state <> rows then only "TLC" "rows" (show (Model.rows sizes tracks state));
+  if op = "start" && not (List.exists (fun first -> leads_to first rows) beginnings) then only "TLC" "start" "";
+  if List.sort compare (Model.broken sizes state) <> List.sort compare broken then only "TLC" "broken" (String.concat " " broken);
+  let seen = List.concat_map (Model.fields tracks) (Model.sights sizes state) in
+  if seen <> sights then only "TLC" "sights" (show [ sights; seen ]);
+  let ours =
+    List.concat_map (fun (actor, (names, action)) -> List.map (fun next -> (names, actor, next)) (results action state)) actions
+  in
+  let agree (names, actor, next) (name, by, their_next) = actor = by && List.mem name names && leads_to next their_next in
+  List.iter
+    (fun ((name, by, next) as step) ->
+      if not (leads_to rows next || List.exists (fun own -> agree own step) ours) then
+        only "TLC" name (Printf.sprintf "by %d to %s" by (show next)))
+    steps;
+  List.iter
+    (fun ((names, actor, next) as own) ->
+      if not (leads_to next rows || List.exists (agree own) steps) then
+        only "Coq" (List.hd names) (Printf.sprintf "by %d to %s" actor (show next)))
+    ours
 
 let () =
-  map_pages sizes.Model.num_pages Model.boot;
-  try
-    while true do
-      print_endline (Option.fold ~none:"null" ~some:describe (Hashtbl.find_opt reached (read_line ())))
-    done
-  with End_of_file -> ()
+  let words text = List.filter (( <> ) "") (String.split_on_char ' ' text) in
+  let rec read state steps =
+    let finish () = Option.iter (fun state -> compare_state state steps) state in
+    match String.split_on_char '\t' (read_line ()) with
+    | [ "state"; rows; broken; sights; op ] ->
+        finish ();
+        read (Some (chunks (numbers rows), words broken, numbers sights, op)) []
+    | [ name; by; rows ] -> read state ((name, int_of_string by, chunks (numbers rows)) :: steps)
+    | _ -> failwith "unreadable line"
+    | exception End_of_file -> finish ()
+  in
+  read None []

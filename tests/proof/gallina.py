@@ -2,28 +2,33 @@
 
 import z3
 
+from cowcheck.core.vocabulary import FEATURES
 from cowcheck.engines import coq
 from cowcheck.host import process
-from cowcheck.smt.cop import obligations as o
-from cowcheck.smt.cop.translate import answer
+from cowcheck.smt.cop import premises, prover, sights
 
 TIMEOUT = 900
-FACTS = (
-    "exclusive",
-    "anon",
-    "ksm",
-    "in_swapcache",
-    "pte_writable",
-    "one_mm",
-    "mapcount",
-    "swapcount",
-    "pins",
+
+
+def names(truth, noise, why, prefix=""):
+    """The Coq for each Z3 constant of a sight, given the Coq for its three parts."""
+    return {
+        **{name: f"is_so {truth} {name}" for name in sights.FACTS},
+        **{name: f"number {truth} {name}" for name in sights.COUNTS},
+        **{name: f"{why} {name}" for name in sights.OCCASIONS},
+        **{prefix + name: f"is_heard {noise} {name}" for name in sights.RUMOURS},
+        **{prefix + name: f"amount {noise} {name}" for name in sights.QUANTITIES},
+    }
+
+
+FROM_SIGHT = names("(truth p)", "(heard p)", "why p")
+SWITCHES = (
+    *(f"with_{name}" for name in FEATURES),
+    *("transient_refs", "lock_contention", "false_pins", "writable_gets", "swap_keeps_exclusive"),
+    *("writable_on_read_swapin", "precopy_installs", "pmd_split_keeps_dirty", "huge_zero_stays_huge"),
+    *("mprotect_pools_dirty", "hugetlb_fork_keeps_mark", "unmerge_by_write"),
 )
-NOISE = ("transient", "contended", "false_pin", "clean")
-# The prover never asks about a writable pin, but the mechanism does.
-PAGE = {**o.seen(o.NOISE, o.write_fault, o.longterm), "write": z3.Bool("write")}
-# Each Z3 constant of PAGE, as read from a Coq `sight` named p.
-FROM_SIGHT = {name: f"({name} p)" for name in (*FACTS, *NOISE, "write_fault", "write", "longterm")}
+RULES = (*sights.ASKED_RULES, premises.WAIT_ON_FORK)
 
 _INFIX = {
     z3.Z3_OP_AND: "&&",
@@ -62,24 +67,20 @@ def term(value, names):
 
 def switch(name):
     """Coq's name for a feature or an option."""
-    return {"ksm": "with_merging"}.get(name, f"with_{name}" if name in o.FEATURES else name)
+    return "with_merging" if name == "with_ksm" else name
 
 
 def design(written):
     """The Coq `design` that a design file stands for."""
-    rules = (
-        f"| {name} => {term(answer(written.rules[name], PAGE), FROM_SIGHT)}"
-        for name in (*o.RULES, *o.FREE_RULES)
-    )
-    on = {name: name in written.features for name in o.FEATURES}
-    on |= {name: written.options[name] for name in o.OPTIONS}
-    switches = (f"| {switch(name)} => {str(value).lower()}" for name, value in on.items())
+    answers, on = prover.Answers(written, {}), prover.switches(written)
+    rules = (f"| {name} => {term(answers(name, 'says'), FROM_SIGHT)}" for name in RULES)
+    switches = (f"| {switch(name)} => {str(on[name]).lower()}" for name in SWITCHES)
     return (
         f"(Design (λ r p, match r with {' '.join(rules)} end) (λ s, match s with {' '.join(switches)} end))%Z"
     )
 
 
-def compile_in(folder, text, needs):
-    """Run Coq on `text`, with the module `needs` built."""
+def compile_in(folder, text, *needs):
+    """Run Coq on `text`, with the modules `needs` built."""
     (folder / "Tie.v").write_text(text)
-    return process.run(["coqc", "-q", *coq.build([needs], TIMEOUT), "Tie.v"], cwd=folder, timeout=TIMEOUT)
+    return process.run(["coqc", "-q", *coq.build(needs, TIMEOUT), "Tie.v"], cwd=folder, timeout=TIMEOUT)

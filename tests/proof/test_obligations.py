@@ -1,80 +1,91 @@
-"""Coq proves that what Z3 is asked is the premise of `cop_safe`, and that both mean the same by RelCOP."""
+"""Coq proves that what Z3 is asked is the premise of `cop_safe`, and that both mean the same by a design."""
 
 from dataclasses import replace
 
 import pytest
 import z3
 
+from cowcheck.core import usage
+from cowcheck.core.vocabulary import RULES
 from cowcheck.questions import design as designs
-from cowcheck.smt.cop import obligations as o
+from cowcheck.smt.cop import premises, sights
+from cowcheck.smt.cop.translate import number
 
 from . import gallina
 
 pytestmark = pytest.mark.needs("coqc")
 
-ON = {name: z3.Bool(f"on_{name}") for name in (*o.FEATURES, *o.NOISE_OPTIONS)}
+NOISES = {"says": "now", "said": "earlier", "calmly": "(calmed now)"}
+TERMS = premises.Terms(
+    {name: z3.Bool(name) for name in gallina.SWITCHES}, lambda rule, when: z3.Bool(f"{when} {rule}")
+)
 NAMES = {
-    **{name: f"{name} t" for name in gallina.FACTS},
-    **{name: f"{name} now" for name in gallina.NOISE},
-    **{f"earlier_{name}": f"{name} earlier" for name in gallina.NOISE},
-    **{str(flag): f"switches {gallina.switch(name)}" for name, flag in ON.items()},
-    **{rule: f"says {rule}" for rule in o.RULES},
-    "write_fault": "writes",
-    "longterm": "long",
-    "by_flag": "flag",
+    **gallina.names("t", "now", "why"),
+    **gallina.names("t", "earlier", "why", prefix="earlier_"),
+    **{name: name for name in premises.DISCIPLINE},
+    **{name: f"on {gallina.switch(name)}" for name in gallina.SWITCHES},
+    **{
+        f"{when} {rule}": f"answer {rule} (Sight t {noise} why)"
+        for when, noise in NOISES.items()
+        for rule in gallina.RULES
+    },
 }
 
 SAME_OBLIGATIONS = """
-From Cowcheck Require Import cop.Obligations.
+From Cowcheck Require Import cop.Obligations cop.proof.Sat.
 Open Scope Z_scope.
 Section any_design.
-  Context (says : rule → {field_types} → bool) (switches : switch → bool) (flag : bool).
-  Instance rules : design := Design (λ r p, says r {fields}) switches.
-  Instance reliance : discipline := Discipline flag.
-  Context (t : facts) (earlier now : noise) (writes long : bool).
-  Ltac same := unfold possible, allowed, demands, owned, unshared, is_pinned; cbn;
-    rewrite ?Z.geb_leb, ?Z.gtb_ltb, ?andb_assoc, ?orb_assoc; reflexivity.
+  Context `{{design, discipline}} (t : facts) (earlier now : noise) (why : occasion → bool).
+  Ltac same := cbv beta iota zeta delta [possible possible_flags possible_entries possible_references
+    allowed demands storable untracked_now owned bound unshared has_folios has_empty_entries];
+    rewrite ?Z.geb_leb, ?Z.gtb_ltb; sat.
 
   Goal possible t && allowed now && allowed earlier = {possible}.
   Proof. same || fail "the pages differ". Qed.
 
-  Goal ∀ o, demands o t earlier now writes long = match o with {demands} end.
+  Goal ∀ o, demands t o earlier now why = match o with {demands} end.
   Proof. intros o. destruct o eqn:Ho; same || let which := type of Ho in fail "differs at" which. Qed.
+
+  (* Z3 shows a rule the same fields whichever noise it is asked under. *)
+  Goal (λ p, [{fields}]) <$> [Sight t now why; Sight t earlier why; Sight t (calmed now) why] = [{asked}].
+  Proof. reflexivity. Qed.
 End any_design.
 """
 
-SAME_RELCOP = """
+SAME_DESIGN = """
 From Coq Require Import ZifyBool.
-From Cowcheck Require Import cop.RelCop.
-Goal ∀ r p, relcop_answer r p = @answer {design} r p.
+From Cowcheck Require Import cop.RelCop cop.Accounting.
+Goal ∀ r p, r ∈ [{asked}] → @answer {ours} r p = @answer {theirs} r p.
 Proof.
-  intros r p. unfold relcop_answer, refcount, maybe_pinned.
-  destruct r eqn:Hr; cbn [answer]; destruct (in_swapcache p); cbn [Z.b2z];
-    lia || let which := type of Hr in fail "differs at" which.
+  intros r p Hr. rewrite !elem_of_cons, elem_of_nil in Hr. destruct_or! Hr; try done; rewrite Hr;
+    cbv beta iota zeta delta [answer relcop relcop_answer folio_accounting folio_accounting_answer
+      usual is_last_holder is_unreferenced refcount maybe_pinned cache_references counts_pins];
+    repeat match goal with |- context [if is_so ?t ?fact then _ else _] => destruct (is_so t fact) end;
+    repeat case_match; cbn [Z.b2z]; lia || let which := type of Hr in fail "differs at" which.
 Qed.
+Goal ∀ s, @on {ours} s = @on {theirs} s.
+Proof. by intros []. Qed.
 """
 
 
-def any_rule(name, page):
-    fields = [page[field] for field in gallina.PAGE]
-    return z3.Function(name, *(field.sort() for field in fields), z3.BoolSort())(*fields)
+def fields(when, names):
+    page = sights.seen("reuse_on_write", when)
+    return "; ".join(gallina.term(number(field), names) for field in page.values())
 
 
-OBLIGATIONS = o.obligations(ON, any_rule)
-
-
-def compare(folder, possible, obligations):
-    fields = gallina.PAGE.values()
+def compare(folder, possible=TERMS.possible, demands=premises.DEMANDS):
     text = SAME_OBLIGATIONS.format(
-        field_types=" → ".join("bool" if z3.is_bool(field) else "Z" for field in fields),
-        fields=" ".join(gallina.term(field, gallina.FROM_SIGHT) for field in fields),
         possible=gallina.term(possible, NAMES),
         demands=" ".join(
-            f"| {name} => {gallina.term(z3.Implies(each.when, each.then), NAMES)}"
-            for name, each in obligations.items()
+            f"| {name} => {gallina.term(z3.Implies(TERMS.of(each.when), TERMS.of(each.then)), NAMES)}"
+            for name, each in demands.items()
         ),
+        fields=fields(
+            "says", gallina.FROM_SIGHT | {name: f"Rules.why p {name}" for name in sights.OCCASIONS}
+        ),
+        asked="; ".join(f"[{fields(when, NAMES)}]" for when in NOISES),
     )
-    return gallina.compile_in(folder, text, "cop.Obligations")
+    return gallina.compile_in(folder, text, "cop.Obligations", "cop.proof.Sat")
 
 
 def assert_refused(done, reason):
@@ -83,34 +94,42 @@ def assert_refused(done, reason):
 
 
 def test_z3_is_asked_the_premise_of_the_theorem(tmp_path):
-    done = compare(tmp_path, o.possible(ON), OBLIGATIONS)
+    done = compare(tmp_path)
     assert done.code == 0, done.output
 
 
 def test_leaving_out_pages_is_caught(tmp_path):
-    assert_refused(
-        compare(tmp_path, z3.And(o.possible(ON), o.mapcount < 40), OBLIGATIONS), "the pages differ"
-    )
+    assert_refused(compare(tmp_path, TERMS.of("mapcount < 40") & TERMS.possible), "the pages differ")
 
 
 def test_a_weaker_obligation_is_caught(tmp_path):
-    weaker = replace(
-        OBLIGATIONS["reuse_pinned"], when=z3.And(OBLIGATIONS["reuse_pinned"].when, o.write_fault)
-    )
-    done = compare(tmp_path, o.possible(ON), OBLIGATIONS | {"reuse_pinned": weaker})
-    assert_refused(done, "differs at (o = reuse_pinned)")
+    strong = premises.DEMANDS["reuse_pinned"]
+    weaker = premises.DEMANDS | {"reuse_pinned": replace(strong, when=f"{strong.when} && write_fault")}
+    assert_refused(compare(tmp_path, demands=weaker), "differs at (o = reuse_pinned)")
 
 
 def test_a_missing_obligation_is_caught(tmp_path):
-    fewer = {name: each for name, each in OBLIGATIONS.items() if name != "ksm_spares_pinned"}
-    assert_refused(compare(tmp_path, o.possible(ON), fewer), "no clause found for pattern ksm_spares_pinned")
+    fewer = {name: each for name, each in premises.DEMANDS.items() if name != "ksm_spares_pinned"}
+    assert_refused(compare(tmp_path, demands=fewer), "no clause found for pattern ksm_spares_pinned")
 
 
-@pytest.mark.parametrize("name", ["relcop", "reuse-by-mapcount"])
-def test_the_corollary_is_about_the_shipped_relcop_alone(tmp_path, name):
-    text = SAME_RELCOP.format(design=gallina.design(designs.load(name)))
-    done = gallina.compile_in(tmp_path, text, "cop.RelCop")
-    if name == "relcop":
+@pytest.mark.parametrize(
+    ("corollary", "name", "is_same"),
+    [
+        ("relcop", "relcop", True),
+        ("relcop", "reuse-by-mapcount", False),
+        ("folio_accounting", "folio-accounting", True),
+        ("folio_accounting", "folio-one-mm", False),
+    ],
+)
+def test_a_corollary_is_about_its_shipped_design_alone(tmp_path, corollary, name, is_same):
+    design = designs.load(name)
+    theirs = gallina.design(design)
+    asked = [rule for rule in sights.ASKED_RULES if RULES[rule].usual or usage.applies(rule, design.features)]
+    ours = f"(relcop (@on {theirs}))" if corollary == "relcop" else corollary
+    text = SAME_DESIGN.format(asked="; ".join(asked), ours=ours, theirs=theirs)
+    done = gallina.compile_in(tmp_path, text, "cop.RelCop", "cop.Accounting")
+    if is_same:
         assert done.code == 0, done.output
     else:
         assert_refused(done, "differs at (r = reuse_on_write)")

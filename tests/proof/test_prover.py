@@ -4,11 +4,15 @@ from dataclasses import replace
 from random import Random
 
 import pytest
-from support import SMALLEST, answer, check, variant
+from support import SMALLEST, answer, check, deep_but, variant
 
-from cowcheck.questions import mutants
+from cowcheck.core import rules, usage
+from cowcheck.core.model import Issue
+from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, FEATURES, PROGRESS, TRUTHS, TWO_PAGE_FEATURES
+from cowcheck.questions import known, mutants
 from cowcheck.smt import cop
 from cowcheck.smt.cop import obligations as o
+from cowcheck.smt.cop import premises
 
 # For each obligation, a change to relcop that fails it alone.
 LONE_FAILURES = {
@@ -23,6 +27,46 @@ LONE_FAILURES = {
     "migration_spares_pinned": {"unmap_on_migrate": "true"},
     "precopy_spares_pinned": {"precopy_next": "true"},
 }
+# The same for linux-7.3 with a few features, apart from its known issues.
+LONE_ON_LINUX = {
+    "force_only_unshared": ("permissions", {"force_through": "true"}),
+    "get_may_go_stale": ("get", {"may_go_stale": "false"}),
+    "unsharing_ends": ("pins", {"unshare_on_read_pin": "true"}),
+    "fork_protects": ("pins", {"protect_on_fork": "false"}),
+    "fork_batches_dirty": ("thp mprotect lazyfree", {"batch_on_fork": "true"}),
+    "mprotect_batches_exclusive": ("thp mprotect discard", {"batch_on_mprotect": "same_write"}),
+    "untrack_only_owned": ("tracking", {"writable_on_untrack": "true"}),
+    "numa_only_owned": ("numa", {"writable_on_numa": "true"}),
+    "move_only_owned": ("remap", {"move_on_request": "true"}),
+    "ksm_protects": ("ksm", {"protect_on_ksm": "false"}),
+    "migration_only_owned": ("migration", {"writable_on_migrate": "true"}),
+    "evict_writes_dirty": ("swap", {"write_on_evict": "false"}),
+    "swapin_keeps_lent": ("get swap", {"reuse_on_swapin": "false"}),
+    "swapin_copies_no_lent": ("get swap", {"copy_on_swapin": "true"}),
+    "swapin_batches_exclusive": ("thp swap discard", {"batch_on_swapin": "true"}),
+    "swapoff_marks_unshared": ("swap", {"exclusive_on_swapoff": "true"}),
+    "swapoff_only_owned": ("swap", {"writable_on_swapoff": "true"}),
+    "split_spares_held": ("thp pins", {"split_on_request": "true"}),
+    "split_zeroes_only_zeroes": ("thp", {"zero_on_split": "true"}),
+    "collapse_spares_pinned": ("collapse pins", {"collapse_on_request": "!uffd_wp"}),
+    "drop_only_clean": ("lazyfree", {"drop_on_reclaim": "true"}),
+    "reclaim_batches_writable": ("thp lazyfree discard", {"batch_on_reclaim": "true"}),
+    "upgrade_only_storable": ("permissions", {"may_upgrade": "true"}),
+    "fault_follows_permission": ("permissions", {"writable_on_fault": "true"}),
+    "fork_keeps_permission": ("permissions", {"permit_on_fork": "true"}),
+    "fork_copy_only_permitted": ("permissions pins", {"writable_on_fork": "true"}),
+    "supply_only_storable": ("permissions discard", {"writable_on_supply": "true"}),
+    "collapse_only_permitted": ("permissions collapse", {"writable_on_collapse": "true"}),
+    "track_marks": ("tracking", {"mark_on_track": "false"}),
+    "fault_notifies": ("tracking", {"notify_on_write": "false"}),
+    "swapoff_keeps_mark": ("tracking swap", {"keep_mark_on_swapoff": "false"}),
+    "supply_marks": ("tracking discard", {"mark_on_supply": "false"}),
+    # With no change, these are the known issues themselves.
+    "fork_spares_lent": ("get", {}),
+    "lazyfree_only_own": ("lazyfree pins", {}),
+    "drop_keeps_mark": ("tracking discard", {}),
+    "soft_dirty_closes": ("tracking pins zero mprotect", {}),
+}
 ATOMS = [
     *("exclusive", "ksm", "in_swapcache", "maybe_pinned", "pte_writable", "pte_dirty", "contended", "anon"),
     *("mapcount == 1", "swapcount == 0", "refcount == 1", "refcount <= 2", "refcount == mapcount"),
@@ -30,7 +74,7 @@ ATOMS = [
 
 
 def test_every_obligation_has_its_design():
-    assert set(LONE_FAILURES) == set(cop.prove(variant(), 60).obligations)
+    assert {*LONE_FAILURES, *LONE_ON_LINUX} == set(premises.DEMANDS)
 
 
 @pytest.mark.needs("java")
@@ -40,6 +84,43 @@ def test_without_an_obligation_a_violated_design_would_be_proved(name):
     assert [each for each, met in cop.prove(design, 60).obligations.items() if not met] == [name]
     bounds = SMALLEST | {"pages": 2 if name.startswith("precopy") else 1}
     assert check(design, bounds=bounds, sequel=False).verdict == "violated"
+
+
+@pytest.mark.needs("java")
+@pytest.mark.parametrize(
+    "name", deep_but(["unsharing_ends", "split_spares_held", "drop_only_clean"], LONE_ON_LINUX)
+)
+def test_the_same_goes_for_the_obligations_that_linux_needs(name):
+    features, changes = LONE_ON_LINUX[name]
+    design = variant("linux-7.3", features=features.split(), **changes)
+    proof = cop.prove(design, 60, except_known=bool(changes))
+    assert [each for each, met in proof.obligations.items() if not met] == [name]
+    asked = [PROGRESS] if name == premises.ENDS else []
+    found = check_linux(design, *asked, except_known=bool(changes))
+    assert found.verdict == "violated"
+    assert (found.trace.loop is not None) == (name == premises.ENDS)
+
+
+def check_linux(design, *properties, except_known=True):
+    bounds = SMALLEST | {"pages": 2 if set(design.features) & set(TWO_PAGE_FEATURES) else 1}
+    return check(design, *properties, bounds=bounds, focus=True, sequel=False, except_known=except_known)
+
+
+def random_linux(seed):
+    """linux-7.3 with three features, and a mutant of two of the rules that those can ask."""
+    random = Random(seed)
+    design = variant("linux-7.3", features=random.sample(list(FEATURES), 3))
+    for rule in random.sample([name for name in design.rules if usage.applies(name, design.features)], 2):
+        design = random.choice(mutants.generate(design, [rule])).design
+    return design
+
+
+@pytest.mark.needs("java")
+@pytest.mark.parametrize("count", [12, pytest.param(100, marks=pytest.mark.deep)])
+def test_no_random_change_to_linux_is_both_proved_and_violated(count):
+    proved = [seed for seed in range(count) if cop.prove(random_linux(seed), 60, True).verdict == "proved"]
+    assert count / 10 < len(proved) < count * 4 / 5
+    assert [seed for seed in proved if check_linux(random_linux(seed)).verdict != "holds"] == []
 
 
 def random_design(seed):
@@ -82,6 +163,33 @@ def test_unproved_shows_a_page_in_kernel_words(write):
     assert "with 40 mappings" in result["reason"]
 
 
-def test_what_the_theorem_does_not_cover_is_unproved():
-    assert "the features get, thp, hugetlb" in cop.prove(variant("linux-6.12"), 60).reason
-    assert "no_leak" in cop.prove(replace(variant(), properties=("no_leak",)), 60).reason
+@pytest.mark.parametrize("name", ["linux-6.12", "linux-7.3"])
+def test_linux_is_proved_apart_from_its_known_issues_and_needs_each_left_out(name):
+    design = variant(name)
+    assert answer("prove", name, "--except-known")["proved"] == list(design.properties)
+    for issue in design.known:
+        assert cop.prove(known.only(design, issue), 60, except_known=True).verdict == "unproved"
+
+
+def test_a_property_beyond_the_theorem_hides_neither_a_proof_nor_a_failed_obligation():
+    safe, unsafe = (
+        cop.prove(replace(design, properties=("cop", "no_leak")), 60)
+        for design in (variant(), variant(share_on_fork="true"))
+    )
+    assert (safe.verdict, safe.proved, unsafe.proved) == ("unproved", ["cop"], [])
+    assert "no_leak" in safe.reason
+    assert "no_leak" in unsafe.reason and "fork_spares_pinned fails" in unsafe.reason
+
+
+def test_a_failed_obligation_about_stores_leaves_the_eight_properties_proved():
+    result = cop.prove(variant("linux-7.3", notify_on_write="false"), 60, except_known=True)
+    assert (result.verdict, result.proved) == ("unproved", list(DEFAULT_PROPERTIES))
+
+
+def test_the_truth_in_a_known_issue_is_used_only_where_the_search_reads_it_alike():
+    design = variant(
+        "linux-7.3", features=["get", "mprotect"], writable_on_mprotect="mapcount == 1", writable_gets=False
+    )
+    when = rules.parse("!exclusive || gets > 0", [*TRUTHS, "exclusive"])
+    design = replace(design, known={"x": Issue("", "writable_on_mprotect", True, when)})
+    assert cop.prove(design, 60, except_known=True).obligations["mprotect_only_owned"] is False

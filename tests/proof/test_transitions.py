@@ -1,26 +1,29 @@
 """Coq's step function, extracted to OCaml, against TLC's transitions.
 
-From each state that TLC expands, both must offer the same steps to the same states, show the rules the same
-pages, and find the same properties broken. Coq must also have reached that state by its own steps.
+Each state that TLC expands is read as a state of Coq's. Both must show the rules the same pages there,
+and find the same properties broken. Coq must have every step of TLC's, which is what the theorem needs. With
+the paper's features it has no others.
 """
 
-import json
 import shutil
 import subprocess
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import pytest
+import z3
 from support import deep_but, variant
 
 from cowcheck.core import vocabulary
 from cowcheck.core.model import Design
+from cowcheck.core.rulebook import PAGE_FIELDS
 from cowcheck.core.rung import Layout
 from cowcheck.engines.tla import tlc
-from cowcheck.engines.tla.values import parse
 from cowcheck.smt import cop
 from cowcheck.smt.cop import obligations as o
+from cowcheck.smt.cop import sights
 from cowcheck.smt.cop.translate import number
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.operations import actions
@@ -71,16 +74,62 @@ CURIOUS = variant(
 )
 
 
+FOLIO = ("pins", "get", "mprotect", "swap", "migration", "thp")
+# Each rule with a usual answer gives another, by a field that it alone can read if there is one.
+CONTRARY = variant(
+    "linux-7.3",
+    may_upgrade="exclusive || !soft_clean",
+    protect_on_fork="!pte_dirty || file",
+    protect_on_ksm="pte_writable",
+    writable_on_migrate="exclusive",
+    write_on_evict="page_dirty && !large",
+    copy_on_swapin="write_fault && !exclusive",
+    exclusive_on_swapoff="!exclusive",
+    writable_on_swapoff="exclusive",
+    zero_on_split="all_zero || !exclusive",
+    batch_on_fork="same_write",
+    batch_on_mprotect="same_dirty",
+    batch_on_swapin="true",
+    batch_on_reclaim="same_exclusive",
+    allow_write_fault="may_write != forced",
+    writable_on_fault="!forced",
+    permit_on_fork="!may_write || anon",
+    writable_on_fork="!may_write",
+    force_through="!exclusive",
+    mark_on_supply="!may_write",
+    writable_on_supply="uffd_wp",
+    drop_on_reclaim="!page_dirty || contended",
+    mark_on_track="anon",
+    notify_on_write="!exclusive",
+    keep_mark_on_drop="!file",
+    keep_mark_on_swapoff="exclusive",
+    move_on_request="!exclusive || anon",
+    writable_on_move="!exclusive",
+    writable_on_collapse="!exclusive",
+)
+
+
 @dataclass(frozen=True)
 class Case:
     design: Design
     layout: Layout
     # TLC expands the states that are fewer steps than this from the start.
     depth: int = UNLIMITED
-    # Whether to go on from states in which a page holds 1.
+    # Whether to go on from states in which a page holds a second value.
     contents: bool = True
+    # If there are any, TLC takes this many random runs in place of a search.
+    runs: int = 0
+
+    @property
+    def is_exact(self):
+        return set(self.design.features) <= set(o.FEATURES)
+
+    @property
+    def constants(self):
+        return translate.constants(self.design, self.layout, self.design.features, int(not self.is_exact))
 
 
+TWO_PAGES = Layout(2, 2, 1, spare_frames=2)
 QUICK = {
     "relcop": Case(variant(), Layout(2, 1, 1), depth=5, contents=False),
     "liberal": Case(LIBERAL, Layout(2, 1, 1), depth=4),
@@ -88,6 +137,8 @@ QUICK = {
     "reckless": Case(replace(RECKLESS, features=("pins",)), Layout(2, 1, 2), depth=4),
     "curious": Case(CURIOUS, Layout(2, 1, 1), depth=4),
     "no-features": Case(variant(features=()), Layout(3, 1, 1)),
+    "large-folio": Case(variant("linux-7.3", features=FOLIO), TWO_PAGES, depth=6, runs=30),
+    "linux": Case(variant("linux-7.3"), TWO_PAGES, depth=16, runs=15),
 }
 DEEP = {
     "curious-two-pages": Case(CURIOUS, Layout(2, 2, 1, spare_frames=3), depth=2),
@@ -96,29 +147,68 @@ DEEP = {
     "liberal-in-full": Case(LIBERAL, Layout(2, 1, 1)),
     "relcop-three-processes": Case(variant(), Layout(3, 1, 1), contents=False),
     "liberal-two-pages-deeper": Case(LIBERAL, Layout(2, 2, 1), depth=3),
+    "large-folio-search": Case(variant("linux-7.3", features=FOLIO), TWO_PAGES, depth=3, contents=False),
+    "folio-runs": Case(
+        variant("linux-7.3", features=(*FOLIO, "discard", "lazyfree")), TWO_PAGES, 8, runs=120
+    ),
+    "contrary": Case(CONTRARY, TWO_PAGES, depth=12, runs=60),
+    "contrary-folio": Case(
+        replace(CONTRARY, features=("mprotect", "swap", "thp", "lazyfree")), TWO_PAGES, 8, runs=100
+    ),
+    "linux-5.10": Case(variant("linux-5.10"), TWO_PAGES, depth=16, runs=30),
+    "linux-one-page": Case(variant("linux-7.3"), Layout(3, 1, 2), depth=30, runs=40),
 }
-# Coq runs these where TLC has run the case "relcop".
+# Coq runs these where TLC has run the case that is named first.
 DRIFTED = {
-    "forgetful": replace(QUICK["relcop"], design=variant(swap_keeps_exclusive=False)),
-    "never-merges": replace(QUICK["relcop"], design=variant(merge_on_ksm="false")),
-    "bolder": replace(QUICK["relcop"], design=variant(writable_on_mprotect="exclusive || contended")),
+    "forgetful": ("relcop", variant(swap_keeps_exclusive=False)),
+    "never-merges": ("relcop", variant(merge_on_ksm="false")),
+    "bolder": ("relcop", variant(writable_on_mprotect="exclusive || contended")),
+    "never-splits": ("large-folio", variant("linux-7.3", features=FOLIO, split_on_request="false")),
 }
-CASES = QUICK | DEEP | DRIFTED
+CASES = QUICK | DEEP | {name: replace(QUICK[base], design=design) for name, (base, design) in DRIFTED.items()}
+
+# The theorem holds whatever the others say, and the last three only where TLC or Coq works them out.
+_UNKNOWN = ("hinted", "partly_mapped", "entirely_mapped", "tail", "head_exclusive")
+_SOMETIMES = {"head_mapcount": "small", "most_entries": "small", "page_dirty": "tracked"}
+FIELDS = [name for name in (*PAGE_FIELDS, *vocabulary.TRUTHS[:4]) if name not in _UNKNOWN]
+
+
+def shown_by_tlc():
+    tests = {"small": "~page.large", "tracked": "TracksPageDirt", None: "TRUE"}
+    cells = []
+    for name in FIELDS:
+        field = f"{'truth' if name in vocabulary.TRUTHS else 'page'}.{name}"
+        value = field if name in vocabulary.NUMERIC_FIELDS else f"Bit({field})"
+        cells.append(f"IF {tests[_SOMETIMES.get(name)]} THEN {value} ELSE 0")
+    return f"Cells(page, truth) == <<{', '.join(cells)}>>"
+
+
+def shown_by_coq():
+    page = sights.seen("reuse_on_write")
+    tests = {"small": z3.Not(page["large"]), "tracked": z3.Bool("tracked"), None: z3.BoolVal(True)}
+    cells = (z3.If(tests[_SOMETIMES.get(name)], number(page[name]), 0) for name in FIELDS)
+    return "; ".join(
+        gallina.term(cell, gallina.FROM_SIGHT | {"tracked": "tracks_dirt tracks"}) for cell in cells
+    )
+
+
+def coq_case(name, case):
+    layout, constants = case.layout, case.constants
+    tracks = " ".join(
+        str(constants[each]).lower() for each in ("TracksPteDirt", "TracksPageDirt", "Strangers")
+    )
+    sizes = f"Layout {layout.procs} {layout.pages} {layout.refs}"
+    return f'("{name}", ({sizes}, {gallina.design(case.design)}, Tracking {tracks}, {constants["Content"]}))'
 
 
 @pytest.fixture(scope="module")
 def explorer(tmp_path_factory):
     folder = tmp_path_factory.mktemp("explorer")
-    cases = "; ".join(
-        f'("{name}", (Layout {case.layout.procs} {case.layout.pages} {case.layout.refs}, {case.layout.pool}, '
-        f"{gallina.design(case.design)}))"
-        for name, case in CASES.items()
-    )
-    fields = "; ".join(gallina.term(number(field), gallina.FROM_SIGHT) for field in gallina.PAGE.values())
     text = f"""{(HERE / "Explore.v").read_text()}
-        Definition cases := [{cases}].
-        Definition fields (p : sight) := [{fields}]%Z.
-        Extraction "model.ml" cases fields boot step actions noises free_frames rows broken sights."""
+        Definition cases := [{"; ".join(coq_case(*each) for each in CASES.items())}].
+        Definition fields tracks (p : sight) := [{shown_by_coq()}]%Z.
+        Extraction "model.ml" cases fields boot step actions beginnings rows state_of broken sights
+          rumour_values quantity_values."""
     done = gallina.compile_in(folder, text, "cop.Properties")
     assert done.code == 0, done.output
     shutil.copy(HERE / "explore.ml", folder)
@@ -130,69 +220,54 @@ def explorer(tmp_path_factory):
 
 
 @cache
-def compact(rows):
-    return json.dumps(parse(rows), separators=(",", ":"))
-
-
-@cache
 def by_tlc(name):
-    """Each state that TLC expands, in order, with its broken properties, its pages and its steps."""
+    """What Transitions.tla prints: each state that TLC expands, and then its steps."""
     case = CASES[name]
     design, module = case.design, plan.module_name(case.design)
-    values = translate.constants(design, case.layout, design.features) | {
+    values = case.constants | {
         "Transients": {0, 1, 1024} if design.options["transient_refs"] else {0},
         "Checked": set(vocabulary.DEFAULT_PROPERTIES),
         "Depth": case.depth,
     }
-    settings = ["INIT Init", "NEXT PrintedNext", "VIEW Nameless", "INVARIANT EnoughFrames"]
-    settings += ["CONSTRAINT Shallow", *([] if case.contents else ["CONSTRAINT OneValue"])]
+    search = ["NEXT PrintedNext", "VIEW Nameless", "CONSTRAINT PrintedStep", "CONSTRAINT Shallow"]
+    search += [] if case.contents else ["CONSTRAINT OneValue"]
+    settings = ["INIT Init", "INVARIANT EnoughFrames", *(["NEXT PrintedRun"] if case.runs else search)]
+    overrides = {"Noises": "PlainNoises", "Shown": "Cells"} | ({} if case.is_exact else {"Pick": "Lowest"})
     files = {
-        **translate.module(module, "Reductions", []),
-        **translate.module(module, "Transitions", translate.rule_definitions(design)),
+        **translate.module(module, "Focus", []),
+        **translate.module(module, "Transitions", [*translate.rule_definitions(design), shown_by_tlc()]),
         "Transitions.tla": (HERE / "Transitions.tla").read_text(),
-        f"{module}.cfg": translate.config(
-            design, values, {"EveryNoise": "FewNoises", "Noises": "PlainNoises"}, settings
-        ),
+        f"{module}.cfg": translate.config(design, values, overrides, settings),
     }
-    outcome = tlc.run(files, module, timeout=gallina.TIMEOUT, brief=name in QUICK)
+    flags = ["-simulate", f"num={case.runs}", "-depth", str(case.depth), "-seed", "1"] if case.runs else []
+    outcome = tlc.run(files, module, timeout=gallina.TIMEOUT, brief=name in QUICK, flags=flags)
     assert outcome.finished, outcome.failure or outcome.violated
-    states = {}
-    for printed in outcome.printed:
-        if isinstance(printed, dict):
-            pages = {(m, *(int(page[field]) for field in gallina.PAGE)) for m, page in printed["pages"]}
-            steps = set()
-            states[compact(printed["state"])] = {
-                "broken": {*printed["broken"]},
-                "pages": pages,
-                "steps": steps,
-            }
-        else:
-            steps.add((*printed[:2], compact(printed[2])))
-    assert len(states) == outcome.states
-    return states
+    return outcome.printed
 
 
-def differences(explorer, name, states):
-    """For each side, what it alone says about some state."""
-    output = subprocess.check_output([explorer, name], input="\n".join(states), text=True, timeout=1800)
-    only = {"TLC": [], "Coq": []}
-    for (state, theirs), line in zip(states.items(), output.splitlines(), strict=True):
-        if (ours := json.loads(line)) is None:
-            only["TLC"].append(("reaches", state))
-            continue
-        for aspect, by_tla in theirs.items():
-            by_coq = {tuple(item) if isinstance(item, list) else item for item in ours[aspect]}
-            only["TLC"] += [(aspect, state, item) for item in by_tla - by_coq]
-            only["Coq"] += [(aspect, state, item) for item in by_coq - by_tla]
+def differences(explorer, name, printed):
+    """For each side and each kind of step, what that side alone has."""
+    lines = (
+        "\t".join(" ".join(part) if isinstance(part, list) else str(part) for part in line)
+        for line in printed
+    )
+    output = subprocess.check_output([explorer, name], input="\n".join(lines), text=True, timeout=1800)
+    only = defaultdict(list)
+    for line in output.splitlines():
+        side, what, *details = line.split("\t")
+        only[side, what].append(details)
     return only
 
 
 @pytest.mark.parametrize("name", deep_but(QUICK, QUICK | DEEP))
 def test_coq_and_tlc_agree(explorer, name):
-    states = by_tlc(name)
-    print(f"{name}: {len(states)} states, {sum(len(state['steps']) for state in states.values())} steps")
-    only = differences(explorer, name, states)
-    assert {side: found[:3] for side, found in only.items()} == {"TLC": [], "Coq": []}
+    printed = by_tlc(name)
+    states = sum(line[0] == "state" for line in printed)
+    print(f"{name}: {states} states, {len(printed) - states} steps")
+    only = differences(explorer, name, printed)
+    wrong = {key: found[0] for key, found in only.items() if key[0] == "TLC" or CASES[name].is_exact}
+    assert states > 10
+    assert wrong == {}
 
 
 @pytest.mark.parametrize(
@@ -205,21 +280,24 @@ def test_coq_and_tlc_agree(explorer, name):
 )
 def test_drift_is_caught_in_either_direction(explorer, name, sides, operation):
     only = differences(explorer, name, by_tlc("relcop"))
-    steps = {(side, found[2][0]) for side in only for found in only[side] if found[0] == "steps"}
-    assert {side for side, differing in steps if differing == operation} >= sides
-    assert {differing for _, differing in steps} == {operation}
+    assert {side for side, _ in only} >= sides
+    assert {differing for _, differing in only} == {operation}
+
+
+def test_drift_on_a_large_folio_is_caught(explorer):
+    assert ("TLC", "split_folio") in differences(explorer, "never-splits", by_tlc("large-folio"))
 
 
 def test_the_comparison_meets_every_operation():
-    operations = {step[0] for state in by_tlc("relcop").values() for step in state["steps"]}
-    assert operations == set(actions(o.FEATURES))
+    met = {line[0] for name in ("relcop", "large-folio", "linux") for line in by_tlc(name)}
+    assert met == {"state", *actions(vocabulary.FEATURES)}
 
 
 def test_the_comparison_meets_every_property_broken():
-    broken = set().union(*(state["broken"] for state in by_tlc("reckless").values()))
+    broken = {name for line in by_tlc("reckless") if line[0] == "state" for name in line[2]}
     assert broken == set(vocabulary.DEFAULT_PROPERTIES)
 
 
 def test_the_liberal_design_is_one_that_the_theorem_covers():
     assert cop.prove(LIBERAL, 60).verdict == "proved"
-    assert not any(state["broken"] for state in by_tlc("liberal").values())
+    assert not any(line[2] for line in by_tlc("liberal") if line[0] == "state")

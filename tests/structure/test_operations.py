@@ -8,11 +8,11 @@ import pytest
 from support import ROOT, TIMEOUT, answer, replace_once, variant
 
 from cowcheck.core.rung import Layout, Rung
-from cowcheck.core.vocabulary import TWO_PAGE_FEATURES
+from cowcheck.core.vocabulary import FEATURES, TWO_PAGE_FEATURES
 from cowcheck.engines.tla import tlc
 from cowcheck.host.paths import KERNEL, SPECS
 from cowcheck.systems.cow import operations, scenario
-from cowcheck.systems.cow.operations import FEATURES, OPERATIONS, Runner
+from cowcheck.systems.cow.operations import OPERATIONS, Runner
 from cowcheck.systems.cow.search import plan, slices
 
 

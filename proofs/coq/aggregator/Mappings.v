@@ -81,6 +81,26 @@ Proof.
   pose proof (held_by_le id m). lia.
 Qed.
 
+(** From any history, a kernel can go on to any legal mappings: it unmaps those that go, and maps those that come. *)
+Lemma history_goes_on n k events before wanted :
+  history n k events before -> legal n k wanted ->
+  exists more after, history n k (events ++ more) after /\ Permutation after wanted.
+Proof.
+  intros Hbefore Hwanted. assert (0 <= n) by (pose proof (proj2 Hwanted 0); unfold held_by in *; lia).
+  assert (exists more, history n k (events ++ more) []) as [gone Hempty].
+  { revert events Hbefore.
+    induction before as [|id rest IH]; intros events Hbefore; [exists []; now rewrite app_nil_r|].
+    destruct (history_legal _ _ _ _ H Hbefore) as [Hid%Forall_inv _].
+    destruct (IH _ (history_unmap _ _ _ _ rest id 1 Hbefore Hid (Permutation_refl _))) as [more ?].
+    eexists. rewrite app_assoc. eassumption. }
+  enough (exists more, history n k (events ++ more) wanted) as [more ?] by now exists more, wanted.
+  induction wanted as [|id rest IH]; [eauto|].
+  destruct IH as [more Hrest]; [now apply (legal_unmap _ _ _ _ id 1 Hwanted)|].
+  exists (more ++ [Map id 1]). rewrite app_assoc. destruct Hwanted as [Hid%Forall_inv Hheld].
+  apply (history_map _ _ _ _ id 1 Hrest Hid). specialize (Hheld id).
+  change (id :: rest) with (repeat id 1 ++ rest) in Hheld. now rewrite held_by_batch, Z.eqb_refl in Hheld.
+Qed.
+
 Lemma legal_pigeonhole n k m asker : legal n k m -> all_belong_to asker m -> how_many m <= n.
 Proof.
   intros [_ Hheld] Hm%Forall_eq_repeat. specialize (Hheld asker). unfold held_by in Hheld.

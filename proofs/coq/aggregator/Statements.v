@@ -1,6 +1,6 @@
 (** The theorems about the aggregator and its C, each after the definitions that give it its meaning. *)
 From Cowcheck Require Import Options.
-From Cowcheck.aggregator Require Import Folio Figure1 Paper Fields Words Bits Compact.
+From Cowcheck.aggregator Require Import Folio Figure1 Paper Fields Words Bits Compact TwoSlots.
 From Cowcheck.aggregator.c Require Import Language Programs Caller Contracts Correct Torn.
 Local Open Scope Z_scope.
 
@@ -30,6 +30,13 @@ Check compact_exclusive. Print Assumptions compact_exclusive.
 Check compact_84_bits. Print Assumptions compact_84_bits.
 Check compact_69_bits. Print Assumptions compact_69_bits.
 Check compact_sum_alone_fails. Print Assumptions compact_sum_alone_fails.
+
+(** * The scheme that Linux shipped *)
+Print slot. Print slots. Print belongs. Print plus. Print slots_add. Print slots_remove. Print two_slots.
+Print has_two_owners. Print stays_with_two.
+Check two_slots_never_wrongly_exclusive. Print Assumptions two_slots_never_wrongly_exclusive.
+Check two_slots_exact_for_two. Print Assumptions two_slots_exact_for_two.
+Check two_slots_overcautious_with_three. Print Assumptions two_slots_overcautious_with_three.
 
 (** * The C. The programs themselves are frozen as kernel/generated/. *)
 Print array. Print operator. Print expr. Print condition. Print statement. Print library. Print u64.

@@ -3,54 +3,153 @@ From Cowcheck Require Import Options.
 From Cowcheck Require Export cop.Memory.
 Local Open Scope Z_scope.
 
+(** Those of a design file, but for the five whose answers only choose among steps that the mechanism here
+    can always take. Fork does not happen if [wait_on_fork] says yes for a swap or migration entry, which
+    is how a known issue leaves those runs out. *)
 Inductive rule :=
-  | reuse_on_write | reuse_on_swapin | unshare_on_read_pin | break_cow_on_read | share_on_fork
-  | merge_on_ksm | unmap_on_swap | unmap_on_migrate | writable_on_mprotect | precopy_next | may_go_stale
-  | free_slot_on_swapin | copy_on_swapin.
+  | reuse_on_write | reuse_on_swapin | unshare_on_read_pin | unshare_on_read_get | break_cow_on_read
+  | share_on_fork | wait_on_fork | protect_on_fork | permit_on_fork | writable_on_fork | batch_on_fork
+  | merge_on_ksm | protect_on_ksm | unmap_on_migrate | writable_on_migrate | precopy_next | may_go_stale
+  | unmap_on_swap | write_on_evict | free_slot_on_swapin | copy_on_swapin | batch_on_swapin
+  | exclusive_on_swapoff | writable_on_swapoff | keep_mark_on_swapoff
+  | may_upgrade | writable_on_mprotect | batch_on_mprotect | writable_on_untrack | writable_on_numa
+  | allow_write_fault | writable_on_fault | force_through | mark_on_supply | writable_on_supply
+  | split_on_request | zero_on_split | collapse_on_request | writable_on_collapse
+  | free_on_lazyfree | drop_on_reclaim | batch_on_reclaim | move_on_request | writable_on_move
+  | mark_on_track | notify_on_write | keep_mark_on_drop | clear_soft_dirty.
 
 (** The features and the options. *)
 Inductive switch :=
   | with_pins | with_mprotect | with_merging | with_swap | with_migration | with_zero | with_file
-  | transient_refs | lock_contention | false_pins
-  | swap_keeps_exclusive | writable_on_read_swapin | precopy_installs.
+  | with_get | with_thp | with_hugetlb | with_permissions | with_discard | with_lazyfree | with_remap
+  | with_tracking | with_collapse | with_numa
+  | transient_refs | lock_contention | false_pins | writable_gets
+  | swap_keeps_exclusive | writable_on_read_swapin | precopy_installs | pmd_split_keeps_dirty
+  | huge_zero_stays_huge | mprotect_pools_dirty | hugetlb_fork_keeps_mark | unmerge_by_write.
 
-(** The truth about the page under a present entry. *)
-Record facts := Facts {
-  exclusive : bool; anon : bool; ksm : bool; in_swapcache : bool; pte_writable : bool; one_mm : bool;
-  mapcount : Z; swapcount : Z; pins : Z }.
+(** The truth about an entry and its page. *)
+Inductive fact :=
+  | exclusive | anon | ksm | was_ksm | in_swapcache | page_dirty | lazyfree | large | one_mm
+  | present | absent | pte_writable | pte_dirty | pmd | uffd_wp | soft_dirty | soft_clean
+  | hugetlb | may_write | shared | file
+  | alone | pinned | lent.
+Inductive count :=
+  | mapcount | swapcount | folio_mapcount | own_mapcount | folio_pages | folio_pins | folio_gets
+  | pins | gets | write_gets | foreign_gets.
+Record facts := Facts { is_so :> fact → bool; number : count → Z }.
 
-(** Noise comes and goes between steps, so it is chosen afresh each time that a rule is asked. *)
-Record noise := Noise { transient : Z; contended : bool; false_pin : bool; clean : bool }.
-Definition quiet := Noise 0 false false false.
+(** Noise comes and goes, so it is chosen afresh each time that a rule is asked. The fields of a rule on
+    which safety does not depend are noise as well: the theorem holds whatever they say. *)
+Inductive rumour :=
+  | contended | false_pin | false_share | stranger | has_pinned
+  | read_back | hinted | partly_mapped | entirely_mapped | tail | head_exclusive.
+Inductive quantity := transient | head_mapcount | most_entries.
+Record noise := Noise { is_heard :> rumour → bool; amount : quantity → Z }.
 
-Record sight := Sight { truth :> facts; heard :> noise; write_fault : bool; write : bool; longterm : bool }.
+Definition calmed (n : noise) :=
+  Noise (λ r, match r with contended | false_pin | false_share | stranger => false | _ => n r end)
+        (λ q, match q with transient => 0 | _ => amount n q end).
 
-Definition refcount (p : sight) := mapcount p + Z.b2z (in_swapcache p) + 1024 * pins p + transient p.
-Definition maybe_pinned (p : sight) := (pins p >? 0) || false_pin p || (transient p >=? 1024).
+(** Why the rule is asked. Some rules see [shown] in place of one fact, as it is about to be. *)
+Inductive occasion :=
+  | write_fault | forced | get | write | longterm | all_zero | same_write | same_dirty | same_exclusive | shown.
+Scheme Boolean Equality for occasion.
 
-(** A rule is any function at all. One from a design file reads neither [pins] nor the noise directly. *)
+Definition plainly (_ : occasion) := false.
+Definition and_also o v (why : occasion → bool) := λ x, if occasion_beq x o then v else why x.
+Definition because o v := and_also o v plainly.
+
+Record sight := Sight { truth : facts; heard : noise; why : occasion → bool }.
+
+(** A rule is any function at all. *)
 Class design := Design { answer : rule → sight → bool; on : switch → bool }.
 
 Definition allowed `{design} (n : noise) :=
-  (transient n >=? 0)
-  && ((transient n >? 0) ==> on transient_refs)
-  && (contended n ==> on lock_contention)
-  && (false_pin n ==> on false_pins).
+  (amount n transient >=? 0)
+  && ((amount n transient >? 0) ==> on transient_refs)
+  && (n contended ==> on lock_contention)
+  && (n false_pin ==> on false_pins).
 
-Definition inspect `{layout} (k : memory) (m : mapping) (e : entry) : facts :=
-  let p := pages k (target e) in
-  let maps := entries_on k (target e) (of_kind Present) in
-  let swaps := entries_on k (target e) (of_kind SwapEntry) in
-  {| exclusive := is_exclusive p;
-     anon := is_anon (target e);
-     ksm := is_ksm p;
-     in_swapcache := negb (slot p == NoSlot);
-     pte_writable := writable e;
-     one_mm := forallb (λ n, proc_of n == proc_of m) maps;
-     mapcount := Z.of_nat (length maps);
-     swapcount := if slot p == NoSlot then 0 else Z.of_nat (length swaps);
-     pins := Z.of_nat (length (refs_on k (target e))) |}.
+Section inspect.
+  Context `{layout} (s : state) (m : mapping) (e : entry).
+  Notation f := (target e).
 
-(** At swap-in, [exclusive] is the entry's bit. *)
-Definition showing_exclusive b t :=
-  Facts b (anon t) (ksm t) (in_swapcache t) (pte_writable t) (one_mm t) (mapcount t) (swapcount t) (pins t).
+  (** The frames of the folio. An entry that is absent, or on disk, has none. *)
+  Definition near f' := negb (is_absent (kind e) || has s f OnDisk) && same_folio s f f'.
+
+  Definition folio_maps := such s (λ _ e', is_present (kind e') && near (target e')).
+  Definition page_maps f' := such s (λ _ e', is_present (kind e') && (target e' == f')).
+
+  (** A huge entry counts once. *)
+  Definition unit_of n := if has s f Large && holds s (with_bit Huge) n then At (proc_of n) 0 else n.
+  Definition units := remove_dups (unit_of <$> folio_maps).
+  Definition is_own n := proc_of n == proc_of m.
+
+  Definition swap_entries := such s (λ _ e', is_swap (kind e') && near (target e')).
+  Definition refs_in_folio (test : nat → reference → bool) := count_refs (ref s) (λ r x, near (held x) && test r x).
+
+  (** Known issues speak of the references on the page, or on all the pages under a huge entry. *)
+  Definition in_span x := any s (λ n e', span s m e n e' && (target e' == held x)).
+  Definition is_foreign r :=
+    negb (any s (λ n e', span s m e n e' && (copy (eager s (Mapping n)) == copy (eager s (Ref r))))).
+
+  Definition count_at (what : count) : Z :=
+    match what with
+    | mapcount => Z.of_nat (if has s f Large
+                            then if e Huge
+                                 then list_max ((λ n, from_option (length ∘ page_maps ∘ target) O (pte s n)) <$>
+                                     folio_maps)
+                                 else length (page_maps f)
+                            else length units)
+    | swapcount => Z.of_nat (length swap_entries)
+    | folio_mapcount => Z.of_nat (length units)
+    | own_mapcount => Z.of_nat (length (List.filter is_own units))
+    | folio_pages => if has s f Large then Z.of_nat (length (extent_of f)) else 1
+    | folio_pins => refs_in_folio (λ _ x, is_pin x)
+    | folio_gets => refs_in_folio (λ _ x, negb (is_pin x))
+    | pins => refs_in_folio (λ _ x, is_pin x && in_span x)
+    | gets => refs_in_folio (λ _ x, negb (is_pin x) && in_span x)
+    | write_gets => refs_in_folio (λ _ x, negb (is_pin x) && in_span x && writes x)
+    | foreign_gets => refs_in_folio (λ r x, negb (is_pin x) && in_span x && is_foreign r)
+    end.
+
+  Definition fact_at (what : fact) : bool :=
+    match what with
+    | exclusive => has s f Exclusive
+    | anon => is_anon f
+    | ksm => has s f Ksm
+    | was_ksm => has s f WasKsm
+    | in_swapcache => has s f Slot && negb (has s f OnDisk) || (count_at swapcount >? 0)
+    | page_dirty => any s (λ _ e', near (target e') && has s (target e') PageDirty)
+    | lazyfree => has s f Lazyfree
+    | large => has s f Large
+    | one_mm => forallb is_own folio_maps
+    | present => is_present (kind e)
+    | absent => is_absent (kind e)
+    | pte_writable => e Writable
+    | pte_dirty => e Dirty
+    | pmd => e Huge
+    | uffd_wp => e Marked
+    | soft_dirty => negb (e SoftClean)
+    | soft_clean => is_soft_clean e
+    | hugetlb => e Hugetlb
+    | may_write => e MayWrite
+    | shared => is_shared e
+    | file => is_file (backing e)
+    | alone => is_alone s m f
+    | pinned => is_pinned s f
+    | lent => is_lent s f
+    end.
+
+  Definition inspect := Facts fact_at count_at.
+End inspect.
+
+(** What a step leaves open besides the noise: state of the kernel's that the theorem does without. *)
+Inductive choice :=
+  | Skipped | Wiped | Apart | Batched | Spared | PutBack | Unmerged | Soiled | SoftSoiled | SoftEnded | PageSoiled
+    | Reclaimable.
+
+Class chance := Chance { noise_at : rule → mapping → noise; coin : choice → mapping → bool }.
+
+Definition ask `{layout, design, chance} r why s : selection :=
+  λ m e, answer r (Sight (inspect s m e) (noise_at r m) why).

@@ -5,13 +5,13 @@ import click
 
 from cowcheck.commands import common, kernels
 from cowcheck.core.errors import BadInput, Location, warn
+from cowcheck.core.vocabulary import FEATURES
 from cowcheck.host import outfile
 from cowcheck.linux import accounting
 from cowcheck.linux.conform import generate, shrink
 from cowcheck.linux.conform.replay import Replay, borrowed_design, design_for, replay
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow import scenario
-from cowcheck.systems.cow.operations import FEATURES
 from cowcheck.systems.cow.playing.play import validate
 from cowcheck.views import json, terminal
 

@@ -48,6 +48,8 @@ class Issue:
     rule: str
     answer: bool
     when: Rule
+    # The text of a scenario that takes such a step, if the authors have given one.
+    example: str = ""
 
     def __str__(self) -> str:
         return f"{self.rule} says {'yes' if self.answer else 'no'} where {self.when}"

@@ -167,6 +167,8 @@ _TRACKING = {
         (*_CALM, "forced"), any_entry=True),
     "keep_mark_on_drop": _usual(
         "keep the mark of an entry whose page is thrown away", "true", "tracking", ("anon",), any_entry=True),
+    "keep_mark_on_swapoff": _usual(
+        "keep the mark of an entry that swapoff maps", "true", "tracking", ("swapcache",)),
     "writable_on_untrack": _asked(
         "map the page writable when its tracking ends", "exclusive", "tracking",
         (*_SMALL, "hugetlb", "large")),

@@ -16,6 +16,26 @@ NUMERIC_FIELDS = (
 # What a pin adds to a small page's refcount.
 PIN_BIAS = 1024
 
+FEATURES = {
+    "pins": "pins (FOLL_PIN): read-only and writable, short and long term",
+    "get": "plain references (FOLL_GET)",
+    "mprotect": "mprotect, and the kernel clearing the write bit",
+    "ksm": "kernel samepage merging",
+    "swap": "reclaim and the swap cache",
+    "migration": "page migration",
+    "zero": "the zero page",
+    "file": "file pages, in private and shared mappings",
+    "thp": "a large folio, mapped by a PMD or by PTEs",
+    "hugetlb": "hugetlb pages",
+    "permissions": "mprotect that lasts, on shared mappings too, and forced writes",
+    "discard": "MADV_DONTNEED, and the advice that keeps a page from a child",
+    "lazyfree": "MADV_FREE, and reclaim dropping the page",
+    "remap": "mremap and UFFDIO_MOVE",
+    "tracking": "userfaultfd's write protection, and soft-dirty bits",
+    "collapse": "collapsing small pages into a huge one",
+    "numa": "NUMA hinting entries and their faults",
+}
+
 # The rules that are asked only with a feature.
 RULE_FEATURES = {name: rule.feature for name, rule in RULES.items() if rule.feature}
 
@@ -52,6 +72,7 @@ OPTIONS = {
     ),
     "mprotect_pools_dirty": Option(False, "mprotect gives a run of a folio's PTEs the dirty bit of any"),
     "migration_soft_dirties": Option(False, "a dirty PTE comes back from migration or a split as soft-dirty"),
+    "hugetlb_fork_keeps_mark": Option(False, "a child's entry for a hugetlb page keeps userfaultfd's mark"),
     "hint_saves_write": Option(False, "a NUMA hinting entry remembers its write bit"),
     "gup_follows_hints": Option(False, "a reference is taken through a hinting entry, with no fault"),
     "unmerge_by_write": Option(False, "mremap unmerges a KSM page by a write fault, not an unshare fault"),
@@ -72,6 +93,7 @@ OPTION_FEATURES = {
     "huge_zero_stays_huge": "thp",
     "mprotect_pools_dirty": "thp",
     "migration_soft_dirties": "tracking",
+    "hugetlb_fork_keeps_mark": "tracking",
     "hint_saves_write": "numa",
     "gup_follows_hints": "numa",
     "unmerge_by_write": "remap",
@@ -88,10 +110,12 @@ PROPERTY_FEATURES = {
     "no_denied_store": "permissions",
     "no_unnoticed_store": "tracking",
 }
+PROGRESS = "no_endless_unshare"
 WITNESSES = ("shared", "copied", "reused", "pinned", "merged", "swapped", "migrated")
 # The properties of a step, not of a state.
 EVENTS = (
-    *PROPERTY_FEATURES, "no_ignored_advice", "no_needless_copy", *(f"never_{event}" for event in WITNESSES)
+    *PROPERTY_FEATURES, PROGRESS, "no_ignored_advice", "no_needless_copy",
+    *(f"never_{event}" for event in WITNESSES),
 )  # fmt: skip
 PROPERTIES = {
     "inv1": "a page with a writable private mapping has no other private mapping",
@@ -109,5 +133,6 @@ PROPERTIES = {
     "no_forbidden_store": "a store that the mapping forbids never succeeds",
     "no_denied_store": "a store that the mapping permits always can succeed",
     "no_unnoticed_store": "no store through a tracked mapping goes unnoticed",
+    PROGRESS: "a read-only reference never takes the same unshare fault for ever",
     "no_ignored_advice": "mremap unmerges its page, and MADV_FREE does not pass over an unshared folio",
 }

@@ -8,9 +8,11 @@ from functools import cached_property
 from cowcheck.core.errors import BadInput, NoAnswer
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Verdict
+from cowcheck.core.vocabulary import PROGRESS
 from cowcheck.questions import verify
 from cowcheck.questions.sides import Sides
 from cowcheck.questions.survey import Survey
+from cowcheck.smt.cop import prover
 from cowcheck.systems import registry
 from cowcheck.systems.cow import demands
 from cowcheck.systems.cow.playing import cost
@@ -166,7 +168,7 @@ def compare(
     # Dropping a property from the list must not hide that it broke.
     # Nor must dropping or rewording an invariant.
     first, second = (replace(side, invariants={**new.invariants, **old.invariants}) for side in (old, new))
-    listed = (*old.properties, *new.properties)
+    listed = (*old.properties, *new.properties, *([PROGRESS] if _may_loop(new, request) else []))
     shared = [name for name in listed if _has(first, name) and _has(second, name)]
     if not (request.properties or shared):
         raise BadInput(f"{old.name} and {new.name} list no property that both have")
@@ -184,6 +186,11 @@ def compare(
         return diff
     anew = sides.runs_that_old_lacks({name: after.results[name] for name in diff.still_violated})
     return replace(diff, new=replace(after, results=after.results | anew), broken_anew=list(anew))
+
+
+def _may_loop(design: Design, request: Request) -> bool:
+    """No design lists progress among its properties, so it is searched for only if its obligation fails."""
+    return design.model == "cow" and request.engine in (None, "tlc") and not prover.unsharing_ends(design)
 
 
 def _has(design: Design, name: str) -> bool:

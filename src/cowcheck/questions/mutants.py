@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Verdict
 from cowcheck.core.rules import Apply, Expr, Rule, unparse
-from cowcheck.core.vocabulary import RULE_FEATURES
+from cowcheck.core.vocabulary import PROGRESS, RULE_FEATURES
 from cowcheck.questions import verify
+from cowcheck.questions.survey import proof_of
+from cowcheck.smt.cop import premises
 from cowcheck.systems import registry
 
 # The neighbours of each comparison: those that differ from it in one of less, equal and greater.
@@ -99,8 +101,12 @@ def generate(design: Design, targets: Collection[str] = ()) -> list[Mutant]:
 
 
 def judge(design: Design, request: Request, use_cache: bool) -> Result:
-    """A proof where there is one, and otherwise a search."""
+    """A proof where there is one, and a search for the properties that it leaves."""
     request = verify.validated(design, request)
-    asked = replace(design, properties=request.properties)
-    proof = verify.prove(asked, request.timeout, use_cache, request.except_known)
-    return proof if proof.verdict == Verdict.PROVED else verify.check(design, request, use_cache)
+    proof = proof_of(design, request, use_cache)
+    if proof.verdict == Verdict.PROVED:
+        return proof
+    left = tuple(name for name in request.properties if name not in proof.proved)
+    if proof.obligations.get(premises.ENDS) is False:
+        left += (PROGRESS,)
+    return replace(verify.check(design, replace(request, properties=left), use_cache), proved=proof.proved)

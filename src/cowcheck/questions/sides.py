@@ -11,7 +11,7 @@ from cowcheck.core.model import Design, Issue, Request
 from cowcheck.core.result import Result, Verdict
 from cowcheck.core.rung import Rung
 from cowcheck.questions import parallel, verify
-from cowcheck.questions.survey import Survey, by_property, survey
+from cowcheck.questions.survey import Survey, by_property, proof_of, survey
 from cowcheck.smt.cop import changes
 from cowcheck.systems.cow import demands, issues, scenario
 from cowcheck.systems.cow.playing import cost
@@ -46,12 +46,12 @@ class Sides:
         """The old design, the new one, and the costs or why there are none."""
         jobs: dict[str, Callable[[], Any]] = {
             _NEW: lambda: self._survey(self._new, self._shared),
-            _OLD: lambda: self._survey(self._old, self._old.known),
             _COST: lambda: self._costs(scenarios),
+            _OLD: lambda: self._survey(self._old, self._old.known),
         }
         found = self._until_broken(jobs) if self._is_long else {}
         found |= self._at_once({name: job for name, job in jobs.items() if name not in found})
-        after, before, costs = (found[name] for name in jobs)
+        after, costs, before = (found[name] for name in jobs)
         for side in (before, after):
             if isinstance(side, NoAnswer):
                 raise side
@@ -64,7 +64,10 @@ class Sides:
 
     @property
     def _is_long(self) -> bool:
-        return self._request.focus and plan.has_further(self._new.features)
+        if not (self._request.focus and plan.has_further(self._new.features)):
+            return False
+        proof = proof_of(self._past(self._new, self._shared), self._request, self._use_cache)
+        return proof.verdict != Verdict.PROVED
 
     def _until_broken(self, jobs: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
         """The answers that can be had if the new design stops at its first violation.
@@ -94,6 +97,8 @@ class Sides:
         before = self._survey(self._old, self._old.known, rungs=(same,))
         if not any(map(before.is_safe, violated)):
             return without_new
+        if not any(result.searches for result in before.results.values()):
+            return found | {_OLD: before}
         # One search settles only the comparison that it was made for.
         left_open = {
             name: replace(result, verdict=Verdict.INCONCLUSIVE, reason=explicit.STOPPED)

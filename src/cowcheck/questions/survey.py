@@ -4,9 +4,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from cowcheck.core.errors import NoAnswer
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Verdict
 from cowcheck.questions import verify
+from cowcheck.smt.cop import changes
+from cowcheck.systems.cow import scenario
+from cowcheck.systems.cow.playing import tally
+from cowcheck.systems.cow.scenario import Scenario
 
 
 @dataclass(frozen=True)
@@ -48,18 +53,51 @@ class Survey:
 
 
 def survey(design: Design, request: Request, use_cache: bool) -> Survey:
-    """A proof spares the search. It must hold with the known issues, or it could not say which are real."""
+    """Only the properties that no proof covers are searched."""
     request = verify.validated(design, request)
     deadline = time.monotonic() + request.timeout
-    proof = verify.prove(replace(design, properties=request.properties), request.timeout, use_cache)
-    found = [proof]
-    if proof.verdict != Verdict.PROVED:
-        request.progress(f"{design.name}: checking {', '.join(request.properties)}")
-        found = verify.check_each(
-            design, replace(request, sequel=False, timeout=deadline - time.monotonic()), use_cache
-        )
-    results = by_property(found)
+    proof = proof_of(design, request, use_cache)
+    results: dict[str, Result] = {}
+    if covered := proof.properties if proof.verdict == Verdict.PROVED else proof.proved:
+        met = _known_met(design, request.timeout) if proof.known else []
+        if met is not None:
+            results = dict.fromkeys(covered, replace(proof, verdict=Verdict.PROVED, reason="", known_met=met))
+    if left := tuple(name for name in request.properties if name not in results):
+        request.progress(f"{design.name}: checking {', '.join(left)}")
+        asked = replace(request, properties=left, sequel=False, timeout=deadline - time.monotonic())
+        results |= by_property(verify.check_each(design, asked, use_cache))
     return Survey(design, proof, {name: results[name] for name in request.properties})
+
+
+def proof_of(design: Design, request: Request, use_cache: bool) -> Result:
+    asked = replace(design, properties=request.properties)
+    return verify.prove(asked, request.timeout, use_cache, request.except_known)
+
+
+def _known_met(design: Design, timeout: float) -> list[str] | None:
+    """A proof cannot say which known issues are real. None if their examples cannot either."""
+    possible = [name for name, issue in design.known.items() if changes.may_meet(design, issue)]
+    texts = {name: design.known[name].example for name in possible}
+    if not all(texts.values()):
+        return None
+    examples = [scenario.parse(text, name) for name, text in texts.items()]
+    if not all(_is_searched(design, example) for example in examples):
+        return None
+    try:
+        met = tally.issues_met(design, examples, timeout) if examples else set()
+    except NoAnswer:
+        return None
+    return possible if met >= set(possible) else None
+
+
+def _is_searched(design: Design, example: Scenario) -> bool:
+    """Whether a search of the design could take these steps too."""
+    writable_get = any(step.verb == "get" and step.write for step in example.steps)
+    return (
+        set(example.features) <= set(design.features)
+        and not any(step.noise for step in example.steps)
+        and (bool(design.options["writable_gets"]) or not writable_get)
+    )
 
 
 def by_property(found: Sequence[Result]) -> dict[str, Result]:

@@ -72,6 +72,7 @@ def result(result: Result) -> Document:
         "states": result.states,
         "searches": [_search(made) for made in result.searches],
         "obligations": result.obligations,
+        "proved": result.proved,
         "caveats": result.caveats,
         "never_fired": result.never_fired,
         "witnesses": result.witnesses,

@@ -178,6 +178,8 @@ def grounds(outcome: Result) -> None:
         say(f"{verb} {bounds(search)}{how}{features} ({outcome.engine}, {counted}{search.seconds:.1f} s)")
     if outcome.obligations:
         say(f"Obligations met: {sum(outcome.obligations.values())} of {len(outcome.obligations)}")
+    if outcome.proved and outcome.verdict != Verdict.PROVED:
+        say(f"Proved all the same: {', '.join(outcome.proved)}")
     if outcome.known:
         say(f"Known issues left out: {', '.join(outcome.known)}")
     if outcome.verdict == Verdict.HOLDS:

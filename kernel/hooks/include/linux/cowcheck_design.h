@@ -33,7 +33,7 @@ struct cow_design {
 	cow_rule *may_upgrade, *writable_on_mprotect, *writable_on_untrack, *writable_on_numa, *batch_on_mprotect;
 	cow_rule *mark_on_track, *keep_mark_on_drop, *clear_soft_dirty, *mark_on_supply, *writable_on_supply;
 	cow_rule *unmap_on_swap, *reuse_on_swapin, *free_slot_on_swapin, *batch_on_swapin;
-	cow_rule *copy_on_swapin, *write_on_evict, *exclusive_on_swapoff, *writable_on_swapoff;
+	cow_rule *copy_on_swapin, *write_on_evict, *exclusive_on_swapoff, *writable_on_swapoff, *keep_mark_on_swapoff;
 	cow_rule *split_on_lazyfree, *free_on_lazyfree, *drop_on_reclaim, *stay_lazyfree, *batch_on_reclaim;
 	cow_rule *merge_on_ksm, *protect_on_ksm, *unmap_on_migrate, *writable_on_migrate;
 	cow_rule *split_on_request, *split_on_reclaim, *split_on_migrate, *zero_on_split;

@@ -11,6 +11,7 @@ import filelock
 
 from cowcheck.core.errors import BadInput, Location, NoAnswer
 from cowcheck.core.model import Design
+from cowcheck.core.vocabulary import FEATURES
 from cowcheck.engines.tla import tlc
 from cowcheck.host.paths import cache_dir
 from cowcheck.linux.conform.transcript import is_before
@@ -19,7 +20,7 @@ from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.explain.script import Script
-from cowcheck.systems.cow.operations import FEATURES, OPERATIONS, Actor, Operands, Operation
+from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands, Operation
 from cowcheck.systems.cow.scenario import MAPPABLE, MEMORY_FEATURES, Noise, Scenario, Step
 from cowcheck.systems.cow.search import plan, slices
 from cowcheck.systems.cow.state import State

@@ -10,6 +10,7 @@ from cowcheck.core.model import Design, Issue
 from cowcheck.core.rules import Apply, Expr, Rule
 from cowcheck.core.vocabulary import NOISY_FIELDS, RULES, TRUTHS
 from cowcheck.host.tomlfile import TomlTable
+from cowcheck.systems.cow import scenario
 
 MAX_ISSUES = 32
 _KEYS = ("says", "rule", "answer", "when")
@@ -34,7 +35,7 @@ def read(table: TomlTable, inherited: Mapping[str, Issue]) -> dict[str, Issue]:
 
 
 def _issue(table: TomlTable) -> Issue:
-    table.allow(_KEYS)
+    table.allow((*_KEYS, "example"))
     says = " ".join(table.get("says", str, "").split())
     if missing := [key for key in _KEYS if table.values.get(key, "") == "" or (key == "says" and not says)]:
         raise BadInput(f"the known issue has no '{missing[0]}'", table.where())
@@ -44,7 +45,17 @@ def _issue(table: TomlTable) -> Issue:
     if noisy := [field for field in when.fields if field in NOISY_FIELDS]:
         cause = f"'{noisy[0]}' changes with noise; say what is true of the page, as with pins or gets"
         raise BadInput(cause, table.where("when"))
-    return Issue(says, rule, table.get("answer", bool, False), when)
+    return Issue(says, rule, table.get("answer", bool, False), when, _example(table))
+
+
+def _example(table: TomlTable) -> str:
+    text = table.get("example", str, "").replace(";", "\n").strip()
+    if text:
+        try:
+            scenario.parse(text, "example")
+        except BadInput as error:
+            raise BadInput(f"in the example: {error.cause}", table.where("example")) from None
+    return text
 
 
 def shared_with(old: Design, new: Design) -> dict[str, Issue]:
@@ -61,16 +72,3 @@ def shared_with(old: Design, new: Design) -> dict[str, Issue]:
         narrowed = replace(issue, when=Rule(Apply("&&", (issue.when.expr, same))))
         shared[name] = issue if new.rules[issue.rule] == before else narrowed
     return shared
-
-
-def avoided(design: Design) -> Design:
-    """A design that gives the other answer in each known issue, and so has every run that has none.
-
-    Its rules can see no more than any other's, so an issue that reads the truth about a page stays.
-    """
-    changed = dict(design.rules)
-    for issue in design.known.values():
-        if not set(issue.when.fields) & set(TRUTHS):
-            rule = changed[issue.rule]
-            changed[issue.rule] = Rule(Apply("?:", (issue.when.expr, not issue.answer, rule.expr)))
-    return replace(design, rules=changed)

@@ -12,7 +12,7 @@ from cowcheck.core.rung import Layout, Rung
 from cowcheck.host.paths import SPECS
 from cowcheck.smt import cop
 from cowcheck.smt.cop import parts
-from cowcheck.systems.cow import issues, operations
+from cowcheck.systems.cow import operations
 from cowcheck.systems.cow.search import explicit, plan, simulation, symbolic
 
 
@@ -22,7 +22,7 @@ class Cow(Model):
     options = vocabulary.OPTIONS
     properties = vocabulary.PROPERTIES
     rules = vocabulary.RULES
-    features = operations.FEATURES
+    features = vocabulary.FEATURES
     default_features = operations.DEFAULT_FEATURES
     bounds = {"procs": range(1, 9), "pages": range(1, 5), "pins": range(6), "steps": range(1, 101)}  # noqa: RUF012
 
@@ -59,10 +59,7 @@ class Cow(Model):
         return _with_unexercised(design, cop.prove(design, timeout))
 
     def prove_except_known(self, design: Design, timeout: float) -> Result:
-        result = cop.prove(design, timeout)
-        if False in result.obligations.values():
-            result = cop.prove(issues.avoided(design), timeout)
-        return _with_unexercised(design, replace(result, known=usage.issues(design)))
+        return _with_unexercised(design, cop.prove(design, timeout, except_known=True))
 
     def export(self, design: Design, request: Request) -> dict[str, str]:
         _refuse_invariants(design, request)

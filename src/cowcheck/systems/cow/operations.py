@@ -8,27 +8,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 
-from cowcheck.core.vocabulary import EMPTYING_FEATURES, HUGE_FEATURES
+from cowcheck.core.vocabulary import EMPTYING_FEATURES, FEATURES, HUGE_FEATURES
 
-FEATURES = {
-    "pins": "pins (FOLL_PIN): read-only and writable, short and long term",
-    "get": "plain references (FOLL_GET)",
-    "mprotect": "mprotect, and the kernel clearing the write bit",
-    "ksm": "kernel samepage merging",
-    "swap": "reclaim and the swap cache",
-    "migration": "page migration",
-    "zero": "the zero page",
-    "file": "file pages, in private and shared mappings",
-    "thp": "a large folio, mapped by a PMD or by PTEs",
-    "hugetlb": "hugetlb pages",
-    "permissions": "mprotect that lasts, on shared mappings too, and forced writes",
-    "discard": "MADV_DONTNEED, and the advice that keeps a page from a child",
-    "lazyfree": "MADV_FREE, and reclaim dropping the page",
-    "remap": "mremap and UFFDIO_MOVE",
-    "tracking": "userfaultfd's write protection, and soft-dirty bits",
-    "collapse": "collapsing small pages into a huge one",
-    "numa": "NUMA hinting entries and their faults",
-}
 DEFAULT_FEATURES = ("pins", "mprotect", "ksm", "swap", "migration", "zero", "file")
 
 

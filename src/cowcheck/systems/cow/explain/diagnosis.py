@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from cowcheck.core.rules import Rule
-from cowcheck.core.vocabulary import HARMS, PROPERTIES
+from cowcheck.core.vocabulary import HARMS, PROGRESS, PROPERTIES
 from cowcheck.systems.cow.explain import wording
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.state import State
@@ -24,6 +24,10 @@ _MISHAPS = {
     "no_denied_store": ("{who} may write, and the kernel does not let it", "denied store"),
     "no_unnoticed_store": ("{who} has stored to a tracked page, and nobody was told", "unnoticed store"),
     "no_ignored_advice": ("the kernel has not done what {who} asked", "ignored advice"),
+    PROGRESS: (
+        "the fault has changed nothing that the rule sees, so {who} takes it again",
+        "endless unsharing",
+    ),
 }
 
 

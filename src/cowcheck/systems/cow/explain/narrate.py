@@ -6,7 +6,7 @@ from cowcheck.core import itf
 from cowcheck.core.model import Design
 from cowcheck.core.result import Trace, TraceStep
 from cowcheck.core.rung import Layout
-from cowcheck.core.vocabulary import HARMS, PROPERTIES
+from cowcheck.core.vocabulary import HARMS, PROGRESS, PROPERTIES
 from cowcheck.systems.cow.explain import diagnosis, wording
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.explain.script import Script
@@ -71,6 +71,8 @@ def counterexample(
 
     trace = Trace(design.name, design.model, told[: min(broken) + 1], sequel=told[min(broken) + 1 :])
     trace.bug_class = diagnosis.bug_class(states, trace.violated)
+    if PROGRESS in trace.violated:
+        trace.loop = len(trace.steps) - 2
     plainly = "its own invariant fails" if set(trace.violated) & set(design.invariants) else "a witness"
     trace.scenario = script.text(
         f"A counterexample to {design.name}: {trace.bug_class or plainly}", trace.violated

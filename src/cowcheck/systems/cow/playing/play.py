@@ -8,11 +8,11 @@ from typing import Any
 from cowcheck.core.errors import BadInput, NoAnswer, unknown
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Layout
-from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES, SCENARIO_OPTIONS
+from cowcheck.core.vocabulary import FEATURES, PROPERTIES, PROPERTY_FEATURES, SCENARIO_OPTIONS
 from cowcheck.engines.tla import tlc
 from cowcheck.engines.tla.values import operator, unparse
 from cowcheck.systems.cow import translate
-from cowcheck.systems.cow.operations import FEATURES, Operands, Runner
+from cowcheck.systems.cow.operations import Operands, Runner
 from cowcheck.systems.cow.playing.playback import Moment, Playback, holder_number
 from cowcheck.systems.cow.scenario import NOISES, PMD_MAPPED, Scenario, Step
 from cowcheck.systems.cow.state import State

@@ -1,12 +1,13 @@
-"""Counts the pages that designs copy in many short scenarios, far more cheaply than playing them."""
+"""What designs copy and meet in many short scenarios, found far more cheaply than by playing them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from cowcheck.core import usage
 from cowcheck.core.errors import NoAnswer
-from cowcheck.core.model import Design, OptionValue
+from cowcheck.core.model import Design, Issue, OptionValue
 from cowcheck.core.rung import Layout
 from cowcheck.core.vocabulary import SEARCH_OPTIONS
 from cowcheck.engines.tla.values import unparse
@@ -65,24 +66,42 @@ def copies(designs: Sequence[Design], scenarios: Sequence[Scenario], timeout: fl
     alike = all(mechanism(design) == mechanism(designs[0]) for design in designs)
     counted: dict[tuple[int, int], int] = {}
     for together in [sides] if alike else [{side: design} for side, design in sides.items()]:
-        counted |= _count(together, layout, tree, deadline - time.monotonic())
+        printed = _run(together, layout, tree, deadline - time.monotonic())
+        counted |= {(side, node): count for side, node, count in printed}
     for scenario, end in zip(scenarios, ends, strict=True):
         if any((side, end) not in counted for side in sides):
             raise NoAnswer(f"the model cannot get to the end of the scenario {scenario.name}")
     return [[counted[side, end] for end in ends] for side in sides]
 
 
-def _count(
-    sides: dict[int, Design], layout: Layout, tree: _Tree, timeout: float
-) -> dict[tuple[int, int], int]:
+def issues_met(design: Design, scenarios: Sequence[Scenario], timeout: float) -> set[str]:
+    """The design's known issues whose steps these scenarios take."""
+    layout, tree = play.layout_for([design], scenarios), _Tree()
+    for scenario in scenarios:
+        tree.add(scenario, layout, play.pages_for([design], scenario))
+    printed = _run({0: design}, layout, tree, timeout, design.known)
+    return {[*design.known][line["met"]] for line in printed if isinstance(line, dict)}
+
+
+def _run(
+    sides: dict[int, Design],
+    layout: Layout,
+    tree: _Tree,
+    timeout: float,
+    known: Mapping[str, Issue] | None = None,
+) -> list[Any]:
     first = next(iter(sides.values()))
     answers = {}
     for name in first.rules:
         cases = [f"side = {side} -> {translate.condition(sides[side].rules[name].expr)}" for side in sides]
         answers[name] = f"(CASE {' [] '.join(cases)})"
-    files = translate.module("Costs", "Tally", [translate.by_rule("Answers", answers), *tree.definitions()])
+    definitions = [translate.by_rule("Answers", answers), *tree.definitions()]
     constants = {"Roots": tree.children(0), "Sides": set(sides)}
     consulted = set().union(*map(usage.consulted, sides.values()))
     settings = ["INIT TallyInit", "NEXT TallyNext", "INVARIANT ReportCopies"]
+    if known:
+        definitions += translate.issue_definitions(known, "Own")
+        settings += ["CONSTANTS Issues <- OwnIssues Matches <- OwnMatches"]
+    files = translate.module("Costs", "Tally", definitions)
     files["Costs.cfg"] = play.config(first, layout, settings, Consulted=consulted, **constants)
-    return {(side, node): count for side, node, count in play.printed(files, "Costs", timeout)}
+    return play.printed(files, "Costs", timeout)

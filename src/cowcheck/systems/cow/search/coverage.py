@@ -7,7 +7,7 @@ from typing import Any
 from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Rung
-from cowcheck.core.vocabulary import PAGE_KINDS, RULES, TWO_PAGE_FEATURES, WITNESSES
+from cowcheck.core.vocabulary import FEATURES, PAGE_KINDS, RULES, TWO_PAGE_FEATURES, WITNESSES
 from cowcheck.smt.cop import transients
 from cowcheck.systems.cow import operations
 
@@ -34,7 +34,7 @@ def caveats(design: Design, explored: Collection[str], rungs: Sequence[Rung] = (
     }
     noise += [kind for kind, on in tried.items() if on]
     lines = [waiver(design), ATOMICITY, f"rules were asked with {'; '.join(noise)}"]
-    left_out = [feature for feature in operations.FEATURES if feature not in explored]
+    left_out = [feature for feature in FEATURES if feature not in explored]
     if "get" in explored and not design.options["writable_gets"]:
         left_out.append("writable plain references")
     if left_out:

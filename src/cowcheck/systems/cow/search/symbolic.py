@@ -8,14 +8,13 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Search, Verdict
 from cowcheck.core.rung import Rung
-from cowcheck.core.vocabulary import EMPTYING_FEATURES, EVENTS, HUGE_FEATURES
+from cowcheck.core.vocabulary import EMPTYING_FEATURES, EVENTS, FEATURES, HUGE_FEATURES
 from cowcheck.engines.tla import apalache
 from cowcheck.engines.tla.values import unparse
 from cowcheck.smt import cop
 from cowcheck.smt.cop import transients
-from cowcheck.systems.cow import issues, translate
+from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.explain import narrate
-from cowcheck.systems.cow.operations import FEATURES
 from cowcheck.systems.cow.search import coverage, plan
 from cowcheck.systems.cow.state import State
 
@@ -140,7 +139,7 @@ def check(design: Design, request: Request) -> Result:
         if result.verdict != Verdict.HOLDS:
             return result
     # Most counterexamples are longer than Apalache can go, so finding none counts only beside a proof.
-    proof = cop.prove(issues.avoided(design) if request.except_known else design, request.timeout)
+    proof = cop.prove(design, request.timeout, request.except_known)
     if proof.verdict != Verdict.PROVED:
         result.verdict = Verdict.INCONCLUSIVE
         result.reason = (

@@ -1,0 +1,59 @@
+(** Write bits that come and go with no write fault: Protection.tla, Tracking.tla and Numa.tla. *)
+From Cowcheck Require Import Options.
+From Cowcheck Require Export cop.Changes.
+
+Section protection.
+  Context `{layout, design, chance}.
+  Implicit Types (s : state) (m : mapping) (e : entry) (range : selection).
+
+  Definition upgradable (exclusive : bool) := ask may_upgrade (because shown exclusive).
+
+  Definition reopens r s : selection := λ m e,
+    upgradable (has s (target e) Exclusive) s m e && (is_shared e || is_anon (target e) && ask r plainly s m e).
+
+  (** The rule [r] is asked about each page under a huge entry, which all look alike, and once for a batch. *)
+  Definition upgrade r (batched : bool) range s :=
+    change_entries (λ m e, range m e && is_present (kind e))
+      (λ m e, e⟨Writable := at_entry (reopens r s) (if batched then leader batch_on_mprotect s m e else (m, e))⟩) s.
+
+  Definition set_permission (may batched : bool) range s :=
+    upgrade writable_on_mprotect batched range
+      (change_entries range (λ _ e, e⟨Writable := false⟩⟨MayWrite := may⟩⟨Permitted := may⟩) s).
+
+  Definition protect (may : bool) m := after_split m (λ e s,
+    require on with_permissions || on with_mprotect && may && negb (is_shared e && e MayWrite);
+    Some (set_permission may false (only m) s)).
+
+  Definition protect_whole m s :=
+    let? e := pte s m in require on with_mprotect && is_present (kind e) && has s (target e) Large;
+    let pooled := change_entries (λ n e', on mprotect_pools_dirty && kin s m e n e')
+                    (λ n e, e⟨Dirty := e Dirty || coin Soiled n⟩⟨SoftClean :=
+                      e SoftClean && negb (coin SoftSoiled n)⟩) s in
+    Some (set_permission true true (kin s m e) pooled).
+
+  (** Also what a NUMA hint does, as far as safety goes. *)
+  Definition write_protect m s :=
+    let? e := pte s m in require (on with_mprotect || on with_numa) && e Writable && negb (is_shared e);
+    Some (change_entries (span s m e) (λ _ e, e⟨Writable := false⟩) s).
+
+  Definition hint_fault m s :=
+    let? e := pte s m in require on with_numa; Some (upgrade writable_on_numa false (span s m e) s).
+
+  Definition track m := after_split m (λ e s,
+    require on with_tracking && negb (e Huge);
+    Some (change_entries (only m)
+            (λ m e, e⟨Writable := false⟩⟨Tracked := true⟩⟨Marked := ask mark_on_track plainly s m e⟩) s)).
+
+  (** On request, or because the handler was told of a store. *)
+  Definition untrack m s :=
+    require on with_tracking;
+    Some (upgrade writable_on_untrack false (only m) (change_entries (only m) (λ _ e, (untracked e)⟨Writable :=
+      false⟩) s)).
+
+  Definition track_soft p s :=
+    require on with_tracking;
+    Some (change_entries (λ m e, (proc_of m == p) && negb (e Hugetlb))
+            (λ m e, let cleared := is_present (kind e) ==> ask clear_soft_dirty plainly s m e in
+                    e⟨Writable := e Writable && negb cleared⟩⟨SoftClean := e SoftClean || cleared⟩⟨SoftTracked :=
+                      true⟩) s).
+End protection.
