@@ -251,6 +251,9 @@ _STORES = {
     "swapoff_keeps_mark": _always(
         "keep_mark_on_swapoff", "guards_tracking && returning && uffd_wp",
         "an entry must keep its mark at swapoff"),
+    "ksm_keeps_mark": _always(
+        "keep_mark_on_ksm", "guards_tracking && with_ksm && small && uffd_wp",
+        "an entry must keep its mark when KSM merges its page"),
     "supply_marks": _always(
         "mark_on_supply", "guards_tracking && absent && uffd_wp",
         "a page supplied to a tracked mapping must be marked"),

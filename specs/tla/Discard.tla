@@ -3,6 +3,11 @@
 (* and userfaultfd putting a page where there is none.                      *)
 EXTENDS Faults
 
+CONSTANT
+    \* Whether MADV_DOFORK works on a hugetlb mapping.
+    \* @type: Bool;
+    HugetlbTakesDofork
+
 \* MADV_DONTNEED: the mapping stays, and reads zeroes or its file again. References keep the old page.
 DontNeed(m) ==
     /\ Mapped(m) /\ (mem.pte[m].kind = "absent" => mem.pte[m].uffd)
@@ -32,6 +37,7 @@ Advise(op, m, vma) ==
     /\ last' = Step(op, m, 0, "", {})
 
 DontFork(m)   == Advise("dontfork", m, [mem.vma[m] EXCEPT !.dontfork = TRUE])
-DoFork(m)     == mem.vma[m].backing # "hugetlb" /\ Advise("dofork", m, [mem.vma[m] EXCEPT !.dontfork = FALSE])
+DoFork(m)     == /\ mem.vma[m].backing = "hugetlb" => HugetlbTakesDofork
+                 /\ Advise("dofork", m, [mem.vma[m] EXCEPT !.dontfork = FALSE])
 WipeOnFork(m) == mem.vma[m].backing = "anon" /\ Advise("wipeonfork", m, [mem.vma[m] EXCEPT !.wipeonfork = TRUE])
 =============================================================================

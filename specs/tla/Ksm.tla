@@ -28,11 +28,12 @@ Merge(m, target) ==
        \E effect \in {IF ~d.answer THEN "refused"
                       ELSE IF target = NoFrame THEN "protected"
                       ELSE IF target = mem.pte[m].frame THEN "promoted" ELSE "merged"} :
+       \E marking \in {Consult("keep_mark_on_ksm", IF effect = "merged" /\ mem.pte[m].uffd THEN {m} ELSE {}, Seen)} :
           /\ mem' = LET k == [(IF d.answer /\ Says(protecting, m, TRUE) THEN Protected(m) ELSE mem)
                                   EXCEPT !.vma[m].mergeable = TracksMergeable] IN
                     CASE effect = "refused"   -> k
                       [] effect = "protected" -> k
                       [] effect = "promoted"  -> [k EXCEPT !.frame[target].kind = "ksm", !.frame[target].dirty = TRUE]
-                      [] effect = "merged"    -> Replace(k, m, Rebuilt(k.pte[m], target))
-          /\ last' = Step("ksm", m, 0, effect, {d} \cup protecting)
+                      [] effect = "merged"    -> Replace(k, m, [Rebuilt(k.pte[m], target) EXCEPT !.uffd = @ /\ Says(marking, m, TRUE)])
+          /\ last' = Step("ksm", m, 0, effect, {d} \cup protecting \cup marking)
 =============================================================================

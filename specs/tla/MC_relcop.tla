@@ -178,6 +178,10 @@ keep_mark_on_drop(page) == TRUE
 \* @type: $page => Bool;
 keep_mark_on_swapoff(page) == TRUE
 
+\* true
+\* @type: $page => Bool;
+keep_mark_on_ksm(page) == TRUE
+
 \* exclusive
 \* @type: $page => Bool;
 writable_on_untrack(page) == page.exclusive
@@ -256,6 +260,7 @@ Answers(rule, page) ==
       [] rule = "notify_on_write" -> notify_on_write(page)
       [] rule = "keep_mark_on_drop" -> keep_mark_on_drop(page)
       [] rule = "keep_mark_on_swapoff" -> keep_mark_on_swapoff(page)
+      [] rule = "keep_mark_on_ksm" -> keep_mark_on_ksm(page)
       [] rule = "writable_on_untrack" -> writable_on_untrack(page)
       [] rule = "clear_soft_dirty" -> clear_soft_dirty(page)
       [] rule = "move_on_request" -> move_on_request(page)

@@ -90,6 +90,7 @@ CHANGES = {
         f"memory thp; lazyfree whole; {_HALF_SHARED}; write 1; reclaim; write 2 at 1; child: read at 1",
     ),
     "merge_on_ksm": Change("true", LOSS, "pin rw as r; merge; write 2; r: read"),
+    "keep_mark_on_ksm": Change("false", UNNOTICED, "track; merge at 1; merge; write 2"),
     "protect_on_ksm": Change(
         "false", LEAK, "process other; other: map anon; merge; other: merge; write 2; other: read"
     ),

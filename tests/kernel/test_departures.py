@@ -59,6 +59,8 @@ SURPRISES = {
     "MADV_FREE ignores soft-dirty bits": "memory thp; mprotect; track soft; write 1; lazyfree whole; read",
     "a child may keep a stale mark": "memory hugetlb; track; fork c; c: fork d; c: write 1; exit; d: write 2",
     "swapoff may lose a mark": "write 1; track; swapout; swapoff; write 2",
+    "and so may KSM": "track; merge at 1; merge; write 2",
+    "a hugetlb mapping may take MADV_DOFORK": "memory hugetlb; write 1; dontfork; dofork; fork c",
     "three owners": "memory thp; unmap at 2; fork a; fork b; a: exit; exit; b: write 1",
     "soft-dirty spares a pin": "pin rw as p; track soft; write 1; p: read",
     "the huge zero page is written": "memory hugezero; fork c; write 1; c: read; read at 1",

@@ -21,7 +21,8 @@ def test_the_kernel_has_each_hooked_rule_and_all_that_it_may_read():
     design = design.partition("};")[0]
     assert set(re.findall(r"\*(\w+)[,;]", design)) == set(rules.HOOKED) == set(CHANGES)
     assert {field for name in rules.HOOKED for field in RULES[name].fields} <= set(re.findall(r"\w+", page))
-    asked = set(re.findall(r"cow_design->(\w+)", "".join(file.read_text() for file in hooks.sources())))
+    code = "".join(file.read_text() for file in hooks.sources())
+    asked = set(re.findall(r"(?:cow_design->|COW_FOLIO_OR\(folio, )(\w+)", code))
     assert asked >= {*rules.HOOKED, *rules.HOOKED_OPTIONS}
 
 

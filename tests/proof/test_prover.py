@@ -59,6 +59,7 @@ LONE_ON_LINUX = {
     "collapse_only_permitted": ("permissions collapse", {"writable_on_collapse": "true"}),
     "track_marks": ("tracking", {"mark_on_track": "false"}),
     "fault_notifies": ("tracking", {"notify_on_write": "false"}),
+    "ksm_keeps_mark": ("tracking ksm", {"keep_mark_on_ksm": "false"}),
     "swapoff_keeps_mark": ("tracking swap", {"keep_mark_on_swapoff": "false"}),
     "supply_marks": ("tracking discard", {"mark_on_supply": "false"}),
     # With no change, these are the known issues themselves.

@@ -75,6 +75,7 @@ CURIOUS = variant(
 
 
 FOLIO = ("pins", "get", "mprotect", "swap", "migration", "thp")
+ONE_PAGE = tuple(name for name in variant("linux-7.3").features if name not in vocabulary.TWO_PAGE_FEATURES)
 # Each rule with a usual answer gives another, by a field that it alone can read if there is one.
 CONTRARY = variant(
     "linux-7.3",
@@ -103,6 +104,7 @@ CONTRARY = variant(
     notify_on_write="!exclusive",
     keep_mark_on_drop="!file",
     keep_mark_on_swapoff="exclusive",
+    keep_mark_on_ksm="exclusive",
     move_on_request="!exclusive || anon",
     writable_on_move="!exclusive",
     writable_on_collapse="!exclusive",
@@ -156,7 +158,7 @@ DEEP = {
         replace(CONTRARY, features=("mprotect", "swap", "thp", "lazyfree")), TWO_PAGES, 8, runs=100
     ),
     "linux-5.10": Case(variant("linux-5.10"), TWO_PAGES, depth=16, runs=30),
-    "linux-one-page": Case(variant("linux-7.3"), Layout(3, 1, 2), depth=30, runs=40),
+    "linux-one-page": Case(variant("linux-7.3", features=ONE_PAGE), Layout(3, 1, 2), depth=30, runs=40),
 }
 # Coq runs these where TLC has run the case that is named first.
 DRIFTED = {

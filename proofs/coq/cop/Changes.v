@@ -83,6 +83,8 @@ Section changes.
     require is_folio (such s some) && all s some (λ _ e, in_anon_area e);
     Some (copy_out (such s some) some (λ m e, (faulted true (opens m e) (rebuilt Present e))⟨Huge := true⟩) s).
 
+  Definition unmark (forgets : bool) m := change_entries (λ n _, forgets && (n == m)) (λ _ e, e⟨Marked := false⟩).
+
   (** For changes that make no frame. *)
   Definition redirect some next s := rewire (for_each s some next) (λ _, plain_page 0) s.
 

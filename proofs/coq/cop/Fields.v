@@ -35,7 +35,7 @@ Section fields.
     | writable_on_fork => why p shown
     | writable_on_supply => t may_write && negb (why p shown)
     | protect_on_ksm | mark_on_supply | mark_on_track | notify_on_write | keep_mark_on_drop
-    | keep_mark_on_swapoff | writable_on_move => true
+    | keep_mark_on_swapoff | keep_mark_on_ksm | writable_on_move => true
     | _ => false
     end.
 End fields.

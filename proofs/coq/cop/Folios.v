@@ -76,8 +76,9 @@ Section folios.
         require has s f Ksm && (data (pages s f) == data (pages s (target e))) && negb (migrating s f);
         let merged := redirect (only m) (λ m e, Place (with_target f (rebuilt Present e)) (eager s (Mapping m)))
                                (ksm_protect false m e s) in
+        let forgets := e Marked && negb (ask keep_mark_on_ksm plainly s m e) in
         (* A page that only references hold has lost its swap slot. *)
-        Some (if any s (λ _ e', target e' == f) then merged else try_free_slot f merged)
+        Some (unmark forgets m (if any s (λ _ e', target e' == f) then merged else try_free_slot f merged))
     end.
 
   (** ** Another address. Either step ends any tracking there. *)

@@ -15,7 +15,8 @@ Inductive obligation :=
   | lazyfree_only_own | drop_only_clean | reclaim_batches_writable
   | upgrade_only_storable | fault_follows_permission | fork_keeps_permission | fork_copy_only_permitted
   | supply_only_storable | collapse_only_permitted
-  | track_marks | fault_notifies | drop_keeps_mark | swapoff_keeps_mark | supply_marks | soft_dirty_closes.
+  | track_marks | fault_notifies | drop_keeps_mark | swapoff_keeps_mark | ksm_keeps_mark | supply_marks
+  | soft_dirty_closes.
 
 (** With [by_flag], a design marks a page exclusive before it lets anybody write or pin it, and in return may
     take every such page to be marked. Without, it goes by the counts alone. Either will do.
@@ -187,6 +188,7 @@ Section obligations.
     | fault_notifies => guards_tracking && t uffd_wp ==> says notify_on_write
     | drop_keeps_mark => guards_tracking && t uffd_wp && has_empty_entries ==> says keep_mark_on_drop
     | swapoff_keeps_mark => guards_tracking && returning && t uffd_wp ==> says keep_mark_on_swapoff
+    | ksm_keeps_mark => guards_tracking && on with_merging && small && t uffd_wp ==> says keep_mark_on_ksm
     | supply_marks => guards_tracking && t absent && t uffd_wp ==> says mark_on_supply
     | soft_dirty_closes =>
         guards_tracking && on with_tracking && t present && t pte_writable && negb (t soft_dirty || t hugetlb) ==>

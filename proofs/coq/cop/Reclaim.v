@@ -88,7 +88,7 @@ Section reclaim.
                 else map_back (only m) (asks writable_on_swapoff) false m (if asks exclusive_on_swapoff then claimed
                   else id) s in
     let forgets := e Marked && negb (asks keep_mark_on_swapoff) in
-    Some (try_free_slot (target e) (change_entries (λ n _, forgets && (n == m)) (λ _ e, e⟨Marked := false⟩) back)).
+    Some (try_free_slot (target e) (unmark forgets m back)).
 
   (** ** Lazy freeing *)
 

@@ -11,7 +11,7 @@ Inductive rule :=
   | share_on_fork | wait_on_fork | protect_on_fork | permit_on_fork | writable_on_fork | batch_on_fork
   | merge_on_ksm | protect_on_ksm | unmap_on_migrate | writable_on_migrate | precopy_next | may_go_stale
   | unmap_on_swap | write_on_evict | free_slot_on_swapin | copy_on_swapin | batch_on_swapin
-  | exclusive_on_swapoff | writable_on_swapoff | keep_mark_on_swapoff
+  | exclusive_on_swapoff | writable_on_swapoff | keep_mark_on_swapoff | keep_mark_on_ksm
   | may_upgrade | writable_on_mprotect | batch_on_mprotect | writable_on_untrack | writable_on_numa
   | allow_write_fault | writable_on_fault | force_through | mark_on_supply | writable_on_supply
   | split_on_request | zero_on_split | collapse_on_request | writable_on_collapse

@@ -22,7 +22,7 @@ Print inspect. Print choice. Print chance. Print ask.
 Print rebuilt. Print faulted. Print emptied. Print untracked. Print in_anon_area. Print gathered. Print claimed.
 Print new_page. Print fate. Print change. Print change_entries. Print change_pages. Print rewire. Print for_each.
 Print duplicate. Print copy_out. Print into_huge_page. Print redirect. Print split_entries. Print after_split.
-Print try_free_slot. Print migrating. Print smudge. Print alike. Print owns. Print compared. Print joins.
+Print unmark. Print try_free_slot. Print migrating. Print smudge. Print alike. Print owns. Print compared. Print joins.
 Print leader_from. Print at_entry. Print leader. Print memory_kind. Print is_vacant. Print may_map.
 Print first_entry. Print first_view. Print starts_over. Print map_pages. Print unmap. Print keeps_mark.
 Print discard. Print skips. Print wipes. Print passes. Print copies. Print shares. Print after_sharing.

@@ -169,6 +169,8 @@ _TRACKING = {
         "keep the mark of an entry whose page is thrown away", "true", "tracking", ("anon",), any_entry=True),
     "keep_mark_on_swapoff": _usual(
         "keep the mark of an entry that swapoff maps", "true", "tracking", ("swapcache",)),
+    "keep_mark_on_ksm": _usual(
+        "keep the mark of an entry whose page KSM replaces", "true", "tracking", ("anon", "swapcache")),
     "writable_on_untrack": _asked(
         "map the page writable when its tracking ends", "exclusive", "tracking",
         (*_SMALL, "hugetlb", "large")),

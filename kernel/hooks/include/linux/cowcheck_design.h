@@ -35,7 +35,7 @@ struct cow_design {
 	cow_rule *unmap_on_swap, *reuse_on_swapin, *free_slot_on_swapin, *batch_on_swapin;
 	cow_rule *copy_on_swapin, *write_on_evict, *exclusive_on_swapoff, *writable_on_swapoff, *keep_mark_on_swapoff;
 	cow_rule *split_on_lazyfree, *free_on_lazyfree, *drop_on_reclaim, *stay_lazyfree, *batch_on_reclaim;
-	cow_rule *merge_on_ksm, *protect_on_ksm, *unmap_on_migrate, *writable_on_migrate;
+	cow_rule *merge_on_ksm, *protect_on_ksm, *keep_mark_on_ksm, *unmap_on_migrate, *writable_on_migrate;
 	cow_rule *split_on_request, *split_on_reclaim, *split_on_migrate, *zero_on_split;
 	cow_rule *collapse_on_request, *writable_on_collapse, *move_on_request, *writable_on_move, *hint_on_numa;
 	bool swap_keeps_exclusive, writable_on_read_swapin, swapin_goes_on, huge_zero_stays_huge, mprotect_pools_dirty;

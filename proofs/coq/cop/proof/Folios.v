@@ -80,8 +80,12 @@ Section folios.
     destruct outcome as [| |other]; [by intros <-%(inj Some)..|].
     destruct (frame_of s other) as [f|] eqn:Hother; [|done].
     destruct (has s f Ksm && _ && _) eqn:Hduplicate; [|done]. cbv zeta. set (merged := redirect _ _ _).
-    enough (invariant merged) by (intros <-%(inj Some); case_match; auto using try_free_slot_ok). unfold merged.
-    clear merged.
+    assert (e Marked && negb (ask keep_mark_on_ksm plainly s m e) ==> negb guards_tracking = true) as Hmark.
+    { clear merged Hprotected Hfree Hduplicate. close_with ltac:(oblige ksm_keeps_mark keep_mark_on_ksm). }
+    enough (invariant merged).
+    { intros <-%(inj Some). apply unmarked_ok; [case_match; auto using try_free_slot_ok|].
+      intros n _. destruct (n == m); [by rewrite andb_true_r | by rewrite andb_false_r]. }
+    unfold merged. clear merged Hmark.
     specialize (Hprotected false).
     assert (f ≠ target e) as Hapart by (intros ->; sat).
     assert (pages (ksm_protect false m e s) f = pages s f) as Hpage.

@@ -209,10 +209,12 @@ def _dropping(step: Step, mappers: list[tuple[str, int]], before: Pages, after: 
         yield Step(
             name, "reclaim", page, noise=tuple(replace(each, page=None) for each in step.noise if each.count)
         )
-    # A folio that is no longer lazily freed may be swapped out by the next pass.
+    # A folio that is no longer lazily freed may be swapped out by the next pass, or only split.
     for name, page in kept:
         if after[name, page].has(Flag.SWAPPED | Flag.ZERO):
             yield Step(name, "swapout", page, how="whole cached")
+        elif before[name, page].is_large and not after[name, page].is_large:
+            yield Step(name, "split", page)
 
 
 def _side_effects(step: Step, before: Pages, after: Pages) -> Iterator[Step]:
