@@ -8,7 +8,7 @@
 
 #include "internal.h"
 
-#if __has_include(<linux/cowcheck_design.h>)
+#ifdef KERNEL_HAS_HOOKS
 #include <linux/cowcheck_design.h>
 #else
 #define cow_hints(vma, entry, own) (own)

@@ -63,7 +63,7 @@ Step(op, by, other, effect, decisions) ==
 Unexpanded(Op(_, _), x, y) == Op(x, y)
 
 \* @type: (Str, $page) => Bool;
-AnswerOf(rule, page) == Unexpanded(Answer, rule, page)
+AnswerOf(rule, page) == Unexpanded(LAMBDA r, p : Answer(r, p), rule, page)
 
 \* A pin adds this to a small page's count. A huge one has a separate, exact count of pins.
 PinBias == 1024

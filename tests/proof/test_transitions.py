@@ -141,6 +141,7 @@ QUICK = {
     "no-features": Case(variant(features=()), Layout(3, 1, 1)),
     "large-folio": Case(variant("linux-7.3", features=FOLIO), TWO_PAGES, depth=6, runs=30),
     "linux": Case(variant("linux-7.3"), TWO_PAGES, depth=16, runs=15),
+    "hints": Case(variant("linux-7.3", features=("pins", "numa")), Layout(2, 1, 1), depth=4),
 }
 DEEP = {
     "curious-two-pages": Case(CURIOUS, Layout(2, 2, 1, spare_frames=3), depth=2),
@@ -291,7 +292,7 @@ def test_drift_on_a_large_folio_is_caught(explorer):
 
 
 def test_the_comparison_meets_every_operation():
-    met = {line[0] for name in ("relcop", "large-folio", "linux") for line in by_tlc(name)}
+    met = {line[0] for name in ("relcop", "large-folio", "linux", "hints") for line in by_tlc(name)}
     assert met == {"state", *actions(vocabulary.FEATURES)}
 
 

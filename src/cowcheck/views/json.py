@@ -300,7 +300,8 @@ def design(shown: Design) -> Document:
 
 
 def issue(known: Issue) -> Document:
-    return {"says": known.says, "rule": known.rule, "answer": known.answer, "when": str(known.when)}
+    step = {"says": known.says, "rule": known.rule, "answer": known.answer, "when": str(known.when)}
+    return step | ({"example": known.example} if known.example else {})
 
 
 def write_counts(name: str, curves: Sequence[Curve], table: Path, plot: Path | None) -> Document:
