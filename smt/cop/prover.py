@@ -73,7 +73,7 @@ class _Attempt:
         return [name for name, is_met in self.met.items() if not is_met]
 
 
-class _Prover:
+class _Examiner:
     def __init__(self, design: Design, guards: set[str], deadline: Deadline) -> None:
         values = switches(design) | {name: name in guards for name in set(_GUARDED.values())}
         self.design = design
@@ -151,14 +151,14 @@ def _caveats(design: Design) -> list[str]:
 def _discharge(result: Result, design: Design, known: Mapping[str, Issue], deadline: Deadline) -> list[str]:
     """Fills in the obligations and what they prove. Returns a sentence for each one that fails."""
     guards = {_GUARDED[name] for name in design.properties if name in _GUARDED}
-    prover = _Prover(design, guards, deadline)
-    attempt = prover.best(known)
+    examiner = _Examiner(design, guards, deadline)
+    attempt = examiner.best(known)
     result.obligations = attempt.met
     if not attempt.failed:
         result.proved = [name for name in design.properties if name in COVERED]
-    elif guards and not _Prover(design, set(), deadline).best(known).failed:
+    elif guards and not _Examiner(design, set(), deadline).best(known).failed:
         result.proved = [name for name in design.properties if name in COVERED and name not in _GUARDED]
-    return [prover.explain(name, attempt) for name in attempt.failed]
+    return [examiner.explain(name, attempt) for name in attempt.failed]
 
 
 def unsharing_ends(design: Design) -> bool:

@@ -34,11 +34,16 @@ NAMES = {
 SAME_OBLIGATIONS = """
 From Cowcheck Require Import cop.Obligations cop.proof.Sat.
 Open Scope Z_scope.
+(* A choice between two tests is one between numbers in the rule language. *)
+Lemma choice (c a b : bool) :
+  negb ((if c then if a then 1 else 0 else if b then 1 else 0) =? 0) = if c then a else b.
+Proof. by destruct c, a, b. Qed.
 Section any_design.
   Context `{{design, discipline}} (t : facts) (earlier now : noise) (why : occasion → bool).
   Ltac same := cbv beta iota zeta delta [possible possible_flags possible_entries possible_references
     allowed demands storable untracked_now owned bound unshared has_folios has_empty_entries];
-    rewrite ?Z.geb_leb, ?Z.gtb_ltb; sat.
+    rewrite ?choice, ?Z.geb_leb, ?Z.gtb_ltb, ?(Z.eqb_sym 1), ?(Z.eqb_sym 0);
+    apply eq_true_iff_eq; split; intros ?; repeat (apply andb_true_intro; split); sat.
 
   Goal possible t && allowed now && allowed earlier = {possible}.
   Proof. same || fail "the pages differ". Qed.

@@ -36,8 +36,10 @@ def test_a_harmless_change_to_linux_needs_no_search():
 
 
 def test_only_the_properties_that_the_proof_leaves_are_searched():
-    old = variant("linux-7.3", features=["tracking"])
-    new = variant("linux-7.3", features=["tracking"], notify_on_write="false")
+    # The examples of the known issues about tracking need the others.
+    features = ["pins", "mprotect", "zero", "discard", "tracking"]
+    old = variant("linux-7.3", features=features)
+    new = variant("linux-7.3", features=features, notify_on_write="false")
     found = compared(old, new)
     assert (found.broken, searched(found.new)) == (["no_unnoticed_store"], {"no_unnoticed_store"})
     judged = mutants.judge(new, Request(except_known=True, timeout=TIMEOUT), use_cache=False)
@@ -65,7 +67,7 @@ def test_a_bad_example_is_refused_with_its_line(write):
 
 
 def test_each_shipped_example_takes_the_step_of_its_issue():
-    design = designs.load("linux-6.1")
+    design = designs.load("linux-6.12")
     examples = [scenario.parse(issue.example, name) for name, issue in design.known.items()]
     assert tally.issues_met(design, examples, TIMEOUT) == set(design.known)
     assert len(tally.issues_met(design, examples[:1], TIMEOUT)) == 1

@@ -46,12 +46,18 @@ class Sides:
         """The old design, the new one, and the costs or why there are none."""
         jobs: dict[str, Callable[[], Any]] = {
             _NEW: lambda: self._survey(self._new, self._shared),
-            _COST: lambda: self._costs(scenarios),
             _OLD: lambda: self._survey(self._old, self._old.known),
+            _COST: lambda: self._costs(scenarios),
         }
-        found = self._until_broken(jobs) if self._is_long else {}
+        found: dict[str, Any] = {}
+        if self._request.focus and plan.has_further(self._new.features):
+            if self._is_new_proved():
+                # Then the cost table takes the longest.
+                jobs = {_COST: jobs[_COST]} | jobs
+            else:
+                found = self._until_broken(jobs)
         found |= self._at_once({name: job for name, job in jobs.items() if name not in found})
-        after, costs, before = (found[name] for name in jobs)
+        after, before, costs = found[_NEW], found[_OLD], found[_COST]
         for side in (before, after):
             if isinstance(side, NoAnswer):
                 raise side
@@ -62,12 +68,9 @@ class Sides:
             after = self._survey(self._new, self._shared)
         return before, after, costs
 
-    @property
-    def _is_long(self) -> bool:
-        if not (self._request.focus and plan.has_further(self._new.features)):
-            return False
+    def _is_new_proved(self) -> bool:
         proof = proof_of(self._past(self._new, self._shared), self._request, self._use_cache)
-        return proof.verdict != Verdict.PROVED
+        return proof.verdict == Verdict.PROVED
 
     def _until_broken(self, jobs: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
         """The answers that can be had if the new design stops at its first violation.
