@@ -77,3 +77,11 @@ def test_a_change_that_makes_a_pin_unshare_for_ever_is_broken(write):
     old = write("old.toml", 'extends = "relcop"\nfeatures = ["pins"]')
     new = write("new.toml", 'extends = "old.toml"\n[rules]\nunshare_on_read_pin = "true"')
     assert answer("diff", old, new, exits=1)["broken"] == ["no_endless_unshare"]
+
+
+def test_so_is_such_a_mutant(write):
+    design = write("a.toml", 'extends = "relcop"\nfeatures = ["pins"]')
+    found = answer("mutate", design, "--rule", "unshare_on_read_pin", "--procs", "2", "--pages", "1")
+    unsafe = {each["change"]: each for each in found["unsafe"]}
+    assert unsafe["always yes"]["violated"] == ["no_endless_unshare"]
+    assert "always yes" not in [each["change"] for each in found["proved"]]

@@ -19,6 +19,8 @@ GROWING = {
     # Notes are prose for people. The released ones remain.
     "diff-still-violated": ["output.0.notes"],
     "diff-known-issue": ["output.0.notes"],
+    # The release proved a mutant that unshares for ever. It is now among the unsafe: see proof/test_use.py.
+    "mutate": ["output.0.unsafe"],
     # The hang is now labelled as an illustration.
     "check-liveness": ["output.0.caveats"],
     # The release printed nothing for bad input; now there is an object with `error`.
@@ -38,13 +40,16 @@ FREE = {
         "trace.states.4.#meta.cowcheck.decisions.0",
     ],
     # How many states a search has seen when it meets a violation depends on the order of the steps.
-    "mutate": ["output.0.unsafe.0.*states"],
+    # And the one proved mutant was the one that unshares for ever.
+    "mutate": ["output.0.unsafe.0.*states", "output.0.proved"],
     # These rules lacked guards that Linux has.
     "show-design": ["output.0.rules.merge_on_ksm", "output.0.rules.unmap_on_swap"],
     # Which of the shortest runs is found is up to Z3's version. The length and the keys are not.
     "check-hardware": ["trace.states.?.[!#]*", "trace.states.?.#meta.cowcheck.*"],
     # CoWLight's `terminates` was described by a tautology, and now rules out deadlock.
     "list-properties": ["output.0.properties.28.description"],
+    # `prove/outside-the-theorem` said that plain references and large folios are not covered. They are.
+    "list-claims": ["output.0.claims.158.description"],
     # Linux's violations are now declared, and diff looks past those. They used to hide every new one.
     "diff-known-issue": ["output.0.verdicts.coherence.*", "output.0.still_violated"],
     # The size of the tour follows the model. That none disagreed or went unplayed is pinned.
