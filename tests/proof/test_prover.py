@@ -142,7 +142,7 @@ def random_design(seed):
 
 
 @pytest.mark.needs("java")
-@pytest.mark.parametrize("count", [30, pytest.param(300, marks=pytest.mark.deep)])
+@pytest.mark.parametrize("count", [40, pytest.param(300, marks=pytest.mark.deep)])
 def test_no_random_design_is_both_proved_and_violated(count):
     proved = [seed for seed in range(count) if cop.prove(random_design(seed), 60).verdict == "proved"]
     assert count / 5 < len(proved) < count * 4 / 5
