@@ -27,7 +27,13 @@ LONE_FAILURES = {
     "migration_spares_pinned": {"unmap_on_migrate": "true"},
     "precopy_spares_pinned": {"precopy_next": "true"},
 }
-# The same for linux-7.3 with a few features, apart from its known issues.
+# Three of linux-7.3's known issues, each with its features and with any other issue fixed.
+KNOWN_ISSUES = {
+    "fork_spares_lent": ("get", {}),
+    "lazyfree_only_own": ("lazyfree pins", {}),
+    "drop_keeps_mark": ("tracking discard", {"clear_soft_dirty": "true"}),
+}
+# As the first table, for linux-7.3 with a few features. The other rows look past its known issues.
 LONE_ON_LINUX = {
     "force_only_unshared": ("permissions", {"force_through": "true"}),
     "get_may_go_stale": ("get", {"may_go_stale": "false"}),
@@ -62,10 +68,7 @@ LONE_ON_LINUX = {
     "ksm_keeps_mark": ("tracking ksm", {"keep_mark_on_ksm": "false"}),
     "swapoff_keeps_mark": ("tracking swap", {"keep_mark_on_swapoff": "false"}),
     "supply_marks": ("tracking discard", {"mark_on_supply": "false"}),
-    # With no change, these are the known issues themselves.
-    "fork_spares_lent": ("get", {}),
-    "lazyfree_only_own": ("lazyfree pins", {}),
-    "drop_keeps_mark": ("tracking discard", {}),
+    **KNOWN_ISSUES,
     "soft_dirty_closes": ("tracking pins zero mprotect", {}),
 }
 ATOMS = [
@@ -94,10 +97,10 @@ def test_without_an_obligation_a_violated_design_would_be_proved(name):
 def test_the_same_goes_for_the_obligations_that_linux_needs(name):
     features, changes = LONE_ON_LINUX[name]
     design = variant("linux-7.3", features=features.split(), **changes)
-    proof = cop.prove(design, 60, except_known=bool(changes))
+    proof = cop.prove(design, 60, except_known=name not in KNOWN_ISSUES)
     assert [each for each, met in proof.obligations.items() if not met] == [name]
     asked = [PROGRESS] if name == premises.ENDS else []
-    found = check_linux(design, *asked, except_known=bool(changes))
+    found = check_linux(design, *asked, except_known=name not in KNOWN_ISSUES)
     assert found.verdict == "violated"
     assert (found.trace.loop is not None) == (name == premises.ENDS)
 
