@@ -8,7 +8,7 @@ import z3
 from cowcheck.core import usage
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.result import Result, Verdict
-from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, FEATURES, PROGRESS, TRUTHS
+from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, FEATURES, PROGRESS, RULE_FEATURES, TRUTHS
 from cowcheck.engines.z3.solver import Assignment, Deadline, Solver, Term, Unknown, is_true
 from cowcheck.smt.cop import pages, premises, sights, witness
 from cowcheck.smt.cop.obligations import Obligation
@@ -22,6 +22,11 @@ _GUARDED = {
     "no_unnoticed_store": "guards_tracking",
 }
 COVERED = (*PROPERTIES, *_GUARDED, PROGRESS)
+# Named one by one, so that a feature which the model gains is not taken to be covered.
+COVERED_FEATURES = (
+    "pins", "get", "mprotect", "ksm", "swap", "migration", "zero", "file", "thp", "hugetlb",
+    "permissions", "discard", "lazyfree", "remap", "tracking", "collapse", "numa",
+)  # fmt: skip
 # These are asked in the state in which their step starts, which is where a known issue reads the truth.
 _ASKED_FIRST = (
     "reuse_on_write", "share_on_fork", "merge_on_ksm", "unmap_on_swap", "unmap_on_migrate", "precopy_next",
@@ -170,6 +175,17 @@ def unsharing_ends(design: Design) -> bool:
     return pages.solver().solve(terms.possible, terms.of(demand.when), z3.Not(terms.of(demand.then))) is None
 
 
+def _beyond_the_theorem(design: Design, proved: list[str]) -> str:
+    covered = [name for name in design.features if name in COVERED_FEATURES]
+    others = [name for name in design.features if name not in COVERED_FEATURES]
+    touching = [name for name in design.own if RULE_FEATURES.get(name) in others]
+    said = [f"the theorem does not cover {', '.join(others)}"]
+    if proved:
+        said.append(f"{', '.join(proved)} are proved with {', '.join(covered) or 'no feature'}")
+    said.append(f"the design's own rules for what is not covered: {', '.join(touching) or 'none'}")
+    return "; ".join(said)
+
+
 def prove(design: Design, timeout: float, except_known: bool = False) -> Result:
     """The obligations are sufficient, not necessary, so the verdict is never `violated`."""
     result = Result(design.name, Verdict.UNPROVED, "z3", list(design.properties))
@@ -180,6 +196,9 @@ def prove(design: Design, timeout: float, except_known: bool = False) -> Result:
         )
     except Unknown as error:
         reasons, result.unanswered, result.proved = [str(error)], True, []
+    if not set(design.features) <= set(COVERED_FEATURES):
+        reasons.append(_beyond_the_theorem(design, result.proved))
+        result.proved = []
     if beyond := [name for name in design.properties if name not in COVERED]:
         noun = "property" if len(beyond) == 1 else "properties"
         reasons.append(f"the theorem does not cover the {noun} {', '.join(beyond)}")

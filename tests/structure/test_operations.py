@@ -143,10 +143,14 @@ ROW = """Operation("unprotect", "sets the write bit", features=("careless",), sa
 
 @pytest.mark.needs("java")
 def test_a_new_operation_takes_one_python_file(package, write):
-    """The steps of docs/architecture.md, as far as the model goes."""
+    """The steps of docs/architecture.md, as far as the model goes. A new feature takes one line more."""
     table, specs = package / "systems/cow/operations.py", package / "data/specs/tla"
     replace_once(table, "_TABLE = (\n", f"_TABLE = (\n{ROW}")
-    replace_once(table, "\nFEATURES = {\n", '\nFEATURES = {\n"careless": "a careless kernel",\n')
+    replace_once(
+        package / "core/vocabulary.py",
+        "\nFEATURES = {\n",
+        '\nFEATURES = {\n"careless": "a careless kernel",\n',
+    )
     replace_once(specs / "Processes.tla", "\n\\* zap_huge_pmd", f"{ACTION}\n\\* zap_huge_pmd")
     replace_once(specs / "Cow.tla", '{"pins",', '{"careless", "pins",')
     step = '\n    \\/ \\E m \\in With("careless", Mappings) : Unprotect(m)'
@@ -157,7 +161,9 @@ def test_a_new_operation_takes_one_python_file(package, write):
 
     design = write("x.toml", 'extends = "relcop"\nfeatures = ["careless"]')
     there = {"PYTHONPATH": str(package.parent)}
-    assert answer("prove", design, exits=3, **there)["verdict"] == "unproved"
+    proof = answer("prove", design, exits=3, **there)
+    assert (proof["verdict"], proof["proved"]) == ("unproved", [])
+    assert "does not cover careless" in proof["reason"] and "proved with no feature" in proof["reason"]
     found = answer("check", design, exits=1, **there)
     told = answer("show", found["trace"], **there)["states"][-1]["#meta"]["cowcheck"]
     assert (told["action"], told["text"]) == ("unprotect", "opens page A")
