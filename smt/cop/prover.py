@@ -199,6 +199,9 @@ def prove(design: Design, timeout: float, except_known: bool = False) -> Result:
     if not set(design.features) <= set(COVERED_FEATURES):
         reasons.append(_beyond_the_theorem(design, result.proved))
         result.proved = []
+    if design.options["force_trusts_swapin"] and {"permissions", "swap"} <= set(design.features):
+        reasons.append("the theorem does not cover the option force_trusts_swapin")
+        result.proved = []
     if beyond := [name for name in design.properties if name not in COVERED]:
         noun = "property" if len(beyond) == 1 else "properties"
         reasons.append(f"the theorem does not cover the {noun} {', '.join(beyond)}")

@@ -1,7 +1,12 @@
 -------------------------------- MODULE Forced ------------------------------
 (* A store with FOLL_FORCE, as a debugger makes into a read-only private    *)
 (* mapping. Its race with discarding has a spec of its own.                 *)
-EXTENDS Faults
+EXTENDS Faults, Swap
+
+CONSTANT
+    \* Whether the store goes ahead, with no rule asked, once its own fault has got the page back from swap.
+    \* @type: Bool;
+    ForceTrustsSwapin
 
 \* @type: ($memory, Int, Int, Str, Set($decision)) => Bool;
 ForceInto(k, m, value, effect, decisions) ==
@@ -9,7 +14,7 @@ ForceInto(k, m, value, effect, decisions) ==
     /\ last' = Step("force", m, 0, IF Unnoticed(k, m) THEN "unnoticed" ELSE effect, decisions)
 
 \* can_follow_write_pte, and else one write fault.
-Force(m, value) ==
+ForcePresent(m, value) ==
     /\ Present(m)
     /\ IF mem.pte[m].writable THEN \E k \in {Touched(m)} : ForceInto(k, m, value, "", {})
        ELSE \E gate \in {Gate(m, TRUE)} :
@@ -20,4 +25,13 @@ Force(m, value) ==
                        /\ \E asked \in AskReuse(m, TRUE) : \E new \in FramesFor(m, Yes(asked)) :
                           \E k \in {BreakCow(m, TRUE, gate.opens, Yes(asked), new)} :
                              ForceInto(k, m, value, FaultEffect(m, Yes(asked)), gate.decisions \cup {d} \cup asked)
+
+\* FOLL_COW: the fault reports that it has broken copy-on-write, and that is enough.
+ForceSwapped(m, value) ==
+    /\ ForceTrustsSwapin /\ mem.pte[m].kind = "swap" /\ ~mem.vma[m].may_write
+    /\ \E gate \in {Gate(m, TRUE)} :
+          gate.allowed /\ SwapInAnd(m, TRUE, LAMBDA back, effect, decisions :
+              effect # "read-only" /\ \E k \in {back} : ForceInto(k, m, value, effect, gate.decisions \cup decisions))
+
+Force(m, value) == ForcePresent(m, value) \/ ForceSwapped(m, value)
 =============================================================================

@@ -55,8 +55,10 @@ Opened(k, m, range, write, upgrading) ==
 \* @type: ($memory, Int) => Set(Int);
 SwappedKin(k, m) == EntriesOn(k, FolioOf(k, k.pte[m].frame), "swap") \cap MappingsOf(ProcOf(m))
 
-\* A large folio comes back whole if all its entries make one batch, and else one page at a time.
-SwapIn(m, write) ==
+(* A large folio comes back whole if all its entries make one batch, and    *)
+(* else one page at a time. `Then` gets the memory, effect and decisions.   *)
+\* @type: (Int, Bool, ($memory, Str, Set($decision)) => Bool) => Bool;
+SwapInAnd(m, write, Then(_, _, _)) ==
     /\ mem.pte[m].kind = "swap" /\ ~Migrating(FrameOf(m))
     /\ \E cached \in ReadIn(m) : \E f \in {cached.pte[m].frame} :
        \E batching \in {IF IsLarge(m) THEN Batching("batch_on_swapin", mem, SwappedKin(mem, m)) ELSE {}} :
@@ -65,14 +67,16 @@ SwapIn(m, write) ==
        \E k \in {Remapped(cached, range)} : \E copying \in AskCopy(k, m, write), upgrading \in {Upgrading(k, {m})} :
           IF Yes(copying) /\ range = {m}
           THEN \E new \in Pick(Free(k)) : \E copied \in {CopiedBack(k, m, new)} :
-                  /\ mem' = Opened(copied, m, range, write, upgrading)
-                  /\ last' = Step("swap_in", m, 0, "copied", copying \cup upgrading)
+                  Then(Opened(copied, m, range, write, upgrading), "copied", copying \cup upgrading)
           ELSE \E page \in {Returning(k, m, write)} : \E d \in Ask("reuse_on_swapin", m, page) :
                \E freeing \in AskIf(d.answer, "free_slot_on_swapin", m, page) :
-                  /\ mem' = LET owned == Owned(k, range)  opened == Opened(owned, m, range, write, upgrading) IN
-                            IF ~d.answer THEN k ELSE IF Yes(freeing) THEN TryFreeSlot(opened, f) ELSE opened
-                  /\ last' = Step("swap_in", m, 0, IF d.answer THEN "reused" ELSE "read-only",
-                                  {d} \cup batching \cup copying \cup freeing \cup (IF d.answer THEN upgrading ELSE {}))
+                  Then(LET owned == Owned(k, range)  opened == Opened(owned, m, range, write, upgrading) IN
+                       IF ~d.answer THEN k ELSE IF Yes(freeing) THEN TryFreeSlot(opened, f) ELSE opened,
+                       IF d.answer THEN "reused" ELSE "read-only",
+                       {d} \cup batching \cup copying \cup freeing \cup (IF d.answer THEN upgrading ELSE {}))
+
+SwapIn(m, write) ==
+    SwapInAnd(m, write, LAMBDA k, effect, decisions : mem' = k /\ last' = Step("swap_in", m, 0, effect, decisions))
 
 \* Swapoff does this to one entry after another.
 Unuse(m) ==

@@ -60,6 +60,12 @@ SURPRISES = {
     "a child may keep a stale mark": "memory hugetlb; track; fork c; c: fork d; c: write 1; exit; d: write 2",
     "swapoff may lose a mark": "write 1; track; swapout; swapoff; write 2",
     "and so may KSM": "track; merge at 1; merge; write 2",
+    "a forced store may trust its swap-in": "write 1; get ro as a; swapout; protect ro; force 2; a: read",
+    "and so pass a mark": "write 1; track; swapout; protect ro; force 2; read",
+    "even on a copy of a KSM page": (
+        "process c; c: map anon; merge; c: merge; swapout; c: swapout; read;"
+        " c: track; c: protect ro; c: force 2"
+    ),
     "a hugetlb mapping may take MADV_DOFORK": "memory hugetlb; write 1; dontfork; dofork; fork c",
     "three owners": "memory thp; unmap at 2; fork a; fork b; a: exit; exit; b: write 1",
     "soft-dirty spares a pin": "pin rw as p; track soft; write 1; p: read",

@@ -185,6 +185,12 @@ def test_a_property_beyond_the_theorem_hides_neither_a_proof_nor_a_failed_obliga
     assert "no_leak" in unsafe.reason and "fork_spares_pinned fails" in unsafe.reason
 
 
+def test_an_option_beyond_the_theorem_leaves_nothing_proved():
+    result = cop.prove(variant("linux-7.3", force_trusts_swapin=True), 60, except_known=True)
+    assert (result.verdict, result.proved) == ("unproved", [])
+    assert result.reason == "the theorem does not cover the option force_trusts_swapin"
+
+
 def test_a_failed_obligation_about_stores_leaves_the_eight_properties_proved():
     result = cop.prove(variant("linux-7.3", notify_on_write="false"), 60, except_known=True)
     assert (result.verdict, result.proved) == ("unproved", list(DEFAULT_PROPERTIES))

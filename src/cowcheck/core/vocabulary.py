@@ -65,6 +65,7 @@ OPTIONS = {
     "writable_on_read_swapin": Option(False, "a read fault maps writable a page that it found exclusive"),
     "precopy_installs": Option(True, "a precopied page is mapped; otherwise it is forgotten"),
     "swapin_goes_on": Option(False, "a write fault goes on from swap-in to breaking copy-on-write"),
+    "force_trusts_swapin": Option(False, "a forced store goes ahead once its fault has swapped a page in"),
     "longterm_pins_touch": Option(True, "a writable long-term pin that took a fault makes its page dirty"),
     "pmd_split_keeps_dirty": Option(True, "the PTEs that replace a huge entry take over its dirty bit"),
     "huge_zero_stays_huge": Option(
@@ -89,6 +90,7 @@ OPTION_FEATURES = {
     "swap_keeps_exclusive": "swap",
     "writable_on_read_swapin": "swap",
     "swapin_goes_on": "swap",
+    "force_trusts_swapin": "permissions",
     "longterm_pins_touch": "pins",
     "pmd_split_keeps_dirty": "thp",
     "huge_zero_stays_huge": "thp",
