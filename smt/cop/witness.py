@@ -11,33 +11,21 @@ from cowcheck.smt.cop.sights import NOISES, TRUTH
 from cowcheck.smt.cop.translate import answer, number
 
 # What to make small, most distracting first.
-_CLUTTER = (
-    z3.Not(o.anon),
-    o.NOISE.false_pin,
-    o.NOISE.contended,
-    o.NOISE.clean,
-    o.NOISE.transient,
-    o.ksm,
-    o.in_swapcache,
-    o.pins,
-    o.swapcount,
-    o.mapcount,
-    o.exclusive,
-    o.pte_writable,
-    o.longterm,
-    z3.Not(o.write_fault),
-)
+_ODDITIES = (z3.Not(o.anon), o.NOISE.false_pin, o.NOISE.contended)
+_OTHER_HOLDERS = (o.NOISE.transient, o.ksm, o.in_swapcache)
+_BASICS = (o.pins, o.swapcount, o.mapcount, o.exclusive, o.pte_writable, o.longterm, z3.Not(o.write_fault))
+_CLUTTER = (*_ODDITIES, o.NOISE.clean, *_OTHER_HOLDERS, *_BASICS)
 # The same for the theorem's pages, which have more to them.
 OF_THE_THEOREM = (
     z3.Not(TRUTH["present"]),
     *(TRUTH[name] for name in ("pmd", "large", "hugetlb", "lazyfree", "uffd_wp", "soft_clean", "shared")),
     z3.Not(TRUTH["may_write"]),
     *(TRUTH[name] for name in ("folio_gets", "write_gets", "foreign_gets")),
-    *_CLUTTER[:3],
-    *_CLUTTER[4:7],
+    *_ODDITIES,
+    *_OTHER_HOLDERS,
     *(TRUTH[name] for name in ("folio_pins", "folio_pages")),
     NOISES["says"]["false_share"],
-    *_CLUTTER[7:],
+    *_BASICS,
     TRUTH["folio_mapcount"],
 )
 

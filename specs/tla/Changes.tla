@@ -25,9 +25,9 @@ WithSlots(k, New(_)) == [k EXCEPT !.slot = TLCEval([s \in Slots |-> New(s)])]
 
 \* The same for some of them.
 \* @type: ($memory, Set(Int), Int => $pte) => $memory;
-OnPtes(k, some, New(_)) == WithPtes(k, LAMBDA m : IF m \in some THEN New(m) ELSE k.pte[m])
+OnPtes(k, some, New(_)) == [k EXCEPT !.pte = TLCEval([m \in Mappings |-> IF m \in some THEN New(m) ELSE @[m]])]
 \* @type: ($memory, Set(Int), Int => $frame) => $memory;
-OnFrames(k, some, New(_)) == WithFrames(k, LAMBDA f : IF f \in some THEN New(f) ELSE k.frame[f])
+OnFrames(k, some, New(_)) == [k EXCEPT !.frame = TLCEval([f \in Frames |-> IF f \in some THEN New(f) ELSE @[f]])]
 
 \* folio_mark_dirty. Only anonymous pages have the bit here.
 \* @type: ($memory, Int) => $memory;

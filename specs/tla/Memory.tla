@@ -104,6 +104,8 @@ Unheld(k, frames) == \A r \in Refs : k.ref[r].frame \notin frames
 Free(k) == {f \in Pool : k.frame[f].kind = "free"}
 \* @type: $frame => Bool;
 IsAnon(page) == page.kind = "anon" \/ page.kind = "ksm"
+\* @type: $frame => Bool;
+IsSubpage(page) == page.size = "thp"
 
 \* What a monitor reads as "not written", so that a store must fault to set the bit.
 \* @type: ($memory, Int) => Bool;
@@ -134,7 +136,7 @@ Accessible(m) == Present(m) /\ ~mem.pte[m].hint
 ReadOnly(m)   == Accessible(m) /\ ~mem.pte[m].writable
 OnDisk(m)     == mem.pte[m].kind = "swap" /\ mem.pte[m].frame = NoFrame
 PageUnder(m)  == IF mem.pte[m].frame = NoFrame THEN FreeFrame ELSE mem.frame[mem.pte[m].frame]
-IsLarge(m)    == PageUnder(m).size = "thp"
+IsLarge(m)    == IsSubpage(PageUnder(m))
 FolioUnder(m) == FolioOf(mem, mem.pte[m].frame)
 \* The process's present entries for m's folio.
 Kin(m)        == EntriesOn(mem, FolioUnder(m), "present") \cap MappingsOf(ProcOf(m))

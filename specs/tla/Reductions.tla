@@ -11,9 +11,12 @@ CONSTANTS
 \* For Pick: frames, references and idle processes are interchangeable.
 Lowest(names) == IF names = {} THEN {} ELSE {Min(names)}
 
+\* TLC evaluates these once, but whatever a configuration names at every use.
+Flips    == Flipping
+Distinct == {request \in AllRequests : request.longterm => \E rule \in DOMAIN FieldsRead : "longterm" \in FieldsRead[rule]}
+
 \* For Requests.
-DistinctRequests ==
-    {request \in AllRequests : request.longterm => \E rule \in DOMAIN FieldsRead : "longterm" \in FieldsRead[rule]}
+DistinctRequests == Distinct
 
 (* For Noises. Noise acts only through a rule's answer, so one noise for    *)
 (* each answer gives the same states. Even the plain search does this.      *)
@@ -29,7 +32,7 @@ PlainNoises(rule, m, page) == OnePerAnswer(rule, page, LAMBDA calm : EveryNoise)
 
 \* The reduced search tries only those that Z3 has found to be enough, on any page.
 TellingNoises(rule, m, page) ==
-    IF rule \notin DOMAIN Flipping THEN {Quiet} ELSE OnePerAnswer(rule, page, LAMBDA calm : Flipping[rule][1 + Bit(calm)])
+    IF rule \notin DOMAIN Flips THEN {Quiet} ELSE OnePerAnswer(rule, page, LAMBDA calm : Flips[rule][1 + Bit(calm)])
 
 (* A constraint. Contents steer only KSM, which merges most when all pages  *)
 (* are equal, and the zero page's use. So from every state a write of a new *)
@@ -43,8 +46,8 @@ OneValue == last.op \in {"write", "force", "supply"} => Sees(last.by) = Content
 (* mappings.                                                                *)
 (* Taking every numbering makes equal views mean exactly isomorphic states. *)
 (* With several pages a mapping keeps its name, which ties it to a process. *)
-Numberings == [held \in SUBSET Refs |->
-                  {n \in [held -> 1..Cardinality(held)] : \A r, s \in held : r # s => n[r] # n[s]}]
+Numberings == TLCEval([held \in SUBSET Refs |->
+                         {n \in [held -> 1..Cardinality(held)] : \A r, s \in held : r # s => n[r] # n[s]}])
 
 (* For NameOf. Processes are interchangeable too, so they may be renumbered *)
 (* in any way. Sorting them by a summary gives most mirror images one name. *)
@@ -59,19 +62,20 @@ SortedName(m) == LET own == Weight(ProcOf(m)) IN
 BagOver(set, Describe(_)) == BagOfAll(Describe, SetToBag(set))
 
 Forest(number) ==
-    LET Ghost(h) == <<eager[h].value, eager[h].due, eager[h].lazy, eager[h].may_write,
-                      IF IsShared(h) THEN {0} ELSE {number[r] : r \in {s \in DOMAIN number : Identity(s) = Identity(h)}}>>
+    LET Ghost(h) == [eager[h] EXCEPT !.copy = IF @ \in Files THEN {0}
+                                              ELSE {number[r] : r \in {s \in DOMAIN number : eager[s].copy = @}}]
         Mapping(m) == <<[mem.pte[m] EXCEPT !.frame = IF NumPages = 1 THEN 0 ELSE NameOf(m), !.slot = 0],
-                        IF VmasMatter THEN [mem.vma[m] EXCEPT !.soft = SoftClean(mem, m)] ELSE NoVma, Ghost(m)>>
+                        IF VmasMatter THEN [mem.vma[m] EXCEPT !.soft = SoftClean(mem, m)] ELSE 0, Ghost(m)>>
         SlotOf(f) == IF mem.frame[f].swap = "no" THEN {}
-                      ELSE {[mem.slot[s] EXCEPT !.frame = 0] : s \in {t \in Slots : mem.slot[t].frame = f}}
+                     ELSE {[mem.slot[s] EXCEPT !.frame = 0] : s \in {t \in Slots : mem.slot[t].frame = f}}
         Frame(f) == <<IF f \in Pool THEN 0 ELSE f, mem.frame[f], SlotOf(f),
                       BagOver(PtesOn(mem, f), Mapping),
                       {<<[mem.ref[r] EXCEPT !.frame = number[r]], Ghost(r)>> : r \in RefsOn(mem, f)}>>
-        Disk(s)  == <<mem.slot[s], BagOver({m \in Mappings : mem.pte[m].slot = s}, Mapping)>>
+        \* Entries with no frame are on disk, or else absent, and then they are found under NoSlot.
+        frameless == {m \in PtesOn(mem, NoFrame) : Mapped(m)}
+        Disk(s)  == <<IF s = NoSlot THEN FreeSlot ELSE mem.slot[s], BagOver({m \in frameless : mem.pte[m].slot = s}, Mapping)>>
     IN <<BagOver({f \in Frames : mem.frame[f].kind # "free"}, Frame),
-         BagOver({mem.pte[m].slot : m \in {n \in Mappings : OnDisk(n)}}, Disk),
-         BagOver({m \in Mappings : mem.pte[m].kind = "absent"}, Mapping)>>
+         BagOver({mem.pte[m].slot : m \in frameless}, Disk)>>
 
 Watched == Checked \cap Events
 

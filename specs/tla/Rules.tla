@@ -74,7 +74,7 @@ Fields(k, m) ==
     LET pte    == k.pte[m]
         vma    == k.vma[m]
         page   == IF pte.frame = NoFrame THEN FreeFrame ELSE k.frame[pte.frame]
-        large  == page.size = "thp"
+        large  == IsSubpage(page)
         cached == page.swap # "no"
         folio  == IF pte.frame = NoFrame THEN {} ELSE IF large THEN FolioOf(k, pte.frame) ELSE {pte.frame}
         ptes   == EntriesOn(k, folio, "present")

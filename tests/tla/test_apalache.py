@@ -6,9 +6,11 @@ import pytest
 from support import SMALLEST, TIMEOUT, check, variant
 
 from cowcheck.core.model import Request
-from cowcheck.engines.tla import apalache
+from cowcheck.core.rung import Rung
+from cowcheck.engines.tla import apalache, tlc
 from cowcheck.host import process
-from cowcheck.systems.cow.search import symbolic
+from cowcheck.systems.cow import translate
+from cowcheck.systems.cow.search import plan, shortcuts, symbolic
 
 SAFE, UNSAFE = variant(features=["pins"]), variant(features=["pins"], share_on_fork="true")
 real = pytest.mark.needs("apalache-mc")
@@ -55,6 +57,38 @@ def test_a_few_steps_of_a_design_that_fails_an_obligation_are_no_answer(given):
 )
 def test_anything_else_is_no_answer(given, steps, code, name, kept):
     assert given(SAFE, steps, code, recorded(f"{name}.out")[:kept]).verdict == "inconclusive"
+
+
+def searched(design, bodies):
+    """What TLC finds, with some definitions replaced."""
+    files = plan.files(design, Rung(plan.SMALLEST, design.features), design.properties)
+    definitions = "".join(f"Short{head} == {body}\n" for head, body in bodies.items())
+    files["MC_relcop.tla"] = files["MC_relcop.tla"].replace("Searched ==", f"{definitions}Searched ==")
+    for name in (head.partition("(")[0] for head in bodies):
+        files["MC_relcop.cfg"] += f"CONSTANT {name} <- Short{name}\n"
+    outcome = tlc.run(files, "MC_relcop", timeout=TIMEOUT, brief=True)
+    assert outcome.finished or outcome.violated, outcome.failure
+    return outcome.states, outcome.violated
+
+
+def shortcuts_for(features):
+    constants = translate.constants(variant(), plan.SMALLEST, features)
+    return shortcuts.steps(features) | shortcuts.operators(features, constants)
+
+
+@pytest.mark.needs("java")
+@pytest.mark.parametrize("features", ["pins mprotect ksm migration zero file", "swap hugetlb", "tracking"])
+def test_the_shortcuts_leave_the_states_as_they_are(features):
+    design = variant(features=features.split())
+    assert searched(design, shortcuts_for(design.features)) == searched(design, {})
+
+
+@pytest.mark.needs("java")
+@pytest.mark.parametrize("feature", ["swap", "lazyfree"])
+def test_a_shortcut_for_a_feature_that_is_on_would_be_noticed(feature):
+    design = variant(features=[feature])
+    operators = {head: body for head, body in shortcuts_for(()).items() if "(" in head}
+    assert searched(design, operators) != searched(design, {})
 
 
 @real

@@ -71,6 +71,12 @@ def test_a_harmful_change_is_found_by_the_default_search(case):
     assert check(design, broken, bounds={}, except_known=True, sequel=False).violated == [broken]
 
 
+@pytest.mark.parametrize(("trusts", "violated"), [(False, []), (True, ["no_unnoticed_store"])])
+def test_a_forced_store_that_trusts_its_swap_in_passes_a_mark(trusts, violated):
+    design = variant(features=["swap", "permissions", "tracking"], force_trusts_swapin=trusts)
+    assert check(design, "no_unnoticed_store", bounds={"procs": 1}).violated == violated
+
+
 def test_ksm_cleans_the_entry_that_it_protects_and_no_other(seed_fault):
     design = variant(features=["mprotect", "ksm"], writable_on_mprotect="pte_dirty && refcount == 1")
     assert check(design, "inv2", bounds={"procs": 1}).verdict == "holds"

@@ -96,8 +96,8 @@ def test_a_view_that_forgets_huge_entries_disagrees_only_with_two(seed_fault):
 # Text of Reductions.tla, what replaces it, and a violated design that the reduced search then passes.
 UNSOUND = {
     "noise is left out": (
-        "Flipping[rule][1 + Bit(calm)]",
-        "{noise \\in Flipping[rule][1 + Bit(calm)] : ~noise.contended}",
+        "Flips[rule][1 + Bit(calm)]",
+        "{noise \\in Flips[rule][1 + Bit(calm)] : ~noise.contended}",
         {"reuse_on_write": "exclusive || contended"},
     ),
     "long-term pins are left out": (

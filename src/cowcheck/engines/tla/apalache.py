@@ -16,6 +16,8 @@ from cowcheck.engines.tla.messages import Outcome
 from cowcheck.host import process
 
 _VIOLATION = 12
+# These settings of Z3 about halve the time for the kernel specs.
+_TUNING = "--tuning-options=z3.smt.relevancy=0:z3.smt.arith.solver=2"
 _TRACE = Path("run") / "violation.itf.json"
 
 
@@ -76,7 +78,7 @@ def check(
     start = time.monotonic()
     arguments = ["check", f"--run-dir={_TRACE.parent}", f"--config={module}.cfg", f"--length={length}"]
     # The default encoding copies a record at each application of a function, and is many times slower.
-    arguments += ["--smt-encoding=funArrays", "--no-deadlock", *flags, f"{module}.tla"]
+    arguments += ["--smt-encoding=funArrays", _TUNING, "--no-deadlock", *flags, f"{module}.tla"]
     try:
         finished, trace = call(files, arguments, timeout, follow)
         outcome = read(finished.code, finished.output, trace, length)

@@ -1,38 +1,28 @@
 """The check of a kernel design with Apalache: runs of a bounded length, or the inductive invariant."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from cowcheck.core import usage
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Search, Verdict
 from cowcheck.core.rung import Rung
-from cowcheck.core.vocabulary import EMPTYING_FEATURES, EVENTS, FEATURES, HUGE_FEATURES
+from cowcheck.core.vocabulary import EVENTS
 from cowcheck.engines.tla import apalache
 from cowcheck.engines.tla.values import unparse
 from cowcheck.smt import cop
 from cowcheck.smt.cop import transients
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.explain import narrate
-from cowcheck.systems.cow.search import coverage, plan
+from cowcheck.systems.cow.search import coverage, plan, shortcuts
 from cowcheck.systems.cow.state import State
 
 # For references alone, and for every feature. Each further step costs many times more.
 DEFAULT_STEPS = (2, 1)
 # Nothing follows the inductive step, so it does not pay to find out which actions are enabled.
 _ONE_STEP = ["--discard-disabled=false"]
-# The groups of steps in Cow.tla, each with the features of which it needs one.
-_STEPS = {
-    **{
-        feature.title(): (feature,)
-        for feature in FEATURES
-        if feature not in ("pins", "get", "zero", "file", "thp", "hugetlb")
-    },
-    "Denial": ("permissions",),
-    "Filling": EMPTYING_FEATURES,
-    "Folio": HUGE_FEATURES,
-}
 _VARIABLES = {
     "mem": "$memory",
     "eager": "Int -> $view",
@@ -46,11 +36,13 @@ def _rung(design: Design, request: Request) -> Rung:
     return plan.ladder(design, plan.SMALLEST.bounds | dict(request.bounds))[0]
 
 
-def _left_out(rung: Rung, consulted: set[str]) -> list[str]:
+def _left_out(rung: Rung, spec: str, constants: Mapping[str, Any]) -> list[str]:
     """Apalache expands all that a step could do before it finds the step to be off, which takes minutes."""
-    off = [step for step, features in _STEPS.items() if set(features).isdisjoint(rung.features)]
-    lines = [f"OVERRIDE_{step}Step == FALSE /\\ UNCHANGED <<mem, eager, last>>" for step in off]
-    if not consulted:
+    # The invariant allows pages in the swap cache, whatever the features.
+    present = (*rung.features, "swap") if spec == "Inductive" else rung.features
+    bodies = shortcuts.steps(rung.features) | shortcuts.operators(present, constants)
+    lines = [f"OVERRIDE_{head} == {body}" for head, body in bodies.items()]
+    if not constants["Consulted"]:
         lines += ["\\* @type: (Str, Set(Int), Int => $page) => Set($decision);"]
         lines += ["OVERRIDE_Consult(rule, some, Page(_)) == {}"]
     return lines
@@ -63,7 +55,7 @@ def _module(
     declared = ",\n".join(f"    \\* @type: {_VARIABLES[name]};\n    {name}" for name in variables)
     values = translate.constants(design, rung.layout, rung.features, rung.content)
     values["Transients"] = transients.telling(design, rung)
-    consulted = values.pop("Consulted")
+    left_out = _left_out(rung, spec, values)
     asked = {name: design.rules[name] for name in usage.asked(design, rung.features)}
     return translate.module(
         plan.module_name(design),
@@ -73,12 +65,12 @@ def _module(
             "\\* @type: Set(Str);",
             f"Features == {unparse(values.pop('Features'))}",
             "\\* @type: Set(Str);",
-            f"Consulted == {unparse(consulted)}",
+            f"Consulted == {unparse(values.pop('Consulted'))}",
             *(f"{name} == {unparse(value)}" for name, value in values.items()),
             "",
             *translate.rule_definitions(replace(design, rules=asked), answer="Answer"),
             f"INSTANCE {spec}",
-            *_left_out(rung, consulted),
+            *left_out,
             "",
             "\\* Apalache decides equalities in advance, and so leaves out the steps that are off.",
             "\\* @type: Str => Bool;",
