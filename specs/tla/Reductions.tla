@@ -27,7 +27,7 @@ OnePerAnswer(rule, page, Tried(_)) ==
     LET calm  == AnswerOf(rule, page)
         flips == {noise \in Tried(calm) : AnswerOf(rule, Disturb(page, noise)) # calm}
     IN IF flips = {} THEN {Quiet}
-       ELSE {Quiet, CHOOSE noise \in flips : \A other \in flips : Loudness(noise) <= Loudness(other)}
+       ELSE {Quiet, CHOOSE noise \in flips : \A other \in flips \ {noise} : Loudness(noise) <= Loudness(other)}
 PlainNoises(rule, m, page) == OnePerAnswer(rule, page, LAMBDA calm : EveryNoise)
 
 \* The reduced search tries only those that Z3 has found to be enough, on any page.

@@ -68,63 +68,74 @@ AnswerOf(rule, page) == Unexpanded(LAMBDA r, p : Answer(r, p), rule, page)
 \* A pin adds this to a small page's count. A huge one has a separate, exact count of pins.
 PinBias == 1024
 
+\* The fields that differ if m's page is part of a large folio, which has the present entries `ptes`.
+\* @type: ($page, $memory, Int, Set(Int), Set(Int)) => $page;
+Enlarged(seen, k, m, folio, ptes) ==
+    LET pte   == k.pte[m]
+        \* A huge entry counts once.
+        count == Cardinality({n \in ptes : k.pte[n].pmd => PageOf(n) = 0})
+        heads == {f \in folio : k.frame[f].index = 0}
+        Mapcount(frames) == Cardinality({n \in ptes : k.pte[n].frame \in frames})
+    IN [seen EXCEPT
+          !.mapcount        = IF pte.pmd THEN Max({Mapcount({f}) : f \in folio}) ELSE Mapcount({pte.frame}),
+          !.refcount        = @ - seen.mapcount + count,
+          !.large           = TRUE,
+          !.folio_mapcount  = count,
+          !.maybe_shared    = count > 1 /\ ~seen.one_mm,
+          !.partly_mapped   = Cardinality({k.pte[n].frame : n \in ptes}) < seen.folio_pages,
+          !.entirely_mapped = \E n \in ptes : k.pte[n].pmd,
+          !.tail            = k.frame[pte.frame].index > 0,
+          !.head_exclusive  = k.frame[pte.frame].head \/ \E f \in heads : k.frame[f].exclusive,
+          !.head_mapcount   = Mapcount(heads),
+          !.most_entries    = Max({Mapcount({f}) + Cardinality(EntriesOn(k, {f}, "swap")) : f \in folio})]
+
 \* What a kernel sees of m and of the page that it leads to. References count for the whole folio.
 \* @type: ($memory, Int) => $page;
 Fields(k, m) ==
-    LET pte    == k.pte[m]
-        vma    == k.vma[m]
-        page   == IF pte.frame = NoFrame THEN FreeFrame ELSE k.frame[pte.frame]
-        large  == IsSubpage(page)
-        cached == page.swap # "no"
-        folio  == IF pte.frame = NoFrame THEN {} ELSE IF large THEN FolioOf(k, pte.frame) ELSE {pte.frame}
-        ptes   == EntriesOn(k, folio, "present")
-        \* A huge entry counts once.
-        count  == Cardinality(IF large THEN {n \in ptes : k.pte[n].pmd => PageOf(n) = 0} ELSE ptes)
-        refs   == {r \in Refs : k.ref[r].frame \in folio}
-        pins   == Cardinality({r \in refs : k.ref[r].kind = "pin"})
-        oneMm  == \A n \in ptes : ProcOf(n) = ProcOf(m)
-        swaps  == IF cached THEN Cardinality(EntriesOn(k, folio, "swap")) ELSE 0
-        heads  == {f \in folio : k.frame[f].index = 0}
-        Mapcount(frames) == Cardinality(EntriesOn(k, frames, "present"))
-    IN [exclusive       |-> page.exclusive,
-        anon            |-> IsAnon(page) \/ pte.kind = "swap",
-        ksm             |-> page.kind = "ksm",
-        in_swapcache    |-> cached,
-        mapcount        |-> IF ~large THEN count
-                            ELSE IF pte.pmd THEN Max({Mapcount({f}) : f \in folio}) ELSE Mapcount({pte.frame}),
-        swapcount       |-> swaps,
-        refcount        |-> count + Cardinality(refs) + (IF cached THEN page.span ELSE 0)
-                            + (IF page.size = "small" THEN (PinBias - 1) * pins ELSE 0),
-        maybe_pinned    |-> pins > 0,
-        pte_writable    |-> pte.writable,
-        pte_dirty       |-> pte.dirty,
-        page_dirty      |-> page.dirty,
-        lazyfree        |-> page.lazyfree,
-        large           |-> large,
-        pmd             |-> pte.pmd,
-        hugetlb         |-> vma.backing = "hugetlb",
-        folio_mapcount  |-> count,
-        folio_pages     |-> page.span,
-        one_mm          |-> oneMm,
-        maybe_shared    |-> count > 1 /\ ~(large /\ oneMm),
-        partly_mapped   |-> large /\ Cardinality({k.pte[n].frame : n \in ptes}) < page.span,
-        entirely_mapped |-> large /\ \E n \in ptes : k.pte[n].pmd,
-        tail            |-> page.index > 0,
-        head_exclusive  |-> IF large THEN page.head \/ \E f \in heads : k.frame[f].exclusive ELSE page.exclusive,
-        head_mapcount   |-> IF large THEN Mapcount(heads) ELSE count,
-        most_entries    |-> IF ~large THEN count + swaps
-                            ELSE Max({Mapcount({f}) + Cardinality(EntriesOn(k, {f}, "swap")) : f \in folio}),
-        may_write       |-> vma.may_write,
-        shared          |-> pte.shared,
-        file            |-> pte.shared \/ vma.backing = "file",
-        absent          |-> pte.kind = "absent",
-        hinted          |-> pte.hint,
-        uffd_wp         |-> pte.uffd,
-        soft_clean      |-> SoftClean(k, m),
-        soft_dirty      |-> ~pte.soft,
-        contended |-> FALSE, write_fault |-> FALSE, forced |-> FALSE, get |-> FALSE, write |-> FALSE,
-        longterm |-> FALSE, whole |-> FALSE, all_zero |-> FALSE, was_ksm |-> FALSE, stranger |-> FALSE,
-        has_pinned |-> FALSE, same_write |-> FALSE, same_dirty |-> FALSE, same_exclusive |-> FALSE]
+    LET pte   == k.pte[m]
+        page  == IF pte.frame = NoFrame THEN FreeFrame ELSE k.frame[pte.frame]
+        folio == IF pte.frame = NoFrame THEN {} ELSE IF IsSubpage(page) THEN FolioOf(k, pte.frame) ELSE {pte.frame}
+        ptes  == EntriesOn(k, folio, "present")
+        count == Cardinality(ptes)
+        swaps == IF page.swap = "no" THEN 0 ELSE Cardinality(EntriesOn(k, folio, "swap"))
+        refs  == {r \in Refs : k.ref[r].frame \in folio}
+        pins  == Cardinality({r \in refs : k.ref[r].kind = "pin"})
+        vma   == k.vma[m]
+        seen  == [exclusive      |-> page.exclusive,
+                  anon           |-> IsAnon(page) \/ pte.kind = "swap",
+                  ksm            |-> page.kind = "ksm",
+                  in_swapcache   |-> page.swap # "no",
+                  mapcount       |-> count,
+                  swapcount      |-> swaps,
+                  refcount       |-> count + Cardinality(refs) + (IF page.swap = "no" THEN 0 ELSE page.span)
+                                     + (IF pins > 0 /\ page.size = "small" THEN (PinBias - 1) * pins ELSE 0),
+                  maybe_pinned   |-> pins > 0,
+                  pte_writable   |-> pte.writable,
+                  pte_dirty      |-> pte.dirty,
+                  page_dirty     |-> page.dirty,
+                  lazyfree       |-> page.lazyfree,
+                  pmd            |-> pte.pmd,
+                  hugetlb        |-> vma.backing = "hugetlb",
+                  folio_mapcount |-> count,
+                  folio_pages    |-> page.span,
+                  one_mm         |-> \A n \in ptes \ {m} : ProcOf(n) = ProcOf(m),
+                  maybe_shared   |-> count > 1,
+                  head_exclusive |-> page.exclusive,
+                  head_mapcount  |-> count,
+                  most_entries   |-> count + swaps,
+                  may_write      |-> vma.may_write,
+                  shared         |-> pte.shared,
+                  file           |-> pte.shared \/ vma.backing = "file",
+                  absent         |-> pte.kind = "absent",
+                  hinted         |-> pte.hint,
+                  uffd_wp        |-> pte.uffd,
+                  soft_clean     |-> pte.soft /\ vma.soft,
+                  soft_dirty     |-> ~pte.soft,
+                  large |-> FALSE, partly_mapped |-> FALSE, entirely_mapped |-> FALSE, tail |-> FALSE,
+                  contended |-> FALSE, write_fault |-> FALSE, forced |-> FALSE, get |-> FALSE, write |-> FALSE,
+                  longterm |-> FALSE, whole |-> FALSE, all_zero |-> FALSE, was_ksm |-> FALSE, stranger |-> FALSE,
+                  has_pinned |-> FALSE, same_write |-> FALSE, same_dirty |-> FALSE, same_exclusive |-> FALSE]
+    IN IF IsSubpage(page) THEN Enlarged(seen, k, m, folio, ptes) ELSE seen
 
 \* @type: ($memory, Int) => $page;
 Inspect(k, m) == Unexpanded(Fields, k, m)
@@ -189,7 +200,9 @@ AskEach(rule, some, Page(_)) ==
 
 \* The same for entries of m's folio, whose lock and references are the same for them all.
 \* @type: (Str, Int, Set(Int)) => Set(Set($decision));
-AskFolio(rule, m, some) == {{Decide(rule, n, Seen(n), noise) : n \in some} : noise \in Noises(rule, m, Seen(m))}
+AskFolio(rule, m, some) ==
+    LET own == Seen(m) IN
+    {{Decide(rule, n, IF n = m THEN own ELSE Seen(n), noise) : n \in some} : noise \in Noises(rule, m, own)}
 
 (* Most designs leave some rules alone, and asking costs time. So these are *)
 (* asked only if the design changes them. They can see no noise.            *)

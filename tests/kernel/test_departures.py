@@ -69,6 +69,9 @@ SURPRISES = {
     "a hugetlb mapping may take MADV_DOFORK": "memory hugetlb; write 1; dontfork; dofork; fork c",
     "three owners": "memory thp; unmap at 2; fork a; fork b; a: exit; exit; b: write 1",
     "soft-dirty spares a pin": "pin rw as p; track soft; write 1; p: read",
+    "even one that is soft-clean": (
+        "track soft; unmap at 1; map anon at 1; mprotect; pin rw as p; track soft; write 1"
+    ),
     "the huge zero page is written": "memory hugezero; fork c; write 1; c: read; read at 1",
     "the first page keeps its flag": "memory thp; write 1 at 2; unmap; fork c; c: unmap at 1; c: split at 2",
 }
