@@ -1,4 +1,4 @@
-"""Shorter definitions that mean the same while a feature is off. Apalache pays for branches that never run."""
+"""Shorter definitions that mean the same while a feature is off. Apalache pays for dead branches too."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
