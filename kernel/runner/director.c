@@ -9,7 +9,7 @@
 
 /* Holds have an open file of their own, so that they can be dropped while an actor sleeps in the module. */
 static int holder = -1;
-static uint64_t locked[MAX_ACTORS * MAX_PAGES + MAX_REFERENCES];
+static uint64_t locked[MAX_ACTORS * MAX_PAGES + MAX_REFERENCES + 1];
 static size_t nr_locked;
 
 /* A swap entry does not lead to its cached page, so the frames seen in the swap cache are remembered. */

@@ -45,6 +45,20 @@ void start_squeezer(void)
 	_exit(0);
 }
 
+/* shrink_lruvec comes to an active page only while an inactive list has one too. A locked page stays there. */
+static void lock_an_inactive_page(void)
+{
+	static char *spare;
+	struct cowcheck_page fresh;
+
+	if (!spare)
+		spare = reserve(PAGE);
+	MUST(mmap(spare, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0) == spare);
+	drain_this_cpu();
+	fresh = inspect(COWCHECK_BY_ADDRESS, (uintptr_t)spare);
+	hold(&fresh, 1, true);
+}
+
 /* Each pass asks for more, since reclaim takes the runner's own idle pages first. */
 static void reclaim(int pass)
 {
@@ -59,6 +73,8 @@ static void reclaim(int pass)
 	snprintf(amount, sizeof(amount), "%ld", order.bytes);
 	if (write_file(cgroup_file(path, own_cgroup(), "memory.reclaim"), amount) || errno == EAGAIN)
 		return;
+	if (!pass)
+		lock_an_inactive_page();
 	strcpy(order.cgroup, own_cgroup());
 	MUST(write(to_squeezer[1], &order, sizeof(order)) == sizeof(order) && read(from_squeezer[0], &done, 1) == 1);
 	if (!done)

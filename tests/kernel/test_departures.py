@@ -67,6 +67,7 @@ SURPRISES = {
         " c: track; c: protect ro; c: force 2"
     ),
     "a hugetlb mapping may take MADV_DOFORK": "memory hugetlb; write 1; dontfork; dofork; fork c",
+    "reclaim comes to an active page": "fork c; get ro as a; swapout cached; c: merge; lazyfree",
     "three owners": "memory thp; unmap at 2; fork a; fork b; a: exit; exit; b: write 1",
     "soft-dirty spares a pin": "pin rw as p; track soft; write 1; p: read",
     "even one that is soft-clean": (
