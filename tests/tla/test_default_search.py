@@ -6,6 +6,7 @@ import pytest
 from support import answer, check, cowcheck, shipped, variant
 
 from cowcheck.questions import design as designs
+from cowcheck.questions import known
 from cowcheck.smt.cop import steering, transients
 from cowcheck.systems.cow.search import coverage, plan
 
@@ -75,6 +76,15 @@ def test_a_hidden_fault_is_found(case):
     result = check(design, bounds={}, sequel=False)
     assert result.verdict == "violated"
     assert [result.searches[-1].bounds[name] for name in ("procs", "pages")] == [procs, pages]
+
+
+@pytest.mark.parametrize("issue", ["forced-swapin-passes-mark", "forced-ksm-swapin-passes-mark"])
+def test_a_slice_has_all_that_a_forced_store_needs_to_pass_a_mark(issue):
+    design = known.only(designs.load("linux-5.10"), issue)
+    needed = {"swap", "permissions", "tracking"}
+    rungs = tuple(rung for rung in plan.ladder(design, {}) if needed <= set(rung.features))
+    assert rungs
+    assert check(design, rungs=rungs, except_known=True, sequel=False).violated == ["no_unnoticed_store"]
 
 
 def test_without_steering_five_mappings_would_pass(monkeypatch):

@@ -39,6 +39,8 @@ UNFORKED = (
     (*_MEMORIES, "mprotect", "migration", "collapse", "remap"),
     ("pins", "get", "thp", "collapse", "lazyfree"),
     ("pins", "thp", "collapse", "permissions", "tracking", "numa"),
+    # A forced store to a marked entry takes other paths where the page is not present.
+    ("ksm", "swap", "migration", "permissions", "discard", "tracking"),
 )
 
 # About how many times more states a search has with each feature. One that is not listed counts as 1.5.
