@@ -13,7 +13,7 @@ ASSUME TLCSet(4, {})
 Counted == OneValue /\ OnePart => PrintT(ToString([part |-> 1]))
 Noted == \A d \in last'.decisions :
     LET asked == <<d.rule, d.page, d.answer>> IN IsNew(4, asked) => PrintT(ToString([asked |-> asked]))
-CensusNext == STEP /\ Met = {} /\ Noted
+CensusNext == Excused(STEP) /\ Met = {} /\ Noted
 """
 
 

@@ -229,7 +229,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 		for (page = 0; page < stage.nr_pages; page++)
 			if (mappings[page].length) {
 				reply->pages[page] = look_at(page);
-				reply->pages[page].flags |= MAPPED;
+				reply->pages[page].flags |= MAPPED | (mappings[page].read_only ? ASKED_READ_ONLY : 0) |
+							    (mappings[page].tracked ? ASKED_TRACKING : 0);
 			}
 		return 0;
 	case PAGE_OUT:

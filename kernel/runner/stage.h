@@ -22,6 +22,9 @@
 #define SCRATCH_SWAP "/dev/cowcheck-swap"
 /* Beside the module's flags: the process has a mapping here, though its entry may be empty. */
 #define MAPPED 0x80000000
+/* What the process has asked for, whatever the kernel has made of it. */
+#define ASKED_READ_ONLY 0x40000000
+#define ASKED_TRACKING 0x20000000
 
 enum memory { ANON, ZERO, FILE_PRIVATE, FILE_SHARED, THP, HUGETLB, HUGE_ZERO, NR_MEMORIES };
 

@@ -1,5 +1,6 @@
 """Whether two designs' rules, waivers or known issues differ in meaning, and not only in spelling."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import z3
@@ -49,15 +50,15 @@ def waives_more(old: Design, new: Design) -> bool:
 def may_meet(design: Design, issue: Issue) -> bool:
     """Whether the design's rule gives the issue's answer on any page of the issue."""
     answers = _says(design, issue.rule) == issue.answer
-    unasked = z3.And(pages.unasked, issue.rule == "share_on_fork", issue.answer)
-    possible = z3.Or(design.options["writable_gets"], pages.write_gets == 0)
+    unasked = z3.And(pages.SEEN["unasked"], issue.rule == "share_on_fork", issue.answer)
+    possible = z3.Or(design.options["writable_gets"], pages.SEEN["write_gets"] == 0)
     return _on_some_page(
         design, issue.rule, answer(issue.when, pages.SEEN), z3.Or(answers, unasked), possible
     )
 
 
-def is_known_to(design: Design, issue: Issue) -> bool:
-    """Whether the design's own issues, under whatever names, take in every step of this one."""
-    alike = (each for each in design.known.values() if (each.rule, each.answer) == (issue.rule, issue.answer))
+def is_among(known: Iterable[Issue], issue: Issue) -> bool:
+    """Whether those issues take in every step of this one."""
+    alike = (each for each in known if (each.rule, each.answer) == (issue.rule, issue.answer))
     outside = (z3.Not(answer(each.when, pages.SEEN)) for each in alike)
     return pages.solver().solve(answer(issue.when, pages.SEEN), *outside) is None

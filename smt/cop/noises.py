@@ -10,21 +10,13 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.vocabulary import NOISY_FIELDS
 from cowcheck.engines.z3.solver import Term
-from cowcheck.smt.cop import obligations as o
 from cowcheck.smt.cop import pages
 from cowcheck.smt.cop.translate import answer
 
 # As in Rules.tla.
 Noise = dict[str, int]
-# Each kind, with its Z3 term and its weight in Loudness of Reductions.tla.
-_KINDS = {
-    "transient": (o.NOISE.transient, 3),
-    "contended": (o.NOISE.contended, 4),
-    "false_pin": (o.NOISE.false_pin, 2),
-    "false_share": (pages.false_share, 6),
-    "stranger": (pages.stranger, 5),
-    "past_pin": (pages.past_pin, 1),
-}
+# Each kind, with its weight in Loudness of Reductions.tla.
+_KINDS = {"transient": 3, "contended": 4, "false_pin": 2, "false_share": 6, "stranger": 5, "past_pin": 1}
 _QUIET: Noise = dict.fromkeys([*_KINDS, "clean"], False) | {"transient": 0}
 
 
@@ -42,18 +34,17 @@ def flipping(
     }
     choices = product(*(tried.get(kind, (False, True)) for kind in _KINDS))
     every = [_QUIET | dict(zip(_KINDS, choice, strict=True)) for choice in choices]
-    every.sort(key=lambda noise: sum(noise[kind] * weight for kind, (_, weight) in _KINDS.items()))
+    every.sort(key=lambda noise: sum(noise[kind] * weight for kind, weight in _KINDS.items()))
     design = replace(design, features=features)
-    noisy = [
-        name for name in usage.asked(design, features) if set(design.rules[name].fields) & set(NOISY_FIELDS)
-    ]
+    read = usage.fields(design, features)
+    noisy = [name for name in usage.asked(design, features) if read[name] & set(NOISY_FIELDS)]
     return {name: _of_rule(design, name, every) for name in noisy}
 
 
 def _under(noise: Noise, said: Term) -> Term:
     values = [
-        (term, z3.IntVal(noise[kind]) if kind == "transient" else z3.BoolVal(noise[kind]))
-        for kind, (term, _) in _KINDS.items()
+        (pages.NOISE[kind], z3.IntVal(noise[kind]) if kind == "transient" else z3.BoolVal(noise[kind]))
+        for kind in _KINDS
     ]
     return z3.substitute(said, *values)
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import z3
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rules import Apply, Expr, Rule, unparse
 from cowcheck.core.rung import Rung
-from cowcheck.core.vocabulary import NUMERIC_FIELDS, OPTION_FEATURES, OPTIONS, RULE_FEATURES, RULES
+from cowcheck.core.vocabulary import NUMERIC_FIELDS, OPTIONS, RULES
 from cowcheck.engines.z3.solver import Solver, Term
-from cowcheck.smt.cop import obligations as o
-from cowcheck.smt.cop import pages
+from cowcheck.smt.cop import pages, premises
 from cowcheck.smt.cop.translate import answer
 
 _CONNECTIVES = ("&&", "||", "?:")
@@ -22,12 +22,17 @@ def unexercised(design: Design, rungs: Sequence[Rung] = (), safe: bool = False) 
     for name in design.own:
         if name in design.rules and str(design.rules[name]) != RULES[name].default:
             lines += _of_rule(design, name, rungs, safe)
-        elif name in OPTION_FEATURES and design.options[name] != OPTIONS[name].default:
-            if OPTION_FEATURES[name] not in design.features:
-                lines.append(f"{name} has no effect without the feature {OPTION_FEATURES[name]}")
-        elif name == "precopy_installs" and not design.options[name] and not design.precopies:
-            lines.append(f"{name} has no effect without the rule precopy_next")
+        elif name in OPTIONS and design.options[name] != OPTIONS[name].default:
+            if without := _without(name, design):
+                lines.append(f"{name} has no effect {without}")
+            elif name == "precopy_installs" and not design.precopies:
+                lines.append(f"{name} has no effect without the rule precopy_next")
     return lines
+
+
+def _without(name: str, design: Design) -> str:
+    lacking = [" or ".join(any_of) for any_of in usage.lacking(name, design.features)]
+    return f"without the feature {', nor without '.join(lacking)}" if lacking else ""
 
 
 def _of_rule(design: Design, name: str, rungs: Sequence[Rung], safe: bool) -> list[str]:
@@ -35,10 +40,9 @@ def _of_rule(design: Design, name: str, rungs: Sequence[Rung], safe: bool) -> li
     within = [pages.asked(design, name, rung) for rung in rungs]
     solver.add(z3.Or(within) if rungs else pages.asked(design, name))
     if safe:
-        solver.add(z3.Implies(o.exclusive, o.unshared))
+        solver.add(answer(premises.parsed("!exclusive || (!ksm && mapcount + swapcount == 1)"), pages.SEEN))
     if solver.solve() is None:
-        lacking = RULE_FEATURES.get(name) not in (None, *design.features)
-        why = f"without the feature {RULE_FEATURES[name]}" if lacking else "under these features and bounds"
+        why = _without(name, design) or "under these features and bounds"
         return [f"{name} = `{design.rules[name]}` is never asked {why}"]
     return [f"{name}: {line}" for line in dict.fromkeys(_idle(solver, design.rules[name].expr))]
 

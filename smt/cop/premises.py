@@ -38,6 +38,7 @@ _WORDS = {
     "returning": "read_only && in_swapcache && !pinned && !pmd",
     "small": "mapped && !ksm && !large && !hugetlb",
     "unheld": "folio_pins + folio_gets == 0",
+    "private": "mapped && !ksm && one_mm && mapcount == 1 && swapcount == 0 && unheld",
 }
 
 # What the theorem's invariant says of any page that a rule meets: each condition, with what follows from it.
@@ -86,7 +87,7 @@ POSSIBLE = (
 @dataclass(frozen=True)
 class Demand:
     says: str
-    # The rule to blame when it fails.
+    # The rule or option to blame when it fails.
     rule: str
     # The pages that it is about.
     when: str
@@ -228,7 +229,10 @@ _STORES = {
         "a write fault must open an entry if its mapping may be written, and not otherwise",
         "writable_on_fault",
         "guards_permissions",
-        "may_write ? forced || (said_allow_write_fault && says_writable_on_fault) : !says_writable_on_fault"),
+        "may_write ? said_allow_write_fault && says_writable_on_fault : !says_writable_on_fault"),
+    "force_spares_shared": _never(
+        "allow_write_fault", "guards_permissions && read_only && shared && !may_write && forced",
+        "a forced store into a read-only shared mapping must be refused"),
     "fork_keeps_permission": Demand(
         "the child's mapping must have its parent's permission", "permit_on_fork",
         "guards_permissions && with_permissions", "says_permit_on_fork ? may_write : !may_write"),
@@ -281,9 +285,8 @@ class Terms(UserDict[str, Term]):
 
     def __init__(self, switches: Mapping[str, Term], ask: Callable[[str, str], Term]) -> None:
         noises = {str(term): term for when in ("says", "said") for term in sights.NOISES[when].values()}
-        super().__init__(
-            {**sights.TRUTH, **noises, **{name: z3.Bool(name) for name in DISCIPLINE}, **switches}
-        )
+        flags = {name: z3.Bool(name) for name in (*DISCIPLINE, "whole")}
+        super().__init__({**sights.TRUTH, **noises, **flags, **switches})
         self._ask = ask
 
     def __missing__(self, name: str) -> Term:

@@ -68,7 +68,7 @@ _SHOWN = {
 
 
 @cache
-def _fields(when: str) -> Page:
+def fields(when: str) -> Page:
     t, noise = TRUTH, NOISES[when]
     large, counts_pins = t["large"], Or(t["large"], t["hugetlb"])
     looks_pinned = Or(noise["false_pin"], noise["transient"] >= PIN_BIAS)
@@ -93,7 +93,7 @@ def _fields(when: str) -> Page:
 
 def seen(rule: str, when: str = "says") -> Page:
     """The rule's fields, and the truths that a known issue may read."""
-    return {**_fields(when), **dict([_SHOWN[rule]] if rule in _SHOWN else [])}
+    return {**fields(when), **dict([_SHOWN[rule]] if rule in _SHOWN else [])}
 
 
 def rules_in_force(design: Design) -> Mapping[str, Rule]:
@@ -103,5 +103,5 @@ def rules_in_force(design: Design) -> Mapping[str, Rule]:
         name: parse(str(RULES[name].default), RULES[name].fields)
         if RULES[name].usual and name not in asked and usage.is_changed(design, name)
         else design.rules[name]
-        for name in ASKED_RULES
+        for name in RULES
     }

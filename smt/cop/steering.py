@@ -1,17 +1,17 @@
-"""Where to search further: a failed obligation comes with a page, which says how large to search."""
+"""Where to search further: a failed obligation comes with a page, which says what to search."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import z3
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Layout, Rung
-from cowcheck.core.vocabulary import PAGE_KINDS, RULE_FEATURES, RULES
-from cowcheck.engines.z3.solver import Solver, Term, is_true
-from cowcheck.smt.cop import obligations as o
-from cowcheck.smt.cop import pages, witness
-from cowcheck.smt.cop.translate import answer
+from cowcheck.core.rung import Layout, Rung, fit_together, growth
+from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PAGE_KINDS, RULES, TWO_PAGE_FEATURES
+from cowcheck.engines.z3.solver import Term
+from cowcheck.smt.cop import changes, excuses, pages, premises, sights, stakes
+from cowcheck.smt.cop.examiner import Answers, Attempt, Examiner, breach
 
 # The bounds that a search may be sent to, cheapest first.
 _LARGER = sorted(
@@ -22,86 +22,121 @@ _LARGER = sorted(
     ],
     key=lambda layout: (layout.pages, layout.procs + 2 * layout.refs),
 )
-# What it takes to hold a page, and to have a fault on it.
-_ALWAYS = ("pins", "get", "mprotect")
 
 
 @dataclass
 class Leads:
+    # The cheapest first.
     rungs: list[Rung] = field(default_factory=list)
-    # A sentence for each obligation that fails only on pages that no search can have.
+    # A sentence for each obligation that fails on pages that no search can have.
     doubts: list[str] = field(default_factory=list)
 
 
-def leads(design: Design, planned: Sequence[Rung]) -> Leads:
-    """These obligations are about small pages, but they point at trouble on huge ones as well."""
-    on = o.switches(design)
-    solver = pages.solver()
-    solver.add(o.possible(on), pages.exists(design, design.features), pages.present)
-    solver.add(o.by_flag == design.reads("exclusive"))
+def leads(
+    design: Design,
+    planned: Sequence[Rung],
+    except_known: bool = True,
+    only: Collection[str] | None = None,
+    layout: Layout | None = None,
+) -> Leads:
+    """The searches that the planned ones lack, for the obligations that fail or for `only` those."""
+    design = design if except_known else replace(design, known={})
+    examiner = Examiner(design, design.properties, pages.solver())
+    attempt = examiner.best(excuses.for_proof(design, design.properties))
     found = Leads()
-    proved = o.obligations(on, lambda rule, page: answer(design.rules[rule], pages.widened(page)))
-    for obligation in [*proved.values(), *_for_plain_references(design)]:
-        with solver.scope(obligation.when, z3.Not(obligation.then)):
-            if solver.solve() is not None:
-                _follow(solver, design, obligation, planned, found)
+    for name in examiner.failed(attempt):
+        if only is None or name in only:
+            _Trail(examiner, attempt, name, [layout] if layout else _LARGER).follow(planned, found)
+    found.rungs.sort(key=lambda rung: (rung.layout.pages, rung.layout.procs, growth(rung.features)))
     return found
 
 
-def _for_plain_references(design: Design) -> list[o.Obligation]:
-    """The paper's features have no plain references, and so no obligation about them."""
-    says = "a page that another process holds by a plain reference must not become writable"
-    held = z3.And(pages.foreign_gets > 0, z3.Not(o.exclusive), z3.Not(o.pte_writable), o.anon)
-    return [
-        o.Obligation(says, held, z3.Not(answer(design.rules[rule], pages.SEEN)), rule, pages.SEEN)
-        for rule in ("reuse_on_write", "reuse_on_swapin", "writable_on_mprotect")
-    ]
+class _Trail:
+    """The pages on which one obligation fails, with the features left open."""
 
+    def __init__(self, examiner: Examiner, attempt: Attempt, name: str, layouts: Sequence[Layout]) -> None:
+        self.design, self.name, self.layouts = examiner.design, name, layouts
+        self.demand = stakes.ALL_DEMANDS[name]
+        self.endangered = examiner.endangered(name, examiner.terms(attempt.answers), attempt.by_flag)
+        self.has = {feature: z3.Bool(f"with_{feature}") for feature in self.design.features}
+        switches = examiner.switches | {str(term): term for term in self.has.values()}
+        terms = premises.Terms(switches, attempt.answers)
+        self.solver = pages.solver()
+        self.solver.add(terms.possible, attempt.by_flag, breach(name, terms), self._asked(None))
+        # Turning a known issue's answer round can make an obligation fail that the real rule meets.
+        self.solver.add(breach(name, premises.Terms(switches, Answers(self.design, {}))))
+        self.solver.add(pages.explained(self.design, lambda feature: terms[f"with_{feature}"]))
+        self.solver.add(sights.fields("says")["has_pinned"] == pages.SEEN["has_pinned"])
 
-def _follow(
-    solver: Solver, design: Design, obligation: o.Obligation, planned: Sequence[Rung], found: Leads
-) -> None:
-    """The solver's facts are the pages on which the obligation fails."""
-    rule = obligation.rule
+    def _asked(self, rung: Rung | None) -> Term:
+        # Fork asks no rule about a swap entry, and an option is no rule.
+        if self.name == "fork_spares_lent" or self.demand.rule not in RULES:
+            return pages.within(self.design, rung, self.demand.rule)
+        return pages.asked(self.design, self.demand.rule, rung)
 
-    def within(rung: Rung, kind: str) -> Term:
-        return z3.And(pages.KINDS[kind], pages.asked(design, rule, rung))
+    def _has_page(self, features: Collection[str], *facts: Term) -> bool:
+        off = (z3.Not(term) for feature, term in self.has.items() if feature not in features)
+        return self.solver.solve(*off, *facts) is not None
 
-    modelled = pages.asked(design, rule)
-    failing = [kind for kind in RULES[rule].pages if solver.solve(modelled, pages.KINDS[kind]) is not None]
-    beyond = []
-    for kind in failing:
-        if any(solver.solve(within(rung, kind)) is not None for rung in [*planned, *found.rungs]):
-            continue
-        for layout in _LARGER:
-            with solver.scope(within(Rung(layout, design.features, focused=True), kind)):
-                if solver.solve() is not None:
-                    found.rungs.append(_cut_down(solver, design, rule, kind, layout))
-                    break
-        else:
-            beyond.append((kind, "with larger counts than a search can have"))
-    found.doubts += [
-        f"{obligation.says}, and {rule} = `{design.rules[rule]}` fails that on {PAGE_KINDS[kind][1]} {why}"
-        for kind, why in beyond[:1]
-    ]
+    def _meets(self, rung: Rung) -> bool:
+        return self._has_page(rung.features, self._asked(rung))
 
+    def follow(self, planned: Sequence[Rung], found: Leads) -> None:
+        blamed, doubts = self.demand.rule, []
+        for kind, (_, words) in PAGE_KINDS.items():
+            with self.solver.scope(pages.KINDS[kind]):
+                if self._has_page(self.has) and (why := self._search(kind, planned, found)):
+                    doubts += [f"{words} {why}"] if blamed not in RULES or kind in RULES[blamed].pages else []
+        written = f"{blamed} = `{self.design.rules[blamed]}`" if blamed in RULES else blamed
+        found.doubts += [f"{self.demand.says}, and {written} fails that on {where}" for where in doubts[:1]]
 
-def _cut_down(solver: Solver, design: Design, rule: str, kind: str, layout: Layout) -> Rung:
-    """A search with only the features that lead to the simplest page among the solver's facts."""
-    page = witness.simplest(solver, solver.solve())
-    needed = {*_ALWAYS, RULE_FEATURES.get(rule), *PAGE_KINDS[kind][0]}
-    if is_true(page, o.in_swapcache):
-        needed.add("swap")
-    if kind == "large":
-        # Advice is the only way to have fork share just a part of a folio.
-        needed.add("discard")
-    if rule == "precopy_next":
-        needed.add("zero")
-    if design.reads("one_mm"):
-        needed |= {"ksm", "swap"}
-    rung = Rung(layout, design.features, focused=True)
-    for spare in (feature for feature in design.features if feature not in needed):
-        smaller = replace(rung, features=tuple(feature for feature in rung.features if feature != spare))
-        if solver.solve(pages.asked(design, rule, smaller)) is not None:
-            rung = smaller
-    return rung
+    def _search(self, kind: str, planned: Sequence[Rung], found: Leads) -> str:
+        """Adds a search for the pages of this kind, unless there is one. Returns why there can be none."""
+        needed = self._needed()
+        pursued = self._pursued(needed)
+        for rung in [*planned, *found.rungs]:
+            goes_on = not pursued or rung.pursued in (None, pursued)
+            if goes_on and needed <= set(rung.features) and self._meets(rung):
+                return ""
+        if not fit_together(needed):
+            return "with more features than a search can have"
+        for extra in self._helpful(kind):
+            needed |= {extra} if fit_together({*needed, extra}) else set()
+        features = tuple(feature for feature in self.design.features if feature in needed)
+        least_pages = 2 if needed & set(TWO_PAGE_FEATURES) else 1
+        sizes = (
+            Rung(each, features, True, pursued=pursued) for each in self.layouts if each.pages >= least_pages
+        )
+        if not (smallest := next(filter(self._meets, sizes), None)):
+            limit = "a search can have" if self.layouts is _LARGER else "these bounds allow"
+            return f"with larger counts than {limit}"
+        found.rungs.append(smallest)
+        return ""
+
+    def _needed(self) -> set[str]:
+        """The cheapest features with which the rule meets such a page, and those that show the harm."""
+        needed = set(self.has)
+        for spare in sorted(self.has, key=lambda feature: (feature != "collapse", -growth([feature]))):
+            rest = needed - {spare}
+            if usage.applies(self.demand.rule, rest) and self._has_page(rest):
+                needed = rest
+        # Many a wrong answer does no harm unless somebody holds the page.
+        holders = ("pins", "get") if self.endangered & set(DEFAULT_PROPERTIES) else ()
+        return needed | ({*holders, *stakes.ENABLING.get(self.name, ())} & set(self.has))
+
+    def _pursued(self, features: Collection[str]) -> tuple[str, ...]:
+        """What is at stake, if the way to the harm may lead through a known issue that excuses none of it."""
+        design, broken = replace(self.design, features=tuple(features)), excuses.of(self.design)
+        met = (name for name, issue in design.issues.items() if changes.may_meet(design, issue))
+        is_behind = any(self.endangered.isdisjoint(broken[name]) for name in met)
+        return tuple(sorted(self.endangered)) if is_behind else ()
+
+    def _helpful(self, kind: str) -> list[str]:
+        """Features that often lead to such a page."""
+        helpful = ["mprotect"]
+        if kind == "large":
+            # Advice is the only way to have fork share just a part of a folio.
+            helpful.append("discard")
+        if self.design.reads("one_mm"):
+            helpful += ["ksm", "swap"]
+        return [feature for feature in helpful if feature in self.has]

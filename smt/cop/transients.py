@@ -8,9 +8,8 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Rung
 from cowcheck.core.vocabulary import PIN_BIAS
-from cowcheck.smt.cop import obligations as o
 from cowcheck.smt.cop import pages, witness
-from cowcheck.smt.cop.translate import answer
+from cowcheck.smt.cop.translate import answer, number
 
 
 def usual_counts(design: Design) -> set[int]:
@@ -21,20 +20,24 @@ def usual_counts(design: Design) -> set[int]:
 
 
 def telling(design: Design, rung: Rung) -> set[int]:
-    """Enough that, on every page of the rung, no other count gets another answer from any rule."""
+    """Enough that, on every page of the rung, no other count gets another answer from any rule.
+
+    An answer that is a known issue counts as another than the same one that is none.
+    """
     counts = usual_counts(design)
+    read, transient = usage.fields(design, rung.features), pages.NOISE["transient"]
     for name in usage.asked(design, rung.features):
-        rule = design.rules[name]
-        if "refcount" not in rule.fields:
+        if "refcount" not in read[name]:
             continue
-        said = answer(rule, pages.SEEN)
+        known = [answer(issue.when, pages.SEEN) for issue in design.issues.values() if issue.rule == name]
+        said = number(answer(design.rules[name], pages.SEEN)) + 2 * number(z3.Or(known))
         solver = pages.solver()
         solver.add(pages.asked(design, name, replace(rung, focused=False)))
         untried = set(counts)
         while untried:
             for count in untried:
-                solver.add(said != z3.substitute(said, (o.NOISE.transient, z3.IntVal(count))))
+                solver.add(said != z3.substitute(said, (transient, z3.IntVal(count))))
             found = solver.solve()
-            untried = set() if found is None else {witness.least(solver, found, o.NOISE.transient)}
+            untried = set() if found is None else {witness.least(solver, found, transient)}
             counts |= untried
     return counts

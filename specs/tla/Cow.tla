@@ -43,7 +43,7 @@ Unseen == UNCHANGED eager
 
 \* The steps that come with a feature. For Apalache, cowcheck takes out those that are off.
 MprotectStep == \E m \in With("mprotect", Mappings) : WriteProtect(m) \/ Mprotect(m)
-DenialStep   == \E m \in Deniable : Deny(m)
+DenialStep   == \E m \in Deniable, forced \in BOOLEAN : Deny(m, forced)
 FillingStep  == \E m \in Emptiable : Fill(m, FALSE, FALSE) \/ Fill(m, TRUE, FALSE) \/ \E value \in Values : Supply(m, value)
 DiscardStep  == \E m \in With("discard", Mappings) : DontNeed(m) \/ DontFork(m) \/ DoFork(m) \/ WipeOnFork(m)
 RemapStep    == \E m \in With("remap", Mappings) : \E to \in MappingsOf(ProcOf(m)) : Remap(m, to) \/ Move(m, to)
@@ -63,7 +63,9 @@ KsmStep == \E m \in With("ksm", Mappings) : Mergeable(m) /\ \E target \in MergeT
 
 PermissionsStep ==
     \E m \in With("permissions", Mappings) :
-        Protect(m, ~mem.vma[m].may_write) \/ (~mem.vma[m].may_write /\ \E value \in Values : Force(m, value))
+        \/ Protect(m, ~mem.vma[m].may_write)
+        \/ IF "notify_on_write" \in Consulted /\ Evades(m) THEN Fill(m, TRUE, TRUE) \/ \E value \in Values : Force(m, value)
+           ELSE ~mem.vma[m].may_write /\ \E value \in Values : Force(m, value)
 
 LazyfreeStep ==
     \/ \E m \in With("lazyfree", Mappings) : LazyFree(m) \/ Drop(m)

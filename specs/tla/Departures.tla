@@ -6,7 +6,7 @@ EXTENDS MC
 
 CONSTANT OldAnswer(_, _)
 
-Sound == \A property \in {"inv1", "inv2", "inv3", "inv4", "inv5", "cop", "isolation", "coherence"} : Holds(property)
+Sound == \A property \in {"inv1", "inv2", "inv3", "inv4", "inv5", "cop", "isolation", "coherence"} : Keeps(property)
 Departs == \E d \in last'.decisions : d.answer # OldAnswer(d.rule, d.page)
 
 \* Once a run has gone wrong, old faults and new ones mix. So it goes on only to the write that does the harm.

@@ -48,7 +48,8 @@ EagerFork(parent, child, skipped, wiped) ==
                      ELSE IF IsShared(from) THEN eager[from]
                      ELSE [eager[from] EXCEPT !.copy = h]]
 
-EagerTake(r, m) == eager' = [eager EXCEPT ![r] = [eager[m] EXCEPT !.lazy = FALSE, !.may_write = TRUE]]
+\* A writable reference has the permission that its mapping had when it was taken.
+EagerTake(r, m, write) == eager' = [eager EXCEPT ![r] = [eager[m] EXCEPT !.lazy = FALSE, !.may_write = @ \/ ~write]]
 
 EagerRelease(r) == eager' = [eager EXCEPT ![r] = Nothing]
 

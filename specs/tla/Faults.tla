@@ -33,15 +33,19 @@ Touched(m) == IF mem.pte[m].dirty THEN mem ELSE IF mem.pte[m].pmd THEN DirtyEntr
 \* @type: ($memory, Int) => Bool;
 Unnoticed(k, m) == k.vma[m].tracked \/ SoftClean(k, m)
 
+\* A store is recorded by what is wrong with it, if anything is.
+\* @type: (Bool, Bool, Str) => Str;
+StoreEffect(forbidden, unnoticed, effect) ==
+    IF forbidden THEN (IF unnoticed THEN "forbidden unnoticed" ELSE "forbidden") ELSE IF unnoticed THEN "unnoticed" ELSE effect
+
 Write(h, value) ==
     IF h \in Refs
     THEN /\ mem.ref[h].write
          /\ Store([mem EXCEPT !.ref[h].written = TracksPageDirt], h, FrameOf(h), value)
-         /\ last' = Step("write", h, 0, "reference", {})
+         /\ last' = Step("write", h, 0, StoreEffect(~eager[h].may_write, FALSE, "reference"), {})
     ELSE /\ Accessible(h) /\ mem.pte[h].writable
          /\ \E k \in {IF mem.pte[h].dirty THEN mem ELSE DirtyEntry(h)} : Store(k, h, FrameOf(h), value)
-         /\ last' = Step("write", h, 0, IF ~eager[h].may_write THEN "forbidden"
-                                        ELSE IF Unnoticed(mem, h) THEN "unnoticed" ELSE "mapping", {})
+         /\ last' = Step("write", h, 0, StoreEffect(~eager[h].may_write, Unnoticed(mem, h), "mapping"), {})
 
 -----------------------------------------------------------------------------
 (* What a write fault asks before it looks at the page: access_error, then  *)
@@ -60,12 +64,13 @@ Gate(m, forced) ==
         opens     |-> Says(opening, m, may),
         decisions |-> allowing \cup notifying \cup opening]
 
-\* A store that the kernel answers with a signal. One that the program was given no right to make is refused.
-Deny(m) ==
-    /\ Mapped(m) /\ ~(Present(m) /\ mem.pte[m].writable)
-    /\ \E gate \in {Gate(m, FALSE)} :
+\* A store that the kernel fails. One that the program was given no right to make is refused.
+Deny(m, forced) ==
+    /\ Mapped(m) /\ ~(Present(m) /\ mem.pte[m].writable) /\ (forced => eager[m].may_write)
+    /\ \E gate \in {Gate(m, forced)} :
           /\ ~gate.allowed \/ (eager[m].may_write /\ ~gate.opens)
-          /\ last' = Step("write_fault", m, 0, IF eager[m].may_write THEN "denied" ELSE "refused", gate.decisions)
+          /\ last' = Step(IF forced THEN "force" ELSE "write_fault", m, 0,
+                          IF eager[m].may_write THEN "denied" ELSE "refused", gate.decisions)
     /\ UNCHANGED <<mem, eager>>
 
 \* handle_userfault, and the handler's answer.

@@ -11,6 +11,11 @@ CONSTANT
 \* @type: $pte => Bool;
 StaysSoft(entry) == entry.soft /\ ~(entry.dirty /\ MigrationSoftDirties)
 
+\* The reverse map comes to a process's entries in the order of the folio's pages, wherever they are mapped.
+Turn(m) == MappingAt(ProcOf(m), PageUnder(m).index)
+\* @type: Set(Int) => Int;
+Earliest(entries) == CHOOSE m \in entries : \A n \in entries : Turn(m) <= Turn(n)
+
 \* @type: (Int, Set(Int)) => $memory;
 Shattered(f, entries) ==
     LET marked == GatherDirt(mem, f, entries)

@@ -1,7 +1,7 @@
 -------------------------------- MODULE Known -------------------------------
 (* Known issues: the steps that a design's authors accept as unsafe. An     *)
-(* issue names a rule, its answer and a condition on the page. A search     *)
-(* that looks past the issues takes no step with such a decision.           *)
+(* issue names a rule, its answer and a condition on the page. From such a  *)
+(* decision on, a run is excused the properties that the issue breaks.      *)
 EXTENDS Properties
 
 \* What is true of the page under m, or of all under a huge entry, though no kernel can see it.
@@ -17,11 +17,13 @@ Truth(m, unasked) ==
         foreign_gets |-> Cardinality({r \in gets : Identity(r) \notin {Identity(n) : n \in span}}),
         unasked      |-> unasked]
 
-\* A design's own module replaces these two. It numbers its issues.
+\* A design's own module replaces these three. It numbers its issues.
 \* @type: Set(Int);
 Issues == {}
 \* @type: (Int, Str, Bool, $page, $truth) => Bool;
 Matches(issue, rule, answer, page, truth) == FALSE
+\* @type: Int => Set(Str);
+Breaks(issue) == {}
 
 \* Fork shares swap and migration entries without asking, which counts as a yes.
 Unasked == IF last'.op # "fork" THEN {}
@@ -32,4 +34,6 @@ Unasked == IF last'.op # "fork" THEN {}
 Met == {issue \in Issues :
            \/ \E d \in last'.decisions : Matches(issue, d.rule, d.answer, d.page, Truth(d.at, FALSE))
            \/ \E m \in Unasked : Matches(issue, "share_on_fork", TRUE, Seen(m), Truth(m, TRUE))}
+
+Excuses == UNION {Breaks(issue) : issue \in Met}
 =============================================================================

@@ -45,20 +45,21 @@ LazyFreeWhole(m) == Present(m) /\ IsLarge(m) /\ FreeLarge("lazyfree_whole", m, T
 \* @typeAlias: sweep = { memory: $memory, dropped: Set(Int), decisions: Set($decision) };
 \* @type: ($memory, Int, Set(Int), Set($decision)) => Set($sweep);
 Sweeps(k, f, range, batching) ==
-    LET Upto(m) == {n \in range : Leader(batching, n) <= m}
+    LET Upto(m) == {n \in range : Turn(Leader(batching, n)) <= Turn(m)}
         Page(m) == [Inspect(k, m) EXCEPT !.page_dirty = @ \/ \E n \in Upto(m) : k.pte[n].dirty]
     IN {LET refused == Answering(asked, FALSE)
-            stop    == IF refused = {} THEN NumMappings + 1 ELSE Min(refused)
-            dropped == {m \in range : m < stop}
-            back    == Upto(stop) \ dropped
+            stop    == Earliest(IF refused = {} THEN range ELSE refused)
+            walked  == IF refused = {} THEN range ELSE Upto(stop)
+            dropped == {m \in walked : refused = {} \/ Turn(m) < Turn(stop)}
+            back    == walked \ dropped
             keeping == Consult("stay_lazyfree", refused \cap {stop}, Page)
             marking == Marking(k, dropped)
-            marked  == GatherDirt(k, f, Upto(stop))
+            marked  == GatherDirt(k, f, walked)
             stays   == refused = {} \/ Says(keeping, stop, ~marked.frame[f].dirty)
             flagged == OnFrames(marked, FolioOf(k, f), LAMBDA g : [marked.frame[g] EXCEPT !.lazyfree = stays])
             merged  == OnPtes(flagged, back, LAMBDA m : [Pooled(k, back, m) EXCEPT !.writable = k.pte[stop].writable])
         IN [memory    |-> ReplaceAll(merged, dropped, LAMBDA m : Emptied(k, marking, m)), dropped |-> dropped,
-            decisions |-> {d \in asked : d.at <= stop} \cup batching \cup keeping \cup marking] :
+            decisions |-> {d \in asked : d.at \in walked} \cup batching \cup keeping \cup marking] :
            asked \in AskEach("drop_on_reclaim", {Leader(batching, m) : m \in range}, Page)}
 
 \* Reclaim passes by a folio that it cannot lock.

@@ -1,6 +1,6 @@
 --------------------------------- MODULE MC ---------------------------------
 (* What a TLC search reports besides its verdict.                           *)
-EXTENDS Focus
+EXTENDS Search
 
 \* Each worker has a register for what it has printed.
 ASSUME TLCSet(1, {}) /\ TLCSet(2, {}) /\ TLCSet(3, {})
@@ -8,11 +8,11 @@ IsNew(register, item) == item \notin TLCGet(register) /\ TLCSet(register, TLCGet
 
 \* An invariant that, when it fails, prints every checked property that fails with it.
 Check(property) ==
-    Holds(property) \/ ~PrintT(ToString([broken |-> [p \in Checked |-> Culprits(p)]]))
+    Keeps(property) \/ ~PrintT(ToString([broken |-> [p \in Checked |-> Faulty(p)]]))
 
 \* For a search that goes on after a violation: this fails once for each property.
 CheckEach ==
-    LET failing == {p \in Checked \ TLCGet(2) : ~Holds(p)} IN
+    LET failing == {p \in Checked \ TLCGet(2) : ~Keeps(p)} IN
     IF failing = {} THEN TRUE ELSE TLCSet(2, TLCGet(2) \cup failing) /\ \A p \in failing : Check(p)
 SomeUnbroken == ~(Checked \subseteq TLCGet(2))
 EnoughFramesOnce == EnoughFrames \/ ~IsNew(2, "frames")
@@ -27,14 +27,16 @@ Tally ==
     LET kind == <<last'.op, last'.effect, {<<d.rule, d.answer, KindOfPage(d.page)>> : d \in last'.decisions}>> IN
     IsNew(1, kind) => PrintT(ToString([fired |-> kind, witnesses |-> {event \in Events : Happened(event)'}]))
 
-\* The same for the known issues whose steps are left out.
-LeftOut == \A issue \in Met : IsNew(3, issue) => PrintT(ToString([met |-> issue]))
+\* The same for known issues.
+Meeting == \A issue \in Met : IsNew(3, issue) => PrintT(ToString([met |-> issue]))
 
 (* A refusal changes nothing, so its successor need not be looked up. Nor   *)
 (* does advice that the kernel leaves unused, which only excuses a loss.    *)
 Matters == \/ mem' # mem \/ (eager' # eager /\ last'.op \notin {"lazyfree", "lazyfree_whole"})
            \/ \E event \in Watched : Happened(event)'
-Tallied(step) == step /\ IF Met = {} THEN Tally /\ (Matters = TRUE) ELSE LeftOut /\ FALSE
+Tallied(step) == /\ step
+                 /\ IF Met = {} THEN Tally /\ UNCHANGED excused ELSE Meeting /\ excused' = excused \cup Excuses
+                 /\ Matters = TRUE
 
 \* For a simulation. A run with no page left would have to start over, so the last one stays.
 Wandering(step) == Tallied(step) /\ (\E m \in Mappings : Mapped(m))'

@@ -14,7 +14,7 @@ Unmapped(f) ==
 
 \* The walk has come as far as m, and puts back what it has taken.
 Abandoned(m) ==
-    LET passed == IF IsLarge(m) THEN {n \in EntriesOn(mem, FolioUnder(m), "present") : n < m} ELSE {}
+    LET passed == IF IsLarge(m) THEN {n \in EntriesOn(mem, FolioUnder(m), "present") : Turn(n) < Turn(m)} ELSE {}
         marked == GatherDirt(mem, FrameOf(m), IF mem.pte[m].pmd THEN passed ELSE passed \cup {m})
     IN IF passed = {} THEN marked ELSE OnPtes(marked, passed, LAMBDA n : [mem.pte[n] EXCEPT !.hint = FALSE])
 
@@ -22,7 +22,7 @@ Abandoned(m) ==
 \* @type: (Str, Int, Set(Int), Set($decision)) => Bool;
 TryToMigrate(op, m, some, because) ==
     \E asked \in AskFolio("unmap_on_migrate", m, some) :
-        /\ mem' = IF Answering(asked, FALSE) = {} THEN Unmapped(FrameOf(m)) ELSE Abandoned(Min(Answering(asked, FALSE)))
+        /\ mem' = IF Answering(asked, FALSE) = {} THEN Unmapped(FrameOf(m)) ELSE Abandoned(Earliest(Answering(asked, FALSE)))
         /\ last' = Step(op, m, 0, IF Answering(asked, FALSE) = {} THEN "" ELSE "refused", because \cup asked)
 
 StartMigration(m) == Present(m) /\ IsAnon(PageUnder(m)) /\ ~IsLarge(m) /\ TryToMigrate("migrate_start", m, {m}, {})

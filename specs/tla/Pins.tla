@@ -35,7 +35,7 @@ Hold(k, m, r, request, effect, decisions) ==
     \E kind \in {IF request.get THEN "get" ELSE "pin"} :
         /\ mem' = [k EXCEPT !.ref[r] = [kind |-> kind, frame |-> k.pte[m].frame, write |-> request.write,
                                         waived |-> waiver.answer, written |-> FALSE]]
-        /\ EagerTake(r, m)
+        /\ EagerTake(r, m, request.write)
         /\ last' = Step(kind, m, r, effect, decisions \cup {waiver})
 
 (* A request that needs a write fault or a swap-in waits for that step. An  *)

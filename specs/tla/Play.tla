@@ -56,7 +56,7 @@ Fault(m, write, forced) ==
     ELSE IF mem.pte[m].hint THEN Kernel(HintFault(m))
     ELSE Notify(m, forced) \/ WriteFault(m)
 
-UnlessDenied(m, write, action) == Else(write /\ m \in Mappings /\ Done(Deny(m)), action)
+UnlessDenied(m, write, action) == Else(write /\ m \in Mappings /\ Done(Deny(m, FALSE)), action)
 
 Reach(m, write, action) == UnlessDenied(m, write, IF MustFault(m, write) THEN Before(Fault(m, write, FALSE)) ELSE action)
 
@@ -71,7 +71,8 @@ Gup(m, r, request) ==
          IF request.write \/ \E forced \in AskBreakCow(m, request) : Yes(forced) THEN Reach(m, TRUE, Skip)
          ELSE Reach(m, FALSE, Before(UnshareFor(m, request))))
 
-TryForce(m, value) == Else(Done(Force(m, value)), IF Gate(m, TRUE).allowed THEN Before(Fault(m, TRUE, TRUE)) ELSE Skip)
+TryForce(m, value) ==
+    Else(Done(Deny(m, TRUE)), Else(Done(Force(m, value)), IF Gate(m, TRUE).allowed THEN Before(Fault(m, TRUE, TRUE)) ELSE Skip))
 
 \* A kernel's unshare fault passes over zero and file pages unless some pin of its own needs them copied.
 \* It has split a huge entry by then.

@@ -76,16 +76,32 @@ AsksAgain ==
     /\ \E d \in last.decisions : /\ d.rule \in {"unshare_on_read_pin", "unshare_on_read_get"}
                                  /\ d.page = InspectFor(mem, d.at, [get |-> d.page.get, write |-> FALSE, longterm |-> d.page.longterm])
 
+\* Whether the rule was shown a page that nothing holds but one address space, and perhaps passing noise.
+\* @type: $decision => Bool;
+IsPrivate(d) ==
+    /\ d.page.anon /\ ~d.page.ksm /\ d.page.one_mm /\ d.page.swapcount = 0
+    /\ d.page.refcount - d.noise.transient = d.page.folio_mapcount + (IF d.page.in_swapcache THEN d.page.folio_pages ELSE 0)
+
+\* A busy folio excuses a refusal, but not that MADV_FREE does not try.
+PassedOver ==
+    /\ last.op \in {"lazyfree", "lazyfree_whole"} /\ last.effect \in {"ignored", "refused"}
+    /\ \A d \in last.decisions : d.noise = Quiet /\ IF last.effect = "ignored" THEN d.page.one_mm ELSE IsPrivate(d)
+
+\* A fault copies on the way back from swap, and when it precopies, as well as to break copy-on-write.
+CopiedNeedlessly ==
+    \/ last.effect = "copied needlessly"
+    \/ /\ last.op \in {"write_fault", "swap_in", "force"}
+       /\ \E d \in last.decisions : d.rule \in {"copy_on_swapin", "precopy_next"} /\ d.answer /\ IsPrivate(d)
+
 (* Properties of the last step. Each denies that something ever happens, so *)
 (* the counterexample to one that starts with never_ is a witness.          *)
 Happened(event) ==
-    CASE event = "no_forbidden_store" -> last.effect = "forbidden"
+    CASE event = "no_forbidden_store" -> last.effect \in {"forbidden", "forbidden unnoticed"}
       [] event = "no_denied_store"    -> last.effect = "denied"
-      [] event = "no_unnoticed_store" -> last.effect = "unnoticed"
-      [] event = "no_ignored_advice"  -> \/ last.effect = "still merged"
-                                         \/ last.effect = "ignored" /\ \A d \in last.decisions : d.noise = Quiet /\ d.page.one_mm
+      [] event = "no_unnoticed_store" -> last.effect \in {"unnoticed", "forbidden unnoticed"}
+      [] event = "no_ignored_advice"  -> last.effect = "still merged" \/ PassedOver
       [] event = "no_endless_unshare" -> last.op = "unshare_fault" /\ AsksAgain
-      [] event = "no_needless_copy"   -> last.effect = "copied needlessly"
+      [] event = "no_needless_copy"   -> CopiedNeedlessly
       [] event = "never_copied"       -> last.effect \in {"copied", "copied needlessly"}
       [] event = "never_shared"       -> last.op \in {"fork", "ksm"} /\ last.effect \in {"shared", "merged"}
       [] event = "never_reused"       -> last.effect = "reused"

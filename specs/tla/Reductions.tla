@@ -5,6 +5,7 @@ EXTENDS Known, Bags
 CONSTANTS
     FieldsRead,  \* for each rule, the fields that it mentions
     Flipping,    \* for each rule, the noises that can change its no, and those that can change its yes
+    Disputed,    \* the rules for which it depends on the noise whether an answer is a known issue
     Checked,     \* the properties to check
     VmasMatter   \* whether any step or rule tells one private mapping from another
 
@@ -23,16 +24,25 @@ DistinctRequests == Distinct
 \* smt/cop/noises.py sorts by the same weights, so that both searches tell of the same noise.
 Loudness(noise) == 3 * noise.transient + 2 * Bit(noise.false_pin) + 4 * Bit(noise.contended)
                    + 5 * Bit(noise.stranger) + 6 * Bit(noise.false_share) + Bit(noise.past_pin)
-OnePerAnswer(rule, page, Tried(_)) ==
-    LET calm  == AnswerOf(rule, page)
-        flips == {noise \in Tried(calm) : AnswerOf(rule, Disturb(page, noise)) # calm}
-    IN IF flips = {} THEN {Quiet}
-       ELSE {Quiet, CHOOSE noise \in flips : \A other \in flips \ {noise} : Loudness(noise) <= Loudness(other)}
-PlainNoises(rule, m, page) == OnePerAnswer(rule, page, LAMBDA calm : EveryNoise)
+Quietest(noises) == CHOOSE noise \in noises : \A other \in noises \ {noise} : Loudness(noise) <= Loudness(other)
+
+\* An answer that is a known issue under one noise must not hide the same answer under another.
+Unexcused(rule, m, page, noise) ==
+    LET answer     == AnswerOf(rule, Disturb(page, noise))
+        IsKnown(n) == \E issue \in Issues : Matches(issue, rule, answer, Disturb(page, n), Truth(m, FALSE))
+        others     == {n \in EveryNoise : ~IsKnown(n) /\ AnswerOf(rule, Disturb(page, n)) = answer}
+    IN IF IsKnown(noise) /\ others # {} THEN Quietest(others) ELSE noise
+
+OnePerAnswer(rule, m, page, Tried(_)) ==
+    LET calm   == AnswerOf(rule, page)
+        flips  == {noise \in Tried(calm) : AnswerOf(rule, Disturb(page, noise)) # calm}
+        chosen == IF flips = {} THEN {Quiet} ELSE {Quiet, Quietest(flips)}
+    IN IF rule \in Disputed THEN {Unexcused(rule, m, page, noise) : noise \in chosen} ELSE chosen
+PlainNoises(rule, m, page) == OnePerAnswer(rule, m, page, LAMBDA calm : EveryNoise)
 
 \* The reduced search tries only those that Z3 has found to be enough, on any page.
 TellingNoises(rule, m, page) ==
-    IF rule \notin DOMAIN Flips THEN {Quiet} ELSE OnePerAnswer(rule, page, LAMBDA calm : Flips[rule][1 + Bit(calm)])
+    IF rule \notin DOMAIN Flips THEN {Quiet} ELSE OnePerAnswer(rule, m, page, LAMBDA calm : Flips[rule][1 + Bit(calm)])
 
 (* A constraint. Contents steer only KSM, which merges most when all pages  *)
 (* are equal, and the zero page's use. So from every state a write of a new *)

@@ -13,8 +13,8 @@ Vacant(m, to) == Mapped(m) /\ ~Mapped(to) /\ ProcOf(to) = ProcOf(m)
 \* move_ptes, after break_ksm in a mergeable mapping. That cannot take a write fault on a page that userfaultfd protects.
 Remap(m, to) ==
     /\ Vacant(m, to) /\ ~Migrating(FrameOf(m))
-    /\ LET merged == Present(m) /\ PageUnder(m).kind = "ksm"
-           copies == merged /\ mem.vma[m].mergeable /\ ~(UnmergeByWrite /\ mem.pte[m].uffd)
+    /\ LET merged == Present(m) /\ PageUnder(m).kind = "ksm" /\ mem.vma[m].mergeable
+           copies == merged /\ ~(UnmergeByWrite /\ mem.pte[m].uffd)
        IN \E new \in IF copies THEN Pick(Free(mem)) ELSE {NoFrame} :
           \E k \in {IF copies THEN CopyTo(mem, m, Faulted(Rebuilt(mem.pte[m], new), UnmergeByWrite, mem.vma[m].may_write))
                     ELSE SplitPmd(mem, m)} :

@@ -130,7 +130,7 @@ Section explore.
        [(["map"], (λ what, Map [m] what content) <$> [AnonMemory; ZeroMemory; PrivateFile; SharedFile]);
         (["unmap"], [Unmap false m]); (["unmap_all"], [Unmap true m]); (["dontneed"; "lazyfree"], [Discard m]);
         (["fork"], if page_of m == 0 then Fork (proc_of m) <$> seq 0 num_procs else []);
-        (["write_fault"], [WriteFault m]); (["fault_absent"], (λ writing, Fill writing m) <$> flags);
+        (["write_fault"], [WriteFault m]); (["fault_absent"], [Fill false false m; Fill true false m; Fill true true m]);
         (["supply"], Supply m <$> values); (["force"], Force m <$> values);
         (["pin"], r ← refs; Take m r <$> requests false); (["get"], r ← refs; Take m r <$> requests true);
         (["unshare_fault"], UnshareFor m <$> requests false ++ requests true);

@@ -43,16 +43,16 @@ Section faults.
   Definition opens (force : bool) := ask writable_on_fault (because forced force).
 
   (** do_anonymous_page, do_fault and hugetlb_no_page. A marked entry keeps its mark, so the store faults again. *)
-  Definition filled (write : bool) s m e :=
-    let dirties := write && (opens false s m e || negb (in_anon_area e)) in
+  Definition filled (write force : bool) s m e :=
+    let dirties := write && (opens force s m e || negb (in_anon_area e)) in
     let new := (rebuilt Present e)⟨Writable := is_shared e && e MayWrite && negb (e Marked || is_soft_clean e)⟩ in
-    (faulted dirties (opens false s m e && negb (notifies false s m e)) new)
-      ⟨Marked := if dirties then notifies false s m e else e Marked⟩.
+    (faulted dirties (opens force s m e && negb (notifies force s m e)) new)
+      ⟨Marked := if dirties then notifies force s m e else e Marked⟩.
 
-  Definition fill (write : bool) m s :=
-    let? e := pte s m in require is_absent (kind e) && (write ==> lets_fault false s m e);
-    Some (if e Hugetlb || write && negb (is_shared e) then copy_out [] (only m) (filled write s) s
-          else change_entries (only m) (filled write s) s).
+  Definition fill (write force : bool) m s :=
+    let? e := pte s m in require is_absent (kind e) && (write ==> lets_fault force s m e);
+    Some (if e Hugetlb || write && negb (is_shared e) then copy_out [] (only m) (filled write force s) s
+          else change_entries (only m) (filled write force s) s).
 
   (** UFFDIO_COPY *)
   Definition supplied s m e :=
@@ -104,8 +104,8 @@ Section faults.
   Definition force_fault m s :=
     let? e := pte s m in require on with_permissions && is_present (kind e);
     if e Writable then Some s
-    else require lets_fault true s m e && negb (e MayWrite || e Huge);
-         if ask force_through plainly s m e then Some s else break_cow_at_once true true m e s.
+    else require lets_fault true s m e && negb (e Huge);
+         if negb (e MayWrite) && ask force_through plainly s m e then Some s else break_cow_at_once true true m e s.
 
   Definition force m v s := let? s := force_fault m s in
     store_through m v (change_pages (only m) (λ p, p⟪PageDirty := true⟫) s).

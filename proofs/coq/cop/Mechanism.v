@@ -17,7 +17,7 @@ Definition tabulated `{layout} s :=
 Inductive action :=
   | Map (range : list mapping) (what : memory_kind) (v : nat)
   | Unmap (whole : bool) (m : mapping) | Discard (m : mapping) | Fork (parent child : nat)
-  | Write (h : holder) (v : nat) | WriteFault (m : mapping) | Fill (write : bool) (m : mapping)
+  | Write (h : holder) (v : nat) | WriteFault (m : mapping) | Fill (write force : bool) (m : mapping)
   | Supply (m : mapping) (v : nat) | Force (m : mapping) (v : nat)
   | Take (m : mapping) (r : nat) (q : request) | UnshareFor (m : mapping) (q : request) | Release (r : nat)
   | WriteProtect (m : mapping) | Protect (may : bool) (m : mapping) | ProtectWhole (m : mapping)
@@ -39,7 +39,7 @@ Definition step `{layout, design} (c : chance) (a : action) : state → option s
   | Fork parent child => fork parent child
   | Write h v => write_to h v
   | WriteFault m => handle_write_fault m
-  | Fill writing m => fill writing m
+  | Fill writing forcing m => fill writing forcing m
   | Supply m v => supply m v
   | Force m v => force m v
   | Take m r q => take_reference m r q

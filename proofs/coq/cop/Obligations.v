@@ -1,4 +1,4 @@
-(** What the rules must do on every page. smt/cop/theorem/ asks Z3 the same questions. *)
+(** What the rules must do on every page. smt/cop/premises.py asks Z3 the same questions. *)
 From Cowcheck Require Import Options.
 From Cowcheck Require Export cop.Rules.
 Local Open Scope Z_scope.
@@ -13,8 +13,8 @@ Inductive obligation :=
   | swapin_batches_exclusive | swapoff_marks_unshared | swapoff_only_owned
   | split_spares_held | split_zeroes_only_zeroes | collapse_spares_pinned
   | lazyfree_only_own | drop_only_clean | reclaim_batches_writable
-  | upgrade_only_storable | fault_follows_permission | fork_keeps_permission | fork_copy_only_permitted
-  | supply_only_storable | collapse_only_permitted
+  | upgrade_only_storable | fault_follows_permission | force_spares_shared | fork_keeps_permission
+  | fork_copy_only_permitted | supply_only_storable | collapse_only_permitted
   | track_marks | fault_notifies | drop_keeps_mark | swapoff_keeps_mark | ksm_keeps_mark | supply_marks
   | soft_dirty_closes.
 
@@ -174,8 +174,10 @@ Section obligations.
     | upgrade_only_storable => t present && negb storable ==> negb (says may_upgrade)
     | fault_follows_permission =>
         guards_permissions ==>
-        if t may_write then why forced || said allow_write_fault && says writable_on_fault
-          else negb (says writable_on_fault)
+        if t may_write then said allow_write_fault && says writable_on_fault else negb (says writable_on_fault)
+    | force_spares_shared =>
+        guards_permissions && read_only && t shared && negb (t may_write) && why forced ==>
+          negb (says allow_write_fault)
     | fork_keeps_permission => guards_permissions && on with_permissions ==> eqb (says permit_on_fork) (t may_write)
     | fork_copy_only_permitted => guards_permissions && mapped && negb (why shown) && negb (t may_write) ==>
       negb (says writable_on_fork)

@@ -52,17 +52,22 @@ Section properties.
     (∀ f, inv1 f) ∧ (∀ f, inv2 f) ∧ (∀ f m, inv3 f m) ∧ (∀ f, inv4 f) ∧ (∀ f, inv5 f) ∧ (∀ f, cop f) ∧
     (∀ h, isolation h) ∧ (∀ h, coherence h).
 
-  (** ** The properties of stores. A store through a mapping needs a writable entry, unless it is forced. *)
+  (** ** The properties of stores. A store through a mapping needs a writable entry, unless it is forced.
+      So does taking a reference to store through. *)
 
   Context `{design}.
 
   Definition takes_stores : selection := λ _ e, is_present (kind e) && e Writable.
   Definition is_watched : selection := λ _ e, e Tracked || is_soft_clean e.
 
-  Definition no_forbidden_store := all s takes_stores (with_bit Permitted) = true.
+  (** A debugger may store into a read-only private mapping, and never into a read-only shared one. *)
+  Definition no_forbidden_store :=
+    all s takes_stores (with_bit Permitted) = true ∧
+    ∀ (c : chance) m s', is_allowed c → force_fault m s = Some s' →
+      holds s (λ _ e, is_shared e ==> e Permitted) m = true.
 
-  Definition no_denied_store := ∀ c : chance,
-    is_allowed c → all s (with_bit Permitted) (λ m e, lets_fault false s m e && opens false s m e) = true.
+  Definition no_denied_store := ∀ (c : chance) force,
+    is_allowed c → all s (with_bit Permitted) (λ m e, lets_fault force s m e && opens force s m e) = true.
 
   Definition no_unnoticed_store :=
     any s (λ m e, takes_stores m e && is_watched m e) = false ∧

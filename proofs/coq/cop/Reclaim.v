@@ -107,11 +107,10 @@ Section reclaim.
     Some (change (kin s m e) (λ _ e, e⟨Dirty := false⟩⟨Lazy := true⟩)
                  (λ _ p, p⟪Slot := false⟫⟪WasKsm := false⟫⟪PageDirty := false⟫⟪Lazyfree := true⟫) s).
 
-  (** The folio has the dirty bits of the batches so far. *)
+  (** The folio has the dirty bits of this batch, and of any that the reverse map came to before. *)
   Definition drops range s : selection := λ n e,
     let first n e := leader batch_on_reclaim s n e in
-    let soiled := any s (λ n' e', range n' e' && e' Dirty
-      && bool_decide (page_of (first n' e').1 ≤ page_of (first n e).1)) in
+    let soiled := coin Soiled n || any s (λ n' e', range n' e' && e' Dirty && ((first n' e').1 == (first n e).1)) in
     range n e && negb (coin Spared n) && at_entry (ask drop_on_reclaim (because shown soiled) s) (first n e).
 
   (** A mapping that has not agreed to lose its page loses a write. *)

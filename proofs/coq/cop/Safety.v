@@ -200,10 +200,12 @@ Section theorems.
   Theorem cop_keeps_permissions :
     meets_obligations → guards_permissions = true → reachable s → no_forbidden_store s ∧ no_denied_store s.
   Proof.
-    intros Hmeets ? Hs%(reachable_ok Hmeets). split; [|intros c ?; assert (obliging c) by done];
-      apply negb_true_iff, (none_such s Hs); intros m e Hm; [unfold takes_stores; by_formulas|].
-    unfold lets_fault, opens.
-    close_with ltac:(oblige_after fault_follows_permission writable_on_fault allow_write_fault).
+    intros Hmeets ? Hs%(reachable_ok Hmeets). split; [split|].
+    - apply negb_true_iff, (none_such s Hs). intros m e Hm. unfold takes_stores. by_formulas.
+    - intros c m s' ?. assert (obliging c) by done. by apply force_fault_permitted.
+    - intros c force ?. assert (obliging c) by done. apply negb_true_iff, (none_such s Hs). intros m e Hm.
+      unfold lets_fault, opens.
+      close_with ltac:(oblige_after fault_follows_permission writable_on_fault allow_write_fault).
   Qed.
 
   Theorem cop_notices_stores : meets_obligations → guards_tracking = true → reachable s → no_unnoticed_store s.

@@ -78,9 +78,10 @@ def command(name: str, no_reduction: bool, out: Path, no_cache: bool, as_json: b
             click.echo(result.reason, err=True)
         return code
     if account:
-        known_issues.show(design, result, account)
+        rest = _proof(design, account.other, replace(request, except_known=True), not no_cache)
+        known_issues.show(design, result, account, unproved=rest.verdict != Verdict.PROVED)
     else:
-        terminal.result(result)
+        terminal.result(result, unproved=proof.verdict != Verdict.PROVED)
     if result.verdict == Verdict.HOLDS:
         why = f" ({proof.reason.splitlines()[0]})" if proof.reason else ""
         terminal.say(

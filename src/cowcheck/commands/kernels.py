@@ -33,7 +33,7 @@ _OPTIONS = (
         "--source",
         type=click.Path(exists=True, file_okay=False, path_type=Path),
         metavar="TREE",
-        help="Your own source of Linux 7.3. A copy of it gets the hooks, and is built.",
+        help="Your own source of Linux 7.3. A copy of it is built, with the hooks only for --rules.",
     ),
     click.option("--load-module", is_flag=True, help="On the host: load the module for this run."),
     click.option("--module", type=_FILE, help="On the host: a cowcheck.ko that is already built."),
@@ -82,7 +82,7 @@ def machine(chosen: Mapping[str, Any], ruling: rules.Loaded | None = None) -> Ma
         if image:
             kernel = debian.Kernel(image, tree.absolute())
         elif own_source:
-            kernel = source.own(own_source, progress)
+            kernel = source.own(own_source, ruling is not None, progress)
         else:
             kernel = versions.fetch(name, progress=progress)
     return Guest(kernel, rules=rules.c_functions(ruling.design) if ruling else "")

@@ -17,7 +17,7 @@ from cowcheck.views import json, terminal
 _HEADINGS = {
     Verdict.VIOLATED: "Unsafe: these conditions carry the safety",
     Verdict.PROVED: "Proved safe: these conditions affect only the cost",
-    Verdict.HOLDS: "Safe within bounds, but not proved",
+    Verdict.HOLDS: "Nothing found within bounds, but not proved",
     Verdict.INCONCLUSIVE: "No answer",
 }
 _CODE_HEADINGS = _HEADINGS | {
@@ -74,11 +74,10 @@ def command(
 
     made, single = mutants.generate(design, dict.fromkeys(targets)), replace(request, workers=1)
 
+    handed_on = issues.handed_on(design)
+
     def judge(index: int) -> Result:
-        changed = made[index].design
-        return mutants.judge(
-            replace(changed, known=issues.shared_with(design, changed)), single, not no_cache
-        )
+        return mutants.judge(replace(made[index].design, known=handed_on), single, not no_cache)
 
     results: dict[int, Result] = {}
     with terminal.progress() as progress:
@@ -116,8 +115,7 @@ def _show(mutant: Mutant, result: Result, saved: dict[str, str], in_code: bool) 
         terminal.say(f"breaks {', '.join(result.violated)}{how}", "red", indent=6)
         terminal.say(common.short(saved.get("trace", "the trace was not saved")), "dim", indent=6)
     elif result.verdict != Verdict.PROVED:
-        bounds = ", ".join(f"{bound} {count}" for bound, count in result.bounds.items())
-        terminal.say(result.reason or f"searched up to {bounds}", "dim", indent=6)
+        terminal.say(result.reason or f"searched {terminal.searched(result.searches)}", "dim", indent=6)
         for doubt in result.doubts:
             terminal.say(f"beyond the search: {doubt}", "yellow", indent=6)
     else:

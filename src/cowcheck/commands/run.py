@@ -94,6 +94,9 @@ def _report_kernel(
     borrowed = [] if chosen else borrowed_design(session.release)
     for played in replays:
         notes = played.transcript.notes
+        for name, index in played.judgement.stores.items():
+            step = played.scenario.steps[index]
+            notes.append(f"line {step.line}: '{step}' breaks {name}")
         notes += [
             f"evidence, from the kernel's own checks: {warning}" for warning in played.transcript.warnings
         ]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cowcheck.core.errors import Location
 from cowcheck.core.result import Result, Verdict
-from cowcheck.core.rules import Rule
+from cowcheck.core.rules import Apply, Expr, Rule
 from cowcheck.core.rung import Rung
 
 OptionValue = bool | int | str
@@ -50,6 +50,19 @@ class Issue:
     when: Rule
     # The text of a scenario that takes such a step, if the authors have given one.
     example: str = ""
+    # The properties that it excuses. None means those that its steps endanger.
+    breaks: tuple[str, ...] | None = None
+    # The rule of the design that declared it. Only the answers that this gives too are the issue's.
+    decided_by: Rule | None = None
+
+    def under(self, rule: Rule) -> "Issue":
+        """The same steps in a design that has this rule, told by the condition alone."""
+        if self.decided_by is None or self.decided_by == rule:
+            return self
+        same: Expr = self.decided_by.expr if self.answer else Apply("!", (self.decided_by.expr,))
+        if self.rule == "share_on_fork":
+            same = Apply("||", ("unasked", same))
+        return replace(self, when=Rule(Apply("&&", (self.when.expr, same))), decided_by=rule)
 
     def __str__(self) -> str:
         return f"{self.rule} says {'yes' if self.answer else 'no'} where {self.when}"
@@ -114,6 +127,13 @@ class Design:
     source: str = ""
     # The user's own properties. `properties` has their names too.
     invariants: Mapping[str, Rule] = field(default_factory=dict)
+    # Whether it is one of the shipped Linux designs, or extends one.
+    is_linux: bool = field(default=False, compare=False)
+
+    @property
+    def issues(self) -> dict[str, Issue]:
+        """The known issues, without the answers that only a later change to their rules gives."""
+        return {name: issue.under(self.rules[issue.rule]) for name, issue in self.known.items()}
 
     @property
     def precopies(self) -> bool:
@@ -121,7 +141,7 @@ class Design:
 
     def reads(self, name: str) -> bool:
         """Whether a rule, a known issue or an invariant mentions the field."""
-        issues = (issue.when for issue in self.known.values())
+        issues = (issue.when for issue in self.issues.values())
         conditions = [*self.rules.values(), *issues, *self.invariants.values()]
         return any(name in condition.fields for condition in conditions)
 
@@ -146,13 +166,13 @@ class Request:
     # The port on which to hand the search out to other machines.
     serve: int | None = None
     progress: Callable[[str], None] = lambda _: None
-    # Take no step that is one of the design's known issues.
+    # Excuse a run the properties that the known issues on its way break.
     except_known: bool = False
     # Follow one page at a time in every search, and not only in those that are too large otherwise.
     focus: bool = False
     # With `focus`: take only the runs that first go wrong where this design would have decided otherwise.
     departing_from: Design | None = None
-    # The searches to make, in this order, in place of the usual ones.
+    # The searches to make, in this order, in place of the usual ones and any that steering adds.
     rungs: tuple[Rung, ...] = ()
     # For `check_each`: stop after the first search that breaks anything.
     stop_at_fault: bool = False

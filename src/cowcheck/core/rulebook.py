@@ -197,5 +197,6 @@ _PLACEMENT = {
         "map the page writable at a hinting fault", "exclusive", "numa", ("anon", "swapcache", *_LARGE)),
 }
 # fmt: on
+PAPER_RULES = tuple(_COPY_ON_PIN)
 RULES = _COPY_ON_PIN | _WRITE_BITS | _SWAP | _FOLIOS | _PERMISSIONS
 RULES |= _SUPPLY | _LAZYFREE | _TRACKING | _PLACEMENT

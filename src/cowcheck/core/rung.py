@@ -1,6 +1,23 @@
 """The size of one search of a kernel design. A check climbs a ladder of several."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+# About how many times more states a search has with each feature. One that is not listed counts as 1.5.
+_GROWTH = {
+    "pins": 3.5, "get": 2.5, "swap": 6, "thp": 8, "permissions": 4, "discard": 4, "lazyfree": 12, "remap": 3,
+    "tracking": 12, "collapse": 3, "numa": 2.5,
+}  # fmt: skip
+_MOST_GROWTH = 1500
+
+
+def growth(features: Iterable[str]) -> float:
+    return math.prod(_GROWTH.get(name, 1.5) for name in features)
+
+
+def fit_together(features: Iterable[str]) -> bool:
+    return growth(features) <= _MOST_GROWTH
 
 
 @dataclass(frozen=True)
@@ -43,6 +60,9 @@ class Rung:
     focused: bool = False
     # What anonymous memory holds at first, and after any write that the search goes on from.
     content: int = 0
+    # A run goes on from the known issues that excuse none of these properties. With None, it goes on as long
+    # as any property is left to judge.
+    pursued: tuple[str, ...] | None = None
 
     @property
     def is_small(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from cowcheck.core.model import Design
-from cowcheck.core.vocabulary import PAGE_KINDS, RULES
+from cowcheck.core.vocabulary import NEEDS, NOISY_FIELDS, PAGE_KINDS, RULES
 
 # Restoring a lasting permission asks the same rules as mprotect does.
 _IMPLIED = {"mprotect": "permissions"}
@@ -16,11 +16,21 @@ def has_kind(kind: str, features: Collection[str]) -> bool:
     return not needs or any(feature in features for feature in needs)
 
 
-def applies(rule: str, features: Collection[str]) -> bool:
-    """Whether these features have a step that the rule decides."""
-    feature, kinds = RULES[rule].feature, ("large",) if rule == _AFTER_SPLIT else RULES[rule].pages
-    is_on = not feature or feature in features or _IMPLIED.get(feature) in features
-    return is_on and any(has_kind(kind, features) for kind in kinds)
+def lacking(name: str, features: Collection[str]) -> list[tuple[str, ...]]:
+    """What a rule or an option needs besides these features: one of each group."""
+    groups = list(NEEDS.get(name, ()))
+    if name in RULES:
+        feature, kinds = RULES[name].feature, ("large",) if name == _AFTER_SPLIT else RULES[name].pages
+        if feature and _IMPLIED.get(feature) not in features:
+            groups.insert(0, (feature,))
+        if not any(has_kind(kind, [*features, feature]) for kind in kinds):
+            groups.append(tuple(dict.fromkeys(each for kind in kinds for each in PAGE_KINDS[kind][0])))
+    return [group for group in dict.fromkeys(groups) if set(group).isdisjoint(features)]
+
+
+def applies(name: str, features: Collection[str]) -> bool:
+    """Whether these features have a step that the rule or the option decides."""
+    return not lacking(name, features)
 
 
 def is_changed(design: Design, rule: str) -> bool:
@@ -40,6 +50,11 @@ def issues(design: Design) -> list[str]:
     return [name for name, issue in design.known.items() if applies(issue.rule, design.features)]
 
 
+def disputed(design: Design) -> set[str]:
+    """The rules for which it depends on the noise whether an answer is a known issue."""
+    return {issue.rule for issue in design.issues.values() if set(issue.when.fields) & set(NOISY_FIELDS)}
+
+
 def asked(design: Design, features: Collection[str]) -> list[str]:
     unusual = consulted(design)
     return [
@@ -52,7 +67,7 @@ def asked(design: Design, features: Collection[str]) -> list[str]:
 def fields(design: Design, features: Collection[str]) -> dict[str, set[str]]:
     """What each rule that is asked mentions, with its known issues. The invariants count as one more."""
     read = {name: set(design.rules[name].fields) for name in asked(design, features)}
-    for issue in design.known.values():
+    for issue in design.issues.values():
         if issue.rule in read:
             read[issue.rule] |= set(issue.when.fields)
     read["invariants"] = {field for rule in design.invariants.values() for field in rule.fields}

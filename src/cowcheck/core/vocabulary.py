@@ -84,24 +84,26 @@ OPTIONS = {
 # These say how a scenario's step goes on after a fault. A search takes each fault as a step by itself.
 SCENARIO_OPTIONS = ("swapin_goes_on", "longterm_pins_touch")
 
-# The options that matter only with a feature.
-OPTION_FEATURES = {
-    "writable_gets": "get",
-    "swap_keeps_exclusive": "swap",
-    "writable_on_read_swapin": "swap",
-    "swapin_goes_on": "swap",
-    "force_trusts_swapin": "permissions",
-    "longterm_pins_touch": "pins",
-    "pmd_split_keeps_dirty": "thp",
-    "huge_zero_stays_huge": "thp",
-    "mprotect_pools_dirty": "thp",
-    "migration_soft_dirties": "tracking",
-    "hugetlb_fork_keeps_mark": "tracking",
-    "hugetlb_takes_dofork": "discard",
-    "hint_saves_write": "numa",
-    "gup_follows_hints": "numa",
-    "unmerge_by_write": "remap",
-    "collapse_needs_writable": "collapse",
+# What an option needs in order to matter, and a rule besides its own feature: one feature of each group.
+NEEDS: dict[str, tuple[tuple[str, ...], ...]] = {
+    "writable_gets": (("get",),),
+    **dict.fromkeys(("swap_keeps_exclusive", "writable_on_read_swapin", "swapin_goes_on"), (("swap",),)),
+    "force_trusts_swapin": (("permissions",), ("swap",)),
+    "longterm_pins_touch": (("pins",),),
+    "pmd_split_keeps_dirty": (HUGE_FEATURES,),
+    "huge_zero_stays_huge": (("thp",), ("zero",)),
+    "mprotect_pools_dirty": (HUGE_FEATURES, ("mprotect",)),
+    "migration_soft_dirties": (("tracking",), ("migration", *HUGE_FEATURES)),
+    "hugetlb_fork_keeps_mark": (("tracking",), ("hugetlb",)),
+    "hugetlb_takes_dofork": (("discard",), ("hugetlb",)),
+    "hint_saves_write": (("numa",),),
+    "gup_follows_hints": (("numa",), ("pins", "get")),
+    "unmerge_by_write": (("remap",), ("ksm",)),
+    "collapse_needs_writable": (("collapse",),),
+    "may_upgrade": (("mprotect", "permissions", "tracking", "numa", "swap"),),
+    "batch_on_mprotect": (("mprotect",),),
+    "keep_mark_on_drop": (("discard", "lazyfree"),),
+    "keep_mark_on_ksm": (("ksm",),),
 }
 # The options that say what a search tries, and not how the mechanism works.
 SEARCH_OPTIONS = ("transient_refs", "lock_contention", "false_pins", "writable_gets")

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from cowcheck.core import rules
+from cowcheck.core import rules, usage
 from cowcheck.core.errors import BadInput
 from cowcheck.core.model import Design
 from cowcheck.core.rules import Apply, Expr, Rule
-from cowcheck.core.vocabulary import OPTION_FEATURES, RULES, SEARCH_OPTIONS
+from cowcheck.core.vocabulary import RULES, SEARCH_OPTIONS
 from cowcheck.questions import design as designs
 from cowcheck.smt.cop import changes
 
@@ -118,7 +118,7 @@ def _is_lost(design: Design, name: str, guarded: Rule, contexts: Iterable[tuple[
 
 
 def _matters(design: Design, option: str, features: Collection[str]) -> bool:
-    return design.precopies if option == "precopy_installs" else OPTION_FEATURES[option] in features
+    return design.precopies if option == "precopy_installs" else usage.applies(option, features)
 
 
 def c_expression(expr: Expr) -> str:

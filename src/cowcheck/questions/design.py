@@ -136,16 +136,18 @@ def _extend(base: Design, table: TomlTable, model: Model) -> Design:
     base = _with_extensions(base, table, model)
     design = replace(
         change(base, table),
-        known=issues.read(table.table("known"), base.known),
         name=table.file.stem,
         description=table.get("description", str, "").strip(),
-        invariants=invariants.read(table.table("invariants"), base.invariants),
+        invariants=invariants.read(table.table("invariants"), base.invariants, KEYS),
+        is_linux=base.is_linux or table.file.parent == MODELS / "designs" / "linux",
     )
     available = registry.model_of(design).properties_of(design)
     listed = table.names("properties", available, "property") or design.properties
-    # No list leaves out an invariant, which would then seem to hold.
     return replace(
-        design, properties=tuple(name for name in available if name in (*listed, *design.invariants))
+        design,
+        # No list leaves out an invariant, which would then seem to hold.
+        properties=tuple(name for name in available if name in (*listed, *design.invariants)),
+        known=issues.read(table.table("known"), design, available),
     )
 
 

@@ -8,11 +8,11 @@ from functools import cached_property
 from cowcheck.core.errors import BadInput, NoAnswer
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Verdict
-from cowcheck.core.vocabulary import PROGRESS
+from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PROGRESS, PROPERTY_FEATURES
 from cowcheck.questions import verify
 from cowcheck.questions.sides import Sides
 from cowcheck.questions.survey import Survey
-from cowcheck.smt.cop import prover
+from cowcheck.smt.cop import prover, stakes
 from cowcheck.systems import registry
 from cowcheck.systems.cow import demands
 from cowcheck.systems.cow.playing import cost
@@ -32,6 +32,8 @@ class Diff:
     costs_unknown: str = ""
     # The properties that both violate, but the new design in a run that does no harm on the old one.
     broken_anew: list[str] = field(default_factory=list)
+    # The obligations that the new design fails on a page where the old one met them, each with that page.
+    lost: dict[str, str] = field(default_factory=dict)
 
     @property
     def sides(self) -> dict[str, Survey]:
@@ -52,7 +54,8 @@ class Diff:
 
     @property
     def fixed(self) -> list[str]:
-        return _safe_only_in(self.new, self.old)
+        """To leave out what went wrong is no fix."""
+        return [] if self.asks_less else _safe_only_in(self.new, self.old)
 
     @property
     def broken(self) -> list[str]:
@@ -130,6 +133,21 @@ class Diff:
             for doubt in self.new.doubts
             if doubt not in self.old.doubts
         ]
+        if not self.broken:
+            reasons += [f"No search found harm, but the proof is lost: {why}" for why in self._lost_evidence]
+        return reasons
+
+    @property
+    def _lost_evidence(self) -> list[str]:
+        """Why the new design lacks a proof, or a part of one, that the old one has."""
+        old, new = self.old, self.new
+        reasons = list(self.lost.values())
+        if new.design.model == "cow":
+            reasons += [
+                f"{why}." for why in prover.uncovered(new.design) if why not in prover.uncovered(old.design)
+            ]
+        if not reasons and old.proved - new.proved:
+            return [new.proof.reason]
         return reasons
 
     @property
@@ -143,7 +161,7 @@ class Diff:
         ]
         if apart := [name for name in self.new.design.properties if not _has(self.old.design, name)]:
             notes.append(f"Not compared, since the old design has no such property: {', '.join(apart)}.")
-        if self.old.proof.verdict == Verdict.PROVED != self.new.proof.verdict:
+        if self.broken and self.old.proof.verdict == Verdict.PROVED != self.new.proof.verdict:
             notes.append(f"The proof for all sizes is lost. {self.new.proof.reason}")
         return notes
 
@@ -168,16 +186,18 @@ def compare(
     # Dropping a property from the list must not hide that it broke.
     # Nor must dropping or rewording an invariant.
     first, second = (replace(side, invariants={**new.invariants, **old.invariants}) for side in (old, new))
-    listed = (*old.properties, *new.properties, *([PROGRESS] if _may_loop(new, request) else []))
-    shared = [name for name in listed if _has(first, name) and _has(second, name)]
+    shared = [name for name in (*old.properties, *new.properties) if _has(first, name) and _has(second, name)]
     if not (request.properties or shared):
         raise BadInput(f"{old.name} and {new.name} list no property that both have")
+    unlisted = [] if request.properties else [name for name in _implied(old) if name not in shared]
     request = replace(request, properties=request.properties or tuple(shared))
     verify.validated(second, request)
     sides = Sides(first, second, verify.validated(first, request), use_cache)
-    before, after, costs = sides.survey(scenarios)
+    lost = sides.losses(unlisted) if old.model == "cow" else {}
+    sides.ask_also([name for name in unlisted if any(name in loss.endangered for loss in lost.values())])
+    before, after, costs = sides.survey(scenarios, lost)
     before, after = replace(before, design=old), replace(after, design=new)
-    diff = Diff(before, after)
+    diff = Diff(before, after, lost={name: loss.sentence for name, loss in lost.items()})
     if isinstance(costs, NoAnswer):
         diff.costs_unknown = str(costs)
     else:
@@ -188,9 +208,11 @@ def compare(
     return replace(diff, new=replace(after, results=after.results | anew), broken_anew=list(anew))
 
 
-def _may_loop(design: Design, request: Request) -> bool:
-    """No design lists progress among its properties, so it is searched for only if its obligation fails."""
-    return design.model == "cow" and request.engine in (None, "tlc") and not prover.unsharing_ends(design)
+def _implied(old: Design) -> tuple[str, ...]:
+    """The properties that are compared, listed or not, if a lost obligation endangers them."""
+    if old.is_linux or old.known:
+        return (*DEFAULT_PROPERTIES, *PROPERTY_FEATURES, PROGRESS, *stakes.FURTHER)
+    return (PROGRESS,) if old.model == "cow" else ()
 
 
 def _has(design: Design, name: str) -> bool:

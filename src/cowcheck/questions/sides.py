@@ -1,7 +1,7 @@
 """The searches behind a diff: an old design and a new one, within one time limit."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,8 @@ from cowcheck.core.result import Result, Verdict
 from cowcheck.core.rung import Rung
 from cowcheck.questions import parallel, verify
 from cowcheck.questions.survey import Survey, by_property, proof_of, survey
-from cowcheck.smt.cop import changes
+from cowcheck.smt.cop import changes, losses, stakes
+from cowcheck.smt.cop.losses import Loss
 from cowcheck.systems.cow import demands, issues, scenario
 from cowcheck.systems.cow.playing import cost
 from cowcheck.systems.cow.playing.play import play
@@ -38,10 +39,18 @@ class Sides:
         self._request = replace(request, except_known=True, focus=focus, progress=lambda _: None)
         # Both sides look past these, so that declaring an old fault does not seem to fix it.
         self._added = {f"{name} (new)": issue for name, issue in demands.added_issues(old, new).items()}
-        self._shared = issues.shared_with(old, new)
+        self._shared = issues.handed_on(old)
+
+    def losses(self, unlisted: Collection[str]) -> dict[str, Loss]:
+        old, new = self._past(self._old, self._old.known), self._past(self._new, self._shared)
+        return losses.between(old, new, self._request.properties, unlisted)
+
+    def ask_also(self, properties: Collection[str]) -> None:
+        wider = replace(self._request, properties=(*self._request.properties, *properties))
+        self._request = verify.validated(self._old, wider)
 
     def survey(
-        self, scenarios: Sequence[Scenario]
+        self, scenarios: Sequence[Scenario], lost: Collection[str]
     ) -> tuple[Survey, Survey, list[cost.Difference] | NoAnswer]:
         """The old design, the new one, and the costs or why there are none."""
         jobs: dict[str, Callable[[], Any]] = {
@@ -55,7 +64,7 @@ class Sides:
                 # Then the cost table takes the longest.
                 jobs = {_COST: jobs[_COST]} | jobs
             else:
-                found = self._until_broken(jobs)
+                found = self._until_broken(jobs, lost)
         found |= self._at_once({name: job for name, job in jobs.items() if name not in found})
         after, before, costs = found[_NEW], found[_OLD], found[_COST]
         for side in (before, after):
@@ -72,14 +81,12 @@ class Sides:
         proof = proof_of(self._past(self._new, self._shared), self._request, self._use_cache)
         return proof.verdict == Verdict.PROVED
 
-    def _until_broken(self, jobs: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
+    def _until_broken(self, jobs: Mapping[str, Callable[[], Any]], lost: Collection[str]) -> dict[str, Any]:
         """The answers that can be had if the new design stops at its first violation.
 
-        The searches that the change touches come first. The old design then needs only the one that broke.
+        The old design then needs only the search that broke.
         """
-        ladder = plan.ladder(self._new, self._request.bounds, focus=True)
-        rungs = tuple(sorted(ladder, key=lambda rung: not changes.touches(self._old, self._new, rung)))
-        rungs = (*self._probe(rungs[0]), *rungs)
+        rungs = self._likeliest_first(lost)
         hasty = {
             _NEW: lambda: self._survey(self._new, self._shared, rungs=rungs, stop_at_fault=True),
             _COST: jobs[_COST],
@@ -91,9 +98,6 @@ class Sides:
         violated = [name for name, result in after.results.items() if result.trace]
         searches = len(after.results[violated[0]].searches)
         without_new = {name: answer for name, answer in found.items() if name != _NEW}
-        if searches > len(rungs):
-            # Steering added the search that broke, so there is little left to save.
-            return without_new
         last = rungs[searches - 1]
         same = replace(last, features=tuple(name for name in last.features if name in self._old.features))
         self._progress(f"checking {_OLD}")
@@ -110,16 +114,17 @@ class Sides:
         }
         return found | {_OLD: replace(before, results=before.results | left_open, only_with=same.features)}
 
-    def _probe(self, rung: Rung) -> list[Rung]:
-        """A search of two pages is slow, so one with just the features that the change needs comes first."""
-        if rung.layout.pages == 1 or not changes.touches(self._old, self._new, rung):
-            return []
-        probe = rung
-        for spared in (name for name in rung.features if name not in ("pins", "get")):
-            smaller = replace(probe, features=tuple(name for name in probe.features if name != spared))
-            if changes.touches(self._old, self._new, smaller):
-                probe = smaller
-        return [] if probe == rung else [probe]
+    def _likeliest_first(self, lost: Collection[str]) -> tuple[Rung, ...]:
+        """Small searches for the lost obligations, then those that the change touches, then the rest."""
+        bounds = self._request.bounds
+        ladder = plan.ladder(self._new, bounds, focus=True)
+        ladder.sort(key=lambda rung: not changes.touches(self._old, self._new, rung))
+        new = replace(self._past(self._new, self._shared), properties=self._request.properties)
+        rungs = [*plan.leads(new, [], bounds, except_known=True, only=lost).rungs, *ladder]
+        others = [name for name in stakes.ALL_DEMANDS if name not in lost]
+        return tuple(
+            dict.fromkeys([*rungs, *plan.leads(new, rungs, bounds, except_known=True, only=others).rungs])
+        )
 
     def runs_that_old_lacks(self, shortest: Mapping[str, Result]) -> dict[str, Result]:
         """For properties that both violate: a counterexample that does no harm on the old design, if any."""

@@ -30,6 +30,10 @@ class Survey:
         return self.verdict(name) in (Verdict.PROVED, Verdict.HOLDS)
 
     @property
+    def proved(self) -> set[str]:
+        return _proved(self.proof)
+
+    @property
     def known_met(self) -> set[str]:
         return {name for result in self.results.values() for name in result.known_met}
 
@@ -58,7 +62,7 @@ def survey(design: Design, request: Request, use_cache: bool) -> Survey:
     deadline = time.monotonic() + request.timeout
     proof = proof_of(design, request, use_cache)
     results: dict[str, Result] = {}
-    if covered := proof.properties if proof.verdict == Verdict.PROVED else proof.proved:
+    if covered := _proved(proof):
         met = _known_met(design, request.timeout) if proof.known else []
         if met is not None:
             results = dict.fromkeys(covered, replace(proof, verdict=Verdict.PROVED, reason="", known_met=met))
@@ -69,6 +73,10 @@ def survey(design: Design, request: Request, use_cache: bool) -> Survey:
     return Survey(design, proof, {name: results[name] for name in request.properties})
 
 
+def _proved(proof: Result) -> set[str]:
+    return set(proof.properties if proof.verdict == Verdict.PROVED else proof.proved)
+
+
 def proof_of(design: Design, request: Request, use_cache: bool) -> Result:
     asked = replace(design, properties=request.properties)
     return verify.prove(asked, request.timeout, use_cache, request.except_known)
@@ -76,7 +84,7 @@ def proof_of(design: Design, request: Request, use_cache: bool) -> Result:
 
 def _known_met(design: Design, timeout: float) -> list[str] | None:
     """A proof cannot say which known issues are real. None if their examples cannot either."""
-    possible = [name for name, issue in design.known.items() if changes.may_meet(design, issue)]
+    possible = [name for name, issue in design.issues.items() if changes.may_meet(design, issue)]
     texts = {name: design.known[name].example for name in possible}
     if not all(texts.values()):
         return None

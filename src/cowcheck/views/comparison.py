@@ -68,7 +68,7 @@ def grounds(diff: Diff) -> list[str]:
     lines = []
     for label, side in diff.sides.items():
         for result in [result for result in side.results.values() if result.verdict == Verdict.HOLDS][:1]:
-            searched = "; ".join(map(terminal.bounds, result.searches))
+            searched = terminal.searched(result.searches)
             how = ", following one page at a time" if any(made.focused for made in result.searches) else ""
             lines.append(f"{label} holds within: {searched}{how}{' (cached)' if result.cached else ''}")
         if (waiver := side.design.rules.get("may_go_stale")) and waiver.expr is not False:

@@ -147,6 +147,7 @@ def comparison(diff: Diff, saved: Mapping[str, Saved], grounds: Sequence[str]) -
         "still_violated": diff.still_violated,
         "unsettled": diff.unsettled,
         "reasons": diff.reasons,
+        "lost": list(diff.lost),
         "known": list(dict.fromkeys([*usage.issues(diff.old.design), *usage.issues(diff.new.design)])),
         "known_fixed": diff.known_fixed,
         "unexercised": diff.new.unexercised,
@@ -293,15 +294,17 @@ def design(shown: Design) -> Document:
         "properties": shown.properties,
         "rules": {name: str(rule) for name, rule in shown.rules.items()},
         "features": shown.features,
-        "known": {name: issue(known) for name, known in shown.known.items()},
+        "known": {name: issue(known, shown) for name, known in shown.known.items()},
         "extensions": [str(extension.path.resolve()) for extension in shown.extensions],
         "invariants": {name: str(rule) for name, rule in shown.invariants.items()},
     }
 
 
-def issue(known: Issue) -> Document:
-    step = {"says": known.says, "rule": known.rule, "answer": known.answer, "when": str(known.when)}
-    return step | ({"example": known.example} if known.example else {})
+def issue(known: Issue, of: Design) -> Document:
+    step: Document = {"says": known.says, "rule": known.rule, "answer": known.answer, "when": str(known.when)}
+    step |= {"example": known.example} if known.example else {}
+    step |= {} if known.breaks is None else {"breaks": known.breaks}
+    return step | ({} if known.decided_by == of.rules[known.rule] else {"decided_by": str(known.decided_by)})
 
 
 def write_counts(name: str, curves: Sequence[Curve], table: Path, plot: Path | None) -> Document:

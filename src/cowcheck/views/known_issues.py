@@ -7,15 +7,17 @@ from cowcheck.views import terminal
 
 _OTHER = {
     Verdict.HOLDS: ("Every violation within the bounds below is a known issue; there is no other.", "green"),
-    Verdict.VIOLATED: ("This is a new violation: its run has none of the known issues.", "bold red"),
+    Verdict.VIOLATED: ("This is a new violation: no known issue excuses it.", "bold red"),
     Verdict.INCONCLUSIVE: ("Whether there is any violation but the known issues is not settled.", "yellow"),
 }
 
 
-def show(design: Design, result: Result, account: Account) -> None:
+def show(design: Design, result: Result, account: Account, unproved: bool) -> None:
     other = account.other
     terminal.headline(result)
     terminal.say(*_OTHER[other.verdict])
+    if unproved and other.verdict == Verdict.HOLDS:
+        terminal.say("Beyond those bounds it is unproved, even apart from its known issues.", "yellow")
     for line in other.reason.splitlines():
         terminal.say(line, indent=2)
     terminal.omissions(other)

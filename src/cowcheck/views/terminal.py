@@ -112,10 +112,18 @@ def bounds(search: Search) -> str:
     )
 
 
-def headline(result: Result) -> None:
+def searched(searches: Sequence[Search]) -> str:
+    """The bounds of each, with its features."""
+    return "; ".join(
+        f"{bounds(made)} (with {', '.join(made.features)})" if made.features else bounds(made)
+        for made in searches
+    )
+
+
+def headline(result: Result, unproved: bool = False) -> None:
     names = ", ".join(result.violated or result.properties)
     detail = {
-        Verdict.HOLDS: f" within the bounds below: {names}",
+        Verdict.HOLDS: f" within the bounds below{', but is unproved' if unproved else ''}: {names}",
         Verdict.VIOLATED: f": {names}",
         Verdict.PROVED: f" for all sizes: {names}",
     }.get(result.verdict, "")
@@ -126,8 +134,8 @@ def headline(result: Result) -> None:
         say(text, indent=2)
 
 
-def result(outcome: Result) -> None:
-    headline(outcome)
+def result(outcome: Result, unproved: bool = False) -> None:
+    headline(outcome, unproved)
     omissions(outcome)
     if outcome.trace:
         trace(outcome.trace)

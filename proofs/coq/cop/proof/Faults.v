@@ -56,7 +56,7 @@ Section faults.
   Ltac by_the_gate :=
     oblige_after fault_follows_permission writable_on_fault allow_write_fault; oblige fault_notifies notify_on_write.
 
-  Lemma fill_ok writing m s s' : invariant s → fill writing m s = Some s' → invariant s'.
+  Lemma fill_ok writing force m s s' : invariant s → fill writing force m s = Some s' → invariant s'.
   Proof.
     unfold fill, filled, opens, notifies. intros. inv_guards. case_match.
     - apply copy_out_ok; [done|]. intros. inv_guards. close_with by_the_gate.
@@ -158,11 +158,20 @@ Section faults.
       && (guards_tracking ==> negb (e Tracked || is_soft_clean e)) = true.
   Proof.
     unfold force_fault, may_store. intros Hs Hforce. destruct (pte s m) as [e|] eqn:Hm; [|done]. inv_guards.
-    destruct (e Writable) eqn:?; inv_guards; [|destruct (ask force_through _ _ _ _) eqn:?; inv_guards].
+    destruct (e Writable) eqn:?; inv_guards; [|destruct (_ && ask force_through _ _ _ _) eqn:?; inv_guards].
     - split; [done|]. exists e. split; [done | by_formulas].
     - split; [done|]. exists e. split; [done|]. close_with ltac:(oblige force_only_unshared force_through).
     - destruct (at_once _ _ _ _ _ _ Hs Hm Hforce) as (? & e' & ? & ?). split; [done|]. exists e'. split; [done|].
       clear Hs. by_formulas.
+  Qed.
+
+  Lemma force_fault_permitted m s s' : guards_permissions = true → invariant s → force_fault m s = Some s' →
+    holds s (λ _ e, is_shared e ==> e Permitted) m = true.
+  Proof.
+    unfold force_fault. intros ? Hs Hforce. destruct (pte s m) as [e|] eqn:Hm; [|done]. rewrite (holds_at _ _ _ _ Hm).
+    inv_guards. destruct (e Writable) eqn:?; [by_formulas|].
+    destruct (lets_fault true s m e) eqn:?; [|done]. clear Hforce. unfold lets_fault in *.
+    close_with ltac:(oblige force_spares_shared allow_write_fault).
   Qed.
 
   Lemma force_ok m v s s' : invariant s → force m v s = Some s' → invariant s'.

@@ -269,8 +269,8 @@ Section reclaim.
           | right; sat]. }
         unfold drops in Hdrops. cbv zeta in Hdrops. rewrite Hfirst in Hdrops.
         assert (kin s m e n en = true) as Hkin by sat.
-        set (soiled := any s _) in Hdrops. assert (en Dirty ==> soiled = true).
-        { apply implb_intro. intros Hdirty. apply (any_spec _ Hs). exists n, en.
+        set (soiled := _ || any s _) in Hdrops. assert (en Dirty ==> soiled = true).
+        { apply implb_intro. intros Hdirty. apply orb_true_iff. right. apply (any_spec _ Hs). exists n, en.
           by rewrite Hkin, Hdirty, Hfirst, bool_decide_true. }
         clearbody soiled. clear Hleader.
         pose proof (unheld_spec s Hs l el Hl (target en) is_pin : _ ==> negb (is_pinned s _) = true).

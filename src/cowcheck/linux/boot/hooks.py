@@ -34,10 +34,14 @@ def places() -> dict[str, dict[str, dict[str, str]]]:
     return tomllib.loads((HOOKS / "places.toml").read_text())
 
 
-def hooked(tree: Path) -> dict[str, bytes]:
-    """Each file that changes or is added. Raises BadInput, naming every place that it cannot find."""
+def require_linux(tree: Path) -> None:
     if not (tree / "mm/Makefile").is_file():
         raise BadInput("this is not the source of Linux: it has no mm/Makefile", Location(tree))
+
+
+def hooked(tree: Path) -> dict[str, bytes]:
+    """Each file that changes or is added. Raises BadInput, naming every place that it cannot find."""
+    require_linux(tree)
     texts, missing = {}, []
     for name, functions in places().items():
         if not (tree / name).is_file():

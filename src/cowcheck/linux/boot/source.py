@@ -1,4 +1,4 @@
-"""Builds a kernel from source into the cache, with the hooks, and with the kernel's own debug checks on."""
+"""Builds a kernel from source into the cache, with the kernel's own debug checks on."""
 
 import hashlib
 import os
@@ -44,16 +44,17 @@ def fetch(version: str, newest: bool = False, progress: Callable[[str], None] = 
     return debian.cached(current.read_text())
 
 
-def own(tree: Path, progress: Callable[[str], None] = lambda _: None) -> Kernel:
+def own(tree: Path, with_hooks: bool, progress: Callable[[str], None] = lambda _: None) -> Kernel:
     """From a copy of the user's source. The copy is kept, so a later change to the source builds quickly."""
-    hooked = hooks.hooked(tree)
+    hooks.require_linux(tree)
+    hooked = hooks.hooked(tree) if with_hooks else {}
     _require_tools()
-    copy = cache_dir("kernels") / f"source-{_digest(str(tree.resolve()))}" / "linux"
+    copy = cache_dir("kernels") / f"source-{_digest(f'{tree.resolve()} {with_hooks}')}" / "linux"
     with filelock.FileLock(f"{copy.parent}.lock"):
         progress(f"copying {tree}")
         stamp = workcopy.update(tree, copy, hooked)
         version = tools.call(["make", "-s", "kernelversion"], f"{tree} is no Linux source", cwd=copy).strip()
-        release = f"{version}-own-{_digest(stamp)}"
+        release = f"{version}-own-{_digest(f'{stamp} {with_hooks}')}"
         if not debian.cached(release).image.exists():
             _build(copy, release, progress)
     return debian.cached(release)

@@ -162,7 +162,7 @@ def _design_facts(playback: Playback, index: int) -> Facts:
     copied = sum(page in scenario.pages for page in step.copied)
     events = {"noticed"} if ("write_fault", "noticed") in effects else set()
     is_force = index >= 0 and scenario.steps[index].verb == "force"
-    if {("write_fault", "refused"), ("write_fault", "denied")} & effects or (
+    if {("write_fault", "refused"), ("write_fault", "denied"), ("force", "denied")} & effects or (
         is_force and "force" not in dict(effects)
     ):
         events.add("refused")

@@ -8,9 +8,9 @@ from functools import cached_property
 from cowcheck.core.errors import MissingTool
 from cowcheck.core.model import Design
 from cowcheck.core.result import Verdict
-from cowcheck.core.vocabulary import PROPERTY_FEATURES
+from cowcheck.core.vocabulary import HARMS, PROPERTY_FEATURES
 from cowcheck.linux.boot.machine import Machine, Session
-from cowcheck.linux.conform import compare, transcript
+from cowcheck.linux.conform import compare, eager, transcript
 from cowcheck.linux.conform.choices import follow
 from cowcheck.linux.conform.transcript import Transcript
 from cowcheck.questions import design as designs
@@ -42,12 +42,12 @@ def borrowed_design(release: str) -> list[str]:
 
 @dataclass
 class Replay(ScenarioOutcome):
-    """A kernel has no ghost state, so its reads and stores are judged, and no `check` line."""
+    """Its reads and stores are judged by what the kernel did. A `check` line needs the model's state."""
 
     scenario: Scenario
     design: Design
     transcript: Transcript
-    # The design's own run, which brings the eager copy. None if TLC is missing.
+    # The design's own run. None if TLC is missing.
     playback: Playback | None
     failure: str
 
@@ -55,24 +55,36 @@ class Replay(ScenarioOutcome):
     def reads(self) -> list[int]:
         return self.transcript.reads
 
+    @cached_property
+    def judgement(self) -> eager.Judgement:
+        return eager.judge(self.transcript)
+
     @property
     def readings(self) -> list[Reading]:
-        modelled = self.playback.readings if self.playback else []
+        """Without the design's run, there is no telling which references its waiver covers."""
+        values = zip(self.judgement.due.items(), self.reads, strict=True)
         return [
-            reading
-            if value == reading.value
-            else replace(reading, value=value, fault="" if value == reading.eager else "reads")
-            for reading, value in zip(modelled, self.reads, strict=False)
+            Reading(
+                self.scenario.steps[index], value, due.value, self._fault(self.playback, index, value, due)
+            )
+            for (index, due), value in values
+            if self.playback
         ]
+
+    def _fault(self, playback: Playback, index: int, value: int, due: eager.View) -> str:
+        """A wrong value that the design predicts is called what the design calls it."""
+        step = self.scenario.steps[index]
+        if value == due.value:
+            return ""
+        reference = playback.state_after(index).ref.get(playback.holder(step.actor, step.page), {})
+        if reference.get("waived") and value in due.values:
+            return "stale"
+        predicted = (each.fault for each in playback.readings if each.step is step and each.value == value)
+        return next((fault for fault in predicted if fault in HARMS), "reads")
 
     @property
     def broken_checks(self) -> list[str]:
-        """The stores that the design found wrong, as far as the kernel did the same."""
-        agreed = self.disagreement.step if self.disagreement else self.transcript.steps_taken
-        moments = (
-            [moment for moment in self.playback.moments if moment.step < agreed] if self.playback else []
-        )
-        return [name for name in PROPERTY_FEATURES if any(moment.broken[name] for moment in moments)]
+        return [name for name in PROPERTY_FEATURES if name in self.judgement.stores]
 
     @property
     def copies(self) -> int:

@@ -18,7 +18,7 @@ _STEP_SECONDS = 1
 
 
 class Flag(IntFlag):
-    """As in kernel/cowcheck.h."""
+    """As in kernel/cowcheck.h, and the last two as in kernel/runner/stage.h."""
 
     PRESENT = 0x1
     SWAPPED = 0x2
@@ -40,6 +40,8 @@ class Flag(IntFlag):
     SOFT_CLEAN = 0x80000
     SOFT_TRACKED = 0x100000
     MERGEABLE = 0x200000
+    ASKED_TRACKING = 0x20000000
+    ASKED_READ_ONLY = 0x40000000
 
 
 @dataclass(frozen=True)

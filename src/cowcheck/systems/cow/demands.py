@@ -2,12 +2,18 @@
 
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.vocabulary import SEARCH_OPTIONS
-from cowcheck.smt.cop import changes
+from cowcheck.smt.cop import changes, excuses
 
 
 def added_issues(old: Design, new: Design) -> dict[str, Issue]:
-    """The new design's known issues that take in some step which the old one's do not."""
-    return {name: issue for name, issue in new.known.items() if not changes.is_known_to(old, issue)}
+    """The new design's known issues that take in a step, or list a property, which the old one's do not."""
+    broken = excuses.of(old)
+
+    def is_old(issue: Issue) -> bool:
+        as_wide = (each for name, each in old.known.items() if set(issue.breaks or ()) <= set(broken[name]))
+        return changes.is_among(as_wide, issue)
+
+    return {name: issue for name, issue in new.issues.items() if not is_old(new.known[name])}
 
 
 def unexplored(old: Design, new: Design) -> list[str]:

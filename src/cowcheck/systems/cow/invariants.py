@@ -1,12 +1,12 @@
 """Reads the [invariants] table of a design: the user's own properties, each true of every mapped page."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from cowcheck.core import rules
 from cowcheck.core.errors import BadInput, unknown
 from cowcheck.core.rules import Rule
-from cowcheck.core.vocabulary import INVARIANT_FIELDS, PROPERTIES
+from cowcheck.core.vocabulary import INVARIANT_FIELDS, OPTIONS, PROPERTIES, RULES
 from cowcheck.host.tomlfile import TomlTable
 
 MAX_INVARIANTS = 32
@@ -14,11 +14,17 @@ MAX_INVARIANTS = 32
 _TAKEN = (*PROPERTIES, "reads", "stale", "frames")
 
 
-def read(table: TomlTable, inherited: Mapping[str, Rule]) -> dict[str, Rule]:
-    """The inherited invariants with the table's. `NAME = false` drops one."""
+def read(table: TomlTable, inherited: Mapping[str, Rule], keys: Collection[str]) -> dict[str, Rule]:
+    """The inherited invariants with the table's. `NAME = false` drops one. `keys` are those of a design."""
+    places = dict.fromkeys(keys, "above the first [section]")
+    places |= dict.fromkeys(RULES, "under the line [rules]") | dict.fromkeys(
+        OPTIONS, "under the line [options]"
+    )
     invariants = dict(inherited)
     for name in table:
         where = table.where(name)
+        if place := places.get(name.replace("-", "_")):
+            raise BadInput(f"'{name}' belongs {place}; an invariant needs another name", where)
         if table.values[name] is False:
             if not invariants.pop(name, None):
                 raise unknown("inherited invariant", name, inherited, where)

@@ -1,51 +1,66 @@
-"""Known issues: reading the [known.NAME] tables of a design, and what it means to look past them."""
+"""Known issues: reading the [known.NAME] tables of a design, and handing them on to a changed one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from cowcheck.core import rules
 from cowcheck.core.errors import BadInput, unknown
 from cowcheck.core.model import Design, Issue
-from cowcheck.core.rules import Apply, Expr, Rule
+from cowcheck.core.rules import Rule
 from cowcheck.core.vocabulary import NOISY_FIELDS, RULES, TRUTHS
 from cowcheck.host.tomlfile import TomlTable
+from cowcheck.smt.cop import excuses
 from cowcheck.systems.cow import scenario
 
 MAX_ISSUES = 32
 _KEYS = ("says", "rule", "answer", "when")
+# Linux goes by this in place of `pins`, so a fault of Linux may be about a page that only looks pinned.
+_UNREADABLE = tuple(field for field in NOISY_FIELDS if field != "maybe_pinned")
 
 
-def read(table: TomlTable, inherited: Mapping[str, Issue]) -> dict[str, Issue]:
-    """The inherited issues with the table's. `NAME = false` drops one."""
-    known = dict(inherited)
+def read(table: TomlTable, design: Design, properties: Collection[str]) -> dict[str, Issue]:
+    """The issues that the design inherits, with the table's. `NAME = false` drops one."""
+    known = dict(design.known)
     for name in table:
         if table.values[name] is False:
             if not known.pop(name, None):
-                raise unknown("inherited known issue", name, inherited, table.where(name))
+                raise unknown("inherited known issue", name, design.known, table.where(name))
         elif not isinstance(table.values[name], dict):
             raise BadInput("start each known issue with a line [known.NAME]", table.where(name))
         elif not re.fullmatch(r"[a-z0-9_-]{1,64}", name):
             raise BadInput("a known issue's name has up to 64 letters, digits, '-' or '_'", table.where(name))
         else:
-            known[name] = _issue(table.table(name))
+            known[name] = _issue(table.table(name), properties)
         if len(known) > MAX_ISSUES:
             raise BadInput(f"the limit is {MAX_ISSUES} known issues", table.where(name))
-    return known
+    return {name: _within(issue, design.rules, properties) for name, issue in known.items()}
 
 
-def _issue(table: TomlTable) -> Issue:
-    table.allow((*_KEYS, "example"))
+def _within(issue: Issue, declared: Mapping[str, Rule], properties: Collection[str]) -> Issue:
+    """A file that others extend may lack the rule, and an heir may drop an invariant."""
+    breaks = issue.breaks and tuple(name for name in issue.breaks if name in properties)
+    return replace(issue, breaks=breaks, decided_by=issue.decided_by or declared.get(issue.rule))
+
+
+def _issue(table: TomlTable, properties: Collection[str]) -> Issue:
+    table.allow((*_KEYS, "example", "breaks", "decided_by"))
     says = " ".join(table.get("says", str, "").split())
     if missing := [key for key in _KEYS if table.values.get(key, "") == "" or (key == "says" and not says)]:
         raise BadInput(f"the known issue has no '{missing[0]}'", table.where())
     rule = table.name("rule", [name for name in RULES if name != "may_go_stale"], "rule")
-    text = "true" if table.values["when"] is True else table.get("when", str, "")
-    when = rules.parse(text, (*RULES[rule].fields, *TRUTHS), table.where("when"))
-    if noisy := [field for field in when.fields if field in NOISY_FIELDS]:
+    when = _condition(table, "when", (*RULES[rule].fields, *TRUTHS))
+    if noisy := [field for field in when.fields if field in _UNREADABLE]:
         cause = f"'{noisy[0]}' changes with noise; say what is true of the page, as with pins or gets"
         raise BadInput(cause, table.where("when"))
-    return Issue(says, rule, table.get("answer", bool, False), when, _example(table))
+    breaks = table.names("breaks", properties, "property") if "breaks" in table.values else None
+    decided_by = _condition(table, "decided_by", RULES[rule].fields) if "decided_by" in table.values else None
+    return Issue(says, rule, table.get("answer", bool, False), when, _example(table), breaks, decided_by)
+
+
+def _condition(table: TomlTable, key: str, fields: Collection[str]) -> Rule:
+    text = "true" if table.values[key] is True else table.get(key, str, "")
+    return rules.parse(text, fields, table.where(key))
 
 
 def _example(table: TomlTable) -> str:
@@ -58,17 +73,10 @@ def _example(table: TomlTable) -> str:
     return text
 
 
-def shared_with(old: Design, new: Design) -> dict[str, Issue]:
-    """The old design's issues, cut down to the steps that its own rules take too.
-
-    Where only the new rule gives the harmful answer, the change is to blame and not the known issue.
-    """
-    shared = {}
-    for name, issue in old.known.items():
-        before = old.rules[issue.rule]
-        same: Expr = before.expr if issue.answer else Apply("!", (before.expr,))
-        if issue.rule == "share_on_fork":
-            same = Apply("||", ("unasked", same))
-        narrowed = replace(issue, when=Rule(Apply("&&", (issue.when.expr, same))))
-        shared[name] = issue if new.rules[issue.rule] == before else narrowed
-    return shared
+def handed_on(old: Design) -> dict[str, Issue]:
+    """The design's issues for a changed one, in which they excuse no further answer or property."""
+    broken = excuses.of(old)
+    return {
+        name: replace(issue, breaks=broken[name], decided_by=old.rules[issue.rule])
+        for name, issue in old.issues.items()
+    }

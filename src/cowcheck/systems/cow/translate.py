@@ -5,18 +5,19 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from cowcheck.core import usage
-from cowcheck.core.model import Design, Issue
+from cowcheck.core.model import Design
 from cowcheck.core.rules import Apply, Expr
 from cowcheck.core.rung import Layout
 from cowcheck.core.vocabulary import EMPTYING_FEATURES, NUMERIC_FIELDS, SCENARIO_OPTIONS, TRUTHS
 from cowcheck.engines.tla.values import operator, unparse
 from cowcheck.host.paths import SPECS
-from cowcheck.smt.cop import noises
+from cowcheck.smt.cop import excuses, noises
 from cowcheck.smt.cop.transients import usual_counts
 
 _LOGIC = {"&&": "/\\", "||": "\\/"}
 _COMPARISONS = {"==": "=", "!=": "#", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 REDUCTIONS = {"FieldsRead": "Mentioned", "Flipping": "Telling"}
+OWN_ISSUES = {name: f"Own{name}" for name in ("Issues", "Matches", "Breaks")}
 OWN_INVARIANTS = {"Invariants": "OwnInvariants", "Satisfies": "OwnSatisfies"}
 
 
@@ -80,8 +81,13 @@ def by_rule(name: str, answers: Mapping[str, str]) -> str:
     return f"{name}(rule, page) ==\n    CASE " + "\n      [] ".join(cases)
 
 
-def issue_definitions(known: Mapping[str, Issue], prefix: str) -> list[str]:
-    """What replaces Issues and Matches in Known.tla, under those names with the prefix."""
+def issue_definitions(design: Design, prefix: str) -> list[str]:
+    """What replaces Issues, Matches and Breaks in Known.tla, under those names with the prefix."""
+    known = design.issues
+    broken = (
+        f"issue = {number} -> {unparse(set(names))}"
+        for number, names in enumerate(excuses.of(design).values())
+    )
     cases = [
         f'    \\/ issue = {number} /\\ rule = "{issue.rule}" /\\ answer = {unparse(issue.answer)}'
         f" /\\ {condition(issue.when.expr)}"
@@ -93,6 +99,8 @@ def issue_definitions(known: Mapping[str, Issue], prefix: str) -> list[str]:
         "\\* @type: (Int, Str, Bool, $page, $truth) => Bool;",
         f"{prefix}Matches(issue, rule, answer, page, truth) ==",
         *cases,
+        "\\* @type: Int => Set(Str);",
+        f"{prefix}Breaks(issue) ==\n    CASE " + "\n      [] ".join(broken),
         "",
     ]
 
@@ -177,7 +185,9 @@ def config(
     design: Design, values: Mapping[str, Any], overrides: Mapping[str, str], rest: Iterable[str]
 ) -> str:
     reductions: dict[str, Any] = {"VmasMatter": vmas_matter(design, values["Features"])}
-    reductions |= {name: set() for name in ("Checked", "FieldsRead", "Flipping") if name not in overrides}
+    reductions |= {
+        name: set() for name in ("Checked", "Disputed", "FieldsRead", "Flipping") if name not in overrides
+    }
     overrides = {"Answer": "Answers", **overrides}
     lines = [
         "CONSTANTS",

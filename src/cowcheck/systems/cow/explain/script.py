@@ -25,6 +25,8 @@ class Script:
         step = replace(self._by(by, operation.verb), how=how, noise=self._noise(state))
         if op == "swap_in" and state.shown("reuse_on_swapin", "copy_on_swapin")["write_fault"]:
             step = replace(step, how="write" if state.pte[by]["writable"] else "swapin")
+        elif op == "fault_absent" and any(made["page"]["forced"] for made in state.decisions):
+            step = replace(step, verb="force", how="", value=state.sees(by))
         elif op in ("fault_absent", "fault_numa"):
             step = replace(step, how="write" if effect == "write" else "read")
         elif op in ("force", "supply"):

@@ -1,13 +1,13 @@
 """What designs copy and meet in many short scenarios, found far more cheaply than by playing them."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from cowcheck.core import usage
 from cowcheck.core.errors import NoAnswer
-from cowcheck.core.model import Design, Issue, OptionValue
+from cowcheck.core.model import Design, OptionValue
 from cowcheck.core.rung import Layout
 from cowcheck.core.vocabulary import SEARCH_OPTIONS
 from cowcheck.engines.tla.values import unparse
@@ -79,7 +79,7 @@ def issues_met(design: Design, scenarios: Sequence[Scenario], timeout: float) ->
     layout, tree = play.layout_for([design], scenarios), _Tree()
     for scenario in scenarios:
         tree.add(scenario, layout, play.pages_for([design], scenario))
-    printed = _run({0: design}, layout, tree, timeout, design.known)
+    printed = _run({0: design}, layout, tree, timeout, meeting=True)
     return {[*design.known][line["met"]] for line in printed if isinstance(line, dict)}
 
 
@@ -88,7 +88,7 @@ def _run(
     layout: Layout,
     tree: _Tree,
     timeout: float,
-    known: Mapping[str, Issue] | None = None,
+    meeting: bool = False,
 ) -> list[Any]:
     first = next(iter(sides.values()))
     answers = {}
@@ -99,8 +99,8 @@ def _run(
     constants = {"Roots": tree.children(0), "Sides": set(sides)}
     consulted = set().union(*map(usage.consulted, sides.values()))
     settings = ["INIT TallyInit", "NEXT TallyNext", "INVARIANT ReportCopies"]
-    if known:
-        definitions += translate.issue_definitions(known, "Own")
+    if meeting:
+        definitions += translate.issue_definitions(first, "Own")
         settings += ["CONSTANTS Issues <- OwnIssues Matches <- OwnMatches"]
     files = translate.module("Costs", "Tally", definitions)
     files["Costs.cfg"] = play.config(first, layout, settings, Consulted=consulted, **constants)

@@ -8,7 +8,7 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Rung
 from cowcheck.core.vocabulary import FEATURES, PAGE_KINDS, RULES, TWO_PAGE_FEATURES, WITNESSES
-from cowcheck.smt.cop import transients
+from cowcheck.smt.cop import excuses, transients
 from cowcheck.systems.cow import operations
 
 ATOMICITY = "each operation is one atomic, sequentially consistent step; there are no TLBs"
@@ -39,6 +39,17 @@ def caveats(design: Design, explored: Collection[str], rungs: Sequence[Rung] = (
         left_out.append("writable plain references")
     if left_out:
         lines.append(f"not explored: {', '.join(left_out)}")
+    return lines
+
+
+def known_issues(design: Design, rungs: Sequence[Rung]) -> list[str]:
+    broken = excuses.of(design)
+    lines = [f"{name} excuses {', '.join(broken[name]) or 'nothing'}" for name in usage.issues(design)]
+    if stopping := sum(rung.pursued is not None for rung in rungs):
+        lines.append(
+            f"{stopping} of the searches judge the step of a known issue for every other property, "
+            "but go on from it only where an obligation fails"
+        )
     return lines
 
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,6 @@ from cowcheck.core.rung import Rung
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, HARMS
 from cowcheck.engines.tla import checkpoint, cluster, tlc
 from cowcheck.engines.tla.messages import Outcome
-from cowcheck.smt.cop import steering
 from cowcheck.systems.cow.explain import narrate
 from cowcheck.systems.cow.search import coverage, plan
 from cowcheck.systems.cow.state import State
@@ -100,9 +99,13 @@ class _Checker:
     def _each_rung(self) -> Iterator[Rung]:
         """The planned ones, and then any that a failed obligation calls for."""
         yield from list(self.rungs)
-        if not self.request.bounds:
-            leads = steering.leads(self.design, self.rungs)
-            further = [replace(rung, focused=self.request.reduction) for rung in leads.rungs]
+        request = self.request
+        # One search within the user's bounds has everything that they allow.
+        is_whole = request.bounds and self.rungs[-1].pursued is None
+        if not (is_whole or request.rungs):
+            asked = replace(self.design, properties=self.properties)
+            leads = plan.leads(asked, self.rungs, request.bounds, request.except_known)
+            further = [replace(rung, focused=request.reduction) for rung in leads.rungs]
             self.rungs += further
             self.doubts = leads.doubts
             yield from further
@@ -128,6 +131,8 @@ class _Checker:
         explored = [name for name in design.features if any(name in rung.features for rung in self.rungs)]
         tallies = [printed for printed in self.printed if "fired" in printed]
         result.caveats = coverage.caveats(design, explored, self.rungs) + self.remarks
+        if result.known_met:
+            result.caveats += coverage.known_issues(design, self.rungs)
         result.never_fired = coverage.never_fired(design, explored, tallies)
         result.witnesses = coverage.witnesses(tallies)
         result.not_covered = coverage.gaps(design, self.rungs) + coverage.unmet_pages(design, tallies)
@@ -177,7 +182,7 @@ class _Checker:
         rung: Rung,
         properties: Sequence[str],
         workers: int | None,
-        start: State | None = None,
+        start: Mapping[str, Any] | None = None,
         each: bool = False,
     ) -> Outcome:
         return tlc.run(
@@ -196,7 +201,8 @@ class _Checker:
         names = {name for name, blamed in _culprits(outcome).items() if blamed}
         notes = []
         if self.request.sequel and names & set(DEFAULT_PROPERTIES) and not names & set(HARMS):
-            onward = self._run(rung, HARMS, workers=1, start=states[-1])
+            excused = set(outcome.trace[-1]["excused"])
+            onward = self._run(rung, HARMS, workers=1, start=states[-1].variables | {"excused": excused})
             if _culprits(onward):
                 states += map(State.read, onward.trace[1:])
                 broken[len(states) - 1] = _culprits(onward)

@@ -1,18 +1,18 @@
 """Which searches a check makes, and each as files for TLC."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from cowcheck.core import usage
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Layout, Rung
-from cowcheck.core.vocabulary import EMPTYING_FEATURES, TWO_PAGE_FEATURES
+from cowcheck.core.rung import Layout, Rung, fit_together
+from cowcheck.core.vocabulary import EMPTYING_FEATURES, PROPERTY_FEATURES, TWO_PAGE_FEATURES
 from cowcheck.engines.tla.values import unparse
-from cowcheck.smt.cop import transients
+from cowcheck.smt.cop import steering, transients
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.search import slices
-from cowcheck.systems.cow.state import State
 
 SMALLEST = Layout(procs=2, pages=1, refs=1)
 TWO_PAGES = Layout(procs=2, pages=2, refs=1)
@@ -30,16 +30,40 @@ def joins_pages(design: Design) -> bool:
 def ladder(
     design: Design, bounds: Mapping[str, int], focus: bool = False, except_known: bool = False
 ) -> list[Rung]:
-    """Searches in which every two features meet, at the user's bounds or else at several."""
+    """Searches in which every two features meet, at the user's bounds or else at several.
+
+    To go on from known issues makes a search several times larger. So only the first or only one does.
+    """
     if not bounds:
-        return _with_contents(design, [*_core(design, focus, except_known), *_further(design)])
-    wanted = SMALLEST.bounds | dict(bounds)
-    layout = Layout(wanted["procs"], wanted["pages"], wanted["pins"])
+        rungs = [*_core(design, focus, except_known), *_further(design)]
+        going_on = [rung for rung in rungs[:1] if rung.layout == SMALLEST]
+        return _with_contents(
+            design, [*going_on, *(replace(rung, pursued=()) for rung in rungs[len(going_on) :])]
+        )
+    layout = _layout(bounds)
     features = tuple(name for name in design.features if layout.pages > 1 or name not in TWO_PAGE_FEATURES)
     parts = [features]
-    if has_further(features) and not slices.fit_together(features):
+    if has_further(features) and not fit_together(features):
         parts = slices.of(features, [slices.PLAIN, *slices.FOLIOS, *slices.FURTHER, *slices.UNFORKED])
-    return _with_contents(design, [Rung(layout, part, focus) for part in parts])
+    pursued = None if len(parts) == 1 else ()
+    return _with_contents(design, [Rung(layout, part, focus, pursued=pursued) for part in parts])
+
+
+def _layout(bounds: Mapping[str, int]) -> Layout:
+    wanted = SMALLEST.bounds | dict(bounds)
+    return Layout(wanted["procs"], wanted["pages"], wanted["pins"])
+
+
+def leads(
+    design: Design,
+    planned: Sequence[Rung],
+    bounds: Mapping[str, int],
+    except_known: bool,
+    only: Collection[str] | None = None,
+) -> steering.Leads:
+    """The further searches that failed obligations call for, within the user's bounds if there are any."""
+    found = steering.leads(design, planned, except_known, only, _layout(bounds) if bounds else None)
+    return replace(found, rungs=[_filled(design, rung) for rung in found.rungs])
 
 
 def has_further(features: Iterable[str]) -> bool:
@@ -53,7 +77,7 @@ def _core(design: Design, focus: bool, except_known: bool) -> list[Rung]:
     if joins_pages(design):
         table = slices.FOLIOS if "thp" in design.features else [slices.PLAIN]
         features = tuple(name for name in design.features if name in (*plain, "thp"))
-        parts = [features] if slices.fit_together(features) else slices.of(features, table)
+        parts = [features] if fit_together(features) else slices.of(features, table)
         focused += [Rung(TWO_PAGES, part, focused=True) for part in parts]
     first = Rung(SMALLEST, plain, focused=has_further(design.features))
     if focus and not first.focused:
@@ -70,7 +94,7 @@ def _further(design: Design) -> list[Rung]:
     features = design.features
     if not has_further(features):
         return []
-    together = slices.fit_together(features)
+    together = fit_together(features)
     rungs = [
         Rung(TWO_PAGES if set(part) & set(TWO_PAGE_FEATURES) else SMALLEST, part, focused=True)
         for part in ([features] if together else slices.of(features, slices.FURTHER))
@@ -86,18 +110,25 @@ def _further(design: Design) -> list[Rung]:
     return rungs
 
 
+def _filled(design: Design, rung: Rung) -> Rung:
+    """Pages hold 1 where a step might wrongly leave zeroes."""
+    may_lose = {*EMPTYING_FEATURES, "collapse", "write_on_evict", "zero_on_split"}
+    is_at_risk = may_lose & {*rung.features, *usage.asked(design, rung.features)}
+    return replace(rung, content=1) if is_at_risk else rung
+
+
 def _with_contents(design: Design, rungs: Iterable[Rung]) -> list[Rung]:
-    """Pages hold 1 where a step might wrongly leave zeroes. A rule about zeroes gets them too."""
-    filled = []
-    for rung in rungs:
-        asked = usage.asked(design, rung.features)
-        may_lose = {*EMPTYING_FEATURES, "collapse", "write_on_evict", "zero_on_split"} & {
-            *rung.features,
-            *asked,
-        }
-        filled.append(replace(rung, content=1) if may_lose else rung)
+    """A rule about zeroes gets them too."""
+    filled = [_filled(design, rung) for rung in rungs]
     reading = [rung for rung in filled if usage.reads(design, rung.features, "all_zero")]
     return [*filled, *(replace(rung, content=0) for rung in reading[:1])]
+
+
+def _pursued(rung: Rung, properties: Sequence[str]) -> set[frozenset[str]]:
+    if rung.pursued is not None:
+        return {frozenset(rung.pursued) & frozenset(properties)} - {frozenset()}
+    # A property of stores cannot break without its feature.
+    return {frozenset([name]) for name in properties if PROPERTY_FEATURES.get(name) in (None, *rung.features)}
 
 
 def module_name(design: Design) -> str:
@@ -109,7 +140,7 @@ def files(
     rung: Rung,
     properties: Sequence[str],
     reduction: bool = True,
-    start: State | None = None,
+    start: Mapping[str, Any] | None = None,
     silent: bool = False,
     *,
     except_known: bool = False,
@@ -117,7 +148,7 @@ def files(
     old: Design | None = None,
     random: bool = False,
 ) -> dict[str, str]:
-    """With `start`, the search begins in that state and goes only a few steps.
+    """With `start`, the search begins with those values of the variables and goes only a few steps.
 
     A `silent` one leaves out MC.tla, whose registers a resumed or distributed TLC does not have.
     With `each`, every property fails only once, for a TLC that is told to go on after a violation.
@@ -127,11 +158,12 @@ def files(
     counts = transients.telling(design, rung)
     definitions = [*translate.rule_definitions(design), *translate.reductions(design, rung.features, counts)]
     values = translate.constants(design, rung.layout, rung.features, rung.content)
-    values |= {"Transients": counts, "Checked": set(properties)}
+    values |= {"Transients": counts, "Checked": set(properties), "Pursued": _pursued(rung, properties)}
     overrides = translate.REDUCTIONS | (REDUCED if reduction else {"Noises": "PlainNoises"})
     if except_known and design.known:
-        definitions += translate.issue_definitions(design.known, "Own")
-        overrides |= {"Issues": "OwnIssues", "Matches": "OwnMatches"}
+        definitions += translate.issue_definitions(design, "Own")
+        overrides |= translate.OWN_ISSUES
+        values["Disputed"] = usage.disputed(design)
     if design.invariants:
         definitions += translate.invariant_definitions(design)
         overrides |= translate.OWN_INVARIANTS
@@ -149,13 +181,14 @@ def files(
     elif random:
         step = "Wandering(Next)"
     elif silent:
-        spec, step = "Focus", f"{taken} /\\ Met = {{}}"
+        spec, step = "Search", f"Excused({taken})"
     definitions += [f"Searched == {step}"]
-    settings = [f"INIT {'Resumed' if start else 'Init'}", "NEXT Searched"]
+    settings = [f"INIT {'Resumed' if start else 'Searching'}", "NEXT Searched"]
     if not random:
-        settings += ["VIEW Nameless", "CONSTRAINT OneValue"] if reduction else ["VIEW Unreduced"]
+        settings += ["VIEW ReducedView", "CONSTRAINT OneValue"] if reduction else ["VIEW PlainView"]
+        settings += ["CONSTRAINT GoesOn"]
     if start:
-        state = " /\\ ".join(f"{variable} = {unparse(value)}" for variable, value in start.variables.items())
+        state = " /\\ ".join(f"{variable} = {unparse(value)}" for variable, value in start.items())
         definitions += [f"Resumed == {state}", f'Soon == TLCGet("level") <= {SEQUEL_STEPS}']
         settings += ["CONSTRAINT Soon"]
 
@@ -165,7 +198,7 @@ def files(
     else:
         # A property's name has no capitals, so these stay apart.
         keeps = {"Keeps_" + p.replace("-", "X"): p for p in properties}
-        definitions += [f'{keep} == {"Holds" if silent else "Check"}("{p}")' for keep, p in keeps.items()]
+        definitions += [f'{keep} == {"Keeps" if silent else "Check"}("{p}")' for keep, p in keeps.items()]
         invariants = [*keeps, "EnoughFrames"]
     settings += ["INVARIANTS", *(f"    {invariant}" for invariant in invariants)]
     return translate.module(name, spec, definitions) | {

@@ -1,6 +1,5 @@
 """Sets of features that are small enough to search together. Every two features meet in one of them."""
 
-import math
 from collections.abc import Collection
 
 _KERNEL = ("pins", "get", "mprotect", "ksm", "swap", "migration")
@@ -42,17 +41,6 @@ UNFORKED = (
     # A forced store to a marked entry takes other paths where the page is not present.
     ("ksm", "swap", "migration", "permissions", "discard", "tracking"),
 )
-
-# About how many times more states a search has with each feature. One that is not listed counts as 1.5.
-_GROWTH = {
-    "pins": 3.5, "get": 2.5, "swap": 6, "thp": 8, "permissions": 4, "discard": 4, "lazyfree": 12, "remap": 3,
-    "tracking": 12, "collapse": 3, "numa": 2.5,
-}  # fmt: skip
-_MOST_GROWTH = 1500
-
-
-def fit_together(features: Collection[str]) -> bool:
-    return math.prod(_GROWTH.get(name, 1.5) for name in features) <= _MOST_GROWTH
 
 
 def of(features: tuple[str, ...], table: Collection[Collection[str]]) -> list[tuple[str, ...]]:

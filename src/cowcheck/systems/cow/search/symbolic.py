@@ -29,6 +29,7 @@ _VARIABLES = {
     "last": "$step",
     "noise": "<<Str, Int>> -> $noise",
     "broken": "Str -> Set(Int)",
+    "excused": "Set(Str)",
 }
 
 
@@ -87,11 +88,10 @@ def _module(
     )
 
 
-def _next(design: Design, request: Request) -> list[str]:
-    """Defines Taken: the steps that the search may take."""
-    if not (request.except_known and design.known):
-        return ["Taken == Next"]
-    return [*translate.issue_definitions(design.known, "OVERRIDE_"), "Taken == Next /\\ Met = {}"]
+def _issues(design: Design, request: Request) -> list[str]:
+    if request.except_known and design.known:
+        return translate.issue_definitions(design, "OVERRIDE_")
+    return ["\\* @type: Set(Str);", "OVERRIDE_Excuses == {}"]
 
 
 def _config(design: Design, init: str, step: str, invariants: Sequence[str]) -> dict[str, str]:
@@ -103,13 +103,15 @@ def _config(design: Design, init: str, step: str, invariants: Sequence[str]) -> 
 def files(design: Design, request: Request) -> dict[str, str]:
     """`broken` carries into the trace what TLC would print."""
     properties = request.properties or design.properties
-    blamed = ", ".join(f'<<"{name}", Culprits("{name}")>>' for name in properties)
+    blamed = ", ".join(
+        f'<<"{name}", IF "{name}" \\in excused THEN {{}} ELSE Culprits("{name}")>>' for name in properties
+    )
     lines = [
         "INSTANCE Apalache",
         f"Blamed == SetAsFun({{{blamed}}})",
-        "Begin == Init /\\ noise \\in Draws /\\ broken = Blamed",
-        *_next(design, request),
-        "Continue == Taken /\\ noise' \\in Draws /\\ broken' = Blamed'",
+        "Begin == Init /\\ noise \\in Draws /\\ excused = {} /\\ broken = Blamed",
+        *_issues(design, request),
+        "Continue == Next /\\ noise' \\in Draws /\\ excused' = excused \\cup Excuses /\\ broken' = Blamed'",
         "Keeps == \\A property \\in DOMAIN broken : broken[property] = {}",
     ]
     generated = _module(design, _rung(design, request), "Known", list(_VARIABLES), lines)
@@ -178,8 +180,8 @@ def inductive_files(design: Design, request: Request) -> dict[str, str]:
     lines = [
         "Begin == Init /\\ noise \\in Draws",
         "Anywhere == AnyState /\\ noise \\in Draws",
-        *_next(design, request),
-        "Continue == Taken /\\ UNCHANGED noise",
+        *_issues(design, request),
+        f"Continue == Next /\\ ~({unparse(set(properties))} \\subseteq Excuses) /\\ UNCHANGED noise",
         f"Goals == {goals}",
     ]
     generated = _module(design, _rung(design, request), "Inductive", ["mem", "eager", "last", "noise"], lines)

@@ -1,0 +1,150 @@
+"""Asks Z3 on which pages a design fails its obligations."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+import z3
+
+from cowcheck.core.model import Design, Issue
+from cowcheck.core.vocabulary import FEATURES, PROPERTY_FEATURES
+from cowcheck.engines.z3.solver import Assignment, Solver, Term, is_true
+from cowcheck.smt.cop import premises, sights, stakes, witness
+from cowcheck.smt.cop.translate import answer
+
+_BY_FLAG = z3.Bool("by_flag")
+
+
+def switches(design: Design) -> dict[str, bool]:
+    features = {f"with_{name}": name in design.features for name in FEATURES}
+    return features | {name: bool(value) for name, value in design.options.items()}
+
+
+def seen(rule: str, when: str = "says") -> dict[str, Term]:
+    return {
+        **sights.seen(rule, when),
+        "whole": z3.Bool("whole"),
+        "unasked": z3.BoolVal(rule == premises.WAIT_ON_FORK),
+    }
+
+
+class Answers:
+    """The design's rules, but with the other answer in each of some known issues.
+
+    Such a design has every run of the real one that meets none of them.
+    """
+
+    def __init__(self, design: Design, known: Mapping[str, Issue]) -> None:
+        self.rules = sights.rules_in_force(design)
+        self.known = list(known.values())
+
+    def __call__(self, rule: str, when: str) -> Term:
+        page = seen(rule, when)
+        if rule == premises.WAIT_ON_FORK:
+            shared = (issue for issue in self.known if (issue.rule, issue.answer) == ("share_on_fork", True))
+            return z3.Or([z3.BoolVal(False), *(answer(issue.when, page) for issue in shared)])
+        said = answer(self.rules[rule], page)
+        for issue in (each for each in self.known if each.rule == rule):
+            said = z3.If(answer(issue.when, page), not issue.answer, said)
+            if rule == "writable_on_fork":
+                # The real design asks this only about a page that it does not share.
+                said = z3.And(
+                    said, z3.Not(answer(self.rules["share_on_fork"], seen("share_on_fork", "said")))
+                )
+        return said
+
+
+@dataclass(frozen=True)
+class Attempt:
+    answers: Answers
+    by_flag: Term
+    # Of the obligations that are about some page of the design.
+    met: dict[str, bool]
+
+    @property
+    def failed(self) -> list[str]:
+        return [name for name, is_met in self.met.items() if not is_met]
+
+
+class Examiner:
+    """For the obligations of some properties. Those of the theorem's first eight are always among them."""
+
+    def __init__(self, design: Design, properties: Collection[str], solver: Solver) -> None:
+        guarded = {feature for name, feature in PROPERTY_FEATURES.items() if name in properties}
+        guards = {f"guards_{feature}": feature in guarded for feature in PROPERTY_FEATURES.values()}
+        self.design, self.solver = design, solver
+        self.switches = {name: z3.BoolVal(on) for name, on in (switches(design) | guards).items()}
+        real = self.terms(Answers(design, {}))
+        self.possible = real.possible
+        solver.add(self.possible)
+        # The satisfiable twins. An obligation about a feature that is off is about no page at all.
+        self._due = [name for name, each in premises.DEMANDS.items() if self.is_possible(real.of(each.when))]
+        self._further = [name for kept in properties for name in stakes.FURTHER.get(kept, ())]
+
+    def terms(self, answers: Answers) -> premises.Terms:
+        return premises.Terms(self.switches, answers)
+
+    def is_possible(self, *facts: Term) -> bool:
+        return self.solver.solve(*facts) is not None
+
+    def best(self, known: Mapping[str, Issue]) -> Attempt:
+        """The first attempt at the theorem's obligations that succeeds, or else the closest."""
+        tried = []
+        for attempt in self._attempts(known):
+            if not attempt.failed:
+                return attempt
+            tried.append(attempt)
+        return min(tried, key=lambda each: len(each.failed))
+
+    def _attempts(self, known: Mapping[str, Issue]) -> Iterator[Attempt]:
+        """The theorem lets a design choose: rely on the exclusive flag, or on the counts alone."""
+        for left_out in [known, {}] if known else [known]:
+            answers = Answers(self.design, left_out)
+            terms = self.terms(answers)
+            breaches = {name: breach(name, terms) for name in self._due}
+            for choice in (_BY_FLAG, z3.Not(_BY_FLAG)):
+                met = {name: not self.is_possible(choice, each) for name, each in breaches.items()}
+                yield Attempt(answers, choice, met)
+
+    def failed(self, attempt: Attempt) -> list[str]:
+        """With the obligations of the properties that the theorem lacks."""
+        terms = self.terms(attempt.answers)
+        further = (name for name in self._further if self.is_possible(attempt.by_flag, breach(name, terms)))
+        return [*attempt.failed, *further]
+
+    def endangered(self, name: str, terms: premises.Terms, *facts: Term) -> set[str]:
+        """The properties that can break where the obligation fails and the facts hold."""
+        with self.solver.scope(breach(name, terms), *facts):
+            cases = stakes.ENDANGERED[name].items()
+            return {each for case, names in cases if self.is_possible(terms.of(case)) for each in names}
+
+    def explain(self, name: str, attempt: Attempt, *facts: Term) -> str:
+        """A sentence with the simplest page on which the obligation fails and the facts hold."""
+        solver, terms, says = self.solver, self.terms(attempt.answers), stakes.ALL_DEMANDS[name].says
+        with solver.scope(attempt.by_flag, failure := breach(name, terms), *facts):
+            # A page that fails under either choice is the more convincing.
+            regardless = z3.substitute(failure, (_BY_FLAG, z3.BoolVal(False)))
+            if self.is_possible(regardless):
+                solver.add(regardless)
+            found = witness.simplest(solver, solver.solve())
+        if name == "fork_spares_lent" and not is_true(found, sights.TRUTH["present"]):
+            return f"{name} fails: {says}. But fork asks no rule about a swap or migration entry."
+        blamed, when = _blamed(name, terms, found)
+        if blamed in self.design.options:
+            return f"{name} fails: {says}. But {blamed} is set, for {witness.page(found)}."
+        answered = witness.answered(attempt.answers.rules[blamed], seen(blamed, when), found)
+        return f"{name} fails: {says}. But {blamed} is {answered}."
+
+
+def breach(name: str, terms: premises.Terms) -> Term:
+    demand = stakes.ALL_DEMANDS[name]
+    return z3.And(terms.of(demand.when), z3.Not(terms.of(demand.then)))
+
+
+def _blamed(name: str, terms: premises.Terms, found: Assignment) -> tuple[str, str]:
+    """The rule that gave the wrong answer on this page, and the word that it was asked with."""
+    demand = stakes.ALL_DEMANDS[name]
+    if name == premises.ENDS:
+        return "unshare_on_read_get" if is_true(found, terms["get"]) else demand.rule, "calmly"
+    if name == "fault_follows_permission" and is_true(found, terms.of("may_write && says_writable_on_fault")):
+        return "allow_write_fault", "said"
+    return demand.rule, "calmly" if f"calmly_{demand.rule}" in demand.then else "says"

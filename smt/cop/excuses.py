@@ -1,0 +1,62 @@
+"""Which properties a known issue excuses, and which issues a proof may therefore leave out."""
+
+from collections.abc import Collection, Mapping
+
+import z3
+
+from cowcheck.core import usage
+from cowcheck.core.model import Design, Issue
+from cowcheck.core.vocabulary import PROPERTIES, TRUTHS
+from cowcheck.smt.cop import pages, stakes
+from cowcheck.smt.cop.examiner import Answers, Examiner, breach
+
+# These are asked in the state in which their step starts, which is where a known issue reads the truth.
+_ASKED_FIRST = (
+    "reuse_on_write", "share_on_fork", "merge_on_ksm", "unmap_on_swap", "unmap_on_migrate", "precopy_next",
+    "unshare_on_read_pin", "unshare_on_read_get", "break_cow_on_read", "force_through", "free_on_lazyfree",
+    "split_on_request", "collapse_on_request", "move_on_request", "writable_on_fork",
+)  # fmt: skip
+
+
+def of(design: Design) -> dict[str, tuple[str, ...]]:
+    """For each issue, the properties that it lists, or else those that its steps endanger."""
+    silent = {name: issue for name, issue in design.issues.items() if issue.breaks is None}
+    derived = _endangered(design, silent) if silent else {}
+    return {
+        name: derived[name] if issue.breaks is None else issue.breaks for name, issue in design.known.items()
+    }
+
+
+def for_proof(design: Design, properties: Collection[str]) -> dict[str, Issue]:
+    """The issues that excuse all that their steps endanger, of these properties, and that Z3 can read."""
+    issues = {
+        name: design.issues[name] for name in usage.issues(design) if _is_read_alike(design.known[name])
+    }
+    listing = {name: issue for name, issue in issues.items() if issue.breaks is not None}
+    endangered = _endangered(design, listing) if listing else {}
+    return {
+        name: issue
+        for name, issue in issues.items()
+        if set(endangered.get(name, ())) & set(properties) <= set(issue.breaks or ())
+    }
+
+
+def _is_read_alike(issue: Issue) -> bool:
+    return issue.rule in _ASKED_FIRST or set(issue.when.fields).isdisjoint(TRUTHS)
+
+
+def _endangered(design: Design, issues: Mapping[str, Issue]) -> dict[str, tuple[str, ...]]:
+    examiner = Examiner(design, PROPERTIES, pages.solver())
+    by_flag = examiner.best(design.issues).by_flag
+    real = examiner.terms(Answers(design, {}))
+    found = {}
+    for name, issue in issues.items():
+        mended = examiner.terms(Answers(design, {name: issue}))
+        endangered = {
+            each
+            for obligation, demand in stakes.ALL_DEMANDS.items()
+            if issue.rule in f"{demand.rule} {demand.then}"
+            for each in examiner.endangered(obligation, real, by_flag, z3.Not(breach(obligation, mended)))
+        }
+        found[name] = tuple(each for each in PROPERTIES if each in endangered)
+    return found

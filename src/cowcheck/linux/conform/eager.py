@@ -1,0 +1,159 @@
+"""Judges what a kernel did against the eager copy of Eager.tla, from the transcript and with no design."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from cowcheck.linux.conform.transcript import Flag, Holder, Observation, Page, Transcript
+from cowcheck.systems.cow.scenario import Step
+
+Pages = Mapping[Holder, Page]
+
+
+@dataclass(frozen=True)
+class View:
+    """What a mapping or a reference must read."""
+
+    # Those with the same one see each other's writes.
+    copy: object
+    memory: str
+    # The page of the file.
+    index: int
+    # All that it has had to read, and last what it must read now.
+    values: tuple[int, ...] = (0,)
+    # Its contents may be given up, and then it reads 0.
+    lazy: bool = False
+    wipe_on_fork: bool = False
+    # For a reference: its mapping was read-only when it was taken.
+    read_only: bool = False
+
+    @property
+    def value(self) -> int:
+        return self.values[-1]
+
+
+@dataclass
+class Judgement:
+    # For the index of each step that read: what the reader had to see.
+    due: dict[int, View] = field(default_factory=dict)
+    # For each property of stores that broke: the index of the first step that broke it.
+    stores: dict[str, int] = field(default_factory=dict)
+
+
+def judge(transcript: Transcript) -> Judgement:
+    scenario, found = transcript.scenario, Judgement()
+    eager = _Eager()
+    for page in scenario.pages:
+        eager.map(("parent", page), scenario.memory)
+    for index, step in enumerate(scenario.steps[: max(transcript.steps_taken, 0)]):
+        before, seen = transcript.observations[index].pages, transcript.observations[index + 1]
+        holder = (step.actor, None if step.by_reference else step.page)
+        if holder in before:
+            for name in _wrong_stores(step, eager.views[holder], before[holder], seen):
+                found.stores.setdefault(name, index)
+        if seen.read is not None:
+            found.due[index] = eager.read(holder, seen.read)
+        elif not seen.events & {"refused", "declined"}:
+            eager.follow(step, holder, before, seen.pages)
+    return found
+
+
+def _wrong_stores(step: Step, view: View, old: Page, seen: Observation) -> Iterator[str]:
+    read_only, is_forced = view.read_only or old.has(Flag.ASKED_READ_ONLY), step.verb == "force"
+    if "refused" in seen.events:
+        if (step.takes_write_fault or is_forced) and not read_only:
+            yield "no_denied_store"
+    elif step.verb == "write" or is_forced:
+        # A debugger may store into a read-only private mapping.
+        if read_only and not (is_forced and view.memory != "shared"):
+            yield "no_forbidden_store"
+        new = None if step.by_reference else seen.pages[step.actor, step.page]
+        is_unreported = old.has(Flag.ASKED_TRACKING) and "noticed" not in seen.events
+        if is_unreported or (new and new.has(Flag.SOFT_CLEAN) and not new.has(Flag.HUGETLB)):
+            yield "no_unnoticed_store"
+
+
+class _Eager:
+    def __init__(self) -> None:
+        self.views: dict[Holder, View] = {}
+        self.file: dict[int, int] = {}
+
+    def map(self, holder: Holder, memory: str) -> None:
+        self.views[holder] = self._afresh(View(None, memory, holder[1] or 0))
+
+    def _afresh(self, old: View) -> View:
+        """The mapping starts over. References keep the old copy."""
+        value = self.file.get(old.index, 0) if old.memory in ("file", "shared") else 0
+        return replace(
+            old, copy=old.index if old.memory == "shared" else object(), values=(value,), lazy=False
+        )
+
+    def read(self, holder: Holder, value: int) -> View:
+        """A page that was given up stays so."""
+        if (view := self.views[holder]).lazy and value == 0:
+            self.views[holder] = replace(view, values=(*view.values, 0))
+        return self.views[holder]
+
+    def follow(self, step: Step, holder: Holder, before: Pages, after: Pages) -> None:
+        """A step that the kernel carried out."""
+        views, target = self.views, (step.actor, step.target)
+        if step.verb == "map":
+            self.map(holder, step.how)
+        elif step.verb == "fork":
+            self._fork(step.actor, step.name, after)
+        elif holder not in before:
+            return
+        elif step.verb in ("write", "force") or (step.verb == "supply" and _is_filled(holder, before, after)):
+            self._write(holder, step.value, after)
+        elif step.verb in ("pin", "get"):
+            read_only = before[holder].has(Flag.ASKED_READ_ONLY)
+            views[step.name, None] = replace(
+                views[holder], values=(views[holder].value,), read_only=read_only
+            )
+        elif step.verb == "dontneed":
+            views[holder] = self._afresh(views[holder])
+        elif step.verb == "wipeonfork" and _is_anonymous(views[holder]):
+            views[holder] = replace(views[holder], wipe_on_fork=True)
+        elif step.verb == "lazyfree" and _is_anonymous(views[holder]):
+            self._give_up(holder, step.how == "whole", before, after)
+        elif step.verb == "remap":
+            views[target] = views.pop(holder)
+        elif step.verb == "move":
+            self.map(target, "anon")
+            if after[holder].is_absent and not before[holder].is_absent:
+                views[target] = replace(views[holder], wipe_on_fork=False)
+                views[holder] = self._afresh(views[holder])
+
+    def _fork(self, parent: str, child: str, after: Pages) -> None:
+        for page in (page for name, page in after if name == child):
+            view = self.views[parent, page]
+            own = view if view.memory == "shared" else replace(view, copy=object())
+            self.views[child, page] = self._afresh(view) if view.wipe_on_fork else own
+
+    def _write(self, writer: Holder, value: int, after: Pages) -> None:
+        own = self.views[writer]
+        if own.memory == "shared":
+            self.file[own.index] = value
+        for holder, page in after.items():
+            view = self.views[holder]
+            # POSIX lets a write to a file show through private mappings that still use the file's page.
+            uses_file = view.memory == "file" and not (page.has(Flag.ANON) or page.has(Flag.SWAPPED))
+            if view.copy == own.copy or (own.memory == "shared" and uses_file and view.index == own.index):
+                self.views[holder] = replace(view, values=(*view.values, *[0] * view.lazy, value), lazy=False)
+
+    def _give_up(self, holder: Holder, whole: bool, before: Pages, after: Pages) -> None:
+        """MADV_FREE, which throws a swapped-out page away at once."""
+        own = before[holder]
+        for (name, page), old in before.items():
+            is_kin = whole and own.is_large and old.frame // own.folio_pages == own.frame // own.folio_pages
+            if (name, page) == holder or (name == holder[0] and is_kin):
+                view = self.views[name, page]
+                is_gone = old.has(Flag.SWAPPED) and after[name, page].is_absent
+                self.views[name, page] = self._afresh(view) if is_gone else replace(view, lazy=True)
+
+
+def _is_anonymous(view: View) -> bool:
+    return view.memory not in ("file", "shared", "hugetlb")
+
+
+def _is_filled(holder: Holder, before: Pages, after: Pages) -> bool:
+    return before[holder].is_absent and not after[holder].is_absent
