@@ -47,7 +47,7 @@ FURTHER = {name: tuple(demands) for name, demands in _UNPROVABLE.items()}
 ALL_DEMANDS = DEMANDS | {name: each for demands in _UNPROVABLE.values() for name, each in demands.items()}
 
 _FORBIDDEN, _DENIED, _UNNOTICED = ("no_forbidden_store",), ("no_denied_store",), ("no_unnoticed_store",)
-_OPENED = {"!may_write": _FORBIDDEN, "uffd_wp || soft_clean": _UNNOTICED}
+_OPENED: dict[str, tuple[str, ...]] = {"!may_write": _FORBIDDEN, "uffd_wp || soft_clean": _UNNOTICED}
 # inv1 and inv2 are about mappings alone.
 _REFERENCES = DEFAULT_PROPERTIES[2:]
 # With one mapping, the other holder is a read-only reference that may go stale.

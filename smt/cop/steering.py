@@ -13,11 +13,14 @@ from cowcheck.engines.z3.solver import Term
 from cowcheck.smt.cop import changes, excuses, pages, premises, sights, stakes
 from cowcheck.smt.cop.examiner import Answers, Attempt, Examiner, breach
 
+# A second page costs so much that a search does without a second process, unless sharing is at stake.
+_UNFORKED = Layout(1, 2, 1)
 # The bounds that a search may be sent to, cheapest first.
 _LARGER = sorted(
     [
         *(Layout(procs, 1, refs) for procs in range(2, 9) for refs in range(1, 5)),
         *(Layout(procs, 2, refs) for procs in range(2, 5) for refs in (1, 2)),
+        _UNFORKED,
         *(Layout(2, size, 1) for size in (3, 4)),
     ],
     key=lambda layout: (layout.pages, layout.procs + 2 * layout.refs),
@@ -58,6 +61,7 @@ class _Trail:
         self.design, self.name, self.layouts = examiner.design, name, layouts
         self.demand = stakes.ALL_DEMANDS[name]
         self.endangered = examiner.endangered(name, examiner.terms(attempt.answers), attempt.by_flag)
+        self.is_about_sharing = not self.endangered.isdisjoint(DEFAULT_PROPERTIES)
         self.has = {feature: z3.Bool(f"with_{feature}") for feature in self.design.features}
         switches = examiner.switches | {str(term): term for term in self.has.values()}
         terms = premises.Terms(switches, attempt.answers)
@@ -104,9 +108,10 @@ class _Trail:
             needed |= {extra} if fit_together({*needed, extra}) else set()
         features = tuple(feature for feature in self.design.features if feature in needed)
         least_pages = 2 if needed & set(TWO_PAGE_FEATURES) else 1
-        sizes = (
-            Rung(each, features, True, pursued=pursued) for each in self.layouts if each.pages >= least_pages
-        )
+        layouts = (each for each in self.layouts if each.pages >= least_pages)
+        if self.layouts is _LARGER and self.is_about_sharing:
+            layouts = (each for each in layouts if each != _UNFORKED)
+        sizes = (Rung(each, features, focused=True, pursued=pursued) for each in layouts)
         if not (smallest := next(filter(self._meets, sizes), None)):
             limit = "a search can have" if self.layouts is _LARGER else "these bounds allow"
             return f"with larger counts than {limit}"
@@ -121,7 +126,7 @@ class _Trail:
             if usage.applies(self.demand.rule, rest) and self._has_page(rest):
                 needed = rest
         # Many a wrong answer does no harm unless somebody holds the page.
-        holders = ("pins", "get") if self.endangered & set(DEFAULT_PROPERTIES) else ()
+        holders = ("pins", "get") if self.is_about_sharing else ()
         return needed | ({*holders, *stakes.ENABLING.get(self.name, ())} & set(self.has))
 
     def _pursued(self, features: Collection[str]) -> tuple[str, ...]:

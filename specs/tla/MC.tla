@@ -3,7 +3,7 @@
 EXTENDS Search
 
 \* Each worker has a register for what it has printed.
-ASSUME TLCSet(1, {}) /\ TLCSet(2, {}) /\ TLCSet(3, {})
+ASSUME TLCSet(1, {}) /\ TLCSet(2, {}) /\ TLCSet(3, {}) /\ TLCSet(5, 0)
 IsNew(register, item) == item \notin TLCGet(register) /\ TLCSet(register, TLCGet(register) \cup {item})
 
 \* An invariant that, when it fails, prints every checked property that fails with it.
@@ -15,6 +15,12 @@ CheckEach ==
     LET failing == {p \in Checked \ TLCGet(2) : ~Keeps(p)} IN
     IF failing = {} THEN TRUE ELSE TLCSet(2, TLCGet(2) \cup failing) /\ \A p \in failing : Check(p)
 SomeUnbroken == ~(Checked \subseteq TLCGet(2))
+
+\* A constraint for one that need not find them all. From the first, it follows only broken states, a few steps.
+NearTheFault(steps) ==
+    IF TLCGet(2) = {} THEN TLCSet(5, TLCGet("level"))
+    ELSE TLCGet("level") <= TLCGet(5) + steps /\ \E p \in Checked : ~Keeps(p)
+
 EnoughFramesOnce == EnoughFrames \/ ~IsNew(2, "frames")
 
 KindOfPage(page) ==

@@ -111,7 +111,6 @@ NAMES = {
     "engines.z3.unrolling.Flag": "engines.z3.unrolling:Marker",
     "host.outfile.save_trace": "host.tracefile:save",
     "host.tomlfile.Table": "host.tomlfile:TomlTable",
-    "smt.cop.obligations.Noise": "smt.cop.obligations:NoiseTerms",
     "smt.cowlight.kernel.Kernel": "smt.cowlight.kernel:CowlightKernel",
     "smt.cowlight.options.Options": "smt.cowlight.options:CowlightOptions",
     "smt.cowlight.replication.Rank": "smt.cowlight.progress:Rank",

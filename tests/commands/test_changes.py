@@ -67,10 +67,7 @@ def test_a_long_diff_stops_at_the_first_search_that_breaks_and_claims_nothing_of
     found = answer("diff", "linux-7.3", new, exits=1)
     assert "isolation" in found["broken"]
     assert {verdicts["new"] for verdicts in found["verdicts"].values()} == {"violated", "inconclusive"}
-    assert {name for name, verdicts in found["verdicts"].items() if verdicts["old"] == "holds"} == set(
-        found["broken"]
-    )
-    assert any("only the search that broke the new one, with pins, " in note for note in found["notes"])
+    assert {verdicts["old"] for verdicts in found["verdicts"].values()} == {"proved"}
 
 
 def test_a_long_diff_may_first_break_in_a_search_that_steering_added(write):

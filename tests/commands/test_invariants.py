@@ -87,6 +87,10 @@ def test_a_claim_and_a_report_can_name_one(write):
     ("line", "cause"),
     [
         ('cop = "true"', "uses the name 'cop' itself"),
+        ('share_on_fork = "true"', "belongs under the line .rules."),
+        ('Share-On-Fork = "true"', "belongs under the line .rules."),
+        ("false_pins = false", "belongs under the line .options."),
+        ('description = "anon"', "belongs above the first"),
         ('"a b" = "true"', "an invariant's name"),
         ('mine = "contended"', "unknown field 'contended'"),
         ("mine = 1", "'mine' must be"),

@@ -41,6 +41,8 @@ def test_letter_case_and_spaces_do_not_matter(write):
         ("share_on_fork", "may_go_stale", 4, "unknown rule"),
         ("gets > 0", "refcount > 1", 6, "changes with noise"),
         ("gets > 0", "longterm", 6, "unknown field"),
+        ('> 0"', '> 0"\nbreaks = ["inv9"]', 7, "unknown property"),
+        ('> 0"', '> 0"\ndecided_by = "gets"', 7, "unknown field"),
         ("known.mine", 'known."a b"', 2, "letters, digits"),
         ("[known.mine]", "[known]", 3, "[known.NAME]"),
         ("[known.mine]", "[known]\nother = false\n[known.mine]", 3, "inherited known issue"),

@@ -56,6 +56,10 @@ SURPRISES = {
     "mprotect may pool soft-dirty bits": "memory thp; unmap; track soft; mprotect whole at 511",
     "and dirty bits": "memory thp; mprotect; lazyfree whole; write 1 at 1; mprotect whole; read",
     "so may reclaim": "memory thp; mprotect; lazyfree whole; write 1 at 1; track soft; reclaim; read",
+    "reclaim goes by the folio's order, not by address": (
+        "memory thp; write 1; mprotect; lazyfree whole; write 2 at 1; unmap at 2; remap to 2; reclaim at 1;"
+        " read at 2"
+    ),
     "MADV_FREE ignores soft-dirty bits": "memory thp; mprotect; track soft; write 1; lazyfree whole; read",
     "a child may keep a stale mark": "memory hugetlb; track; fork c; c: fork d; c: write 1; exit; d: write 2",
     "swapoff may lose a mark": "write 1; track; swapout; swapoff; write 2",

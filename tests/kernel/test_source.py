@@ -54,6 +54,15 @@ def test_a_source_that_the_hooks_do_not_fit_is_built_without_them_and_takes_no_r
         build.rules_module(tree, "")
 
 
+def test_a_user_s_tree_needs_the_anchors_only_for_rules(system, tmp_path):
+    makefile = MAKEFILE.format(dropped="NOTHING", modules="true") + "kernelversion: ; @echo 7.3.8\n"
+    put(tmp_path / "mine/Makefile", makefile)
+    put(tmp_path / "mine/mm/Makefile", "")
+    assert source.own(tmp_path / "mine", with_hooks=False).image.exists()
+    with pytest.raises(BadInput, match="the hooks do not fit"):
+        source.own(tmp_path / "mine", with_hooks=True)
+
+
 def test_a_later_release_comes_only_on_request(publish):
     publish("7.3.8-1")
     built()

@@ -5,7 +5,7 @@ import z3
 from cowcheck.core.vocabulary import FEATURES
 from cowcheck.engines import coq
 from cowcheck.host import process
-from cowcheck.smt.cop import premises, prover, sights
+from cowcheck.smt.cop import examiner, premises, sights
 
 TIMEOUT = 900
 
@@ -72,7 +72,7 @@ def switch(name):
 
 def design(written):
     """The Coq `design` that a design file stands for."""
-    answers, on = prover.Answers(written, {}), prover.switches(written)
+    answers, on = examiner.Answers(written, {}), examiner.switches(written)
     rules = (f"| {name} => {term(answers(name, 'says'), FROM_SIGHT)}" for name in RULES)
     switches = (f"| {switch(name)} => {str(on[name]).lower()}" for name in SWITCHES)
     return (

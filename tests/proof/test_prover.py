@@ -8,11 +8,18 @@ from support import SMALLEST, answer, check, deep_but, variant
 
 from cowcheck.core import rules, usage
 from cowcheck.core.model import Issue
-from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, FEATURES, PROGRESS, TRUTHS, TWO_PAGE_FEATURES
+from cowcheck.core.vocabulary import (
+    DEFAULT_PROPERTIES,
+    FEATURES,
+    OPTIONS,
+    PROGRESS,
+    TRUTHS,
+    TWO_PAGE_FEATURES,
+)
 from cowcheck.questions import known, mutants
 from cowcheck.smt import cop
-from cowcheck.smt.cop import obligations as o
-from cowcheck.smt.cop import premises
+from cowcheck.smt.cop import premises, prover
+from cowcheck.systems.cow.operations import DEFAULT_FEATURES
 
 # For each obligation, a change to relcop that fails it alone.
 LONE_FAILURES = {
@@ -59,6 +66,7 @@ LONE_ON_LINUX = {
     "reclaim_batches_writable": ("thp lazyfree discard", {"batch_on_reclaim": "true"}),
     "upgrade_only_storable": ("permissions", {"may_upgrade": "true"}),
     "fault_follows_permission": ("permissions", {"writable_on_fault": "true"}),
+    "force_spares_shared": ("permissions file", {"allow_write_fault": "may_write || forced"}),
     "fork_keeps_permission": ("permissions", {"permit_on_fork": "true"}),
     "fork_copy_only_permitted": ("permissions pins", {"writable_on_fork": "true"}),
     "supply_only_storable": ("permissions discard", {"writable_on_supply": "true"}),
@@ -130,7 +138,7 @@ def test_no_random_change_to_linux_is_both_proved_and_violated(count):
 def random_design(seed):
     """relcop with a few conditions added or changed, so that many are safe and many are not."""
     random = Random(seed)
-    design = variant(features=["pins", *random.sample(o.FEATURES[1:], 2)])
+    design = variant(features=["pins", *random.sample(DEFAULT_FEATURES[1:], 2)])
     for _ in range(random.randint(1, 3)):
         mutant = random.choice(mutants.generate(design))
         atom = f"{random.choice(['', '!'])}({random.choice(ATOMS)})"
@@ -189,6 +197,19 @@ def test_an_option_beyond_the_theorem_leaves_nothing_proved():
     result = cop.prove(variant("linux-7.3", force_trusts_swapin=True), 60, except_known=True)
     assert (result.verdict, result.proved) == ("unproved", [])
     assert result.reason == "the theorem does not cover the option force_trusts_swapin"
+
+
+def test_the_prover_knows_every_option_and_feature_and_takes_no_other_on_trust():
+    assert set(prover.COVERED_OPTIONS) == set(OPTIONS) - {"force_trusts_swapin"}
+    assert set(prover.COVERED_FEATURES) == set(FEATURES)
+    design = variant()
+    for wider, lacking in [
+        (replace(design, options={**design.options, "novel": False}), "option novel"),
+        (replace(design, features=(*design.features, "novel")), "feature novel"),
+    ]:
+        result = cop.prove(wider, 60)
+        assert (result.verdict, result.proved) == ("unproved", [])
+        assert result.reason == f"the theorem does not cover the {lacking}"
 
 
 def test_a_failed_obligation_about_stores_leaves_the_eight_properties_proved():

@@ -18,15 +18,14 @@ from support import deep_but, variant
 
 from cowcheck.core import vocabulary
 from cowcheck.core.model import Design
-from cowcheck.core.rulebook import PAGE_FIELDS
+from cowcheck.core.rulebook import PAGE_FIELDS, PAPER_RULES
 from cowcheck.core.rung import Layout
 from cowcheck.engines.tla import tlc
 from cowcheck.smt import cop
-from cowcheck.smt.cop import obligations as o
 from cowcheck.smt.cop import sights
 from cowcheck.smt.cop.translate import number
 from cowcheck.systems.cow import translate
-from cowcheck.systems.cow.operations import actions
+from cowcheck.systems.cow.operations import DEFAULT_FEATURES, actions
 from cowcheck.systems.cow.search import plan
 
 from . import gallina
@@ -47,7 +46,7 @@ LIBERAL = variant(
     reuse_on_write=f"{ALONE} && (maybe_pinned || contended)",
     reuse_on_swapin=f"{ALONE} && contended",
     writable_on_mprotect=f"{ALONE} && contended",
-    **dict.fromkeys(o.FREE_RULES, "contended"),
+    **dict.fromkeys(("free_slot_on_swapin", "copy_on_swapin"), "contended"),
     unshare_on_read_pin=f"contended || (anon && !({ALONE}))",
     may_go_stale="!anon && !write",
     **dict.fromkeys(
@@ -56,7 +55,7 @@ LIBERAL = variant(
     ),
     **COIN,
 )
-RECKLESS = variant(**dict.fromkeys(o.RULES, "contended") | {"may_go_stale": "longterm"}, **COIN)
+RECKLESS = variant(**dict.fromkeys(PAPER_RULES, "contended") | {"may_go_stale": "longterm"}, **COIN)
 # Reads the fields that depend on why a rule is asked, and has the other value of each option.
 CURIOUS = variant(
     reuse_on_write="write_fault == exclusive",
@@ -101,7 +100,7 @@ CONTRARY = variant(
     writable_on_supply="uffd_wp",
     drop_on_reclaim="!page_dirty || contended",
     mark_on_track="anon",
-    notify_on_write="!exclusive",
+    notify_on_write="!exclusive && !forced",
     keep_mark_on_drop="!file",
     keep_mark_on_swapoff="exclusive",
     keep_mark_on_ksm="exclusive",
@@ -124,7 +123,7 @@ class Case:
 
     @property
     def is_exact(self):
-        return set(self.design.features) <= set(o.FEATURES)
+        return set(self.design.features) <= set(DEFAULT_FEATURES)
 
     @property
     def constants(self):

@@ -57,7 +57,8 @@ def test_a_feature_adds_just_the_steps_that_the_table_says(feature):
 # What Linux 6.12 never does. The claims in later-bugs.toml and test_linux_rules.py have designs that do.
 ONLY_BY_MISTAKE = {
     ("write", "forbidden"),
-    ("force", "unnoticed"),
+    ("write", "forbidden unnoticed"),
+    *(("force", effect) for effect in ("forbidden", "unnoticed", "forbidden unnoticed", "denied")),
     ("write_fault", "denied"),
     ("track", "unmarked"),
 }

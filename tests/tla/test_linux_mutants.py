@@ -33,7 +33,7 @@ def mutants_of(design):
 
 
 def is_refuted(old, mutant):
-    design = replace(mutant, known=issues.shared_with(old, mutant))
+    design = replace(mutant, known=issues.handed_on(old))
     for procs, pages, pins, features, focus in WIDER:
         if pages > 1 and "thp" not in old.features:
             continue
@@ -50,9 +50,10 @@ def assert_diff_is_right(old, mutant):
     found = diff.compare(old, mutant, Request(timeout=TIMEOUT), use_cache=True)
     print(f"exit {found.exit_code}, broken: {found.broken}")
     if found.exit_code != 1:
-        assert not is_refuted(old, mutant), "a false pass"
+        assert not is_refuted(old, mutant), "a missed trace"
         waives_more = found.asks_less == ["its waiver, may_go_stale, exempts more references"]
-        assert found.exit_code == (3 if waives_more else 0), found.reasons
+        is_proved = found.new.proof.verdict == "proved"
+        assert found.exit_code == (0 if is_proved and not waives_more else 3), found.reasons
         return
     runs = [scenario.parse(found.new.results[name].trace.scenario, name) for name in found.broken]
     for name, on_new, on_old in zip(found.broken, play(mutant, runs), play(old, runs), strict=True):
@@ -76,5 +77,5 @@ def test_a_diff_that_never_has_two_pages_is_found_out(monkeypatch):
     monkeypatch.setattr("cowcheck.smt.cop.steering._LARGER", [])
     features = ["pins", "mprotect", "thp"]
     mutant = variant("linux-6.12", features=features, writable_on_mprotect="(exclusive && !hugetlb) || large")
-    with pytest.raises(AssertionError, match="a false pass"):
+    with pytest.raises(AssertionError, match="a missed trace"):
         assert_diff_is_right(variant("linux-6.12", features=features), mutant)

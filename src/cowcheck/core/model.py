@@ -174,7 +174,7 @@ class Request:
     departing_from: Design | None = None
     # The searches to make, in this order, in place of the usual ones and any that steering adds.
     rungs: tuple[Rung, ...] = ()
-    # For `check_each`: stop after the first search that breaks anything.
+    # For `check_each`: stop soon after the first violation.
     stop_at_fault: bool = False
 
 

@@ -23,10 +23,8 @@ from cowcheck.systems.cow.search import explicit, plan
 _NEW, _OLD, _COST = "the new design", "the old design", "the cost"
 
 
-def _stopped(side: object) -> bool:
-    return isinstance(side, Survey) and any(
-        result.reason == explicit.STOPPED for result in side.results.values()
-    )
+def _is_violated(side: object) -> bool:
+    return isinstance(side, Survey) and any(result.trace for result in side.results.values())
 
 
 class Sides:
@@ -92,8 +90,8 @@ class Sides:
             _COST: jobs[_COST],
             _OLD: jobs[_OLD],
         }
-        found = self._at_once(hasty, enough=lambda so_far: _COST in so_far and _stopped(so_far.get(_NEW)))
-        if not _stopped(after := found[_NEW]):
+        found = self._at_once(hasty, enough=lambda so_far: _COST in so_far and _is_violated(so_far.get(_NEW)))
+        if not _is_violated(after := found[_NEW]):
             return found
         violated = [name for name, result in after.results.items() if result.trace]
         searches = len(after.results[violated[0]].searches)

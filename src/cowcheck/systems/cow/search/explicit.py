@@ -16,7 +16,7 @@ from cowcheck.systems.cow.explain import narrate
 from cowcheck.systems.cow.search import coverage, plan
 from cowcheck.systems.cow.state import State
 
-STOPPED = "the later searches were left out, since an earlier one had found a violation"
+STOPPED = "the search was cut short, once it had found a violation"
 
 
 def check(design: Design, request: Request) -> Result:
@@ -82,16 +82,17 @@ class _Checker:
                 told = narrate.counterexample(self.design, rung.layout, states, {len(states) - 1: fresh})
                 yield self._result(Verdict.VIOLATED, trace=told)
                 self.properties = tuple(name for name in self.properties if name not in told.violated)
-            if not self.properties:
-                # With nothing left to break, TLC stopped short of the rung's end.
+            is_cut_short = traces and self.request.stop_at_fault
+            if is_cut_short or not self.properties:
                 self.searches[-1].finished = False
+            if not self.properties:
                 return
             if len(traces) < len(outcome.violations):
                 outcome.finished, outcome.failure = False, plan.OUT_OF_FRAMES
             if not outcome.finished:
                 yield self._result(Verdict.INCONCLUSIVE, reason=outcome.failure)
                 return
-            if traces and self.request.stop_at_fault and rung != self.rungs[-1]:
+            if is_cut_short:
                 yield self._result(Verdict.INCONCLUSIVE, reason=STOPPED)
                 return
         yield self._holds()
@@ -174,7 +175,7 @@ class _Checker:
 
     def _files(self, rung: Rung, properties: Sequence[str], **how: Any) -> dict[str, str]:
         request = self.request
-        how |= {"except_known": request.except_known, "old": request.departing_from}
+        how.update(except_known=request.except_known, old=request.departing_from, hasty=request.stop_at_fault)
         return plan.files(self.design, rung, properties, request.reduction, **how)
 
     def _run(

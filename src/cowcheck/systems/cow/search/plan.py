@@ -145,6 +145,7 @@ def files(
     *,
     except_known: bool = False,
     each: bool = False,
+    hasty: bool = False,
     old: Design | None = None,
     random: bool = False,
 ) -> dict[str, str]:
@@ -152,6 +153,7 @@ def files(
 
     A `silent` one leaves out MC.tla, whose registers a resumed or distributed TLC does not have.
     With `each`, every property fails only once, for a TLC that is told to go on after a violation.
+    A `hasty` one then goes only a few steps further.
     With `old`, the search is that of Departures.tla. A `random` one is for TLC's simulation.
     """
     name = module_name(design)
@@ -193,7 +195,8 @@ def files(
         settings += ["CONSTRAINT Soon"]
 
     if each:
-        settings += ["CONSTRAINT SomeUnbroken"]
+        definitions += [f"Haste == {f'NearTheFault({SEQUEL_STEPS})' if hasty else 'TRUE'}"]
+        settings += ["CONSTRAINT SomeUnbroken", "CONSTRAINT Haste"]
         invariants = ["CheckEach", "EnoughFramesOnce"]
     else:
         # A property's name has no capitals, so these stay apart.

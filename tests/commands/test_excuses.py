@@ -1,0 +1,118 @@
+"""A known issue excuses only the properties that it breaks, and only the answers of its own design."""
+
+from dataclasses import replace
+
+import pytest
+from support import SAFE, SMALLEST, TIMEOUT, answer, check, cowcheck, deep_but, variant
+
+from cowcheck.core.model import Request
+from cowcheck.questions import design as designs
+from cowcheck.questions import known, verify
+from cowcheck.smt import cop
+from cowcheck.smt.cop import excuses
+
+pytestmark = pytest.mark.needs("java")
+
+# As the last release stored one: it does not say what it breaks.
+UNMARKED = """extends = "relcop"
+features = ["tracking"]
+[rules]
+mark_on_track = "false"
+[known.unmarked]
+says = "Tracking leaves no mark."
+rule = "mark_on_track"
+answer = false
+when = true
+"""
+
+
+def heir(write, base, rule):
+    write("base.toml", base)
+    return write("heir.toml", f'extends = "base.toml"\n[rules]\n{rule}')
+
+
+def test_a_run_is_judged_past_an_issue_for_all_that_it_does_not_break(write):
+    new = heir(write, UNMARKED, 'writable_on_untrack = "true"')
+    assert excuses.of(designs.load(new)) == {"unmarked": ("no_unnoticed_store",)}
+    assert answer("check", "base.toml", "--except-known", "--procs", "2")["verdict"] == "holds"
+    for bounds in (["--procs", "2"], []):
+        found = answer("check", new, "--except-known", *bounds, exits=1)
+        assert "inv1" in found["violated"] and "no_unnoticed_store" not in found["violated"]
+    mutants = answer("mutate", "base.toml", "--except-known", "--rule", "writable_on_untrack")
+    assert [each["change"] for each in mutants["unsafe"]] == ["always yes"]
+
+
+def test_an_issue_that_breaks_nothing_excuses_nothing(write):
+    base = SAFE + '[known.forks]\nsays = "It forks."\nrule = "share_on_fork"\nanswer = true\nwhen = true'
+    new = heir(write, base, 'protect_on_fork = "false"')
+    assert "inv1" in answer("check", new, "--except-known", "--procs", "2", exits=1)["violated"]
+
+
+def test_an_heir_s_own_answers_are_not_excused_and_show_keeps_that(write):
+    new = heir(write, UNMARKED.replace('"false"', '"exclusive"'), 'mark_on_track = "false"')
+    shown = write("shown.toml", cowcheck("show", new).stdout)
+    assert answer("prove", "base.toml", "--except-known")["verdict"] == "proved"
+    for design in (new, shown):
+        assert answer("prove", design, "--except-known", exits=3)["obligations"]["track_marks"] is False
+    assert answer("check", shown, "--except-known", "--procs", "1", exits=1)["violated"] == [
+        "no_unnoticed_store"
+    ]
+
+
+def test_an_issue_that_lists_too_little_is_left_out_of_no_proof(write):
+    text = SAFE + '[rules]\nreuse_on_write = "true"\n[known.x]\nsays = "So."\nrule = "reuse_on_write"\n'
+    text += 'answer = true\nwhen = "!exclusive"\n'
+    assert answer("prove", write("all.toml", text), "--except-known")["verdict"] == "proved"
+    little = write("little.toml", text + 'breaks = ["isolation"]')
+    assert "known issue x" in answer("prove", little, "--except-known", exits=3)["reason"]
+    assert "inv1" in answer("check", little, "--except-known", "--procs", "2", exits=1)["violated"]
+
+
+@pytest.mark.parametrize("also", ["!soft_dirty", "contended"])
+def test_the_issue_of_a_pinned_page_covers_no_other(also):
+    features = ["mprotect", "tracking"]
+    design = variant(
+        "linux-7.3", features=features, clear_soft_dirty=f"!(pte_writable && (maybe_pinned || {also}))"
+    )
+    assert cop.prove(design, 60, except_known=True).obligations["soft_dirty_closes"] is False
+    found = [
+        check(each, "no_unnoticed_store", bounds={"procs": 1, "pins": 0}, except_known=True).verdict
+        for each in (design, variant("linux-7.3", features=features))
+    ]
+    assert found == ["violated", "holds"]
+
+
+def test_nor_does_that_of_a_pinned_hugetlb_page():
+    design = variant("linux-6.12", features=["hugetlb", "permissions"], share_on_fork="false")
+    assert cop.prove(design, 60, except_known=True).obligations["fork_copy_only_permitted"] is False
+    assert check(design, except_known=True).violated == ["no_forbidden_store"]
+
+
+def test_what_linux_lists_is_what_its_steps_endanger():
+    design = designs.load("linux-6.1")
+    unlisted = replace(
+        design, known={name: replace(issue, breaks=None) for name, issue in design.known.items()}
+    )
+    assert excuses.of(unlisted) == excuses.of(design)
+
+
+# The features with which each issue of Linux 6.1, and so each of 6.12 and 7.3, breaks all that it lists.
+SHOWN_WITH = {
+    "fork-shares-writable-get": "pins get",
+    "hugetlb-reuse-under-get": "pins get hugetlb",
+    "fork-opens-hugetlb-copy": "pins hugetlb permissions",
+    "lazyfree-of-shared-page": "pins lazyfree",
+    "drop-loses-mark": "discard tracking",
+    "pinned-page-stays-soft-clean": "pins mprotect tracking",
+    "absent-page-is-not-marked": "discard tracking",
+    "longterm-pin-of-zero-or-file-page": "pins zero file",
+}
+
+
+@pytest.mark.parametrize("name", deep_but(["hugetlb-reuse-under-get"], designs.load("linux-6.1").known))
+def test_an_issue_really_breaks_what_it_lists_and_no_more(name):
+    design = variant("linux-6.1", features=SHOWN_WITH[name].split())
+    bounds = SMALLEST | {"pins": 2 if "inv4" in design.known[name].breaks else 1}
+    request = Request(bounds=bounds, except_known=True, focus=True, timeout=TIMEOUT)
+    results = verify.check_each(known.only(design, name), request, use_cache=False)
+    assert {each for result in results for each in result.violated} == set(design.known[name].breaks)
