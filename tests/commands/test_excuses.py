@@ -65,7 +65,7 @@ def test_an_issue_that_lists_too_little_is_left_out_of_no_proof(write):
     assert answer("prove", write("all.toml", text), "--except-known")["verdict"] == "proved"
     little = write("little.toml", text + 'breaks = ["isolation"]')
     assert "known issue x" in answer("prove", little, "--except-known", exits=3)["reason"]
-    assert "inv1" in answer("check", little, "--except-known", "--procs", "2", exits=1)["violated"]
+    assert answer("check", little, "--except-known", "--procs", "2", exits=1)["violated"] == ["cop"]
 
 
 @pytest.mark.parametrize("also", ["!soft_dirty", "contended"])
