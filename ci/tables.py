@@ -1,8 +1,11 @@
-"""Writes what is made from the table of operations: the runner's verbs, and the manual's table of steps."""
+"""Writes the committed files that cowcheck makes: the runner's verbs, the table of steps, and MC_relcop."""
 
 import re
 from pathlib import Path
 
+from cowcheck.core.model import Request
+from cowcheck.host.paths import SPECS
+from cowcheck.questions import design, verify
 from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operation, Runner
 
 ROOT = Path(__file__).parents[1]
@@ -38,3 +41,6 @@ def manual() -> str:
 if __name__ == "__main__":
     VERBS.write_text(verbs(), encoding="utf-8")
     MANUAL.write_text(manual(), encoding="utf-8")
+    # `cowcheck export` would not replace these, since they come from version control.
+    for name, text in verify.export(design.load("relcop"), Request()).items():
+        (SPECS / name).write_text(text, encoding="utf-8")

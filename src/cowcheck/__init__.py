@@ -1,23 +1,27 @@
 """Checks copy-on-write designs: a proof, or the shortest counterexample. docs/python.md has the interface."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
 
 from cowcheck import aliases
-from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 
+# The command is not ready for Ctrl-C until this file has run, so it does not even import `typing`.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from cowcheck.api import check, diff, load_design, load_scenario, prove, run
+    from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 
 __all__ = [
     "BadInput", "MissingTool", "NoAnswer", "check", "diff", "load_design", "load_scenario", "prove", "run",
 ]  # fmt: skip
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     """The interface loads all the rest, and a command should wait only for what it uses."""
     if name in __all__:
-        return getattr(importlib.import_module("cowcheck.api"), name)
+        home = "core.errors" if name[0].isupper() else "api"
+        return getattr(importlib.import_module(f"cowcheck.{home}"), name)
     return aliases.attribute(__name__, name)
 
 

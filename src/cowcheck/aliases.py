@@ -1,14 +1,18 @@
 """Keeps the module paths and names of the last release working. cowcheck's own code never uses them."""
 
+from __future__ import annotations
+
 import importlib
-import pkgutil
 import sys
-from collections.abc import Sequence
 from functools import partial
-from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from types import ModuleType
-from typing import Any
+
+# As in __init__.py, only what is quick is imported.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from types import ModuleType
+    from typing import Any
 
 # Each released module, with where it is now. All paths here are inside `cowcheck`.
 MODULES = {
@@ -97,6 +101,8 @@ MODULES = {
 }
 # The released names that one of today's modules no longer has, with where each is now.
 NAMES = {
+    "cli.COMMANDS": "commands.group:COMMANDS",
+    "cli.cowcheck": "commands.group:cowcheck",
     "commands.common.print_json": "views.json:emit",
     "commands.common.summary": "views.json:result",
     "core.itf.MAX_BYTES": "host.tracefile:MAX_BYTES",
@@ -129,17 +135,23 @@ def attribute(module: str, name: str) -> Any:
     """A module's `__getattr__`."""
     path = f"{module}.{name}".removeprefix(_PREFIX)
     if path in NAMES:
-        return pkgutil.resolve_name(_PREFIX + NAMES[path])
+        return _resolve(NAMES[path])
     if path in MODULES:
         return importlib.import_module(_PREFIX + path)
     raise AttributeError(f"module {module!r} has no attribute {name!r}")
 
 
+def _resolve(place: str) -> Any:
+    path, _, name = place.partition(":")
+    module = importlib.import_module(_PREFIX + path)
+    return getattr(module, name) if name else module
+
+
 def _moved(name: str) -> Any:
-    return pkgutil.resolve_name(_PREFIX + MODULES[name.removeprefix(_PREFIX)])
+    return _resolve(MODULES[name.removeprefix(_PREFIX)])
 
 
-class _MovedLoader(Loader):
+class _MovedLoader(SourceFileLoader):
     """An old path gives the very same module, so that classes and patches are shared."""
 
     def exec_module(self, module: ModuleType) -> None:
@@ -164,7 +176,7 @@ class _Finder:
             return None
         inner = name.removeprefix(_PREFIX)
         if inner in MODULES:
-            moved = ModuleSpec(name, _MovedLoader())
+            moved = ModuleSpec(name, _MovedLoader(name, ""))
             moved.submodule_search_locations = getattr(_moved(name), "__path__", None)
             return moved
         if any(old.rpartition(".")[0] == inner for old in NAMES) and (

@@ -20,9 +20,12 @@ from cowcheck.systems.cow.scenario import Scenario
 _TIMEOUT = Request.timeout
 
 
-def load_design(design: Design | str | Path) -> Design:
-    """A shipped design by its name, or a design file, with all that it inherits."""
-    return design if isinstance(design, Design) else designs.load(design)
+def load_design(design: Design | str | Path, *, run_extensions: bool = False) -> Design:
+    """A shipped design by its name, or a design file, with all that it inherits.
+
+    `run_extensions` is consent to run the Python files that it names. The design keeps that consent.
+    """
+    return design if isinstance(design, Design) else designs.load(design, run_extensions=run_extensions)
 
 
 def load_scenario(scenario: Scenario | str | Path) -> Scenario:
@@ -38,10 +41,11 @@ def check(
     except_known: bool = False,
     timeout: float = _TIMEOUT,
     cache: bool = True,
+    run_extensions: bool = False,
 ) -> Result:
     """Search within bounds. If there is a violation that is no known issue, the trace is of that one."""
     request = Request(_several(properties), bounds or {}, timeout=timeout, except_known=except_known)
-    return known.check(load_design(design), request, cache)[0]
+    return known.check(load_design(design, run_extensions=run_extensions), request, cache)[0]
 
 
 def prove(
@@ -51,9 +55,10 @@ def prove(
     except_known: bool = False,
     timeout: float = _TIMEOUT,
     cache: bool = True,
+    run_extensions: bool = False,
 ) -> Result:
     """Answer for all sizes. The verdict "unproved" is not "violated"."""
-    asked = verify.asking(load_design(design), Request(_several(properties)))
+    asked = verify.asking(load_design(design, run_extensions=run_extensions), Request(_several(properties)))
     return verify.prove(asked, timeout, cache, except_known)
 
 
@@ -66,10 +71,12 @@ def diff(
     scenarios: Iterable[Scenario | str | Path] = (),
     timeout: float = _TIMEOUT,
     cache: bool = True,
+    run_extensions: bool = False,
 ) -> Diff:
     """What a change fixed, broke and made more costly. Only an `exit_code` of 0 says that nothing broke."""
     request = Request(_several(properties), bounds or {}, timeout=timeout)
-    return compare(load_design(old), load_design(new), request, cache, [*map(load_scenario, scenarios)])
+    before, after = (load_design(each, run_extensions=run_extensions) for each in (old, new))
+    return compare(before, after, request, cache, [*map(load_scenario, scenarios)])
 
 
 # `cowcheck.diff` is a released module too, so the function has that module's names.
@@ -82,9 +89,11 @@ def run(
     *,
     kernel: str | None = None,
     timeout: float = _TIMEOUT,
+    run_extensions: bool = False,
 ) -> ScenarioOutcome:
     """Play a scenario on a design, or on one of Debian's kernels in a guest, which runs its own rules."""
-    played, chosen = [load_scenario(scenario)], None if design is None else load_design(design)
+    played = [load_scenario(scenario)]
+    chosen = None if design is None else load_design(design, run_extensions=run_extensions)
     validate(chosen, played)
     if kernel:
         if kernel not in versions.VERSIONS:

@@ -2,7 +2,9 @@ import pytest
 from support import SAFE, UNSAFE, answer, check, variant
 
 from cowcheck.core.result import Result, Verdict
-from cowcheck.engines import builds
+from cowcheck.engines import builds, coq
+from cowcheck.linux.boot import build
+from cowcheck.questions import cache
 from cowcheck.systems import registry
 from cowcheck.systems.cow.search import explicit
 
@@ -38,11 +40,48 @@ def test_whatever_decides_a_result_is_in_its_key(searches, monkeypatch, write):
         lambda: check(variant(), "inv1"),
         lambda: check(variant(), bounds={"procs": 3}),
         lambda: check(variant(), reduction=False),
+        lambda: check(variant(), checkpoint=spec.parent),
         lambda: spec.write_text("two") and check(variant()),
         lambda: monkeypatch.setattr(builds, "fingerprint", lambda _: "newer") or check(variant()),
     ]
     assert [(ask().cached, ask().cached) for ask in questions] == [(False, True)] * len(questions)
     assert len(searches) == len(questions)
+
+
+def test_files_that_share_a_name_cannot_trade_contents(write):
+    def key(first, second):
+        return cache.key("z3", [write("a/Statements.ref", first), write("b/Statements.ref", second)])
+
+    assert key("one", "two") == key("one", "two") != key("two", "one")
+
+
+@pytest.mark.parametrize("engine", ["tlc", "random"])
+def test_another_tlc_is_another_engine(engine, write, monkeypatch):
+    before = builds.fingerprint(engine)
+    monkeypatch.setenv("TLA2TOOLS_JAR", str(write("other.jar", "other")))
+    assert builds.fingerprint(engine) != before
+
+
+@pytest.mark.needs("gcc")
+@pytest.mark.parametrize("kept", [0, 1000])
+def test_a_truncated_build_is_made_again(write, own_cache, kept):
+    source = write("quiet.c", "int main(void) { return 0; }")
+    built = build.program("quiet", [source])
+    whole, made = built.read_bytes(), built.stat().st_mtime_ns
+    assert build.program("quiet", [source]).stat().st_mtime_ns == made
+    built.write_bytes(whole[:kept])
+    assert len(build.program("quiet", [source]).read_bytes()) == len(whole)
+
+
+@pytest.mark.needs("coqc")
+def test_a_truncated_coq_module_is_compiled_again(write, own_cache):
+    sources = write("coq/Options.v", "Definition one := 1.").parent
+    write("coq/A.v", "From Cowcheck Require Import Options. Definition two := S one.")
+    write("coq/B.v", "From Cowcheck Require Import Options A. Compute two.")
+    coq.build(["A"], 60, sources)
+    [compiled] = own_cache.parent.glob("coq/Options-*/Options.vo")
+    compiled.write_bytes(compiled.read_bytes()[:100])
+    assert "= 2" in coq.output("B", 60, sources)
 
 
 @pytest.mark.parametrize(

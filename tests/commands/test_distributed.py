@@ -1,39 +1,158 @@
-"""One search on several workers."""
+"""One search on several workers, and who can reach it. Each machine is a network namespace of the test's."""
 
 import json
-import shlex
+import runpy
 import subprocess
+import sys
+import time
+import zipfile
+from contextlib import ExitStack
+from pathlib import Path
 
+import psutil
 import pytest
-from support import COMMAND, SAFE, TIMEOUT, answer
+from support import COMMAND, ROOT, SAFE, TIMEOUT, answer
 
-pytestmark = pytest.mark.needs("java")
+from cowcheck.engines.tla import gate, install, tlc
+
+pytestmark = pytest.mark.needs("java", "unshare", "nsenter", "ip", "ss")
+HERE, THERE, ELSEWHERE, PORT = "192.0.2.1", "192.0.2.2", "192.0.2.3", 10997
+# An open RMI port waits for the caller's first word.
+KNOCK = """import socket, sys
+try:
+    print("closed" if not socket.create_connection((sys.argv[1], sys.argv[2]), 2).recv(1) else "open")
+except ConnectionError:
+    print("closed")
+except TimeoutError:
+    print("open")
+"""
 
 
-def distributed(design):
-    """The server listens on every interface, so it gets a network of its own with nothing but loopback."""
-    isolate = ["unshare", "--map-root-user", "--net"]
-    if subprocess.run([*isolate, "true"], capture_output=True).returncode:
-        pytest.skip("this machine allows no network namespace")
-    cowcheck = shlex.join(COMMAND)
-    script = f"""ip link set lo up
-        for n in 1 2; do {cowcheck} worker localhost:10997 --workers 1 --timeout 120 2>/dev/null & done
-        {cowcheck} check {design.name} --procs 3 --serve 10997 --timeout 300 --json; wait"""
-    done = subprocess.run([*isolate, "sh", "-c", script], stdout=subprocess.PIPE, timeout=TIMEOUT)
-    return json.loads(done.stdout)
+class Machine:
+    def __init__(self, stack, *isolate):
+        self.stack, self.enter = stack, []
+        holder = self.start(*isolate, "sh", "-c", "echo made; exec sleep 3600")
+        if not holder.stdout.readline():
+            pytest.skip("this machine allows no network namespace")
+        self.pid = holder.pid
+        self.enter = ["nsenter", f"--target={self.pid}", "--user", "--net", "--preserve-credentials"]
+        self.run("ip", "link", "set", "lo", "up")
+
+    def start(self, *command):
+        pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+        child = self.stack.enter_context(psutil.Popen([*self.enter, *map(str, command)], text=True, **pipes))
+        self.stack.callback(lambda: child.poll() is None and child.terminate())
+        return child
+
+    def run(self, *command):
+        return subprocess.check_output([*self.enter, *map(str, command)], text=True, timeout=TIMEOUT)
+
+    def serve(self, design, *flags):
+        return self.start(*COMMAND, "check", design, "--procs", 3, "--serve", PORT, "--json", *flags)
+
+    def work(self, host):
+        return self.start(*COMMAND, "worker", f"{host}:{PORT}", "--workers", 1, "--timeout", 600)
+
+    def ports(self):
+        return {int(line.split()[3].rpartition(":")[2]) for line in self.run("ss", "-Hltn").splitlines()}
+
+    def wait_for_ports(self, count, child):
+        while len(ports := self.ports()) < count:
+            assert child.poll() is None, child.communicate()
+            time.sleep(0.2)
+        return ports
+
+    def knock(self, host, ports):
+        return {self.run(sys.executable, "-c", KNOCK, host, port).strip() for port in ports}
 
 
-@pytest.mark.needs("unshare", "ip")
-def test_two_workers_count_the_same_states(write):
+@pytest.fixture
+def here():
+    with ExitStack() as stack:
+        yield Machine(stack, "unshare", "--map-root-user", "--net")
+
+
+@pytest.fixture
+def there(here):
+    other = Machine(here.stack, *here.enter, "unshare", "--net")
+    here.run(*f"ip link add name wire type veth peer name wire netns {other.pid}".split())
+    for machine, address in ((here, HERE), (other, THERE)):
+        machine.run("sh", "-c", f"ip address add {address}/24 dev wire && ip link set wire up")
+    return other
+
+
+def result_of(server):
+    return json.loads(server.communicate(timeout=TIMEOUT)[0])
+
+
+def test_a_worker_here_and_a_named_one_count_the_same_states(write, here, there):
     design = write("x.toml", 'extends = "relcop"\nfeatures = ["pins", "swap"]')
-    spread = distributed(design)
-    assert spread["verdict"] == "holds"
+    server = here.serve(design, "--allow", THERE)
+    assert there.knock(HERE, here.wait_for_ports(2, server)) == {"open"}
+    named = there.work(HERE)
+    ports = there.wait_for_ports(1, named)
+    # A worker hears its server, and no other address.
+    assert (here.knock(THERE, ports), there.knock(THERE, ports)) == ({"open"}, {"closed"})
+    here.work("localhost")
+    spread = result_of(server)
+    assert (spread["verdict"], named.wait(TIMEOUT)) == ("holds", 0)
     assert "distributed" in spread["caveats"][-1]
     assert spread["searches"][-1]["states"] == answer("check", design, "--procs", "3")["states"]
 
 
-@pytest.mark.needs("unshare", "ip")
-def test_a_violation_on_the_workers_is_confirmed_here(write):
+def test_a_violation_on_the_workers_is_confirmed_here(write, here):
     rules = 'properties = ["isolation"]\n[rules]\nreuse_on_write = "exclusive || mapcount == 3"'
-    spread = distributed(write("x.toml", SAFE + rules))
+    here.work("localhost")
+    spread = result_of(here.serve(write("x.toml", SAFE + rules)))
     assert (spread["violated"], spread["length"], spread["bounds"]["procs"]) == (["isolation"], 4, 3)
+
+
+def test_by_default_only_this_machine_can_reach_the_server(write, here, there):
+    ports = here.wait_for_ports(2, here.serve(write("x.toml", SAFE)))
+    assert all("127.0.0.1" in line for line in here.run("ss", "-Hltn").splitlines())
+    assert (here.knock("127.0.0.1", ports), there.knock(HERE, ports)) == ({"open"}, {"closed"})
+
+
+def test_naming_one_machine_lets_in_no_other(write, here, there):
+    server = here.serve(write("x.toml", SAFE), "--allow", ELSEWHERE)
+    assert there.knock(HERE, here.wait_for_ports(2, server)) == {"closed"}
+    assert "--allow" in there.work(HERE).communicate(timeout=TIMEOUT)[1]
+    server.terminate()
+    assert f"{THERE} was turned away" in server.communicate(timeout=TIMEOUT)[1]
+
+
+@pytest.mark.needs("javac")
+def test_the_server_takes_only_the_classes_of_tlc(write, here):
+    here.wait_for_ports(2, here.serve(write("x.toml", SAFE)))
+    said = here.run("java", "-cp", install.jar(), Path(__file__).with_name("Caller.java")).splitlines()
+    assert said[0] == "taken" and "filter status: REJECTED" in said[1]
+
+
+@pytest.mark.parametrize("gated", [True, False])
+def test_a_search_on_one_machine_opens_no_port(here, tmp_path, gated):
+    endless = "---- MODULE One ----\nEXTENDS Naturals VARIABLE x Init == x = 0 Next == x' = x + 1\n====\n"
+    tlc.populate(tmp_path, tlc.ONE_STATE | {"One.tla": endless})
+    start = gate.start("tlc2.TLC") if gated else ["tlc2.TLC"]
+    search = here.start(*tlc.java_command(tmp_path, True), *start, "-metadir", tmp_path, tmp_path / "One")
+    assert any("Finished computing initial states" in line for line in search.stdout)
+    assert bool(here.ports()) != gated
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("--allow localhost", "goes with --serve"), (f"--serve {PORT} --allow 0.0.0.0", "not one machine")],
+)
+def test_a_wrong_allow_is_refused(here, flags, cause):
+    refused = here.start(*COMMAND, "check", "relcop", *flags.split())
+    assert cause in refused.communicate(timeout=TIMEOUT)[1] and refused.returncode == 2
+
+
+@pytest.mark.needs("javac")
+def test_the_jar_is_built_from_its_source():
+    built = runpy.run_path(ROOT / "ci/gate.py")["contents"]()
+    with zipfile.ZipFile(gate.JAR) as jar:
+        shipped = {name: jar.read(name) for name in jar.namelist()}
+    assert (shipped.keys(), shipped["Gate.java"]) == (built.keys(), built["Gate.java"]), "run `make gate`"
+    # Another compiler may lay the classes out otherwise.
+    if subprocess.check_output(["javac", "-version"], text=True, timeout=TIMEOUT).startswith("javac 17."):
+        assert shipped == built

@@ -1,8 +1,9 @@
-"""Closed pipes, narrow encodings, and folders that cannot be written."""
+"""Closed pipes, full disks, narrow encodings, and folders that cannot be written."""
 
 import json
 import os
 import subprocess
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -30,6 +31,23 @@ def test_a_closed_pipe_is_no_violation(write, arguments):
     write("c.toml", PROOFS)
     done = into_closed_pipe(arguments, "stdout")
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    "arguments", ["prove relcop", "prove relcop --json", "list", "--help", "suite c.toml"]
+)
+def test_a_full_output_gets_one_line_and_no_verdict(write, arguments):
+    write("c.toml", PROOFS)
+    with Path("/dev/full").open("wb") as full:
+        command = [*COMMAND, *arguments.split()]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, timeout=TIMEOUT)
+    assert done.returncode == 3
+    assert done.stderr == b"error: cannot write to standard output: No space left on device\n"
+
+
+def test_a_full_stream_for_errors_keeps_the_exit_code():
+    with Path("/dev/full").open("wb") as full:
+        assert subprocess.run([*COMMAND, "prove", "relcob"], stderr=full, timeout=TIMEOUT).returncode == 2
 
 
 def test_a_closed_pipe_for_errors_keeps_the_exit_code():

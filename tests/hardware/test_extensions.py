@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import pytest
+import support
 from hardware.solvers import assert_confirmed, proofs
-from support import ROOT, answer, check, cowcheck
+from support import ROOT, check
 
-from cowcheck import load_design
+import cowcheck as api
 from cowcheck.core.errors import BadInput
 
 DESIGN = 'extends = "lelantus"\nproperties = ["layout", "calm"]\nextension = "mine.py"\n'
@@ -33,6 +35,17 @@ class Alarm(CounterBlock):
 NOISY = ALARM.replace("self.rings < 2", "self.rings < 3")
 
 
+load_design = partial(api.load_design, run_extensions=True)
+
+
+def answer(*arguments, **rest):
+    return support.answer(*arguments, "--run-extensions", **rest)
+
+
+def cowcheck(*arguments, **rest):
+    return support.cowcheck(*arguments, "--run-extensions", **rest)
+
+
 @pytest.fixture
 def design(write):
     write("ideas/mine.py", ALARM)
@@ -48,12 +61,40 @@ def test_new_state_actions_and_properties_are_searched_and_proved(design, write)
     assert "= rings is 3" in shown and "calm is broken: it has rung 3 times" in shown
 
 
-def test_the_cache_covers_the_file(design, write, own_cache):
-    assert [answer("prove", design)["cached"] for _ in range(2)] == [False, True]
-    assert answer("check", design)["verdict"] == "holds"
-    write("ideas/mine.py", NOISY)
+# The alarm with its limit elsewhere, and where that is.
+OUTSIDE = {
+    "module": ("import sys; sys.path.insert(0, __file__[:-7])\nfrom limits import MOST\n", "limits.py"),
+    "data": ("MOST = int(open(__file__[:-7] + 'limit.txt').read()[-1])\n", "limit.txt"),
+}
+
+
+def limited(write, folder, kind, most):
+    source, name = OUTSIDE[kind]
+    write(f"{folder}/mine.py", source + ALARM.replace("self.rings < 2", "self.rings < MOST"))
+    write(f"{folder}/{name}", f"MOST = {most}")
+    return write(f"{folder}/mine.toml", DESIGN)
+
+
+@pytest.mark.parametrize("kind", OUTSIDE)
+def test_no_answer_outlives_a_change_to_what_the_file_uses(write, own_cache, kind):
+    design = limited(write, "ideas", kind, 2)
+    assert answer("check", design)["proof"] == "proved"
+    limited(write, "ideas", kind, 3)
     assert answer("prove", design, exits=3)["failed_step"]["step"] == ["alarm: rings"]
     assert answer("check", design, exits=1)["violated"] == ["calm"]
+
+
+@pytest.mark.parametrize("kind", OUTSIDE)
+def test_nor_does_it_within_one_script(write, own_cache, kind):
+    verdicts = [
+        api.prove(limited(write, "ideas", kind, most), run_extensions=True).verdict for most in (2, 3, 2)
+    ]
+    assert verdicts == ["proved", "unproved", "proved"]
+
+
+def test_each_side_of_a_diff_has_its_own_modules(write):
+    old, new = limited(write, "old", "module", 2), limited(write, "new", "module", 3)
+    assert answer("diff", old, new, exits=1)["broken"] == ["calm"]
 
 
 def test_integers_do_not_wrap_in_a_search(design, write):

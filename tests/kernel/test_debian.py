@@ -67,6 +67,18 @@ def test_a_damaged_kernel_is_fetched_again(mirror):
     assert fetched() == OLD
 
 
+def test_a_truncated_kernel_is_fetched_again(mirror):
+    debian.fetch("6.1").image.write_text(OLD[:3])
+    assert fetched() == OLD
+
+
+def test_a_package_that_is_only_named_by_another_is_missing(mirror):
+    with apt.archive(["bookworm"]) as archive:
+        assert archive.version("linux-headers-common") == "6.1.0"
+        with pytest.raises(MissingTool, match="has no kmod"):
+            archive.version("kmod")
+
+
 def test_several_may_fetch_at_once(mirror):
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(lambda _: fetched(), range(3))) == [OLD] * 3

@@ -9,6 +9,7 @@ from cowcheck.commands import common
 from cowcheck.core.errors import MissingTool
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Verdict
+from cowcheck.engines.tla import gate
 from cowcheck.host import tracefile
 from cowcheck.linux import rules
 from cowcheck.linux.boot import versions
@@ -39,18 +40,26 @@ _PROOF_TIMEOUT = 60.0
     "--serve",
     type=click.IntRange(1, 65535),
     metavar="PORT",
-    help="Hand the search out to `cowcheck worker`s. Listens on every interface, with no authentication.",
+    help="Hand the search out to `cowcheck worker`s on this machine, and on those of --allow.",
+)
+@click.option(
+    "--allow",
+    multiple=True,
+    metavar="HOST",
+    callback=lambda _context, _option, hosts: tuple(each for host in hosts for each in gate.addresses(host)),
+    help="With --serve: let this machine join, and trust its answers. May be repeated.",
 )
 @common.timeout
 @common.out
 @common.no_cache
+@common.run_extensions
 @common.as_json
 def command(name: str, no_reduction: bool, out: Path, no_cache: bool, as_json: bool, **search: Any) -> int:
     """Search a design, within bounds, for the shortest counterexample.
 
     DESIGN is a name from `cowcheck list`, or the path of a design file, a litmus test or a race in TLA+.
     """
-    design, account, error = designs.load(name), None, ""
+    design, account, error = common.design(name), None, ""
     expected = registry.model(design.model).expected(design)
     with terminal.progress() as progress:
         request = common.request(reduction=not no_reduction, progress=progress, **search)

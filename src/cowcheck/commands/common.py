@@ -1,17 +1,23 @@
 """The options that several commands share."""
 
 import math
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from cowcheck.core.model import Request
+from cowcheck.core.model import Design, Request
+from cowcheck.host import interrupts
+from cowcheck.questions import design as designs
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _MAX_TIMEOUT = 20 * 24 * 3600
+# A shorter timeout is left to the engines, which say more about how far they came.
+_LEAST_LOADING = 2.0
 _BOUNDS = {
     "procs": "Processes that exist at one time.",
     "pages": "Pages in each process.",
@@ -32,6 +38,13 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.
 no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor keep cached results.")
 except_known = click.option(
     "--except-known", is_flag=True, help="Leave out the runs that have one of the design's known issues."
+)
+run_extensions = click.option(
+    "--run-extensions",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _option, given: context.meta.update(run_extensions=given),
+    help="Run the Python files that a design names, with your rights.",
 )
 engine = click.option(
     "--engine",
@@ -79,7 +92,35 @@ def search(command: Command) -> Command:
 def request(properties: Sequence[str], **rest: Any) -> Request:
     bounds = {name: value for name in _BOUNDS if (value := rest.pop(name, None)) is not None}
     names = tuple(name.strip().lower() for listed in properties for name in listed.split(","))
+    if "timeout" in rest:
+        rest["timeout"] = after_loading(rest["timeout"])
     return Request(names, bounds, **rest)
+
+
+def may_run_extensions() -> bool:
+    return bool(click.get_current_context().meta["run_extensions"])
+
+
+def design(name: str) -> Design:
+    """For a command that has the option `run_extensions`."""
+    with loading():
+        return designs.load(name, run_extensions=may_run_extensions())
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Around the reading of inputs, which counts towards the command's --timeout."""
+    context, start = click.get_current_context(), time.monotonic()
+    allowed = after_loading(max(context.params.get("timeout", Request.timeout), _LEAST_LOADING))
+    with interrupts.limit(allowed, "loading ran out of time; allow more with --timeout"):
+        yield
+    context.meta["loading"] = context.meta.get("loading", 0.0) + time.monotonic() - start
+
+
+def after_loading(seconds: float) -> float:
+    """What is left of them."""
+    spent: float = click.get_current_context().meta.get("loading", 0.0)
+    return max(seconds - spent, 0.001)
 
 
 def short(path: str) -> str:

@@ -10,7 +10,6 @@ from cowcheck.host import outfile
 from cowcheck.linux import accounting
 from cowcheck.linux.conform import generate, shrink
 from cowcheck.linux.conform.replay import Replay, borrowed_design, design_for, replay
-from cowcheck.questions import design as designs
 from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.playing.play import validate
 from cowcheck.views import json, terminal
@@ -33,6 +32,7 @@ _SHOWN = 3
 @click.option("--seed", default=1, show_default=True, help="For the random scenarios.")
 @common.timeout
 @common.out
+@common.run_extensions
 @common.as_json
 def command(
     name: str | None,
@@ -45,10 +45,10 @@ def command(
     **kernel: Any,
 ) -> int:
     """Compare a real kernel with a design, step by step, on generated scenarios."""
-    named = None if name is None else designs.load(name)
+    named = None if name is None else common.design(name)
     validate(named, [])
     # A design's own rules are tried on its own features, and Linux on all of them.
-    features = tuple(FEATURES) if rules_name is None else designs.load(rules_name).features
+    features = tuple(FEATURES) if rules_name is None else common.design(rules_name).features
     ruling = kernels.loaded(rules_name, [features])
     named = named or (ruling.as_run if ruling else None)
     machine = kernels.machine(kernel, ruling)
@@ -92,7 +92,8 @@ def _save(played: Replay, out: Path) -> tuple[str | None, str]:
     assert played.disagreement
     difference = played.disagreement.describe(played.scenario)
     try:
-        path = outfile.write(out / f"{played.scenario.name}.cow", scenario.unparse(shrink.essence(played)))
+        text = scenario.unparse(shrink.essence(played))
+        [path] = outfile.write_beside(out / played.scenario.name, {".cow": text})
     except BadInput as error:
         warn(f"the scenario was not saved: {error.cause}; choose another folder with --out", Location(out))
         return None, difference

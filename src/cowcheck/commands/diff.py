@@ -27,6 +27,7 @@ from cowcheck.views import comparison, json, terminal
 @common.timeout
 @common.out
 @common.no_cache
+@common.run_extensions
 @common.as_json
 def command(
     old: str,
@@ -45,7 +46,9 @@ def command(
     """
     if markdown and as_json:
         raise BadInput("choose one of --markdown and --json")
-    before, after, scenarios = designs.load(old), designs.load(new), scenario.load_all(paths)
+    before, after = common.design(old), common.design(new)
+    with common.loading():
+        scenarios = scenario.load_all(paths)
     designs.warn_of_unknown_designs(scenarios, [before, after])
     with terminal.progress() as progress:
         request = common.request(progress=progress, **search)

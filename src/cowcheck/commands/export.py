@@ -27,6 +27,7 @@ from cowcheck.views import json, terminal
 @common.except_known
 @click.option("--no-reduction", is_flag=True, help="Leave the reductions out of the configuration.")
 @common.out
+@common.run_extensions
 @common.as_json
 def command(name: str, form: str | None, no_reduction: bool, out: Path, as_json: bool, **search: Any) -> int:
     """Write a design as stand-alone TLA+ and cfg, or as SMT-LIB 2 for hardware; or a scenario as C."""
@@ -37,8 +38,8 @@ def command(name: str, form: str | None, no_reduction: bool, out: Path, as_json:
     elif name.lower().endswith(".cow"):
         raise BadInput("a scenario is exported with --format c", Location(name))
     else:
-        files = verify.export(designs.load(name), common.request(reduction=not no_reduction, **search))
-    written = [str(outfile.write(out / file, text)) for file, text in files.items()]
+        files = verify.export(common.design(name), common.request(reduction=not no_reduction, **search))
+    written = [*map(str, outfile.write_all({out / file: text for file, text in files.items()}))]
     if as_json:
         json.emit(json.exported(written))
         return 0

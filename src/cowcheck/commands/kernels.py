@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
+from cowcheck.commands import common
 from cowcheck.commands.common import Command
 from cowcheck.core.errors import BadInput, unknown
 from cowcheck.linux import rules
 from cowcheck.linux.boot import debian, source, versions
 from cowcheck.linux.boot.machine import Guest, Host, Machine
-from cowcheck.questions import design as designs
 from cowcheck.views import terminal
 
 _NAMES = (*versions.VERSIONS, "host")
@@ -56,7 +56,7 @@ def options(command: Command) -> Command:
 
 def loaded(name: str | None, uses: Iterable[Collection[str]]) -> rules.Loaded | None:
     """The design of --rules, for a kernel that is to do things with these features."""
-    return None if name is None else rules.load(designs.load(name), uses)
+    return None if name is None else rules.load(common.design(name), uses)
 
 
 def machine(chosen: Mapping[str, Any], ruling: rules.Loaded | None = None) -> Machine:

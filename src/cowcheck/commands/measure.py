@@ -29,6 +29,7 @@ from cowcheck.views import json, terminal
 )
 @common.timeout
 @common.out
+@common.run_extensions
 @common.as_json
 def command(
     names: tuple[str, ...], megabytes: int | None, timeout: float, out: Path, as_json: bool, **kernel: Any
@@ -42,13 +43,14 @@ def command(
         skipped += session.words("skipped")
     skipped = list(dict.fromkeys(skipped))
     stem = f"measure-{session.release}-{session.platform}{'-rules' if rulings else ''}"
-    table, plot = outfile.write(out / f"{stem}.csv", measurements.table(session, found)), None
+    texts = {".csv": measurements.table(session, found)}
     try:
-        plot = outfile.write(out / f"{stem}.svg", measurements.plot(session, found))
+        texts[".svg"] = measurements.plot(session, found)
     except MissingTool as missing:
         skipped.append(str(missing))
+    table, *plots = outfile.write_beside(out / stem, texts)
     if as_json:
-        json.emit(json.measured(session, skipped, table, plot))
+        json.emit(json.measured(session, skipped, table, plots[0] if plots else None))
         return 0
     terminal.say(f"{session.label}: {len(found)} measurements", "bold")
     if session.emulated:
@@ -56,7 +58,7 @@ def command(
     for line in [
         *(measurements.summary(found) if rulings else []),
         *(f"Skipped: {what}" for what in skipped),
-        *(f"Saved {path}" for path in (table, plot) if path),
+        *(f"Saved {path}" for path in (table, *plots)),
     ]:
         terminal.say(line)
     return 0

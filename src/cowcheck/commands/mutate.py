@@ -8,7 +8,6 @@ from cowcheck.commands import common
 from cowcheck.core.errors import NoAnswer, unknown
 from cowcheck.core.result import Result, Verdict
 from cowcheck.host import tracefile
-from cowcheck.questions import design as designs
 from cowcheck.questions import mutants, parallel
 from cowcheck.questions.mutants import Mutant
 from cowcheck.systems.cow import issues
@@ -41,6 +40,7 @@ _CODE_HEADINGS = _HEADINGS | {
 @common.timeout
 @common.out
 @common.no_cache
+@common.run_extensions
 @common.as_json
 def command(
     name: str,
@@ -56,7 +56,7 @@ def command(
     A hardware design has one option changed at a time, and a litmus test one barrier, lock or check.
     The timeout is for each mutant.
     """
-    design, request = designs.load(name), common.request(**search)
+    design, request = common.design(name), common.request(**search)
     request = replace(request, focus=request.except_known and bool(design.known))
     lines = mutants.lines(design)
     targets = tuple(f"line {target}" if lines and target.isdigit() else target for target in targets)

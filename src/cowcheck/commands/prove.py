@@ -1,7 +1,6 @@
 import click
 
 from cowcheck.commands import common
-from cowcheck.questions import design as designs
 from cowcheck.questions import verify
 from cowcheck.views import json, terminal
 
@@ -12,6 +11,7 @@ from cowcheck.views import json, terminal
 @common.except_known
 @common.timeout
 @common.no_cache
+@common.run_extensions
 @common.as_json
 def command(
     name: str, properties: tuple[str, ...], except_known: bool, timeout: float, no_cache: bool, as_json: bool
@@ -20,8 +20,8 @@ def command(
 
     "unproved" is not "violated": run `check` to look for a counterexample.
     """
-    design = verify.asking(designs.load(name), common.request(properties))
-    result = verify.prove(design, timeout, not no_cache, except_known)
+    design = verify.asking(common.design(name), common.request(properties))
+    result = verify.prove(design, common.after_loading(timeout), not no_cache, except_known)
     if as_json:
         json.emit(json.result(result))
     else:

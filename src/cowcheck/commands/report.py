@@ -9,7 +9,6 @@ from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Verdict
 from cowcheck.host import outfile, tracefile
 from cowcheck.questions import claims, parallel, suite, verify
-from cowcheck.questions import design as designs
 from cowcheck.questions.claims import Claim
 from cowcheck.questions.survey import Survey, survey
 from cowcheck.views import json, report, saved, terminal
@@ -37,6 +36,7 @@ _DEFAULT_DESIGNS = ("relcop", "nocop", "precop", "lelantus", "lelantus-ksm", "co
 @common.jobs
 @common.timeout
 @common.no_cache
+@common.run_extensions
 @common.as_json
 def command(
     names: tuple[str, ...],
@@ -56,15 +56,17 @@ def command(
     if not names and not suites:
         names = _DEFAULT_DESIGNS
     trace_files = [name for name in names if name.lower().endswith(".json")]
-    traces = [tracefile.read(Path(name)) for name in trace_files]
-    chosen = [designs.load(name) for name in dict.fromkeys(names) if name not in trace_files]
-    played = [run for file in runs for run in saved.read_runs(file)]
-    judged = [saved.read_suite(file) for file in suites]
+    chosen = [common.design(name) for name in dict.fromkeys(names) if name not in trace_files]
+    with common.loading():
+        traces = [tracefile.read(Path(name)) for name in trace_files]
+        played = [run for file in runs for run in saved.read_runs(file)]
+        judged = [saved.read_suite(file) for file in suites]
+    target = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
+    outfile.require_free(target)
     request = common.request(**search)
     surveys = _survey_all(chosen, request, jobs, not no_cache)
     proofs = _theorems(request.timeout, not no_cache) if theorems else []
 
-    target = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
     outfile.write(target, report.page(surveys, proofs, played, traces, judged))
     if as_json:
         json.emit(json.report(target))

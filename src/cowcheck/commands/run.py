@@ -35,6 +35,7 @@ _FAULTS = {
 @kernels.by_rules
 @click.option("--trace", is_flag=True, help="Show every step of the design, with the rules' decisions.")
 @common.timeout
+@common.run_extensions
 @common.as_json
 def command(
     paths: tuple[Path, ...],
@@ -46,9 +47,11 @@ def command(
     **kernel: Any,
 ) -> int:
     """Play scenario files, or folders of them, on a design or on a real kernel."""
-    scenarios = scenario.load_all(paths)
-    design = None if name is None else designs.load(name)
+    with common.loading():
+        scenarios = scenario.load_all(paths)
+    design = None if name is None else common.design(name)
     ruling = kernels.loaded(rules_name, [each.features for each in scenarios])
+    timeout = common.after_loading(timeout)
     design = design or (ruling.as_run if ruling else None)
     validate(design, scenarios)
     designs.warn_of_unknown_designs(scenarios, [design] if design else [])

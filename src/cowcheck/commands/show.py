@@ -16,6 +16,7 @@ from cowcheck.views import json, picture, terminal
 @click.command("show")
 @click.argument("name", metavar="DESIGN|TRACE")
 @click.option("--svg", is_flag=True, help="Print a kernel trace as a picture.")
+@common.run_extensions
 @common.as_json
 def command(name: str, svg: bool, as_json: bool) -> int:
     """Show a design with everything that it inherits, or a saved trace (.json)."""
@@ -31,10 +32,9 @@ def command(name: str, svg: bool, as_json: bool) -> int:
         else:
             terminal.say(f"{trace.design} violates {', '.join(trace.violated)}", "bold")
             terminal.trace(trace)
-    elif as_json:
-        json.emit(json.design(designs.load(name)))
     else:
-        _print_as_toml(designs.load(name))
+        design = common.design(name) if common.may_run_extensions() else designs.read(name)
+        json.emit(json.design(design)) if as_json else _print_as_toml(design)
     return 0
 
 
@@ -51,6 +51,8 @@ def _print_as_toml(design: Design) -> None:
     assign("model", design.model)
     if design.extensions:
         assign("extension", json.design(design)["extensions"])
+    if not all(extension.allowed for extension in design.extensions):
+        terminal.say("# No extension was run. If one computes its PROPERTIES, add --run-extensions.", "dim")
     assign("properties", design.properties)
     if model.rules:
         assign("features", design.features)

@@ -29,6 +29,7 @@ _STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
 @common.timeout
 @common.out
 @common.no_cache
+@common.run_extensions
 @common.as_json
 def command(
     pattern: str,
@@ -44,11 +45,16 @@ def command(
 ) -> int:
     """Check every claim against its expected result.
 
-    PATTERN picks claims by part of their name, or is a path, like --claims. The timeout is for each claim.
+    PATTERN picks claims by part of their name, or is a path, like --claims. The timeout is for loading
+    them, and then for each claim.
     """
     if not paths and _is_claims_path(pattern):
         pattern, paths = "", (Path(pattern),)
-    chosen = _shard(claims.select(claims.load(paths or [claims.SHIPPED]), pattern, deep), shard)
+    with common.loading():
+        loaded = claims.load(paths or [claims.SHIPPED], common.may_run_extensions())
+    chosen = _shard(claims.select(loaded, pattern, deep), shard)
+    if xml:
+        outfile.require_free(xml)
     if not chosen:
         warn(f"shard {shard.strip()} is empty: there are fewer claims than shards, so nothing was checked")
     jobs = min(jobs or parallel.capacity(), len(chosen))
@@ -63,7 +69,7 @@ def command(
         trace = judgement.result and judgement.result.trace
         if judgement.tally == "failed" and trace and (saved := tracefile.save(trace, out)):
             click.echo(f"    see {saved['trace']}", err=as_json)
-        if streams.reader_left() and not xml:
+        if streams.output_lost() and not xml:
             return streams.CLOSED_PIPE
 
     judged = [(claim, judgements[claim.name]) for claim in chosen]

@@ -15,7 +15,7 @@ from cowcheck.engines.tla import cluster
 def command(server: str, workers: int | None, timeout: float) -> int:
     """Join the search that `check --serve PORT` runs on HOST.
 
-    The server sends Java objects, with no authentication: use it only on a network that you trust.
+    Unless HOST is this machine, the server must name this one with --allow. Only HOST can reach the worker.
     """
     address = re.fullmatch(r"(\w[\w.-]*):(\d{1,5})", server.strip(), re.ASCII)
     if not address or not 0 < int(address[2]) < 1 << 16:

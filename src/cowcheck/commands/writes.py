@@ -5,7 +5,6 @@ import click
 from cowcheck.commands import common
 from cowcheck.core.errors import MissingTool, warn
 from cowcheck.host import outfile
-from cowcheck.questions import design as designs
 from cowcheck.questions import writes
 from cowcheck.smt.lelantus.curves import HOT, PUBLISHED, SPREAD, Curve
 from cowcheck.views import curves, json, terminal
@@ -14,21 +13,23 @@ from cowcheck.views import curves, json, terminal
 @click.command("writes")
 @click.argument("name", metavar="[DESIGN]", default="lelantus")
 @common.out
+@common.run_extensions
 @common.as_json
 def command(name: str, out: Path, as_json: bool) -> int:
     """Count a Lelantus design's line writes beside an eager copy's, and write CSV and a plot.
 
     It counts and does not judge: the properties write_bound and saves_writes do that.
     """
-    design = designs.load(name)
+    design = common.design(name)
     counted = writes.count(design)
-    table, plot = outfile.write(out / f"{design.name}-writes.csv", curves.table(counted)), None
+    texts = {".csv": curves.table(counted)}
     try:
-        plot = outfile.write(out / f"{design.name}-writes.svg", curves.plot(design.name, counted))
+        texts[".svg"] = curves.plot(design.name, counted)
     except MissingTool as missing:
         warn(f"skipped: {missing}")
+    table, *plots = outfile.write_beside(out / f"{design.name}-writes", texts)
     if as_json:
-        json.emit(json.write_counts(design.name, counted, table, plot))
+        json.emit(json.write_counts(design.name, counted, table, plots[0] if plots else None))
         return 0
     terminal.say(f"{design.name}: line writes for one copied page, lazy / eager", "bold")
     _show_spread([curve for curve in counted if curve.workload == SPREAD])
@@ -37,7 +38,7 @@ def command(name: str, out: Path, as_json: bool) -> int:
             first, last = curve.dearer_from, curve.points[-1].x
             when = f"is first dearer at {first}" if first else f"is never dearer in {last}"
             terminal.say(f"With {curve.label}, the lazy copy {when} {HOT}.")
-    for path in filter(None, (table, plot)):
+    for path in (table, *plots):
         terminal.say(f"Saved {path}")
     return 0
 

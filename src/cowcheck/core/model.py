@@ -57,10 +57,14 @@ class Issue:
 
 @dataclass(frozen=True)
 class Extension:
-    """A user's Python file. This text is what runs, and what the cache's key covers."""
+    """A user's Python file. This text is what runs."""
 
     path: Path
     text: str
+    # Whether the user has agreed to run it.
+    allowed: bool = field(default=False, compare=False)
+    # It runs anew for each opening of a design, since what it imports or reads may have changed.
+    opened: int = field(default_factory=time.monotonic_ns, compare=False)
 
 
 @dataclass(frozen=True)
@@ -143,7 +147,7 @@ class Request:
     sequel: bool = True
     # A folder to save the search in and resume it from.
     checkpoint: Path | None = None
-    # The port on which to hand the search out to other machines.
+    # The port on which to hand the search out to workers.
     serve: int | None = None
     progress: Callable[[str], None] = lambda _: None
     # Take no step that is one of the design's known issues.
@@ -156,6 +160,8 @@ class Request:
     rungs: tuple[Rung, ...] = ()
     # For `check_each`: stop after the first search that breaks anything.
     stop_at_fault: bool = False
+    # With `serve`: the addresses of the other machines that may join.
+    allow: tuple[str, ...] = ()
 
 
 class Model(ABC):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 import lark
@@ -148,16 +148,25 @@ def _parser() -> lark.Lark:
 
 def parse(text: str, fields: Collection[str], where: Location | None = None) -> Rule:
     """Parse a rule that may read the given fields. Letter case does not matter."""
+    try:
+        return _parsed(text, frozenset(fields))
+    except BadInput as error:
+        raise BadInput(error.cause, where) from None
+
+
+@lru_cache(maxsize=4096)
+def _parsed(text: str, fields: frozenset[str]) -> Rule:
+    """Most designs inherit most of their rules, and a suite may open hundreds."""
     if sum(not character.isspace() and character not in "()" for character in text) > MAX_LENGTH:
         cause = f"the rule is longer than the limit of {MAX_LENGTH} characters, spaces and parentheses aside"
-        raise BadInput(cause, where)
-    too_deep = BadInput(f"the rule is nested deeper than the limit of {MAX_DEPTH}", where)
+        raise BadInput(cause)
+    too_deep = BadInput(f"the rule is nested deeper than the limit of {MAX_DEPTH}")
     if _nesting(text) > MAX_DEPTH:
         raise too_deep
     try:
         tree = _parser().parse(text.lower())
     except lark.UnexpectedInput as error:
-        raise BadInput(_syntax_error(text, error), where) from None
+        raise BadInput(_syntax_error(text, error)) from None
     # A rule keeps C's own grouping unless that is too deep.
     regroup = not _fits(tree, _subtrees)
 
@@ -166,7 +175,7 @@ def parse(text: str, fields: Collection[str], where: Location | None = None) -> 
             raise too_deep
         word = _word(node)
         if node.data == "number":
-            return _integer(word, where)
+            return _integer(word)
         if regroup and node.data == "binary" and word in _ROWS:
             return row(node, depth + 1)
         if regroup and node.data == "conditional":
@@ -176,7 +185,7 @@ def parse(text: str, fields: Collection[str], where: Location | None = None) -> 
         if word in ("true", "false"):
             return word == "true"
         if word not in fields:
-            raise unknown("field", word, [*fields, "true", "false"], where)
+            raise unknown("field", word, [*fields, "true", "false"])
         return word
 
     def row(node: _Tree, depth: int) -> Expr:
@@ -238,11 +247,11 @@ def _nesting(text: str) -> int:
     return deepest
 
 
-def _integer(digits: str, where: Location | None) -> int:
+def _integer(digits: str) -> int:
     if len(digits) > 1 and digits.startswith("0"):
-        raise BadInput(f"C would read {digits[:20]} as octal; drop the leading zero", where)
+        raise BadInput(f"C would read {digits[:20]} as octal; drop the leading zero")
     if int(digits) > MAX_INTEGER:
-        raise BadInput(f"{digits[:20]} is above the limit of {MAX_INTEGER}", where)
+        raise BadInput(f"{digits[:20]} is above the limit of {MAX_INTEGER}")
     return int(digits)
 
 

@@ -6,6 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 from cowcheck.core.errors import MissingTool
+from cowcheck.engines import coq
 from cowcheck.engines.tla import apalache, install
 
 # Without these, a run that skipped claims has no answer. The others are extras.
@@ -18,7 +19,7 @@ def _stamp(path: Path) -> str:
 
 def fingerprint(engine: str) -> str:
     """Changes whenever the engine does. Raises MissingTool."""
-    if engine == "tlc":
+    if engine in ("tlc", "random"):
         return f"{_stamp(Path(install.java()))} {install.digest(install.jar())}"
     if engine in ("apalache", "inductive"):
         launcher = Path(apalache.program()).resolve()
@@ -27,5 +28,5 @@ def fingerprint(engine: str) -> str:
     if engine == "coq":
         if not (coqc := shutil.which("coqc")):
             raise MissingTool("coqc is not installed; on Debian, install the packages coq and libcoq-iris")
-        return _stamp(Path(coqc))
+        return coq.installation(coqc)
     return metadata.version("z3-solver")

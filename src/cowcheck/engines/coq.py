@@ -2,7 +2,7 @@
 
 A module is named by its path under proofs/coq, as in `aggregator.Paper`. Each is compiled into a folder of
 the per-user cache whose name is a hash of its text, its dependencies and the installed Coq. A folder never
-changes once it exists, so any number of processes may build at once.
+changes unless it is damaged, so any number of processes may build at once.
 
 A folder with a Statements.v is a part. That file prints the definitions that a reader must trust, and has a
 line `Check NAME. Print Assumptions NAME.` for each theorem (`Check @NAME.` if it has implicit arguments).
@@ -24,7 +24,7 @@ import filelock
 
 from cowcheck.core.errors import BadInput, Location, MissingTool, NoAnswer, unknown
 from cowcheck.core.result import Result, Verdict
-from cowcheck.host import process
+from cowcheck.host import process, seal
 from cowcheck.host.paths import PROOFS, cache_dir
 
 ROOT = "Cowcheck"
@@ -59,7 +59,7 @@ def _tool(name: str) -> str:
 
 
 @functools.cache
-def _installation(coqc: str) -> str:
+def installation(coqc: str) -> str:
     """Changes when Coq or one of its libraries is upgraded, which makes old .vo files unusable."""
     where = Path(process.run([coqc, "-where"], timeout=_QUICK).output.strip())
     libraries = [Path(coqc), *sorted(where.glob("user-contrib/*"))]
@@ -90,6 +90,14 @@ def _imports(sources: Path, module: str, _text: bytes) -> list[str]:
     return [_module(Path(name)) for name in rule.partition(":")[2].split() if name.endswith(".vo")]
 
 
+def _products(module: str, folder: Path) -> list[Path]:
+    return [folder / _file(module).with_suffix(".vo"), folder / "output"]
+
+
+def _is_whole(module: str, folder: Path) -> bool:
+    return all(map(seal.intact, _products(module, folder)))
+
+
 class _Builder:
     """One pass over the sources, with one deadline."""
 
@@ -110,7 +118,7 @@ class _Builder:
         return max(0.0, self.deadline - time.monotonic())
 
     def _find_or_compile(self, module: str) -> _Compiled:
-        installation = _installation(_tool("coqc"))
+        installed = installation(_tool("coqc"))
         if not (self.sources / _file(module)).is_file():
             raise unknown("Coq module", module, modules(self.sources))
         text = (self.sources / _file(module)).read_bytes()
@@ -118,12 +126,13 @@ class _Builder:
         if _OPTIONS not in (module, *imports):
             raise BuildFailed(f"{_file(module)} lacks `From {ROOT} Require Import {_OPTIONS}.`")
         needs = frozenset(path for used in map(self.build, imports) for path in (used.folder, *used.needs))
-        key = hashlib.sha256(repr((installation, text, sorted(path.name for path in needs))).encode())
+        key = hashlib.sha256(repr((installed, text, sorted(path.name for path in needs))).encode())
         compiled = _Compiled(cache_dir("coq") / f"{module}-{key.hexdigest()[:24]}", needs)
-        if not compiled.folder.exists():
+        if not _is_whole(module, compiled.folder):
             try:
                 with filelock.FileLock(f"{compiled.folder}.lock", timeout=self._left()):
-                    if not compiled.folder.exists():
+                    if not _is_whole(module, compiled.folder):
+                        shutil.rmtree(compiled.folder, ignore_errors=True)
                         self._compile(module, text, compiled)
             except filelock.Timeout:
                 raise process.TimedOut("coqc", "") from None
@@ -139,6 +148,8 @@ class _Builder:
             if done.code:
                 raise BuildFailed(f"{_file(module)} does not compile:\n{done.output.strip()[-6000:]}")
             (work / "output").write_text(done.output, encoding="utf-8")
+            for product in _products(module, work):
+                seal.put(product)
             work.rename(target.folder)
 
 

@@ -1,7 +1,8 @@
-"""Standard output and error that survive a closed pipe and any encoding."""
+"""Standard output and error that survive a closed pipe, a full disk and any encoding."""
 
 import codecs
 import io
+import select
 import sys
 from typing import Any, TextIO
 
@@ -10,17 +11,20 @@ CLOSED_PIPE = 141
 
 _ESCAPE = "cowcheck-escape"
 _STDOUT = 1
-_broken: set[int] = set()
+_failures: dict[int, OSError] = {}
 
 
 class _Pipe(io.FileIO):
-    """Drops what nobody reads. Click and Rich would exit with 1, which here means "violated"."""
+    """Drops what cannot be written. Click and Rich would exit with 1, which here means "violated"."""
 
     def write(self, data: Any, /) -> int:
         try:
-            return super().write(data)
-        except BrokenPipeError:
-            _broken.add(self.fileno())
+            # A full pipe that was opened not to block gives None.
+            while (written := super().write(data)) is None:
+                select.select([], [self], [])
+            return written
+        except OSError as error:
+            _failures.setdefault(self.fileno(), error)
             return len(data)
 
 
@@ -43,6 +47,11 @@ def install() -> None:
     sys.stderr = sys.stderr and _reopen(sys.stderr)
 
 
-def reader_left() -> bool:
-    """Whether some of the standard output was dropped."""
-    return _STDOUT in _broken
+def flush() -> None:
+    if sys.stdout:
+        sys.stdout.flush()
+
+
+def output_lost() -> OSError | None:
+    """Why some of the standard output was dropped, if any was."""
+    return _failures.get(_STDOUT)

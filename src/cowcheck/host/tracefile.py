@@ -21,14 +21,13 @@ def save(trace: Trace, folder: Path) -> dict[str, str]:
     text = json.dumps(itf.dump(trace), indent=1) + "\n"
     name = re.sub(r"[^A-Za-z0-9._-]+", "_", trace.design)[:60]
     stem = f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+    texts = {".itf.json": text} | ({".cow": trace.scenario} if trace.scenario else {})
     try:
-        saved = {"trace": outfile.write(folder / f"{stem}.itf.json", text)}
-        if trace.scenario:
-            saved["scenario"] = outfile.write(folder / f"{stem}.cow", trace.scenario)
+        saved = outfile.write_beside(folder / stem, texts, replaceable=False)
     except BadInput as error:
         warn(f"the trace was not saved: {error.cause}; choose another folder with --out", Location(folder))
         return {}
-    return {kind: str(path.absolute()) for kind, path in saved.items()}
+    return {kind: str(path.absolute()) for kind, path in zip(("trace", "scenario"), saved, strict=False)}
 
 
 def _is_well_formed(trace: Trace) -> bool:

@@ -4,9 +4,11 @@ import contextlib
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +17,25 @@ from cowcheck.engines import builds
 from cowcheck.host import outfile
 from cowcheck.host.paths import PACKAGE, cache_dir
 
+# Lark reads rules and litmus tests, and Z3 also chooses some of TLC's searches.
+_LIBRARIES = ("lark", "z3-solver")
+
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 def _contents(files: Iterable[Path]) -> list[tuple[str, str]]:
-    return sorted((file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in files)
+    """In the order of their paths, since files in different folders may share a name."""
+    return [(file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in sorted(files)]
 
 
 @cache
 def own_code() -> str:
     """Translating a design and reading an engine's answer decide a result as much as a spec does."""
     folders = (PACKAGE, (PACKAGE / "smt").resolve())
-    return _digest(repr(_contents({file for folder in folders for file in folder.rglob("*.py")})))
+    code = [_contents(folder.rglob("*.py")) for folder in folders]
+    return _digest(repr((code, sys.version, [*map(metadata.version, _LIBRARIES)])))
 
 
 def key(engine: str, sources: Iterable[Path], *question: object) -> str:

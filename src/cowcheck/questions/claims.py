@@ -1,7 +1,7 @@
 """Claim files: a question about a design, with the expected answer. docs/regression.md has the format."""
 
 import fnmatch
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -65,12 +65,20 @@ class Claim:
     except_known: bool = False
 
 
-def load(paths: Iterable[Path]) -> list[Claim]:
+def load(paths: Iterable[Path], run_extensions: bool = False) -> list[Claim]:
     """The claims in the files, and in the folders' TOML files and litmus tests. Designs are passed over."""
     claims: dict[str, Claim] = {}
+    opened: dict[tuple[str, Path | str], Design] = {}
+
+    def design(name: str, where: Location) -> Design:
+        """Many claims are about one design."""
+        if (name, where.file) not in opened:
+            opened[name, where.file] = designs.load(name, where, run_extensions)
+        return opened[name, where.file]
+
     for path in paths:
         tables = (table for file in _claim_files(path) for table in file.tables("claim"))
-        if not (found := [*map(_claim, tables), *_results(path)]):
+        if not (found := [*(_claim(table, design) for table in tables), *_results(path)]):
             hint = "add a comment such as `Result: Never`" if _is_litmus(path) else _HEADER
             raise BadInput(f"there are no claims here; {hint}", Location(path))
         for claim in found:
@@ -140,7 +148,7 @@ def select(claims: list[Claim], pattern: str, deep: bool) -> list[Claim]:
     return chosen
 
 
-def _claim(table: TomlTable) -> Claim:
+def _claim(table: TomlTable, load_design: Callable[[str, Location], Design]) -> Claim:
     table.allow({*_COMMON, *_KINDS, *(key for keys, _ in _KINDS.values() for key in keys)})
     kinds = [kind for kind in _KINDS if kind in table.values]
     if len(kinds) != 1:
@@ -160,7 +168,7 @@ def _claim(table: TomlTable) -> Claim:
         return Claim(name, says, table.where(), kind, expect, deep, theorem=subject)
 
     design_key = "design" if kind == "run" else kind
-    design = designs.change(designs.load(table.get(design_key, str, ""), table.where(design_key)), table)
+    design = designs.change(load_design(table.get(design_key, str, ""), table.where(design_key)), table)
     if isinstance(table.values.get("except_known"), list):
         listed = table.names("except_known", design.known, "known issue")
         design = replace(design, known={name: design.known[name] for name in listed})

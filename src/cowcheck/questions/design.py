@@ -1,6 +1,5 @@
 """Design files: finding them, following `extends`, and checking every name against the model."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
@@ -8,12 +7,13 @@ from pathlib import Path
 
 from cowcheck.core import rules
 from cowcheck.core.errors import BadInput, Location, unknown, warn
-from cowcheck.core.model import Design, Extension, Model, OptionValue
+from cowcheck.core.model import Design, Model, OptionValue
 from cowcheck.core.rules import Rule
 from cowcheck.core.vocabulary import RULE_FEATURES
-from cowcheck.host import textfile, tomlfile
+from cowcheck.host import tomlfile
 from cowcheck.host.paths import MODELS
 from cowcheck.host.tomlfile import TomlTable
+from cowcheck.questions import extensions
 from cowcheck.systems import litmus, registry
 from cowcheck.systems.cow import invariants, issues
 from cowcheck.systems.cow.scenario import Scenario
@@ -70,7 +70,24 @@ def _model(table: TomlTable) -> Model:
     return registry.model(table.name("model", registry.MODULES, "model", "cow"))
 
 
-def load(name: str | Path, where: Location | None = None) -> Design:
+def load(name: str | Path, where: Location | None = None, run_extensions: bool = False) -> Design:
+    """Without `run_extensions`, a design with a Python file of the user's is refused."""
+    chain = _chain(name, where)
+    if not run_extensions:
+        extensions.refuse(_users(chain), _model(chain[-1]))
+    design = _merged(chain, allowed=True)
+    registry.model_of(design).vet(design)
+    return design
+
+
+def read(name: str | Path) -> Design:
+    """Runs no extension. A design that has one can then be shown, and nothing can be asked about it."""
+    chain = _chain(name, None)
+    return _merged(chain, allowed=False) if any(map(extensions.has_any, _users(chain))) else load(name)
+
+
+def _chain(name: str | Path, where: Location | None) -> list[TomlTable]:
+    """The design's file, and then each that it extends."""
     chain = [table_of(find(str(name), where))]
     while "extends" in chain[-1].values:
         line = chain[-1].where("extends")
@@ -81,21 +98,28 @@ def load(name: str | Path, where: Location | None = None) -> Design:
         if len(chain) == MAX_EXTENDS:
             raise BadInput(f"'extends' goes deeper than the limit of {MAX_EXTENDS} files", line)
         chain.append(table_of(path))
+    return chain
 
+
+def _users(chain: list[TomlTable]) -> list[TomlTable]:
+    ours = set(shipped().values())
+    return [table for table in chain if table.file not in ours]
+
+
+def _merged(chain: list[TomlTable], allowed: bool) -> Design:
     model = _model(chain[-1])
     design = _defaults(model)
     for table in reversed(chain):
-        design = _extend(design, table, model)
+        design = _extend(design, table, model, allowed)
     if missing := [rule for rule in model.rules if rule not in design.rules]:
         cause = f'no rule for {", ".join(missing)}; give each, or start the file with extends = "relcop"'
         raise BadInput(cause, chain[0].where("rules"))
-    registry.model_of(design).vet(design)
     return replace(design, own=_own(design, chain))
 
 
 def _own(design: Design, chain: list[TomlTable]) -> tuple[str, ...]:
     """What the user's files set. A shipped design has its own, but for rules that it keeps for its heirs."""
-    if mine := [table for table in chain if table.file not in shipped().values()]:
+    if mine := _users(chain):
         return tuple(dict.fromkeys(name for table in mine for name in _written(table)))
     return tuple(name for name in _written(chain[0]) if RULE_FEATURES.get(name) in (None, *design.features))
 
@@ -119,7 +143,7 @@ def _defaults(model: Model) -> Design:
     )
 
 
-def _extend(base: Design, table: TomlTable, model: Model) -> Design:
+def _extend(base: Design, table: TomlTable, model: Model, allowed: bool) -> Design:
     if misplaced := next(
         (key for key in table if key not in KEYS and key in {*model.rules, *model.options}), None
     ):
@@ -133,7 +157,7 @@ def _extend(base: Design, table: TomlTable, model: Model) -> Design:
     for key, what in {"known": "known issues", "invariants": "invariants"}.items():
         if key in table.values and not model.rules:
             raise BadInput(f"a {model.name} design cannot declare {what}", table.where(key))
-    base = _with_extensions(base, table, model)
+    base = extensions.added(base, table, model, allowed)
     design = replace(
         change(base, table),
         known=issues.read(table.table("known"), base.known),
@@ -141,34 +165,12 @@ def _extend(base: Design, table: TomlTable, model: Model) -> Design:
         description=table.get("description", str, "").strip(),
         invariants=invariants.read(table.table("invariants"), base.invariants),
     )
-    available = registry.model_of(design).properties_of(design)
+    available = extensions.properties(design, table)
     listed = table.names("properties", available, "property") or design.properties
     # No list leaves out an invariant, which would then seem to hold.
     return replace(
         design, properties=tuple(name for name in available if name in (*listed, *design.invariants))
     )
-
-
-def _with_extensions(base: Design, table: TomlTable, model: Model) -> Design:
-    """The properties that an extension brings are checked unless a list leaves them out."""
-    named, where = table.values.get("extension", []), table.where("extension")
-    names = [named] if isinstance(named, str) else named
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-        raise BadInput("'extension' must be a path in quotes, or a list of those", where)
-    if names and not model.extensible:
-        raise BadInput(
-            f"only a hardware design can have an extension, and this is a {model.name} design", where
-        )
-    for name in names:
-        path = table.file.parent / name.strip().replace("\\", "/")
-        if not os.path.isfile(path):  # noqa: PTH113, since Path's raises for a name that is too long
-            raise BadInput(f"there is no Python file {str(path)[:200]!r}", where)
-        if not any(path.samefile(earlier.path) for earlier in base.extensions):
-            before = registry.model_of(base).properties
-            base = replace(base, extensions=(*base.extensions, Extension(path, textfile.read(path))))
-            added = [name for name in registry.model_of(base).properties if name not in before]
-            base = replace(base, properties=(*base.properties, *added))
-    return base
 
 
 def change(base: Design, table: TomlTable) -> Design:

@@ -1,22 +1,20 @@
 """Runs jobs in processes of their own, as many at once as the machine has cores and memory for."""
 
-import io
 import multiprocessing
 import os
 import signal
-import sys
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from types import FrameType
 from typing import TypeVar
 
 import psutil
 
 from cowcheck.core.errors import BadInput, NoAnswer
 from cowcheck.engines.tla import tlc
-from cowcheck.host import process
+from cowcheck.host import interrupts, process
 from cowcheck.questions import cache
 
 Job = TypeVar("Job")
@@ -38,12 +36,6 @@ def capacity() -> int:
     return max(1, min(cores, available_mib() // (tlc.heap_mib() + _OVERHEAD_MIB)))
 
 
-def _stop_quietly(_signal: int, _frame: FrameType | None) -> None:
-    # The interrupt can land anywhere, and Z3's bindings turn it into a traceback that nobody needs.
-    sys.stderr = io.StringIO()
-    raise KeyboardInterrupt
-
-
 def _start(child: BaseProcess) -> None:
     """SIGINT is held back until the child is ready for it."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -57,14 +49,15 @@ def _work(work: Callable[[Job], Answer], job: Job, pipe: Connection) -> None:
     # Ctrl-C reaches the whole group. Leave it to the parent, so that clean-up is interrupted only once.
     os.setpgid(0, 0)
     process.die_with_parent(signal.SIGINT)
-    signal.signal(signal.SIGINT, _stop_quietly)
-    try:
+
+    def answer() -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-        pipe.send(work(job))
-    except (BadInput, NoAnswer) as error:
-        pipe.send(NoAnswer(str(error)))
-    except KeyboardInterrupt:
-        pass
+        try:
+            pipe.send(work(job))
+        except (BadInput, NoAnswer) as error:
+            pipe.send(NoAnswer(str(error)))
+
+    interrupts.guard(answer)
 
 
 def each(
@@ -95,7 +88,8 @@ def each(
     finally:
         children = {child: child.pid for _, child in running.values() if child.pid}
         for pid in children.values():
-            os.kill(pid, signal.SIGINT)
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGINT)
         for child in children:
             child.join(5)
             child.kill()

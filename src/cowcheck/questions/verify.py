@@ -9,6 +9,8 @@ from cowcheck.core.result import Result, Verdict
 from cowcheck.questions import cache
 from cowcheck.systems import registry
 
+_NOT_ASKED = ("timeout", "workers", "progress")
+
 
 def validate_bounds(model: Model, bounds: Mapping[str, int], where: Location | None = None) -> None:
     for name, value in bounds.items():
@@ -36,6 +38,8 @@ def validated(design: Design, request: Request) -> Request:
         design.model != "cow" or request.engine not in (None, "tlc") or not request.reduction
     ):
         raise BadInput("--focus is a reduction of TLC's search of a kernel design")
+    if request.allow and not request.serve:
+        raise BadInput("--allow goes with --serve")
     if request.checkpoint and request.serve:
         raise BadInput("a distributed search cannot be checkpointed")
     properties = tuple(name for name in available if name in (request.properties or design.properties))
@@ -54,19 +58,24 @@ def check_each(design: Design, request: Request, use_cache: bool = True) -> list
     return _search("check each", design, request, lambda: model.check_each(design, request), use_cache)
 
 
+def _is_cacheable(design: Design) -> bool:
+    """An extension may depend on anything: a module, a data file, the environment or the date."""
+    return not design.extensions
+
+
 def _search(
     kind: str, design: Design, request: Request, compute: Callable[[], list[Result]], use_cache: bool
 ) -> list[Result]:
     engine = str(request.engine)
-    how = (request.reduction, request.sequel, request.except_known, request.focus, request.departing_from)
-    where = (sorted(request.bounds.items()), request.rungs, request.stop_at_fault)
-    question = (kind, design, request.properties, where, how)
+    # Every field counts unless it is named here, so a new one cannot be forgotten.
+    asked = {name: value for name, value in vars(request).items() if name not in _NOT_ASKED}
+    question = (kind, design, asked | {"bounds": sorted(request.bounds.items())})
     try:
         return cache.remember_all(
             lambda: cache.key(engine, registry.model_of(design).sources(), *question),
             compute,
             # Workers would wait for ever for a server that has the answer already.
-            use_cache and not request.serve,
+            use_cache and _is_cacheable(design) and not request.serve,
         )
     except MissingTool:
         raise
@@ -80,7 +89,7 @@ def prove(design: Design, timeout: float, use_cache: bool = True, except_known: 
         return cache.remember(
             lambda: cache.key("z3", model.sources(), "prove", design, except_known),
             lambda: (model.prove_except_known if except_known else model.prove)(design, timeout),
-            use_cache,
+            use_cache and _is_cacheable(design),
         )
     except NoAnswer as failure:
         unproved = Result(design.name, Verdict.UNPROVED, "z3", list(design.properties), reason=str(failure))

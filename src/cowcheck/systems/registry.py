@@ -1,9 +1,10 @@
 """The modelled systems. Each is imported only when a design needs it, since Z3 is slow to load."""
 
 import importlib
-from functools import cache, reduce
+from functools import cache
 from pathlib import Path
 
+from cowcheck.core.errors import BadInput, Location
 from cowcheck.core.model import Design, Extension, Model
 from cowcheck.systems import litmus, races
 
@@ -33,12 +34,25 @@ def model(name: str) -> Model:
 
 
 def model_of(design: Design) -> Model:
-    """With the design's extensions, which this runs."""
-    return reduce(_extended, design.extensions, model(design.model))
+    """With the design's extensions, which this runs. Nothing else does."""
+    found = model(design.model)
+    for extension in design.extensions:
+        if not extension.allowed:
+            raise refusal(extension.path)
+        found = _extended(found, extension, extension.opened)
+    return found
+
+
+def refusal(extension: Path, where: Location | None = None) -> BadInput:
+    cause = (
+        f"this design needs the Python file {extension}, which would run with your rights; "
+        "if you trust it, add --run-extensions (in Python, run_extensions=True)"
+    )
+    return BadInput(cause, where)
 
 
 @cache
-def _extended(base: Model, extension: Extension) -> Model:
+def _extended(base: Model, extension: Extension, _opened: int) -> Model:
     from cowcheck.engines.z3.extension import ExtendedModel
 
     return ExtendedModel(base, extension)

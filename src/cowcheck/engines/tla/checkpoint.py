@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -16,6 +16,8 @@ from cowcheck.host import outfile
 # TLC looks at the clock after three seconds and then once a minute, so this saves at each look.
 JAVA_FLAG = "-Dtlc2.TLCGlobals.chkpt=1000"
 _SAVED = "@!@!@ENDMSG 2196 @!@!@"
+# TLC names its folder after the date and time.
+_STATES = "[0-9][0-9]-" * 5 + "[0-9]*"
 # TLC goes on from its checkpoint files, its log of the states seen, and the numbered parts of its queue.
 _NEEDED = ("*/*.chkpt", "*/*.st", "*/[0-9]*")
 
@@ -40,7 +42,7 @@ class Checkpoint:
         self.resumed = self._load()
         if not self.resumed:
             self.discard()
-            folder.mkdir()
+            folder.mkdir(exist_ok=True)
 
     @property
     def flags(self) -> list[str]:
@@ -57,7 +59,12 @@ class Checkpoint:
                 self._manifest.unlink(missing_ok=True)
 
     def discard(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        """Anything else that is in the folder is the user's."""
+        self._manifest.unlink(missing_ok=True)
+        for states in self.folder.glob(_STATES):
+            shutil.rmtree(states, ignore_errors=True)
+        with suppress(OSError):
+            self.folder.rmdir()
 
     def _inventory(self) -> dict[str, tuple[int, str]]:
         stats = {path: path.stat() for pattern in _NEEDED for path in self.folder.glob(pattern)}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from cowcheck.core.errors import BadInput
-from cowcheck.engines.tla import install
+from cowcheck.engines.tla import gate, install
 from cowcheck.engines.tla.checkpoint import JAVA_FLAG, Checkpoint
 from cowcheck.engines.tla.messages import Outcome, Reader
 from cowcheck.host import process
@@ -55,7 +55,7 @@ def java_command(folder: Path, brief: bool = False) -> list[str]:
         f"-Duser.home={folder}",
         f"-Djava.io.tmpdir={folder}",
         "-cp",
-        str(install.jar()),
+        f"{install.jar()}{os.pathsep}{gate.JAR}",
     ]
 
 
@@ -85,7 +85,7 @@ def run(
         command = [
             *java_command(folder, brief),
             *([JAVA_FLAG] if saved else []),
-            "tlc2.TLC",
+            *gate.start("tlc2.TLC"),
             "-tool",
             "-fp",
             "0",

@@ -13,6 +13,7 @@ from cowcheck.core.errors import BadInput, Location, NoAnswer
 from cowcheck.core.model import Design, Extension, Model, Request
 from cowcheck.core.result import Result
 from cowcheck.engines.z3 import vetting
+from cowcheck.engines.z3.imports import Imports
 from cowcheck.engines.z3.machine import Malformed, StateMachine
 from cowcheck.engines.z3.model import HardwareModel
 from cowcheck.engines.z3.system import Snapshot, System, Variable
@@ -28,6 +29,7 @@ class ExtendedModel(HardwareModel):
         earlier = base if isinstance(base, ExtendedModel) else None
         self._shipped: HardwareModel = earlier._shipped if earlier else base
         self._files: list[str] = [*(earlier._files if earlier else []), str(extension.path)]
+        self._imports: Imports = earlier._imports if earlier else Imports()
         with self._blame():
             module = _run(extension)
             self._added = _new_properties(module, extension, base)
@@ -49,7 +51,7 @@ class ExtendedModel(HardwareModel):
     def _blame(self) -> Iterator[None]:
         """Around the user's code: its faults are bad input, and what it prints cannot spoil the JSON."""
         try:
-            with redirect_stdout(sys.stderr):
+            with redirect_stdout(sys.stderr), self._imports.in_force():
                 yield
         except (BadInput, NoAnswer):
             raise

@@ -1,5 +1,6 @@
 """The one door to Z3: a fixed seed, a deadline, Ctrl-C, and `unknown` as a third answer."""
 
+import _thread
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -40,7 +41,8 @@ class Solver:
     def __init__(self, deadline: Deadline, logic: str | None = None, **settings: bool | int | str) -> None:
         self._deadline = deadline
         self._z3 = z3.SolverFor(logic) if logic else z3.Solver()
-        self._z3.set(random_seed=0, **settings)
+        # Z3 would take SIGINT for itself, and forget one that comes as it finishes.
+        self._z3.set(random_seed=0, ctrl_c=False, **settings)
 
     def add(self, *facts: Term) -> None:
         self._z3.add(*facts)
@@ -59,20 +61,43 @@ class Solver:
         """A model of the facts and of `assumed`, or None if there is none. Compare with `is None`."""
         # Rounded up, so that a timeout is always seen as the deadline having passed.
         self._z3.set(timeout=int(min(self._deadline.left() * 1000 + 2, _LONGEST_TIMEOUT_MS)))
-        try:
-            answer = self._z3.check(*assumed)
-        except z3.Z3Exception as error:
-            raise Unknown(f"Z3 failed: {error}") from error
+        answer = self._check(assumed)
+        if isinstance(answer, z3.Z3Exception):
+            raise Unknown(f"Z3 failed: {answer}") from answer
+        if isinstance(answer, Exception):
+            raise answer
         if answer == z3.sat:
             return self._z3.model()
         if answer == z3.unsat:
             return None
         reason = self._z3.reason_unknown()
         self._deadline.left()
-        # While it searches, Z3 takes SIGINT for itself and only reports it.
-        if "interrupted" in reason or "canceled" in reason:
-            raise KeyboardInterrupt
         raise Unknown(f"Z3 answered unknown: {reason}")
+
+    def _check(self, assumed: Iterable[Term]) -> object:
+        """Z3's answer or exception. It runs in a thread, since Python heeds no signal during a call to C."""
+        outcome: list[object] = []
+        # The waits of `threading` are not safe from an interrupt.
+        running = _thread.allocate_lock()
+        running.acquire()
+
+        def check() -> None:
+            try:
+                outcome.append(self._z3.check(*assumed))
+            except Exception as error:
+                outcome.append(error)
+            running.release()
+
+        try:
+            _thread.start_new_thread(check, ())
+            running.acquire()
+        except RuntimeError as error:
+            outcome.append(Unknown(f"Z3 failed: {error}"))
+        finally:
+            while not outcome:
+                self._z3.interrupt()
+                time.sleep(0.01)
+        return outcome[0]
 
 
 def is_true(model: Assignment, formula: Term) -> bool:

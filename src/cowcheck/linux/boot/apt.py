@@ -71,6 +71,10 @@ def _system_sources(which: str) -> list[tuple[str, str]]:
     return re.findall(r"^source (?!cdrom:)(\S+) (\S+)$", answer, re.MULTILINE)
 
 
+def _lacking(package: str) -> str:
+    return f"Debian's mirror has no {package}; {_ADVICE}"
+
+
 @dataclass(frozen=True)
 class Archive:
     folder: Path
@@ -85,16 +89,17 @@ class Archive:
         self._run("apt-get", "-qq", "--error-on=any", "update", failure=failure)
 
     def _ask(self, question: str, package: str) -> str:
-        return self._run(
-            "apt-cache", question, package, failure=f"Debian's mirror has no {package}; {_ADVICE}"
-        )
+        return self._run("apt-cache", question, package, failure=_lacking(package))
 
     def dependencies(self, package: str) -> list[str]:
         return re.findall(r"Depends: (\S+)", self._ask("depends", package))
 
     def version(self, package: str) -> str:
         """Of the newest, without Debian's revision."""
-        return str(re.findall(r"^Version: ([\d.]+)", self._ask("show", package), re.MULTILINE)[0])
+        # Of a package that is only named by another, apt says nothing and succeeds.
+        if not (found := re.search(r"^Version: (?:\d+:)?([\d.]+)", self._ask("show", package), re.MULTILINE)):
+            raise MissingTool(_lacking(package))
+        return found[1]
 
     def download(self, packages: Sequence[str], into: Path) -> None:
         self._run("apt-get", "-qq", "download", *packages, failure=f"cannot download {packages[0]}", cwd=into)

@@ -9,6 +9,7 @@ from pathlib import Path
 import filelock
 
 from cowcheck.core.errors import BadInput, Location
+from cowcheck.host import seal
 from cowcheck.host.paths import KERNEL, cache_dir
 from cowcheck.linux.boot import tools
 
@@ -19,16 +20,17 @@ UNHOOKED = "unhooked.txt"
 
 def _cached(name: str, inputs: Iterable[Path], salt: str, make: Callable[[Path], str]) -> Path:
     """`make` leaves the file `name` in the folder that it is given, and returns the compiler's output."""
-    key = hashlib.sha256(repr((salt, [path.read_bytes() for path in sorted(inputs)])).encode())
+    key = hashlib.sha256(repr((salt, [(path.name, path.read_bytes()) for path in sorted(inputs)])).encode())
     folder = cache_dir("kernel-builds") / f"{name}-{key.hexdigest()[:24]}"
     with filelock.FileLock(f"{folder}.lock"):
-        if not (folder / name).exists():
+        if not seal.intact(folder / name):
             with tempfile.TemporaryDirectory(prefix="cowcheck-") as scratch:
                 log = make(Path(scratch))
                 folder.mkdir(exist_ok=True)
                 (folder / LOG).write_text(log)
                 shutil.copy(Path(scratch) / name, folder / "partial")
                 (folder / "partial").rename(folder / name)
+                seal.put(folder / name)
     return folder / name
 
 

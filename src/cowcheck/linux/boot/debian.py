@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cowcheck.core.errors import MissingTool
-from cowcheck.host import outfile
+from cowcheck.host import outfile, seal
 from cowcheck.host.paths import cache_dir
 from cowcheck.linux.boot import apt, tools
 
@@ -49,8 +49,12 @@ def fetch(version: str, newest: bool = False) -> Kernel:
 
 
 def cached(release: str) -> Kernel:
+    """Its image exists only if it is whole."""
     folder = cache_dir("kernels") / release
-    return Kernel(folder / "boot" / f"vmlinuz-{release}", folder / "usr/src" / f"linux-headers-{release}")
+    image = folder / "boot" / f"vmlinuz-{release}"
+    if not seal.intact(image):
+        seal.discard(image)
+    return Kernel(image, folder / "usr/src" / f"linux-headers-{release}")
 
 
 def _release(archive: apt.Archive, version: str) -> str:

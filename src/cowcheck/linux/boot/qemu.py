@@ -87,7 +87,7 @@ def _kvm_works(image: Path) -> bool:
     """Nested KVM can open and then hang. With no root to mount, a kernel that runs at all soon panics."""
     this_boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     answer = cache_dir("kernels") / f"kvm-{this_boot}"
-    if not answer.exists():
+    if not (answer.exists() and answer.read_text() in ("True", "False")):
         try:
             works = (
                 "Kernel panic"

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from cowcheck.host import outfile
+from cowcheck.host import outfile, seal
 
 # What an earlier build or version control has left in the user's tree.
 _LEFT_OUT = re.compile(
@@ -27,7 +27,7 @@ def write(tree: Path, files: Mapping[str, bytes]) -> None:
 def update(source: Path, copy: Path, replaced: Mapping[str, bytes]) -> str:
     """The copy gets `replaced` in place of those files. Returns a text that changes with the source."""
     record = copy.with_suffix(".json")
-    before, now = json.loads(record.read_text()) if record.exists() else {}, dict(_stamps(source))
+    before, now = json.loads(record.read_text()) if seal.intact(record) else {}, dict(_stamps(source))
     for name in (before.keys() | now.keys()) - replaced.keys():
         if before.get(name) != now.get(name):
             (copy / name).unlink(missing_ok=True)
@@ -37,6 +37,7 @@ def update(source: Path, copy: Path, replaced: Mapping[str, bytes]) -> str:
     write(copy, replaced)
     stamp = json.dumps(now, sort_keys=True)
     outfile.replace(record, stamp)
+    seal.put(record)
     return stamp
 
 

@@ -1,6 +1,5 @@
 """Scenarios to test a kernel with: a tour of the model that TLC finds, and seeded random ones."""
 
-import hashlib
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -13,8 +12,10 @@ from cowcheck.core.errors import BadInput, Location, NoAnswer
 from cowcheck.core.model import Design
 from cowcheck.core.vocabulary import FEATURES
 from cowcheck.engines.tla import tlc
+from cowcheck.host import outfile, seal
 from cowcheck.host.paths import cache_dir
 from cowcheck.linux.conform.transcript import is_before
+from cowcheck.questions import cache
 from cowcheck.smt.cop.transients import usual_counts
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow import translate
@@ -76,15 +77,15 @@ def _tour(design: Design, features: tuple[str, ...], length: int, timeout: float
         ["INIT TourInit", "NEXT TourNext", "VIEW Nameless"],
     )
 
-    kept = cache_dir("tours") / hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:24]
+    kept = cache_dir("tours") / cache.key("tlc", [], sorted(files.items()))[:24]
     with filelock.FileLock(f"{kept}.lock"):
-        if not kept.exists():
+        if not seal.intact(kept):
             outcome = tlc.run(files, "Tests", timeout=timeout, brief=True)
             if not outcome.finished:
                 raise NoAnswer(outcome.failure)
             written = [_write([State.read(state) for state in found["path"]]) for found in outcome.printed]
-            kept.with_suffix(".new").write_text(json.dumps(written))
-            kept.with_suffix(".new").rename(kept)
+            outfile.replace(kept, json.dumps(written))
+            seal.put(kept)
     return list(json.loads(kept.read_text()))
 
 

@@ -150,7 +150,9 @@ class _Checker:
         self.remarks.append("what was reached or never fired is known only for the searches before the last")
         if request.serve:
             self.remarks.append("the last search was distributed")
-            return cluster.serve(files, module, request.serve, timeout=timeout, progress=progress)
+            return cluster.serve(
+                files, module, request.serve, timeout=timeout, progress=progress, allow=request.allow
+            )
         assert request.checkpoint
         workers = request.workers or os.cpu_count() or 1
         with checkpoint.opened(request.checkpoint, files, workers) as saved:
