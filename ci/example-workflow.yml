@@ -1,5 +1,7 @@
 # An example for a repository that keeps its design in cow/design.toml and its claims in cow/claims/.
 # Copy it to .github/workflows/, and set the variable COWCHECK_SOURCE to what pip should install.
+# A design with a Python extension is refused. Add --run-extensions to both commands only if you would run
+# any code that a pull request brings.
 name: cowcheck
 on: [pull_request]
 permissions:

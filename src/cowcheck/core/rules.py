@@ -149,13 +149,17 @@ def _parser() -> lark.Lark:
 def parse(text: str, fields: Collection[str], where: Location | None = None) -> Rule:
     """Parse a rule that may read the given fields. Letter case does not matter."""
     try:
-        return _parsed(text, frozenset(fields))
+        rule = _parsed(text)
     except BadInput as error:
         raise BadInput(error.cause, where) from None
+    for field in rule.fields:
+        if field not in fields:
+            raise unknown("field", field, [*fields, "true", "false"], where)
+    return rule
 
 
 @lru_cache(maxsize=4096)
-def _parsed(text: str, fields: frozenset[str]) -> Rule:
+def _parsed(text: str) -> Rule:
     """Most designs inherit most of their rules, and a suite may open hundreds."""
     if sum(not character.isspace() and character not in "()" for character in text) > MAX_LENGTH:
         cause = f"the rule is longer than the limit of {MAX_LENGTH} characters, spaces and parentheses aside"
@@ -184,8 +188,6 @@ def _parsed(text: str, fields: frozenset[str]) -> Rule:
             return Apply(word, tuple(build(child, depth + 1) for child in _subtrees(node)))
         if word in ("true", "false"):
             return word == "true"
-        if word not in fields:
-            raise unknown("field", word, [*fields, "true", "false"])
         return word
 
     def row(node: _Tree, depth: int) -> Expr:

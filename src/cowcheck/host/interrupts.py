@@ -78,11 +78,11 @@ def _install() -> None:
 
 
 def _ignore() -> None:
+    # Python would complain of a signal that is already on its way.
+    sys.unraisablehook = lambda _: None
     for number in (signal.SIGALRM, *_STOPS):
-        # Python complains of a signal that is on its way when its handler becomes SIG_IGN.
-        signal.signal(number, lambda *_: None)
+        signal.signal(number, signal.SIG_IGN)
     signal.setitimer(signal.ITIMER_REAL, 0)
-    signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
 
 
 def _interrupt(_signal: int, _frame: FrameType | None) -> None:

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -126,7 +127,12 @@ class TomlTable:
 
 
 def load(path: Path) -> TomlTable:
-    text = textfile.read(path)
+    return _parsed(path, textfile.read(path))
+
+
+@lru_cache(maxsize=64)
+def _parsed(path: Path, text: str) -> TomlTable:
+    """Hundreds of designs may extend the same few."""
     for token in _TOKEN.finditer(text):
         if token["long_key"]:
             where = Location(path, text.count("\n", 0, token.start()) + 1)

@@ -204,11 +204,15 @@ def change(base: Design, table: TomlTable) -> Design:
     )
 
 
+@cache
+def _every_field(model: Model) -> frozenset[str]:
+    return frozenset(field for question in model.rules.values() for field in question.fields)
+
+
 def _rule(table: TomlTable, name: str, model: Model) -> Rule:
     if isinstance(flag := table.values[name], bool):
         return Rule(flag)
-    every_field = {field for question in model.rules.values() for field in question.fields}
-    rule = rules.parse(table.get(name, str, ""), every_field, table.where(name))
+    rule = rules.parse(table.get(name, str, ""), _every_field(model), table.where(name))
     for field in rule.fields:
         if field not in model.rules[name].fields:
             users = ", ".join(other for other, question in model.rules.items() if field in question.fields)
