@@ -1,5 +1,5 @@
 import pytest
-from support import SAFE, UNSAFE, answer, check, variant
+from support import SAFE, UNSAFE, answer, check, cowcheck, variant
 
 from cowcheck.core.result import Result, Verdict
 from cowcheck.engines import builds, coq
@@ -71,6 +71,14 @@ def test_a_truncated_build_is_made_again(write, own_cache, kept):
     assert build.program("quiet", [source]).stat().st_mtime_ns == made
     built.write_bytes(whole[:kept])
     assert len(build.program("quiet", [source]).read_bytes()) == len(whole)
+
+
+def test_truncated_parser_tables_are_made_again(own_cache):
+    shown = cowcheck("show", "race-pin-fork").stdout
+    [tables] = own_cache.parent.glob("parser/*")
+    tables.write_bytes(tables.read_bytes()[:1000])
+    assert cowcheck("show", "race-pin-fork").stdout == shown
+    assert tables.stat().st_size > 1000
 
 
 @pytest.mark.needs("coqc")

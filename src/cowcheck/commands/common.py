@@ -98,7 +98,7 @@ def request(properties: Sequence[str], **rest: Any) -> Request:
 
 
 def may_run_extensions() -> bool:
-    return bool(click.get_current_context().meta["run_extensions"])
+    return bool(click.get_current_context().meta.get("run_extensions"))
 
 
 def design(name: str) -> Design:
@@ -119,7 +119,8 @@ def loading() -> Iterator[None]:
 
 def after_loading(seconds: float) -> float:
     """What is left of them."""
-    spent: float = click.get_current_context().meta.get("loading", 0.0)
+    context = click.get_current_context(silent=True)
+    spent: float = context.meta.get("loading", 0.0) if context else 0.0
     return max(seconds - spent, 0.001)
 
 
