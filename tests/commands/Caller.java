@@ -1,18 +1,20 @@
+import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.rmi.Remote;
 import java.rmi.registry.LocateRegistry;
 import java.util.BitSet;
-import tlc2.tool.distributed.InternRMI;
+import tlc2.tool.distributed.TLCServerRMI;
+import tlc2.tool.distributed.TLCWorkerRMI;
+import tlc2.util.BitVector;
 
-/** Calls the test's server with a string, which it takes, and then with a class that is not TLC's. */
+/** Sends the test's server a set of bits in place of a worker: first TLC's own kind, and then Java's. */
 public class Caller {
     public static void main(String[] arguments) throws Throwable {
         Remote server = LocateRegistry.getRegistry("127.0.0.1", 10997).lookup("TLCServer");
-        for (Object sent : new Object[] {"word", new BitSet()}) {
+        Method join = TLCServerRMI.class.getMethod("registerWorker", TLCWorkerRMI.class);
+        for (Object sent : new Object[] {new BitVector(1), new BitSet()}) {
             try {
-                Proxy.getInvocationHandler(server)
-                    .invoke(server, InternRMI.class.getMethod("intern", String.class), new Object[] {sent});
-                System.out.println("taken");
+                Proxy.getInvocationHandler(server).invoke(server, join, new Object[] {sent});
             } catch (Exception refusal) {
                 System.out.println(refusal.toString().replace('\n', ' '));
             }

@@ -125,7 +125,7 @@ def test_naming_one_machine_lets_in_no_other(write, here, there):
 def test_the_server_takes_only_the_classes_of_tlc(write, here):
     here.wait_for_ports(2, here.serve(write("x.toml", SAFE)))
     said = here.run("java", "-cp", install.jar(), Path(__file__).with_name("Caller.java")).splitlines()
-    assert said[-2] == "taken" and "filter status: REJECTED" in said[-1]
+    assert "argument type mismatch" in said[-2] and "filter status: REJECTED" in said[-1]
 
 
 @pytest.mark.parametrize("gated", [True, False])
