@@ -10,7 +10,7 @@ DEEP_NEEDS :=
 .DEFAULT_GOAL := check
 include $(wildcard ci/*.mk)
 
-.PHONY: check quick test test-full costs lint deep bench scale export gate tools test-tools full-tools help
+.PHONY: check quick test test-full costs lint deep bench scale export tools test-tools full-tools help
 check: tools ## See Copy-on-Pin's two predecessors fail and relaxed Copy-on-Pin hold
 	$(COWCHECK) check precop; [ $$? -eq 1 ]
 	$(COWCHECK) check nocop; [ $$? -eq 1 ]
@@ -49,9 +49,6 @@ scale: tools ## Record states, time and memory as the bounds grow
 
 export: $(COWCHECK) ## Write MC_relcop.tla, the runner's verbs and the manual's table of steps again
 	$(BIN)/python ci/tables.py
-
-gate: $(COWCHECK) ## Build gate.jar from Gate.java again; this needs javac
-	$(BIN)/python ci/gate.py
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | sort | expand -t 14

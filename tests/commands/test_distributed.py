@@ -1,17 +1,15 @@
 """One search on several workers, and who can reach it. Each machine is a network namespace of the test's."""
 
 import json
-import runpy
 import subprocess
 import sys
 import time
-import zipfile
 from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 import pytest
-from support import COMMAND, ROOT, SAFE, TIMEOUT, answer
+from support import COMMAND, SAFE, TIMEOUT, answer, cowcheck
 
 from cowcheck.engines.tla import gate, install, tlc
 
@@ -147,12 +145,9 @@ def test_a_wrong_allow_is_refused(here, flags, cause):
     assert cause in refused.communicate(timeout=TIMEOUT)[1] and refused.returncode == 2
 
 
-@pytest.mark.needs("javac")
-def test_the_jar_is_built_from_its_source():
-    built = runpy.run_path(ROOT / "ci/gate.py")["contents"]()
-    with zipfile.ZipFile(gate.JAR) as jar:
-        shipped = {name: jar.read(name) for name in jar.namelist()}
-    assert (shipped.keys(), shipped["Gate.java"]) == (built.keys(), built["Gate.java"]), "run `make gate`"
-    # Another compiler may lay the classes out otherwise.
-    if subprocess.check_output(["javac", "-version"], text=True, timeout=TIMEOUT).startswith("javac 17."):
-        assert shipped == built
+def test_a_java_with_no_compiler_searches_but_does_not_serve(write, replace_java, tmp_path):
+    real = install.java()
+    replace_java(f'case "$*" in *jdk.compiler*) exit 1;; esac; exec {real} "$@"')
+    elsewhere = {"COWCHECK_CACHE": str(tmp_path / "cache"), "TLA2TOOLS_JAR": str(install.jar())}
+    assert answer("check", write("x.toml", SAFE), "--procs", "2", **elsewhere)["verdict"] == "holds"
+    assert "jdk.compiler" in cowcheck("worker", "127.0.0.1:10997", exits=3, **elsewhere).stderr

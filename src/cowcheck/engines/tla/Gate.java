@@ -15,7 +15,6 @@ import java.util.concurrent.locks.LockSupport;
  * for a search on one machine.
  *
  * <p>Usage: Gate ADDRESS,... MAIN-CLASS ARGUMENT... With no address, no port is opened.
- * `make gate` builds gate.jar from this file, since users need not have a compiler.
  */
 public final class Gate extends RMISocketFactory {
     private final List<InetAddress> peers = new ArrayList<>();

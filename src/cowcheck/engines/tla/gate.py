@@ -2,12 +2,19 @@
 
 import ipaddress
 import socket
+import tempfile
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from cowcheck.core.errors import BadInput
+from cowcheck.core.errors import BadInput, MissingTool
+from cowcheck.engines.tla import install
+from cowcheck.host import process, seal
+from cowcheck.host.paths import cache_dir
 
-JAR = Path(__file__).with_name("gate.jar")
+SOURCE = Path(__file__).with_name("Gate.java")
+_COMPILER = ("-m", "jdk.compiler/com.sun.tools.javac.Main", "-source", "11", "-target", "11")
+_SECONDS = 120
 LOOPBACK = "127.0.0.1"
 REFUSED = "Gate refused "
 
@@ -30,8 +37,30 @@ _ACCEPTED = (
 )
 
 
+def jar() -> Path | None:
+    """Gate.java, compiled once by the Java that runs it. None if that has no compiler."""
+    built = cache_dir("tlc") / f"gate-{install.digest(SOURCE)[:8]}.jar"
+    if seal.intact(built):
+        return built
+    with tempfile.TemporaryDirectory(dir=built.parent) as scratch:
+        process.run([install.java(), *_COMPILER, "-d", scratch, SOURCE], timeout=_SECONDS)
+        if not (classes := sorted(Path(scratch).glob("*.class"))):
+            return None
+        with zipfile.ZipFile(packed := Path(scratch, built.name), "w") as archive:
+            for file in classes:
+                archive.writestr(zipfile.ZipInfo(file.name), file.read_bytes())
+        packed.replace(built)
+    seal.put(built)
+    return built
+
+
 def start(main: str, peers: Sequence[str] = ()) -> list[str]:
     """Java's last arguments, before those of the class `main`. With no peers, it opens no port."""
+    if not jar():
+        if peers:
+            raise MissingTool("a distributed search needs a Java with the module jdk.compiler, as a JDK has")
+        # TLC's port stays open then, but takes nothing in.
+        return ["-Djdk.serialFilter=!*", main]
     own = _own_address(peers[0]) if peers else LOOPBACK
     return [
         f"-Djdk.serialFilter={';'.join(_ACCEPTED)};!*",

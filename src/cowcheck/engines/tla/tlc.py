@@ -55,7 +55,7 @@ def java_command(folder: Path, brief: bool = False) -> list[str]:
         f"-Duser.home={folder}",
         f"-Djava.io.tmpdir={folder}",
         "-cp",
-        f"{install.jar()}{os.pathsep}{gate.JAR}",
+        os.pathsep.join(str(jar) for jar in (install.jar(), gate.jar()) if jar),
     ]
 
 
