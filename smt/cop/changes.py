@@ -47,6 +47,12 @@ def waives_more(old: Design, new: Design) -> bool:
     return _on_some_page(new, waiver, _says(new, waiver), z3.Not(_says(old, waiver)))
 
 
+def always_waives(design: Design, **request: bool) -> bool:
+    """Whether such a reference may go stale, whatever its page."""
+    asking = (pages.SEEN[field] == value for field, value in request.items())
+    return pages.solver().solve(*asking, z3.Not(_says(design, "may_go_stale"))) is None
+
+
 def may_meet(design: Design, issue: Issue) -> bool:
     """Whether the design's rule gives the issue's answer on any page of the issue."""
     answers = _says(design, issue.rule) == issue.answer

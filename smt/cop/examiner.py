@@ -1,7 +1,8 @@
 """Asks Z3 on which pages a design fails its obligations."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import z3
 
@@ -66,19 +67,33 @@ class Attempt:
 
 
 class Examiner:
-    """For the obligations of some properties. Those of the theorem's first eight are always among them."""
+    """For some obligations, on the pages of which some facts are true.
 
-    def __init__(self, design: Design, properties: Collection[str], solver: Solver) -> None:
-        guarded = {feature for name, feature in PROPERTY_FEATURES.items() if name in properties}
+    `guarded` are the features whose properties of stores the design answers for.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        solver: Solver,
+        guarded: Collection[str] = (),
+        demands: Mapping[str, premises.Demand] = premises.DEMANDS,
+        facts: Sequence[tuple[str, str]] = premises.POSSIBLE,
+    ) -> None:
         guards = {f"guards_{feature}": feature in guarded for feature in PROPERTY_FEATURES.values()}
-        self.design, self.solver = design, solver
+        self.design, self.solver, self.demands, self.facts = design, solver, demands, facts
         self.switches = {name: z3.BoolVal(on) for name, on in (switches(design) | guards).items()}
-        real = self.terms(Answers(design, {}))
-        self.possible = real.possible
+        self.real = self.terms(Answers(design, {}))
+        self.possible = self.real.given(facts)
         solver.add(self.possible)
-        # The satisfiable twins. An obligation about a feature that is off is about no page at all.
-        self._due = [name for name, each in premises.DEMANDS.items() if self.is_possible(real.of(each.when))]
-        self._further = [name for kept in properties for name in stakes.FURTHER.get(kept, ())]
+
+    @cached_property
+    def _due(self) -> list[str]:
+        """The satisfiable twins. An obligation about a feature that is off is about no page at all."""
+        return [name for name, each in self.demands.items() if self.is_possible(self.real.of(each.when))]
+
+    def breach(self, name: str, terms: premises.Terms) -> Term:
+        return z3.And(terms.of(self.demands[name].when), z3.Not(terms.of(self.demands[name].then)))
 
     def terms(self, answers: Answers) -> premises.Terms:
         return premises.Terms(self.switches, answers)
@@ -87,7 +102,7 @@ class Examiner:
         return self.solver.solve(*facts) is not None
 
     def best(self, known: Mapping[str, Issue]) -> Attempt:
-        """The first attempt at the theorem's obligations that succeeds, or else the closest."""
+        """The first attempt that succeeds, or else the closest."""
         tried = []
         for attempt in self._attempts(known):
             if not attempt.failed:
@@ -100,27 +115,21 @@ class Examiner:
         for left_out in [known, {}] if known else [known]:
             answers = Answers(self.design, left_out)
             terms = self.terms(answers)
-            breaches = {name: breach(name, terms) for name in self._due}
+            breaches = {name: self.breach(name, terms) for name in self._due}
             for choice in (_BY_FLAG, z3.Not(_BY_FLAG)):
                 met = {name: not self.is_possible(choice, each) for name, each in breaches.items()}
                 yield Attempt(answers, choice, met)
 
-    def failed(self, attempt: Attempt) -> list[str]:
-        """With the obligations of the properties that the theorem lacks."""
-        terms = self.terms(attempt.answers)
-        further = (name for name in self._further if self.is_possible(attempt.by_flag, breach(name, terms)))
-        return [*attempt.failed, *further]
-
     def endangered(self, name: str, terms: premises.Terms, *facts: Term) -> set[str]:
         """The properties that can break where the obligation fails and the facts hold."""
-        with self.solver.scope(breach(name, terms), *facts):
+        with self.solver.scope(self.breach(name, terms), *facts):
             cases = stakes.ENDANGERED[name].items()
             return {each for case, names in cases if self.is_possible(terms.of(case)) for each in names}
 
     def explain(self, name: str, attempt: Attempt, *facts: Term) -> str:
         """A sentence with the simplest page on which the obligation fails and the facts hold."""
         solver, terms, says = self.solver, self.terms(attempt.answers), stakes.ALL_DEMANDS[name].says
-        with solver.scope(attempt.by_flag, failure := breach(name, terms), *facts):
+        with solver.scope(attempt.by_flag, failure := self.breach(name, terms), *facts):
             # A page that fails under either choice is the more convincing.
             regardless = z3.substitute(failure, (_BY_FLAG, z3.BoolVal(False)))
             if self.is_possible(regardless):
@@ -133,11 +142,6 @@ class Examiner:
             return f"{name} fails: {says}. But {blamed} is set, for {witness.page(found)}."
         answered = witness.answered(attempt.answers.rules[blamed], seen(blamed, when), found)
         return f"{name} fails: {says}. But {blamed} is {answered}."
-
-
-def breach(name: str, terms: premises.Terms) -> Term:
-    demand = stakes.ALL_DEMANDS[name]
-    return z3.And(terms.of(demand.when), z3.Not(terms.of(demand.then)))
 
 
 def _blamed(name: str, terms: premises.Terms, found: Assignment) -> tuple[str, str]:

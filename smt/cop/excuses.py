@@ -6,9 +6,9 @@ import z3
 
 from cowcheck.core import usage
 from cowcheck.core.model import Design, Issue
-from cowcheck.core.vocabulary import PROPERTIES, TRUTHS
+from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES, TRUTHS
 from cowcheck.smt.cop import pages, stakes
-from cowcheck.smt.cop.examiner import Answers, Examiner, breach
+from cowcheck.smt.cop.examiner import Answers, Examiner
 
 # These are asked in the state in which their step starts, which is where a known issue reads the truth.
 _ASKED_FIRST = (
@@ -46,17 +46,21 @@ def _is_read_alike(issue: Issue) -> bool:
 
 
 def _endangered(design: Design, issues: Mapping[str, Issue]) -> dict[str, tuple[str, ...]]:
-    examiner = Examiner(design, PROPERTIES, pages.solver())
-    by_flag = examiner.best(design.issues).by_flag
-    real = examiner.terms(Answers(design, {}))
+    """By the obligations that fail where the other answer would mend them, alone or with another rule's."""
+    guarded = PROPERTY_FEATURES.values()
+    by_flag = Examiner(design, pages.solver(), guarded).best(design.issues).by_flag
+    examiner = Examiner(design, pages.solver(), guarded, stakes.ALL_DEMANDS)
     found = {}
     for name, issue in issues.items():
-        mended = examiner.terms(Answers(design, {name: issue}))
-        endangered = {
-            each
-            for obligation, demand in stakes.ALL_DEMANDS.items()
-            if issue.rule in f"{demand.rule} {demand.then}"
-            for each in examiner.endangered(obligation, real, by_flag, z3.Not(breach(obligation, mended)))
-        }
+        others = {other: each for other, each in design.issues.items() if each.rule != issue.rule}
+        choices = [
+            examiner.terms(Answers(design, each)) for each in ({name: issue}, others, others | {name: issue})
+        ]
+        endangered = set()
+        for obligation, demand in stakes.ALL_DEMANDS.items():
+            if issue.rule in f"{demand.rule} {demand.then}":
+                alone, without, together = (examiner.breach(obligation, terms) for terms in choices)
+                mends = z3.Or(z3.Not(alone), z3.And(without, z3.Not(together)))
+                endangered |= examiner.endangered(obligation, examiner.real, by_flag, mends)
         found[name] = tuple(each for each in PROPERTIES if each in endangered)
     return found

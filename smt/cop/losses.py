@@ -1,13 +1,13 @@
 """The obligations that a changed design fails on pages where the old one met them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import z3
 
 from cowcheck.core.model import Design
-from cowcheck.smt.cop import excuses, pages, stakes
-from cowcheck.smt.cop.examiner import Examiner, breach
+from cowcheck.smt.cop import arguments
+from cowcheck.smt.cop.arguments import Argument
 
 
 @dataclass(frozen=True)
@@ -23,27 +23,24 @@ def between(old: Design, new: Design, listed: Collection[str], unlisted: Collect
     An unlisted property that the theorem lacks counts only if the old design meets all its obligations.
     """
     properties = [*listed, *unlisted]
-    now = Examiner(new, properties, pages.solver())
-    attempt = now.best(excuses.for_proof(new, properties))
-    if not now.failed(attempt):
+    now = arguments.of(new, properties)
+    if not arguments.failures(now):
         return {}
-    before = Examiner(old, properties, pages.solver())
-    earlier = before.best(excuses.for_proof(old, properties))
-    failed = set(before.failed(earlier))
-    further = [
-        names
-        for kept, names in stakes.FURTHER.items()
-        if kept in listed or (kept in unlisted and failed.isdisjoint(names))
-    ]
-    suspects = [*(attempt.met if attempt.failed else ()), *(name for names in further for name in names)]
-    # Only a design that meets every obligation may change whether it relies on the exclusive flag.
-    if attempt.failed:
-        attempt = replace(attempt, by_flag=earlier.by_flag)
-    was, terms = before.terms(earlier.answers), now.terms(attempt.answers)
-    losses = {}
-    for name in suspects:
-        had_met = z3.Not(z3.And(before.possible, breach(name, was)))
-        if now.is_possible(attempt.by_flag, breach(name, terms), had_met):
-            endangered = now.endangered(name, terms, attempt.by_flag, had_met)
-            losses[name] = Loss(now.explain(name, attempt, had_met), endangered)
+    before = arguments.of(old, properties)
+    losses: dict[str, Loss] = {}
+    for what, argument in now.items():
+        earlier = before.get(what, before[arguments.SHARING])
+        if argument.attempt.failed and not (what in unlisted and earlier.attempt.failed):
+            losses |= {name: loss for name, loss in _lost(earlier, argument) if name not in losses}
     return losses
+
+
+def _lost(old: Argument, new: Argument) -> Iterator[tuple[str, Loss]]:
+    # Only a design that meets every obligation may change whether it relies on the exclusive flag.
+    examiner, attempt = new.examiner, replace(new.attempt, by_flag=old.attempt.by_flag)
+    was, now = old.examiner.terms(old.attempt.answers), examiner.terms(attempt.answers)
+    for name in attempt.met:
+        had_met = z3.Not(z3.And(old.examiner.possible, old.examiner.breach(name, was)))
+        if examiner.is_possible(attempt.by_flag, examiner.breach(name, now), had_met):
+            endangered = examiner.endangered(name, now, attempt.by_flag, had_met)
+            yield name, Loss(examiner.explain(name, attempt, had_met), endangered)

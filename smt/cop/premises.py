@@ -5,7 +5,7 @@ tests/proof/test_obligations.py prints these terms as Coq, and has Coq prove tha
 """
 
 from collections import UserDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -43,14 +43,19 @@ _WORDS = {
 
 # What the theorem's invariant says of any page that a rule meets: each condition, with what follows from it.
 # fmt: off
-POSSIBLE = (
+_BY_SHARING_RIGHTLY = (
     ("exclusive", "unshared && present && !was_ksm"),
     ("bound || (anon && pte_writable)", "unshared && (!present || owned)"),
-    ("anon && pinned", "present && pins > 0"),
-    ("anon && pins > 0", "present"),
+    ("anon && (pinned || pins > 0)", "present"),
+    ("pte_writable", "anon || shared"),
+    ("ksm", "page_dirty"),
+)
+# The part that stays true once a page has been shared wrongly.
+ANYWAY = (
+    ("anon && pinned", "pins > 0"),
     ("anon && lent", "write_gets > 0"),
-    ("pte_writable", "(anon || shared) && storable"),
-    ("ksm", "anon && with_ksm && !large && !hugetlb && page_dirty"),
+    ("pte_writable", "storable"),
+    ("ksm", "anon && with_ksm && !large && !hugetlb"),
     ("was_ksm", "anon"),
     ("large", "anon && has_folios && !hugetlb && folio_pages >= 2"),
     ("!large", "folio_pages == 1 && mapcount == folio_mapcount && (!(folio_pins > 0) || pinned)"),
@@ -82,6 +87,7 @@ POSSIBLE = (
     ("false_pin || earlier_false_pin", "false_pins"),
 )
 # fmt: on
+POSSIBLE = (*_BY_SHARING_RIGHTLY, *ANYWAY)
 
 
 @dataclass(frozen=True)
@@ -280,6 +286,10 @@ def parsed(text: str) -> Rule:
     return parse(text, _AnyName())
 
 
+# With the parts of each, so that Z3 gives their numbers to no other term.
+_built: dict[tuple[object, ...], tuple[Term, list[Term]]] = {}
+
+
 class Terms(UserDict[str, Term]):
     """The meaning of each name. `ask` gives a rule's answer, by the word that it is asked with."""
 
@@ -295,8 +305,13 @@ class Terms(UserDict[str, Term]):
         return self[name]
 
     def of(self, text: str) -> Term:
-        return answer(parsed(text), self)
+        """Building a term takes Python longer than Z3 takes to solve it, so equal ones are built once."""
+        rule = parsed(text)
+        parts = [self[name] for name in rule.fields]
+        key = (text, *(part.get_id() for part in parts))
+        if key not in _built:
+            _built[key] = (answer(rule, self), parts)
+        return _built[key][0]
 
-    @property
-    def possible(self) -> Term:
-        return z3.And([z3.Implies(self.of(when), self.of(then)) for when, then in POSSIBLE])
+    def given(self, facts: Iterable[tuple[str, str]]) -> Term:
+        return z3.And([z3.Implies(self.of(when), self.of(then)) for when, then in facts])

@@ -1,12 +1,13 @@
 """Checks that a design's rules meet the obligations of the theorem."""
 
+from dataclasses import replace
+
 from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.result import Result, Verdict
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PROGRESS, PROPERTY_FEATURES
 from cowcheck.engines.z3.solver import Deadline, Solver, Unknown
-from cowcheck.smt.cop import excuses, premises
-from cowcheck.smt.cop.examiner import Examiner
+from cowcheck.smt.cop import arguments, excuses, premises
 
 PROPERTIES = DEFAULT_PROPERTIES
 COVERED = (*PROPERTIES, *PROPERTY_FEATURES, PROGRESS)
@@ -38,7 +39,7 @@ def uncovered(design: Design) -> list[str]:
     return [f"the theorem does not cover the {part}" for part in parts]
 
 
-def _caveats(design: Design, known: list[str]) -> list[str]:
+def _caveats(design: Design) -> list[str]:
     features = ", ".join(design.features) or "none"
     caveats = [
         f"For any number of processes, pages and pins, with the features: {features}.",
@@ -46,35 +47,42 @@ def _caveats(design: Design, known: list[str]) -> list[str]:
     ]
     if (waiver := design.rules["may_go_stale"]).expr is not False:
         caveats.append(f"inv3, inv5, cop and coherence are waived for references where {waiver}.")
+    return caveats + unfollowed(design)
+
+
+def unfollowed(design: Design) -> list[str]:
+    """A sentence about the runs that the theorem leaves out for every property, if there are any."""
     broken = excuses.of(design)
-    if outside := [name for name in known if set(broken[name]) & set(PROPERTIES)]:
-        caveats.append(f"The theorem follows no run past a step of {', '.join(outside)}, for any property.")
-    return caveats
+    outside = ", ".join(name for name in usage.issues(design) if set(broken[name]) & set(PROPERTIES))
+    return [f"The theorem follows no run past a step of {outside}, for any property."] if outside else []
 
 
 def _discharge(result: Result, design: Design, deadline: Deadline) -> list[str]:
     """Fills in the obligations and what they prove. Returns a sentence for each one that fails."""
-    known = excuses.for_proof(design, design.properties) if result.known else {}
-    examiner = Examiner(design, design.properties, Solver(deadline))
-    attempt = examiner.best(known)
-    result.obligations = attempt.met
     covered = [name for name in design.properties if name in COVERED]
-    of_stores = [name for name in covered if name in PROPERTY_FEATURES]
-    if not attempt.failed:
-        result.proved = covered
-    elif of_stores and not Examiner(design, (), Solver(deadline)).best(known).failed:
-        result.proved = [name for name in covered if name not in of_stores]
+    made = arguments.of(design, covered, lambda: Solver(deadline))
+    failed = arguments.failures(made)
+    due = {name for argument in made.values() for name in argument.attempt.met}
+    result.obligations = {name: name not in failed for name in premises.DEMANDS if name in due}
+    if not made[arguments.SHARING].attempt.failed:
+        result.proved = [name for name in covered if not (failed and name in PROPERTY_FEATURES)]
+    if not failed:
+        return []
     hints = {premises.ENDS: f" `check --property {PROGRESS}` can show the loop."}
-    reasons = [examiner.explain(name, attempt) + hints.get(name, "") for name in attempt.failed]
-    unused = (name for name in result.known if reasons and name not in known)
+    reasons = [
+        each.examiner.explain(name, each.attempt) + hints.get(name, "") for name, each in failed.items()
+    ]
+    usable = excuses.for_proof(design, covered)
     why = "it can break more than its `breaks` lists, or reads a fact that its step may have changed"
+    unused = (name for name in result.known if name not in usable)
     return reasons + [f"the proof cannot leave out the known issue {name}: {why}" for name in unused]
 
 
 def prove(design: Design, timeout: float, except_known: bool = False) -> Result:
     """The obligations are sufficient, not necessary, so the verdict is never `violated`."""
     result = Result(design.name, Verdict.UNPROVED, "z3", list(design.properties))
-    result.known = usage.issues(design) if except_known else []
+    design = design if except_known else replace(design, known={})
+    result.known = usage.issues(design)
     try:
         reasons = _discharge(result, design, Deadline(timeout))
     except Unknown as error:
@@ -89,5 +97,5 @@ def prove(design: Design, timeout: float, except_known: bool = False) -> Result:
     if not reasons:
         result.verdict = Verdict.PROVED
     if result.proved:
-        result.caveats = _caveats(design, result.known)
+        result.caveats = _caveats(design)
     return result

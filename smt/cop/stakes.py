@@ -3,11 +3,15 @@
 No proof rests on these tables. They say what a known issue excuses, and where to search.
 """
 
+from collections.abc import Collection
+from dataclasses import replace
+
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PROGRESS
 from cowcheck.smt.cop.premises import DEMANDS, ENDS, Demand
 
+# For each property outside the theorem.
 # fmt: off
-_UNPROVABLE = {
+FURTHER = {
     "no_ignored_advice": {
         "advice_splits": Demand(
             "MADV_FREE on a part of a folio that one process maps must try to split it", "split_on_lazyfree",
@@ -42,9 +46,7 @@ _UNPROVABLE = {
     },
 }
 # fmt: on
-# For each property outside the theorem, the names of its obligations.
-FURTHER = {name: tuple(demands) for name, demands in _UNPROVABLE.items()}
-ALL_DEMANDS = DEMANDS | {name: each for demands in _UNPROVABLE.values() for name, each in demands.items()}
+ALL_DEMANDS = DEMANDS | {name: each for demands in FURTHER.values() for name, each in demands.items()}
 
 _FORBIDDEN, _DENIED, _UNNOTICED = ("no_forbidden_store",), ("no_denied_store",), ("no_unnoticed_store",)
 _OPENED: dict[str, tuple[str, ...]] = {"!may_write": _FORBIDDEN, "uffd_wp || soft_clean": _UNNOTICED}
@@ -100,3 +102,14 @@ ENABLING = {
     "reclaim_batches_writable": ("discard",),
     "soft_dirty_closes": ("pins", "mprotect", "zero"),
 }
+
+
+def demands_for(properties: Collection[str]) -> dict[str, Demand]:
+    """The theorem's obligations, cut down to the pages where they put one of these at stake."""
+    cut = {}
+    for name, demand in DEMANDS.items():
+        if cases := [
+            f"({case})" for case, broken in ENDANGERED[name].items() if set(broken) & set(properties)
+        ]:
+            cut[name] = replace(demand, when=f"({demand.when}) && ({' || '.join(cases)})")
+    return cut

@@ -10,8 +10,8 @@ from cowcheck.core.model import Design
 from cowcheck.core.rung import Layout, Rung, fit_together, growth
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PAGE_KINDS, RULES, TWO_PAGE_FEATURES
 from cowcheck.engines.z3.solver import Term
-from cowcheck.smt.cop import changes, excuses, pages, premises, sights, stakes
-from cowcheck.smt.cop.examiner import Answers, Attempt, Examiner, breach
+from cowcheck.smt.cop import arguments, changes, excuses, pages, premises, sights, stakes
+from cowcheck.smt.cop.examiner import Answers, Attempt, Examiner
 
 # A second page costs so much that a search does without a second process, unless sharing is at stake.
 _UNFORKED = Layout(1, 2, 1)
@@ -44,12 +44,12 @@ def leads(
 ) -> Leads:
     """The searches that the planned ones lack, for the obligations that fail or for `only` those."""
     design = design if except_known else replace(design, known={})
-    examiner = Examiner(design, design.properties, pages.solver())
-    attempt = examiner.best(excuses.for_proof(design, design.properties))
     found = Leads()
-    for name in examiner.failed(attempt):
+    for name, argument in arguments.failures(arguments.of(design, design.properties)).items():
         if only is None or name in only:
-            _Trail(examiner, attempt, name, [layout] if layout else _LARGER).follow(planned, found)
+            _Trail(argument.examiner, argument.attempt, name, [layout] if layout else _LARGER).follow(
+                planned, found
+            )
     found.rungs.sort(key=lambda rung: (rung.layout.pages, rung.layout.procs, growth(rung.features)))
     return found
 
@@ -66,9 +66,10 @@ class _Trail:
         switches = examiner.switches | {str(term): term for term in self.has.values()}
         terms = premises.Terms(switches, attempt.answers)
         self.solver = pages.solver()
-        self.solver.add(terms.possible, attempt.by_flag, breach(name, terms), self._asked(None))
+        self.solver.add(terms.given(examiner.facts), attempt.by_flag, examiner.breach(name, terms))
+        self.solver.add(self._asked(None))
         # Turning a known issue's answer round can make an obligation fail that the real rule meets.
-        self.solver.add(breach(name, premises.Terms(switches, Answers(self.design, {}))))
+        self.solver.add(examiner.breach(name, premises.Terms(switches, Answers(self.design, {}))))
         self.solver.add(pages.explained(self.design, lambda feature: terms[f"with_{feature}"]))
         self.solver.add(sights.fields("says")["has_pinned"] == pages.SEEN["has_pinned"])
 

@@ -1,8 +1,8 @@
 -------------------------------- MODULE Tally -------------------------------
 (* Counts the pages that many scenarios copy, and prints the known issues   *)
-(* that they meet. They come as a tree, so that steps with which several    *)
-(* begin are taken once. Each of Play's scripts is a node: [code, next],    *)
-(* with memory and pages too if it is a root.                               *)
+(* that they meet and the properties that they break. They come as a tree,  *)
+(* so that steps with which several begin are taken once. Each of Play's    *)
+(* scripts is a node: [code, next], with memory and pages if it is a root.  *)
 EXTENDS Play
 
 CONSTANTS
@@ -23,6 +23,7 @@ TallyNext ==
     /\ IF pc <= Len(Code) THEN PlayNext /\ copies' = copies + Copied' /\ \A issue \in Met : PrintT(ToString([met |-> issue]))
        ELSE script' \in Book[script].next /\ pc' = 1 /\ UNCHANGED <<mem, eager, last, scope, retried, copies>>
 
-\* An invariant that always holds, and prints the count at the end of each node.
+\* Invariants that always hold, and print something at the end of each node.
 ReportCopies == pc > Len(Code) => PrintT(ToString(<<side, script, copies>>))
+ReportBroken == pc > Len(Code) => PrintT(ToString([node |-> script, broken |-> {p \in Checked : ~Holds(p)}]))
 =============================================================================

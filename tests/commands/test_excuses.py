@@ -116,3 +116,64 @@ def test_an_issue_really_breaks_what_it_lists_and_no_more(name):
     request = Request(bounds=bounds, except_known=True, focus=True, timeout=TIMEOUT)
     results = verify.check_each(known.only(design, name), request, use_cache=False)
     assert {each for result in results for each in result.violated} == set(design.known[name].breaks)
+
+
+def test_no_proof_of_sharing_rests_on_what_an_issue_about_stores_makes_false():
+    """After pinned-page-stays-soft-clean, an entry can be both writable and soft-clean."""
+    features, careless = ["mprotect", "tracking"], "!shared && !soft_clean"
+    design = variant("linux-7.3", features=features, protect_on_fork=careless)
+    proof = cop.prove(design, 60, except_known=True)
+    assert (proof.obligations["fork_protects"], proof.proved) == (False, [])
+    assert "inv1" in check(design, except_known=True, focus=True).violated
+    mended = variant("linux-7.3", features=features, protect_on_fork=careless, clear_soft_dirty="true")
+    assert cop.prove(mended, 60, except_known=True).verdict == "proved"
+
+
+def declaring(rule, says_yes, when):
+    return f'[known.{rule}]\nsays = "So."\nrule = "{rule}"\nanswer = {says_yes}\nwhen = "{when}"\n'
+
+
+def test_nor_one_of_stores_on_what_an_issue_about_sharing_makes_false(write):
+    text = 'extends = "relcop"\nfeatures = ["permissions"]\n[rules]\nreuse_on_write = "true"\n'
+    issue = declaring("reuse_on_write", "true", "!exclusive")
+    assert answer("prove", write("a.toml", text + issue), "--except-known")["verdict"] == "proved"
+    denying = write(
+        "b.toml", text + 'writable_on_fault = "may_write && !(exclusive && mapcount > 1)"\n' + issue
+    )
+    assert (
+        answer("prove", denying, "--except-known", exits=3)["obligations"]["fault_follows_permission"]
+        is False
+    )
+    assert answer("check", denying, "--except-known", "--procs", "2", exits=1)["violated"] == [
+        "no_denied_store"
+    ]
+
+
+def test_two_issues_that_fail_one_obligation_together_both_answer_for_it(write):
+    refusing = ("allow_write_fault", "writable_on_fault")
+    text = 'extends = "relcop"\nfeatures = ["ksm", "permissions"]\n[rules]\n'
+    text += "".join(f'{rule} = "may_write && !ksm"\n' for rule in refusing)
+    issues = [declaring(rule, "false", "ksm && may_write") for rule in refusing]
+    both = designs.load(write("a.toml", text + "".join(issues)))
+    assert excuses.of(both) == dict.fromkeys(refusing, ("no_denied_store",))
+    answer(
+        "prove",
+        write("b.toml", text + 'breaks = ["no_leak"]\n'.join([*issues, ""])),
+        "--except-known",
+        exits=3,
+    )
+
+
+def test_an_edited_copy_of_a_design_gets_no_excuse_for_the_edit(write):
+    shown = cowcheck("show", "linux-7.3").stdout
+    edited = shown.replace('\nclear_soft_dirty = "pmd || shared || ', '\nclear_soft_dirty = "pmd || ')
+    assert answer("prove", write("same.toml", shown), "--except-known")["verdict"] == "proved"
+    assert answer("prove", write("edited.toml", edited), "--except-known", exits=3)["verdict"] == "unproved"
+
+
+def test_an_issue_that_does_no_harm_in_the_old_design_excuses_none_in_the_new(write):
+    new = write("new.toml", 'extends = "linux-7.3"\nfeatures = ["pins", "lazyfree"]')
+    old = write("old.toml", 'extends = "new.toml"\n[rules]\ndrop_on_reclaim = "false"')
+    assert answer("diff", old, new, "--procs", "2", "--property", "coherence", exits=1)["broken"] == [
+        "coherence"
+    ]

@@ -24,14 +24,17 @@ VERDICTS = {
     "memory shared; protect ro; force 1; read": [],
     "write 1; lazyfree; reclaim; read; write 2; reclaim; read": [],
     "write 1; lazyfree; read": [],
+    "fork c; protect ro; get ro as io; protect rw; write 2; io: read": [],
     "write 1; unmap at 1; move to 1; read; read at 1": [],
     "memory file; process c; c: map shared; c: write 1; read; write 2; c: write 3; read": [],
 }
 DESIGNS = {
     "its own": variant("linux-6.12"),
-    "one that predicts no harm": variant(keep_mark_on_drop="true", reuse_on_write="exclusive"),
+    "one that predicts no harm": variant("linux-7.3", keep_mark_on_drop="true", clear_soft_dirty="true"),
     "one that predicts harm and refusals": variant(
+        "linux-7.3",
         allow_write_fault="may_write || shared",
+        break_cow_on_read="true",
         notify_on_write="false",
         drop_on_reclaim="false",
         move_on_request="false",

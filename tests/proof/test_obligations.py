@@ -19,6 +19,7 @@ NOISES = {"says": "now", "said": "earlier", "calmly": "(calmed now)"}
 TERMS = premises.Terms(
     {name: z3.Bool(name) for name in gallina.SWITCHES}, lambda rule, when: z3.Bool(f"{when} {rule}")
 )
+POSSIBLE = TERMS.given(premises.POSSIBLE)
 NAMES = {
     **gallina.names("t", "now", "why"),
     **gallina.names("t", "earlier", "why", prefix="earlier_"),
@@ -78,7 +79,7 @@ def fields(when, names):
     return "; ".join(gallina.term(number(field), names) for field in page.values())
 
 
-def compare(folder, possible=TERMS.possible, demands=premises.DEMANDS):
+def compare(folder, possible=POSSIBLE, demands=premises.DEMANDS):
     text = SAME_OBLIGATIONS.format(
         possible=gallina.term(possible, NAMES),
         demands=" ".join(
@@ -104,7 +105,7 @@ def test_z3_is_asked_the_premise_of_the_theorem(tmp_path):
 
 
 def test_leaving_out_pages_is_caught(tmp_path):
-    assert_refused(compare(tmp_path, TERMS.of("mapcount < 40") & TERMS.possible), "the pages differ")
+    assert_refused(compare(tmp_path, TERMS.of("mapcount < 40") & POSSIBLE), "the pages differ")
 
 
 def test_a_weaker_obligation_is_caught(tmp_path):

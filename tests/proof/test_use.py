@@ -66,11 +66,12 @@ def test_a_bad_example_is_refused_with_its_line(write):
     assert "a.toml:8" in said and "in the example" in said
 
 
-def test_each_shipped_example_takes_the_step_of_its_issue():
-    design = designs.load("linux-6.12")
-    examples = [scenario.parse(issue.example, name) for name, issue in design.known.items()]
-    assert tally.issues_met(design, examples, TIMEOUT) == set(design.known)
-    assert len(tally.issues_met(design, examples[:1], TIMEOUT)) == 1
+def test_each_shipped_example_ends_in_the_harm_of_its_issue():
+    design = designs.load("linux-6.1")
+    examples = {name: scenario.parse(issue.example, name) for name, issue in design.known.items()}
+    assert tally.issues_met(design, examples, TIMEOUT) == dict.fromkeys(design.known, True)
+    unfinished = {"drop-loses-mark": scenario.parse("parent: track\nparent: dontneed", "x")}
+    assert tally.issues_met(design, unfinished, TIMEOUT) == {"drop-loses-mark": False}
 
 
 def test_a_change_that_makes_a_pin_unshare_for_ever_is_broken(write):

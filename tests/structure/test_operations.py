@@ -61,6 +61,7 @@ ONLY_BY_MISTAKE = {
     *(("force", effect) for effect in ("forbidden", "unnoticed", "forbidden unnoticed", "denied")),
     ("write_fault", "denied"),
     ("track", "unmarked"),
+    ("remap", "still merged"),
 }
 # Together these have every step with every effect, and far fewer states than all features at once.
 TELLING = [
@@ -164,7 +165,7 @@ def test_a_new_operation_takes_one_python_file(package, write):
     there = {"PYTHONPATH": str(package.parent)}
     proof = answer("prove", design, exits=3, **there)
     assert (proof["verdict"], proof["proved"]) == ("unproved", [])
-    assert "does not cover careless" in proof["reason"] and "proved with no feature" in proof["reason"]
+    assert proof["reason"] == "the theorem does not cover the feature careless"
     found = answer("check", design, exits=1, **there)
     told = answer("show", found["trace"], **there)["states"][-1]["#meta"]["cowcheck"]
     assert (told["action"], told["text"]) == ("unprotect", "opens page A")

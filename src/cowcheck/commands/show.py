@@ -70,5 +70,5 @@ def _print_as_toml(design: Design) -> None:
         assign(name, str(rule))
     for name, issue in design.known.items():
         terminal.say(f"\n[known.{name}]")
-        for key, setting in json.issue(issue, design).items():
+        for key, setting in json.issue(issue).items():
             assign(key, setting)

@@ -97,7 +97,7 @@ NEEDS: dict[str, tuple[tuple[str, ...], ...]] = {
     "hugetlb_fork_keeps_mark": (("tracking",), ("hugetlb",)),
     "hugetlb_takes_dofork": (("discard",), ("hugetlb",)),
     "hint_saves_write": (("numa",),),
-    "gup_follows_hints": (("numa",), ("pins", "get")),
+    "gup_follows_hints": (("numa",),),
     "unmerge_by_write": (("remap",), ("ksm",)),
     "collapse_needs_writable": (("collapse",),),
     "may_upgrade": (("mprotect", "permissions", "tracking", "numa", "swap"),),

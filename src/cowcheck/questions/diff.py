@@ -34,6 +34,8 @@ class Diff:
     broken_anew: list[str] = field(default_factory=list)
     # The obligations that the new design fails on a page where the old one met them, each with that page.
     lost: dict[str, str] = field(default_factory=dict)
+    # The known issues that excused nothing, since they do no harm in the old design.
+    known_harmless: list[str] = field(default_factory=list)
 
     @property
     def sides(self) -> dict[str, Survey]:
@@ -193,15 +195,23 @@ def compare(
     request = replace(request, properties=request.properties or tuple(shared))
     verify.validated(second, request)
     sides = Sides(first, second, verify.validated(first, request), use_cache)
-    lost = sides.losses(unlisted) if old.model == "cow" else {}
-    sides.ask_also([name for name in unlisted if any(name in loss.endangered for loss in lost.values())])
-    before, after, costs = sides.survey(scenarios, lost)
-    before, after = replace(before, design=old), replace(after, design=new)
-    diff = Diff(before, after, lost={name: loss.sentence for name, loss in lost.items()})
-    if isinstance(costs, NoAnswer):
-        diff.costs_unknown = str(costs)
-    else:
-        diff.costs = costs
+
+    def surveyed() -> Diff:
+        lost = sides.losses(unlisted) if old.model == "cow" else {}
+        sides.ask_also([name for name in unlisted if any(name in loss.endangered for loss in lost.values())])
+        before, after, costs = sides.survey(scenarios, lost)
+        found = Diff(replace(before, design=old), replace(after, design=new))
+        found.lost = {name: loss.sentence for name, loss in lost.items()}
+        return (
+            replace(found, costs_unknown=str(costs))
+            if isinstance(costs, NoAnswer)
+            else replace(found, costs=costs)
+        )
+
+    diff = surveyed()
+    if not diff.broken and (harmless := sides.drop_harmless_issues(diff.old, diff.new)):
+        diff = replace(surveyed(), known_harmless=harmless)
+    after = diff.new
     if not diff.may_hide or old.model != "cow":
         return diff
     anew = sides.runs_that_old_lacks({name: after.results[name] for name in diff.still_violated})

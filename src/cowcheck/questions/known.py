@@ -1,6 +1,7 @@
 """Sorts the violations of a design into its known issues and any other."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from cowcheck.core import usage
@@ -47,18 +48,20 @@ def account(design: Design, request: Request, use_cache: bool) -> Account:
     deadline = time.monotonic() + request.timeout
     bounds = {name: count for name, count in request.bounds.items() if name != "steps"}
     quick = Request(request.properties, bounds, workers=request.workers, progress=request.progress)
-    ladder = plan.ladder(design, bounds, focus=True)
 
     def search(changed: Design, focus: bool, rungs: tuple[Rung, ...] = ()) -> Result:
         left = deadline - time.monotonic()
         asked = replace(quick, except_known=True, focus=focus, rungs=rungs, timeout=left)
         return verify.check(changed, asked, use_cache)
 
-    def asking(name: str) -> tuple[Rung, ...]:
-        """The searches in which the issue's rule is asked."""
-        return tuple(rung for rung in ladder if usage.applies(design.known[name].rule, rung.features))
-
     other = search(design, focus=bool(bounds))
     # Another violation would be found again in place of each issue's own.
     met = other.known_met if other.verdict == Verdict.HOLDS else []
-    return Account(other, {name: search(only(design, name), focus=True, rungs=asking(name)) for name in met})
+    own = {name: search(only(design, name), focus=True, rungs=asking(design, name, bounds)) for name in met}
+    return Account(other, own)
+
+
+def asking(design: Design, name: str, bounds: Mapping[str, int]) -> tuple[Rung, ...]:
+    """The searches in which the issue's rule is asked."""
+    ladder = plan.ladder(design, bounds, focus=True)
+    return tuple(rung for rung in ladder if usage.applies(design.known[name].rule, rung.features))

@@ -10,8 +10,8 @@ from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 from cowcheck.core.model import Design, Issue, Request
 from cowcheck.core.result import Result, Verdict
 from cowcheck.core.rung import Rung
-from cowcheck.questions import parallel, verify
-from cowcheck.questions.survey import Survey, by_property, proof_of, survey
+from cowcheck.questions import known, parallel, verify
+from cowcheck.questions.survey import Survey, by_examples, by_property, proof_of, survey
 from cowcheck.smt.cop import changes, losses, stakes
 from cowcheck.smt.cop.losses import Loss
 from cowcheck.systems.cow import demands, issues, scenario
@@ -40,7 +40,7 @@ class Sides:
         self._shared = issues.handed_on(old)
 
     def losses(self, unlisted: Collection[str]) -> dict[str, Loss]:
-        old, new = self._past(self._old, self._old.known), self._past(self._new, self._shared)
+        old, new = self._past(self._old, self._shared), self._past(self._new, self._shared)
         return losses.between(old, new, self._request.properties, unlisted)
 
     def ask_also(self, properties: Collection[str]) -> None:
@@ -53,7 +53,7 @@ class Sides:
         """The old design, the new one, and the costs or why there are none."""
         jobs: dict[str, Callable[[], Any]] = {
             _NEW: lambda: self._survey(self._new, self._shared),
-            _OLD: lambda: self._survey(self._old, self._old.known),
+            _OLD: lambda: self._survey(self._old, self._shared),
             _COST: lambda: self._costs(scenarios),
         }
         found: dict[str, Any] = {}
@@ -68,12 +68,34 @@ class Sides:
         for side in (before, after):
             if isinstance(side, NoAnswer):
                 raise side
-        # An issue that the old design declares and no longer has must not excuse its return.
-        if returned := set(self._shared) & (after.known_met - before.known_met):
-            self._progress("checking the known issues that came back")
-            self._shared = {name: issue for name, issue in self._shared.items() if name not in returned}
-            after = self._survey(self._new, self._shared)
         return before, after, costs
+
+    def drop_harmless_issues(self, before: Survey, after: Survey) -> list[str]:
+        """An issue that does no harm in the old design must not excuse any in the new. Returns those."""
+        met = [name for name in self._shared if name in after.known_met]
+        if not met or demands.same_runs(self._old, self._new):
+            return []
+        self._progress("checking that the known issues are real in the old design")
+        examples = before.examples or by_examples(self._old, self._seconds_left())
+        harmless = [
+            name
+            for name in met
+            if not (examples.get(name) or (name in before.known_met and self._does_harm(name)))
+        ]
+        self._shared = {name: issue for name, issue in self._shared.items() if name not in harmless}
+        return harmless
+
+    def _does_harm(self, name: str) -> bool:
+        """An issue that excuses nothing that is compared need do none."""
+        old = self._past(self._old, self._shared)
+        if not (at_stake := set(self._shared[name].breaks or ()) & set(self._request.properties)):
+            return True
+        rungs = known.asking(old, name, self._request.bounds)
+        asked = replace(self._request, properties=tuple(at_stake), rungs=rungs, sequel=False)
+        found = verify.check(
+            known.only(old, name), replace(asked, timeout=self._seconds_left()), self._use_cache
+        )
+        return found.verdict == Verdict.VIOLATED
 
     def _is_new_proved(self) -> bool:
         proof = proof_of(self._past(self._new, self._shared), self._request, self._use_cache)
@@ -99,7 +121,7 @@ class Sides:
         last = rungs[searches - 1]
         same = replace(last, features=tuple(name for name in last.features if name in self._old.features))
         self._progress(f"checking {_OLD}")
-        before = self._survey(self._old, self._old.known, rungs=(same,))
+        before = self._survey(self._old, self._shared, rungs=(same,))
         if not any(map(before.is_safe, violated)):
             return without_new
         if not any(result.searches for result in before.results.values()):
@@ -139,12 +161,12 @@ class Sides:
     def _seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def _past(self, design: Design, known: Mapping[str, Issue]) -> Design:
-        return replace(design, known={**known, **self._added})
+    def _past(self, design: Design, excusing: Mapping[str, Issue]) -> Design:
+        return replace(design, known={**excusing, **self._added})
 
-    def _survey(self, design: Design, known: Mapping[str, Issue], **how: Any) -> Survey:
+    def _survey(self, design: Design, excusing: Mapping[str, Issue], **how: Any) -> Survey:
         request = replace(self._request, timeout=self._seconds_left(), **how)
-        return replace(survey(self._past(design, known), request, self._use_cache), design=design)
+        return replace(survey(self._past(design, excusing), request, self._use_cache), design=design)
 
     def _costs(self, scenarios: Sequence[Scenario]) -> list[cost.Difference]:
         if self._old.model != "cow":

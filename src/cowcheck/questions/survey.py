@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from cowcheck.core.errors import NoAnswer
 from cowcheck.core.model import Design, Request
@@ -22,6 +22,8 @@ class Survey:
     results: dict[str, Result]
     # The features of the one search that was made, if the others were left out.
     only_with: tuple[str, ...] | None = None
+    # What `by_examples` said, if it was asked.
+    examples: dict[str, bool] = field(default_factory=dict)
 
     def verdict(self, name: str) -> Verdict:
         return self.results[name].verdict
@@ -62,15 +64,19 @@ def survey(design: Design, request: Request, use_cache: bool) -> Survey:
     deadline = time.monotonic() + request.timeout
     proof = proof_of(design, request, use_cache)
     results: dict[str, Result] = {}
-    if covered := _proved(proof):
-        met = _known_met(design, request.timeout) if proof.known else []
-        if met is not None:
-            results = dict.fromkeys(covered, replace(proof, verdict=Verdict.PROVED, reason="", known_met=met))
+    covered = _proved(proof)
+    met = by_examples(design, request.timeout) if covered and proof.known else {}
+    # A proof cannot say which known issues are real, so it is used only if their examples can.
+    if covered and (not proof.known or met.keys() >= set(_possible(design))):
+        known_met = [name for name in design.known if name in met]
+        results = dict.fromkeys(
+            covered, replace(proof, verdict=Verdict.PROVED, reason="", known_met=known_met)
+        )
     if left := tuple(name for name in request.properties if name not in results):
         request.progress(f"{design.name}: checking {', '.join(left)}")
         asked = replace(request, properties=left, sequel=False, timeout=deadline - time.monotonic())
         results |= by_property(verify.check_each(design, asked, use_cache))
-    return Survey(design, proof, {name: results[name] for name in request.properties})
+    return Survey(design, proof, {name: results[name] for name in request.properties}, examples=met)
 
 
 def _proved(proof: Result) -> set[str]:
@@ -82,20 +88,19 @@ def proof_of(design: Design, request: Request, use_cache: bool) -> Result:
     return verify.prove(asked, request.timeout, use_cache, request.except_known)
 
 
-def _known_met(design: Design, timeout: float) -> list[str] | None:
-    """A proof cannot say which known issues are real. None if their examples cannot either."""
-    possible = [name for name, issue in design.issues.items() if changes.may_meet(design, issue)]
-    texts = {name: design.known[name].example for name in possible}
-    if not all(texts.values()):
-        return None
-    examples = [scenario.parse(text, name) for name, text in texts.items()]
-    if not all(_is_searched(design, example) for example in examples):
-        return None
+def _possible(design: Design) -> list[str]:
+    return [name for name, issue in design.issues.items() if changes.may_meet(design, issue)]
+
+
+def by_examples(design: Design, timeout: float) -> dict[str, bool]:
+    """The known issues whose steps their examples take, each with whether that ends in its harm."""
+    written = {name: text for name in _possible(design) if (text := design.known[name].example)}
+    examples = {name: scenario.parse(text, name) for name, text in written.items()}
+    searched = {name: example for name, example in examples.items() if _is_searched(design, example)}
     try:
-        met = tally.issues_met(design, examples, timeout) if examples else set()
+        return tally.issues_met(design, searched, timeout) if searched else {}
     except NoAnswer:
-        return None
-    return possible if met >= set(possible) else None
+        return {}
 
 
 def _is_searched(design: Design, example: Scenario) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from cowcheck.core import usage
 from cowcheck.core.result import Verdict
 from cowcheck.questions.diff import Diff
+from cowcheck.smt.cop import prover
 from cowcheck.views import marks, terminal
 
 _COSTS_SHOWN = 12
@@ -44,6 +45,7 @@ def _verdict_rows(diff: Diff) -> list[list[str]]:
 
 def _known_lines(diff: Diff) -> list[str]:
     fates = dict.fromkeys(diff.known_left, "is still there") | dict.fromkeys(diff.known_fixed, "is fixed")
+    fates |= dict.fromkeys(diff.known_harmless, "does no harm in the old design, and so excuses nothing")
     unmet = "was not met by these searches of the new design"
     lines = [f"Known issue {name} {fates.get(name, unmet)}." for name in usage.issues(diff.old.design)]
     return ["These verdicts look past the known issues that both designs have.", *lines] if lines else []
@@ -73,6 +75,8 @@ def grounds(diff: Diff) -> list[str]:
             lines.append(f"{label} holds within: {searched}{how}{' (cached)' if result.cached else ''}")
         if (waiver := side.design.rules.get("may_go_stale")) and waiver.expr is not False:
             lines.append(f"{label} lets references go stale where {waiver}")
+    if diff.new.proved and diff.new.design.known:
+        lines += prover.unfollowed(diff.new.design)
     if diff.new.not_covered:
         lines.append(f"not covered: {'; '.join(diff.new.not_covered)}")
     return lines

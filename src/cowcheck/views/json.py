@@ -294,17 +294,17 @@ def design(shown: Design) -> Document:
         "properties": shown.properties,
         "rules": {name: str(rule) for name, rule in shown.rules.items()},
         "features": shown.features,
-        "known": {name: issue(known, shown) for name, known in shown.known.items()},
+        "known": {name: issue(known) for name, known in shown.known.items()},
         "extensions": [str(extension.path.resolve()) for extension in shown.extensions],
         "invariants": {name: str(rule) for name, rule in shown.invariants.items()},
     }
 
 
-def issue(known: Issue, of: Design) -> Document:
+def issue(known: Issue) -> Document:
     step: Document = {"says": known.says, "rule": known.rule, "answer": known.answer, "when": str(known.when)}
     step |= {"example": known.example} if known.example else {}
     step |= {} if known.breaks is None else {"breaks": known.breaks}
-    return step | ({} if known.decided_by == of.rules[known.rule] else {"decided_by": str(known.decided_by)})
+    return step | {"decided_by": str(known.decided_by)}
 
 
 def write_counts(name: str, curves: Sequence[Curve], table: Path, plot: Path | None) -> Document:

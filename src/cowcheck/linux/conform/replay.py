@@ -14,6 +14,7 @@ from cowcheck.linux.conform import compare, eager, transcript
 from cowcheck.linux.conform.choices import follow
 from cowcheck.linux.conform.transcript import Transcript
 from cowcheck.questions import design as designs
+from cowcheck.smt.cop import changes
 from cowcheck.systems.cow.playing.outcome import Reading, ScenarioOutcome
 from cowcheck.systems.cow.playing.play import pages_for
 from cowcheck.systems.cow.playing.playback import Playback
@@ -76,11 +77,20 @@ class Replay(ScenarioOutcome):
         step = self.scenario.steps[index]
         if value == due.value:
             return ""
-        reference = playback.state_after(index).ref.get(playback.holder(step.actor, step.page), {})
-        if reference.get("waived") and value in due.values:
+        if step.by_reference and value in due.values and self._is_waived(playback, index):
             return "stale"
         predicted = (each.fault for each in playback.readings if each.step is step and each.value == value)
         return next((fault for fault in predicted if fault in HARMS), "reads")
+
+    def _is_waived(self, playback: Playback, index: int) -> bool:
+        """The design may have refused a reference that the kernel gave."""
+        name = self.scenario.steps[index].actor
+        if held := playback.state_after(index).holders.get(playback.holder(name)):
+            return bool(held["waived"])
+        taking = next(step for step in reversed(self.scenario.steps[:index]) if step.name == name)
+        return changes.always_waives(
+            self.design, get=taking.verb == "get", write=taking.write, longterm=taking.longterm
+        )
 
     @property
     def broken_checks(self) -> list[str]:

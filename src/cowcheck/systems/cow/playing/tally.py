@@ -1,7 +1,7 @@
 """What designs copy and meet in many short scenarios, found far more cheaply than by playing them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +9,9 @@ from cowcheck.core import usage
 from cowcheck.core.errors import NoAnswer
 from cowcheck.core.model import Design, OptionValue
 from cowcheck.core.rung import Layout
-from cowcheck.core.vocabulary import SEARCH_OPTIONS
+from cowcheck.core.vocabulary import PROPERTIES, SEARCH_OPTIONS
 from cowcheck.engines.tla.values import unparse
+from cowcheck.smt.cop import excuses
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.playing import play
 from cowcheck.systems.cow.scenario import Scenario
@@ -74,13 +75,16 @@ def copies(designs: Sequence[Design], scenarios: Sequence[Scenario], timeout: fl
     return [[counted[side, end] for end in ends] for side in sides]
 
 
-def issues_met(design: Design, scenarios: Sequence[Scenario], timeout: float) -> set[str]:
-    """The design's known issues whose steps these scenarios take."""
-    layout, tree = play.layout_for([design], scenarios), _Tree()
-    for scenario in scenarios:
-        tree.add(scenario, layout, play.pages_for([design], scenario))
-    printed = _run({0: design}, layout, tree, timeout, meeting=True)
-    return {[*design.known][line["met"]] for line in printed if isinstance(line, dict)}
+def issues_met(design: Design, examples: Mapping[str, Scenario], timeout: float) -> dict[str, bool]:
+    """The known issues whose steps these examples take, each with whether its example ends in its harm."""
+    layout, tree = play.layout_for([design], list(examples.values())), _Tree()
+    ends = {name: tree.add(each, layout, play.pages_for([design], each)) for name, each in examples.items()}
+    printed = [
+        line for line in _run({0: design}, layout, tree, timeout, meeting=True) if isinstance(line, dict)
+    ]
+    broken, excused = {line["node"]: line["broken"] for line in printed if "node" in line}, excuses.of(design)
+    met = ([*design.known][line["met"]] for line in printed if "met" in line)
+    return {name: any(each in excused[name] for each in broken.get(ends.get(name), ())) for name in met}
 
 
 def _run(
@@ -96,12 +100,13 @@ def _run(
         cases = [f"side = {side} -> {translate.condition(sides[side].rules[name].expr)}" for side in sides]
         answers[name] = f"(CASE {' [] '.join(cases)})"
     definitions = [translate.by_rule("Answers", answers), *tree.definitions()]
-    constants = {"Roots": tree.children(0), "Sides": set(sides)}
+    constants: dict[str, Any] = {"Roots": tree.children(0), "Sides": set(sides)}
     consulted = set().union(*map(usage.consulted, sides.values()))
     settings = ["INIT TallyInit", "NEXT TallyNext", "INVARIANT ReportCopies"]
     if meeting:
         definitions += translate.issue_definitions(first, "Own")
-        settings += ["CONSTANTS Issues <- OwnIssues Matches <- OwnMatches"]
+        settings += ["CONSTANTS Issues <- OwnIssues Matches <- OwnMatches", "INVARIANT ReportBroken"]
+        constants["Checked"] = set(PROPERTIES)
     files = translate.module("Costs", "Tally", definitions)
     files["Costs.cfg"] = play.config(first, layout, settings, Consulted=consulted, **constants)
     return play.printed(files, "Costs", timeout)
