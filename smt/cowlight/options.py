@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from cowcheck.engines.z3.options import option
 
+_EMPTY, _BUSY = "the fallback for an empty free list", "the fallback for busy bitmaps"
+_UNEVEN = "the writes that a victim makes in one run only"
+
 
 @dataclass(frozen=True)
 class CowlightOptions:
@@ -37,7 +40,9 @@ class CowlightOptions:
     cow_bit_on_pinned: bool = option(False, "fork shares a pinned page and sets its CoW bit")
 
     # More than one core.
-    cores: int = option(1, "cores, each with a TLB; with 2, a proof covers any number", 2)
+    cores: int = option(
+        1, "cores, each with a TLB; with 2, a proof covers any number", 2, leaves_out={1: ["the other cores"]}
+    )
     compare_and_swap: bool = option(True, "a walker leaves a PTE alone that changed under it")
     shootdown: bool = option(True, "a walker's PTE update drops the other cores' TLB entries")
     handler_waits_for_walkers: bool = option(True, "the post-fault handler waits for walkers of its PTE")
@@ -45,18 +50,24 @@ class CowlightOptions:
 
     # The machine around it.
     fault_handler: str = option(
-        "hardware", "what handles a write fault; `kernel` is a machine without CoWLight", "kernel"
+        "hardware",
+        "what handles a write fault; `kernel` is a machine without CoWLight",
+        "kernel",
+        leaves_out={"kernel": ["the handling of faults in hardware"]},
     )
     private_cache: str = option(
         "none",
         "a cache in front of the replicator, and what a fault does to its lines of the new page",
         "kept",
         "invalidated",
+        leaves_out={"none": ["the private caches"]},
     )
     waits_hold_lock: bool = option(False, "a wait for the post-fault handler keeps the page-table lock")
 
     # Deduplication.
-    merging: bool = option(False, "a scanner merges pages that are equal")
+    merging: bool = option(
+        False, "a scanner merges pages that are equal", leaves_out={False: ["the operation merge"]}
+    )
     merge_waits: str = option(
         "both", "the pages whose post-fault handler a merge waits for", "kept", "duplicate", "neither"
     )
@@ -64,13 +75,25 @@ class CowlightOptions:
 
     # The timing channel.
     observer_sees: str = option(
-        "traps", "for `timing`: whether an observer notices only kernel traps, or all faults", "faults"
+        "traps",
+        "for `timing`: whether an observer notices only kernel traps, or all faults",
+        "faults",
+        leaves_out={"traps": ["the observer's sight of hardware faults"]},
     )
     may_run_out: str = option(
-        "both", "for `timing`: the reserves that writes may use up", "free_list", "bitmaps", "neither"
+        "both",
+        "for `timing`: the reserves that writes may use up",
+        "free_list",
+        "bitmaps",
+        "neither",
+        leaves_out={"free_list": [_BUSY], "bitmaps": [_EMPTY], "neither": [_EMPTY, _BUSY]},
     )
     victims: str = option(
-        "same_writes", "for `timing`: what the other processes do in the two runs", "idle", "any_writes"
+        "same_writes",
+        "for `timing`: what the other processes do in the two runs",
+        "idle",
+        "any_writes",
+        leaves_out={"same_writes": [_UNEVEN], "idle": ["the victims' writes", _UNEVEN]},
     )
     reserves: str = option(
         "shared", "for `timing`: whether the observer has a free list and bitmaps of its own", "partitioned"

@@ -8,14 +8,41 @@ from cowcheck.engines.z3.options import option
 @dataclass(frozen=True)
 class LelantusOptions:
     # What the kernel does besides fork, write and unmap.
-    huge_pages: bool = option(True, "a fault may copy or reuse a subpage that it does not write")
-    zero_page: str = option("kept", "whether a zero page outlives its mappings", "freed", "off")
-    ksm: str = option(
-        "off", "merging of equal pages; `eager` keeps merged pages out of chains", "lazy", "eager"
+    huge_pages: bool = option(
+        True, "a fault may copy or reuse a subpage that it does not write", leaves_out={False: ["huge pages"]}
     )
-    mremap: bool = option(False, "a mapping may move to another address")
-    pins: bool = option(False, "a device may pin a writable page, and keep it after the unmap")
-    migration: str = option("eager", "how migration copies a page; `lazy` is page_copy", "lazy", "off")
+    zero_page: str = option(
+        "kept",
+        "whether a zero page outlives its mappings",
+        "freed",
+        "off",
+        leaves_out={
+            "kept": ["the freeing of the zero page"],
+            "off": ["the zero page", "the freeing of the zero page"],
+        },
+    )
+    ksm: str = option(
+        "off",
+        "merging of equal pages; `eager` keeps merged pages out of chains",
+        "lazy",
+        "eager",
+        leaves_out={"off": ["the operation ksm"]},
+    )
+    mremap: bool = option(
+        False, "a mapping may move to another address", leaves_out={False: ["the operation mremap"]}
+    )
+    pins: bool = option(
+        False,
+        "a device may pin a writable page, and keep it after the unmap",
+        leaves_out={False: ["the operation pin"]},
+    )
+    migration: str = option(
+        "eager",
+        "how migration copies a page; `lazy` is page_copy",
+        "lazy",
+        "off",
+        leaves_out={"off": ["the operation migration"]},
+    )
 
     # Copy chains.
     lookup: str = option(
@@ -50,8 +77,16 @@ class LelantusOptions:
     invalidate: str = option(
         "on_command", "when the destination's cached lines are dropped", "before_copy", "after_copy", "both"
     )
-    second_thread: bool = option(True, "another thread may store while the kernel prepares the copy")
-    prefetch: bool = option(True, "the processor may prefetch the destination before it is mapped")
+    second_thread: bool = option(
+        True,
+        "another thread may store while the kernel prepares the copy",
+        leaves_out={False: ["the second thread"]},
+    )
+    prefetch: bool = option(
+        True,
+        "the processor may prefetch the destination before it is mapped",
+        leaves_out={False: ["prefetching"]},
+    )
 
     # The reverse map that the lookup walks.
     reverse_map: str = option(
@@ -59,6 +94,7 @@ class LelantusOptions:
         "the mappings that a lookup can reach; `moved_early` is `anon_vma`, narrowed before a reuse's lookup",
         "anon_vma",
         "moved_early",
+        leaves_out={"complete": ["the limits of the reverse map"]},
     )
 
     # page_phyc and page_free, as commands that take time.

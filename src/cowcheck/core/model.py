@@ -20,6 +20,8 @@ class Option:
     meaning: str
     # The allowed values of an option that is not a flag.
     choices: tuple[OptionValue, ...] = ()
+    # The operations, actors and behaviours of the environment that each value takes away.
+    leaves_out: Mapping[OptionValue, Sequence[str]] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -201,6 +203,15 @@ class Model(ABC):
     def properties_with(self, design: Design, features: Sequence[str]) -> tuple[str, ...]:
         """The design's properties, once it has these features in place of its own."""
         return design.properties
+
+    def asks_less(self, old: Design, new: Design) -> list[str]:
+        """A clause for each thing that the old design must withstand, and the new one is spared."""
+        return [
+            f"it switches off {thing}"
+            for name, option in self.options.items()
+            for thing in option.leaves_out.get(new.options[name], ())
+            if thing not in option.leaves_out.get(old.options[name], ())
+        ]
 
     def vet(self, design: Design) -> None:
         """Raises BadInput for a fault that shows only once the design is complete."""

@@ -29,6 +29,16 @@ _ENDING = (-1, 0)
 _SECOND_TRY_SECONDS = 60.0
 
 
+def _switch(name: str, default: bool, meaning: str) -> Option:
+    """The first word of its comment tells a part of the environment, or an assumption, from a protection."""
+    kind = meaning.partition(":")[0].strip().lower()
+    if kind == "environment":
+        return Option(default, meaning, leaves_out={False: [f"the behaviour {name}"]})
+    if kind == "assumption":
+        return Option(default, meaning, leaves_out={True: [f"the runs without {name}"]})
+    return Option(default, meaning)
+
+
 class Litmus(Model):
     engines = ("tlc",)
 
@@ -39,7 +49,7 @@ class Litmus(Model):
         self._remarks = remarks.read(program.source)
         comments = dict(program.source.comments)
         self.options = {
-            name: Option(value, comments.get(line, "").strip() or f"The switch on line {line}")
+            name: _switch(name, value, comments.get(line, "").strip() or f"The switch on line {line}")
             for name, (value, line) in program.switches.items()
         }
         self.bounds = {} if program.sequential else {"turns": range(1, 65)}

@@ -23,7 +23,13 @@ _MEMORY_MODELS = {
     "store_buffers": "a first-in, first-out store buffer for each CPU, which atomic updates do not drain",
     "sequential": "sequentially consistent",
 }
-_MEMORY = Option("reordering", "How far loads and stores may be reordered", tuple(_MEMORY_MODELS))
+_REORDERING = "stale loads and stores that drain out of order"
+_MEMORY = Option(
+    "reordering",
+    "How far loads and stores may be reordered",
+    tuple(_MEMORY_MODELS),
+    leaves_out={"store_buffers": [_REORDERING], "sequential": [_REORDERING, "store buffers"]},
+)
 
 _KEYS = (
     "memory_model",
@@ -164,13 +170,24 @@ def _sentences(table: TomlTable) -> dict[str, str]:
 
 
 def _setting(table: TomlTable) -> Option:
-    table.allow(["meaning", "choices"])
+    table.allow(["meaning", "choices", "leaves_out"])
     choices = tuple(_value(choice, table.where("choices")) for choice in table.get("choices", list, []))
     if len(set(map(type, choices))) != 1:
         raise BadInput(
             "'choices' must list values of one kind, with the default first", table.where("choices")
         )
-    return Option(choices[0], table.get("meaning", str, ""), choices)
+    return Option(
+        choices[0], table.get("meaning", str, ""), choices, _left_out(table.table("leaves_out"), choices)
+    )
+
+
+def _left_out(table: TomlTable, choices: Sequence[OptionValue]) -> dict[OptionValue, list[str]]:
+    spelt = {str(choice).lower(): choice for choice in choices}
+    table.allow(spelt, "choice")
+    for key in table:
+        if not all(isinstance(thing, str) and thing.strip() for thing in table.get(key, list, [])):
+            raise BadInput('list what the choice leaves out, as in ["the second thread"]', table.where(key))
+    return {spelt[key]: [thing.strip() for thing in table.get(key, list, [])] for key in table}
 
 
 def _value(value: object, where: Location) -> OptionValue:
