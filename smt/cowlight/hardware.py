@@ -15,9 +15,10 @@ def assisted(design: CowlightOptions) -> bool:
 
 
 class Hardware(System[CowlightOptions]):
-    # A PTE that is mapped and not writable has the CoW bit.
+    # A PTE that is mapped and not writable has the CoW bit, unless it is said to lack it.
     mapped = Table(BOOL, Proc)
     writable = Table(BOOL, Proc)
+    lacks_cow_bit = Table(BOOL, Proc)
     frame = Table(Page, Proc)
     trapped = Table(BOOL, Proc)
 
@@ -58,9 +59,15 @@ class Hardware(System[CowlightOptions]):
         if self.design.cores == 1:
             self.require(core == Core.first)
 
+    def has_cow_bit(self, p: Expr) -> Expr:
+        return self.mapped[p] & ~self.writable[p] & ~self.lacks_cow_bit[p]
+
+    def looks_shared(self, p: Expr) -> Expr:
+        return self.has_cow_bit(p) if self.design.cow_bit else self.mapped[p] & ~self.writable[p]
+
     def faults(self, core: Expr, p: Expr) -> None:
         self.runs(core)
-        self.require(self.mapped[p], ~self.writable[p])
+        self.require(self.looks_shared(p))
 
     def take_page(self, p: Expr, new: Expr) -> None:
         self.require(self.listed[new])
@@ -134,6 +141,13 @@ class Hardware(System[CowlightOptions]):
     def trap(self, core: Expr, p: Expr) -> None:
         self.say("{}: faults for {} and traps", core, p)
         self.faults(core, p)
+        self.trapped[p] = True
+
+    @action(lambda design: design.read_only_mappings and design.cow_bit, core=Core, p=Proc)
+    def protection_fault(self, core: Expr, p: Expr) -> None:
+        self.say("{}: faults for {}, finds no CoW bit and traps", core, p)
+        self.runs(core)
+        self.require(self.mapped[p], ~self.writable[p], ~self.looks_shared(p))
         self.trapped[p] = True
 
     @action(assisted, core=Core, p=Proc)

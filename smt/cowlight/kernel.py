@@ -1,6 +1,6 @@
 """The operating system around CoWLight (sections 3.2 and 4.3). Each action is atomic."""
 
-from cowcheck.engines.z3.logic import BOOL, Expr
+from cowcheck.engines.z3.logic import BOOL, Expr, Operand
 from cowcheck.engines.z3.sorts import L, Line, P, Page, Proc, Value, X
 from cowcheck.engines.z3.system import Table, action
 from cowcheck.smt.cowlight.hardware import Hardware, W, Word, assisted
@@ -12,6 +12,8 @@ class CowlightKernel(Hardware):
     counted = Table(BOOL, Proc, Page)
     pinned = Table(BOOL, Proc)
     pin_frame = Table(Page, Proc)
+    # The mappings that no store may change, such as a program's text. The hardware does not see this.
+    read_only = Table(BOOL, Proc)
     # The page-table lock. Actions are atomic, so only a thread that sleeps can hold it between them.
     locked = Table(BOOL, Proc)
 
@@ -78,7 +80,17 @@ class CowlightKernel(Hardware):
         self.free[new] = False
         self.counted[p, new] = True
         self.mapped[p] = True
+        self.set_protection(p, read_only=False)
         self.install(p, new)
+
+    def set_protection(self, p: Expr, read_only: Operand) -> None:
+        self.read_only[p] = read_only
+        self.lacks_cow_bit[p] = read_only
+
+    def protect_for_sharing(self, p: Expr) -> None:
+        self.writable[p] = False
+        if self.design.cow_bit_on_read_only:
+            self.lacks_cow_bit[p] = False
 
     def copy_page(self, old: Expr, new: Expr) -> None:
         self.data[new, L, W] = self.data[old, L, W]
@@ -112,7 +124,7 @@ class CowlightKernel(Hardware):
         old = self.frame[p]
         self.say("kernel: handles {}'s trap, and copies {} to {}", p, old, new)
         self.edits_pte(p, waits=False)
-        self.require(self.trapped[p], self.others_count(p))
+        self.require(self.trapped[p], ~self.read_only[p], self.others_count(p))
         self.give(p, new)
         self.copy_page(old, new)
         self.drop(p, old)
@@ -121,8 +133,34 @@ class CowlightKernel(Hardware):
     def software_reuse(self, p: Expr) -> None:
         self.say("kernel: handles {}'s trap, and reuses {}", p, self.frame[p])
         self.edits_pte(p, waits=False)
-        self.require(self.trapped[p], ~self.others_count(p))
+        self.require(self.trapped[p], ~self.read_only[p], ~self.others_count(p))
         self.install(p, self.frame[p])
+
+    @action(lambda design: design.read_only_mappings, p=Proc)
+    def refuse_store(self, p: Expr) -> None:
+        self.say("kernel: handles {}'s trap, and refuses the store", p)
+        self.has_core()
+        self.require(self.trapped[p], self.read_only[p])
+        self.trapped[p] = False
+
+    @action(lambda design: design.read_only_mappings, p=Proc)
+    def make_read_only(self, p: Expr) -> None:
+        self.say("kernel: makes {}'s mapping read-only", p)
+        self.edits_pte(p, self.design.mprotect_waits)
+        self.require(self.mapped[p], ~self.read_only[p])
+        self.read_only[p] = True
+        self.lacks_cow_bit[p] = self.writable[p] | self.design.mprotect_clears_cow_bit
+        self.writable[p] = False
+
+    @action(lambda design: design.read_only_mappings, p=Proc)
+    def make_writable(self, p: Expr) -> None:
+        """The page gets the CoW bit, since it may be shared, unless it is pinned. A trapped store retries."""
+        self.say("kernel: lets {} write to its mapping again", p)
+        self.edits_pte(p, self.design.mprotect_waits)
+        self.require(self.mapped[p], self.read_only[p])
+        self.set_protection(p, read_only=False)
+        self.writable[p] = self.pinned[p]
+        self.trapped[p] = False
 
     @action(p=Proc, new=Page, value=Value)
     def allocate(self, p: Expr, new: Expr, value: Expr) -> None:
@@ -159,7 +197,9 @@ class CowlightKernel(Hardware):
         self.mapped[child] = True
         self.frame[child] = page
         self.counted[child, page] = True
-        self.writable[parent] = False
+        self.set_protection(child, self.read_only[parent])
+        self.protect_for_sharing(parent)
+        self.protect_for_sharing(child)
 
     @action(lambda design: not design.cow_bit_on_pinned, parent=Proc, child=Proc, new=Page)
     def fork_pinned(self, parent: Expr, child: Expr, new: Expr) -> None:
@@ -168,13 +208,15 @@ class CowlightKernel(Hardware):
         self.inherit(parent, child)
         self.require(self.pinned[parent])
         self.give(child, new)
+        self.set_protection(child, self.read_only[parent])
+        self.writable[child] = ~self.read_only[parent]
         self.copy_page(page, new)
 
     def scans(self, p: Expr, waits: bool) -> None:
         """The scanner protects the page and loads every line, which finishes a copy but not its record."""
         self.edits_pte(p, waits)
         self.require(self.mapped[p], ~self.pinned[p])
-        self.writable[p] = False
+        self.protect_for_sharing(p)
         self.pass_replicator(self.frame[p], L, self.design.fill_on_load)
 
     @action(lambda design: design.merging, p=Proc, keeper=Proc)

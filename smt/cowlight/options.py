@@ -73,6 +73,19 @@ class CowlightOptions:
     )
     protect_scanned: bool = option(False, "every page that the scanner compares gets the CoW bit")
 
+    # Read-only mappings.
+    read_only_mappings: bool = option(
+        True,
+        "a mapping may be made read-only, and writable again",
+        leaves_out={False: ["read-only mappings"]},
+    )
+    cow_bit: bool = option(True, "the walker handles a fault only if the PTE has the CoW bit")
+    cow_bit_on_read_only: bool = option(
+        False, "fork and the scanner set the CoW bit in a read-only mapping too"
+    )
+    mprotect_clears_cow_bit: bool = option(True, "making a mapping read-only clears its CoW bit")
+    mprotect_waits: bool = option(True, "a change of protection waits for the post-fault handler")
+
     # The timing channel.
     observer_sees: str = option(
         "traps",

@@ -44,7 +44,9 @@ class Progress(CowlightKernel):
         """For each operation that waits: it can run for P, if it makes sense and has the memory."""
         core, enabled = Core.first, self.enabled
         forks = enabled("fork", P, Q) | enabled("fork_pinned", P, Q, Y)
-        handles_trap = enabled("software_reuse", P) | enabled("software_copy", P, Y)
+        handles_trap = (
+            enabled("software_reuse", P) | enabled("software_copy", P, Y) | enabled("refuse_store", P)
+        )
         waiters = {
             "load": enabled("load", core, P, L, W),
             "store": self.writable[P].implies(enabled("store", core, P, L, W, Value.first)),
@@ -53,6 +55,8 @@ class Progress(CowlightKernel):
             "fork": (~self.holds(Q) & self.free[Y]).implies(forks),
             "have its trap handled": (self.trapped[P] & self.free[Y]).implies(handles_trap),
         }
+        if self.design.read_only_mappings:
+            waiters["change its protection"] = enabled("make_read_only", P) | enabled("make_writable", P)
         if self.design.merging:
             page, other = self.frame[P], self.frame[Q]
             equal = closed(self.data[page, L, W] == self.data[other, L, W], but=[P, Q])

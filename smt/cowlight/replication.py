@@ -32,9 +32,26 @@ class Replication(Progress):
         self.ensure("frames", ~(self.free[X] & self.listed[X]), "{} is on both free lists", X)
         self.ensure("frames", ~(self.unused(X) & in_use), "{} is in use, and can be given out again", X)
         self.ensure("frames", self.unused(X) | in_use | awaited, "{} is lost: unused, and on no list", X)
+        self.stores_to_read_only_mappings_trap()
+
+    def stores_to_read_only_mappings_trap(self) -> None:
+        name = "read_only_traps"
+        with self.when(self.mapped[P], self.read_only[P]):
+            self.ensure(name, ~self.writable[P], "{} can store to its read-only mapping", P)
+            handled = self.walking[X] & (self.owner[X] == P)
+            self.ensure(name, ~handled, "{}'s mapping is read-only, but its store does not trap", P)
+            faults = self.looks_shared(P) | self.enabled("protection_fault", Core.first, P)
+            with self.when(Page.every(lambda page: ~self.walking[page])):
+                self.ensure(name, faults, "{}'s store to its read-only mapping cannot trap", P)
 
     def invariant(self) -> dict[str, Expr]:
-        return self.bookkeeping() | self.copies() | self.contents() | self.of_options()
+        return (
+            self.bookkeeping()
+            | self.copies()
+            | self.contents()
+            | self.of_read_only_mappings()
+            | self.of_options()
+        )
 
     def bookkeeping(self) -> dict[str, Expr]:
         page, owner, source = self.frame[P], self.owner[X], self.source[X]
@@ -70,7 +87,9 @@ class Replication(Progress):
             "flags fit the mapping": all_of(
                 self.writable[P].implies(self.mapped[P]),
                 self.trapped[P].implies(self.mapped[P], ~self.writable[P]),
-                self.pinned[P].implies(self.pin_frame[P] == page, self.mapped[P] == self.writable[P]),
+                self.pinned[P].implies(
+                    self.pin_frame[P] == page, self.writable[P] == (self.mapped[P] & ~self.read_only[P])
+                ),
             ),
             "TLBs agree with the PTE": self.cached[C, P].implies(
                 self.design.cores > 1, self.mapped[P], self.cached_frame[C, P] == page
@@ -101,6 +120,15 @@ class Replication(Progress):
             ),
         }
 
+    def of_read_only_mappings(self) -> dict[str, Expr]:
+        return {
+            "only read-only mappings lack the CoW bit": self.lacks_cow_bit[P] == self.read_only[P],
+            "a read-only mapping is protected": self.read_only[P].implies(
+                self.design.read_only_mappings, ~self.writable[P]
+            ),
+            "no walker serves a read-only mapping": self.walking[X].implies(~self.read_only[self.owner[X]]),
+        }
+
     def of_options(self) -> dict[str, Expr]:
         clauses = {}
         if self.design.private_cache != "none":
@@ -123,8 +151,10 @@ class Replication(Progress):
     def picture(self, state: Snapshot) -> dict[str, str]:
         phrases = {}
         for p, page in state["frame"].items():
-            access = "writable" if state["writable"][p] else "with the CoW bit"
-            mapping = f"maps {page} {access}" if state["mapped"][p] else "maps nothing"
+            bit = "without the CoW bit" if state["lacks_cow_bit"][p] else "with the CoW bit"
+            access = "writable" if state["writable"][p] else bit
+            kind = " in a read-only mapping" if state["read_only"][p] else ""
+            mapping = f"maps {page} {access}{kind}" if state["mapped"][p] else "maps nothing"
             pin = f" and pins {state['pin_frame'][p]}" if state["pinned"][p] else ""
             phrases[p] = mapping + pin + (", and has trapped" if state["trapped"][p] else "")
         for page in state["data"]:

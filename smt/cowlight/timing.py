@@ -3,6 +3,7 @@
 Two runs go in step, and differ only in what the victims' pages hold or in when the victims write. A write
 takes no fault, a hardware fault or a kernel trap. If the observer can tell the runs apart by that, it has
 learnt something of a victim. The class depends on the CoW bit and on the reserves, so no frames are needed.
+link.py proves that each run of Replication is one of these.
 """
 
 from cowcheck.engines.z3.logic import BOOL, INT, Domain, Expr, all_of, any_of, ite
@@ -126,6 +127,28 @@ class Timing(System[CowlightOptions]):
             with self.when(equal | self.design.protect_scanned):
                 self.cow_bit[R, page] = True
 
+    @action(p=Proc)
+    def set_cow_bit(self, p: Expr) -> None:
+        self.say("kernel: sets the CoW bit of {}, for a fork or a change of protection", p)
+        self.scanned[R, p] = True
+        self.cow_bit[R, p] = True
+
+    @action(p=Proc, value=Value, other=Value)
+    def replace_page(self, p: Expr, value: Expr, other: Expr) -> None:
+        self.say("kernel: gives {} a new page, with {} in {} and {} in the other", p, value, Run.first, other)
+        self.require(self.observer[p].implies(value == other))
+        self.content[R, p] = ite(Run.first == R, value, other)
+        self.cow_bit[R, p] = False
+        self.scanned[R, p] = False
+
+    @action(assisted)
+    def refill_page(self) -> None:
+        self.say("kernel: puts one page on the free list, in each run where that is not full")
+        with self.when(self.pages_used[R] > 0):
+            self.pages_used[R] -= 1
+        with self.when(self.pages_due > 0):
+            self.pages_due -= 1
+
     @action(assisted)
     def refill_list(self) -> None:
         self.say("kernel: refills the free list")
@@ -141,11 +164,8 @@ class Timing(System[CowlightOptions]):
             self.bitmaps_due -= 1
 
     def invariant(self) -> dict[str, Expr]:
-        clauses = {
-            "only the scanner sets the CoW bit": self.cow_bit[R, P].implies(
-                self.design.merging, self.scanned[R, P]
-            )
-        }
+        clauses = {"a page with the CoW bit may fault": self.cow_bit[R, P].implies(self.scanned[R, P])}
+        bits_are_public = self.design.protect_scanned or not self.design.merging
         reserves = {
             "free_list": (self.pages_used, self.pages_due, self.list_size),
             "bitmaps": (self.bitmaps_used, self.bitmaps_due, self.bitmaps),
@@ -154,9 +174,9 @@ class Timing(System[CowlightOptions]):
             clauses[f"the use of the {reserve} is in range"] = all_of(size > 0, used[R] >= 0, used[R] <= size)
             if self.paced(reserve):
                 clauses[f"the pace spares the {reserve}"] = used[R] <= due
-            elif self.design.protect_scanned or not self.design.merging:
+            elif bits_are_public:
                 clauses[f"the runs agree on the {reserve}"] = used[R] == used[S]
-        if self.design.protect_scanned:
+        if bits_are_public:
             alike = self.observer[P] | (self.design.victims != "any_writes")
             clauses["the runs agree on the CoW bit"] = alike.implies(self.cow_bit[R, P] == self.cow_bit[S, P])
         return clauses
@@ -170,14 +190,14 @@ class Timing(System[CowlightOptions]):
     def caveats(self) -> list[str]:
         design = self.design
         assumptions = {
-            "timing knows three classes of latency, and the scanner, the handler and the replicator "
+            "timing knows three classes of latency, and the kernel, the scanner and the replicator "
             "keep one schedule in both runs": True,
             "no page is ever merged, since the option `merging` is off": not design.merging,
             "the observer cannot tell a hardware fault from no fault": design.observer_sees == "traps",
-            "between refills, writes to scanned pages do not outnumber the free list": self.paced(
+            "between refills, writes to scanned or forked pages do not outnumber the free list": self.paced(
                 "free_list"
             ),
-            "writes to scanned pages never get further ahead of the replicator than it has bitmaps": (
+            "writes to scanned or forked pages are never more ahead of the replicator than it has bitmaps": (
                 self.paced("bitmaps")
             ),
             "the victims write at the same times in both runs": design.victims == "same_writes",

@@ -5,14 +5,16 @@ from cowcheck.smt.lelantus.caches import Caches
 from cowcheck.smt.lelantus.chains import Chains
 from cowcheck.smt.lelantus.counters import Counters
 from cowcheck.smt.lelantus.layout import CounterBlock
+from cowcheck.smt.lelantus.links import ChainsToPage, CountersToBlock, CountersToPage
 from cowcheck.smt.lelantus.options import LelantusOptions
+from cowcheck.smt.lelantus.page import OnePage
 from cowcheck.smt.lelantus.reclamation import Reclamation
 from cowcheck.smt.lelantus.writes import Writes
 
 MODEL = HardwareModel(
     "lelantus",
     LelantusOptions,
-    systems=[CounterBlock, Caches, Counters, Chains, Reclamation, Writes],
+    systems=[CounterBlock, Caches, Counters, Chains, Reclamation, Writes, OnePage],
     properties={
         "reads": "every read returns the eager copy's value",
         "acyclic": "every copy chain ends",
@@ -24,8 +26,9 @@ MODEL = HardwareModel(
     },
     caveats=[
         "each kernel operation, with the commands that it sends, is atomic",
-        "chains, counters, caches and the block's layout are separate systems",
+        "no proof links the caches, or the count of writes, to the chains and the counters",
         "the key changes before a major counter wraps",
     ],
     on_request=["write_bound", "saves_writes"],
+    links=[ChainsToPage, CountersToPage, CountersToBlock],
 )

@@ -1,11 +1,11 @@
 """The memory controller's three commands, and reads through a chain (sections III-E and IV-A).
 
-`copied` stands for "the minor counter is not 0"; counters.py checks that the real counters behave like it.
+`copied` stands for "the minor counter is not 0"; links.py proves that the real counters behave like it.
 """
 
 from cowcheck.engines.z3.logic import BOOL, Expr, Operand, all_of, ite
 from cowcheck.engines.z3.sorts import L, Line, Page, Value, X
-from cowcheck.engines.z3.system import System, Table
+from cowcheck.engines.z3.system import System, Table, action
 from cowcheck.smt.lelantus.options import LelantusOptions
 
 
@@ -60,3 +60,13 @@ class Controller(System[LelantusOptions]):
         with self.when(self.linked[dst]):
             self.say("page_free({}) drops its source", dst)
             self.linked[dst] = False
+
+    @action(lambda design: design.overflow_uncopied == "copy", page=Page)
+    def fill_on_overflow(self, page: Expr) -> None:
+        self.say("controller: a minor counter of {} overflows, and the rest of the page is filled", page)
+        self.require(self.linked[page])
+        with self.when(~self.copied[page, L]):
+            self.data[page, L] = self.before.fetch(self.source[page], L)
+            self.copied[page, L] = True
+        if self.design.overflow_clears_flag:
+            self.linked[page] = False

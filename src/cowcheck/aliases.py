@@ -108,6 +108,7 @@ NAMES = {
     "engines.ESSENTIAL": "engines.builds:ESSENTIAL",
     "engines.fingerprint": "engines.builds:fingerprint",
     "engines.z3.machine.Machine": "engines.z3.machine:StateMachine",
+    "engines.z3.model.SIZES": "engines.z3.part:SIZES",
     "engines.z3.unrolling.Flag": "engines.z3.unrolling:Marker",
     "host.outfile.save_trace": "host.tracefile:save",
     "host.tomlfile.Table": "host.tomlfile:TomlTable",

@@ -11,12 +11,14 @@ from cowcheck.smt.lelantus.chains import Chains
 from cowcheck.smt.lelantus.counters import Counters
 from cowcheck.smt.lelantus.kernel import Address
 from cowcheck.smt.lelantus.layout import CounterBlock
+from cowcheck.smt.lelantus.page import OnePage
 from cowcheck.smt.lelantus.reclamation import Reclamation
 from cowcheck.smt.lelantus.writes import Writes
 
 __all__ = [  # noqa: RUF022
     # Systems.
-    "Chains", "Counters", "CounterBlock", "Caches", "Reclamation", "Writes", "Replication", "Timing",
+    "Chains", "Counters", "CounterBlock", "Caches", "Reclamation", "Writes", "OnePage",
+    "Replication", "Timing",
     # State and steps.
     "Scalar", "Table", "action", "Lemma",
     # Sorts.

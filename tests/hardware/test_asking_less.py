@@ -29,6 +29,7 @@ SPARING = [
     ("cowlight", "cores", 2, 1),
     ("cowlight", "fault_handler", "hardware", "kernel"),
     ("cowlight", "private_cache", "kept", "none"),
+    ("cowlight", "read_only_mappings", True, False),
     ("cowlight", "merging", True, False),
     ("cowlight", "observer_sees", "faults", "traps"),
     ("cowlight", "may_run_out", "both", "bitmaps"),
@@ -80,7 +81,7 @@ def test_a_repair_asks_as_much(base, option, broken, repaired):
 
 # These options choose between ways to do one thing, and a way may have a step of its own.
 WAYS = {"flush", "invalidate", "encoding", "in_flight", "cow_bit_on_pinned", "waits_hold_lock"}
-WAYS |= {"compare_and_swap", "protect_scanned", "overflow_uncopied"}
+WAYS |= {"compare_and_swap", "protect_scanned", "overflow_uncopied", "cow_bit"}
 
 
 @pytest.mark.parametrize("base", ["lelantus", "cowlight-two-cores"])
@@ -114,3 +115,25 @@ def test_a_race_that_declares_it_wrongly_is_refused(wrong, cause, tmp_path):
     replace_once(tmp_path / "TlbCopy.toml", 'leaves_out.false = ["mappings with userfaultfd"]', wrong)
     with pytest.raises(BadInput, match=f"TlbCopy.toml:20: .*{cause}"):
         load_design(tmp_path / "TlbCopy.tla")
+
+
+SCANS = {
+    "removed": "    @action(lambda design: False)\n    def scan(self): ...\n",
+    "never possible": "    def scan(self, p, q):\n        super().scan(p, q)\n        self.require(p == q)\n",
+}
+
+
+@pytest.mark.parametrize("how", SCANS)
+def test_an_extension_that_switches_an_operation_off_asks_less(how, write):
+    write("quiet.py", f"from cowcheck.hardware import *\nclass Quiet(Timing):\n{SCANS[how]}")
+    quiet = load_design(write("quiet.toml", 'extends = "cowlight-timing"\nextension = "quiet.py"\n'))
+    plain = load_design("cowlight-timing")
+    assert registry.asks_less(plain, quiet) == ["it switches off the operation scan of timing"]
+    assert registry.asks_less(quiet, plain) == []
+
+
+def test_so_does_dropping_an_extension_that_adds_one(write):
+    step = "    @action()\n    def idle(self):\n        self.say('kernel: idles')\n"
+    write("more.py", f"from cowcheck.hardware import *\nclass More(Timing):\n{step}")
+    more = write("more.toml", 'extends = "cowlight-timing-paced"\nextension = "more.py"\n')
+    assert "the operation idle" in answer("diff", more, "cowlight-timing-paced", exits=3)["reasons"][0]

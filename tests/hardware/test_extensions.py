@@ -9,6 +9,8 @@ from support import ROOT, answer, check, cowcheck
 
 from cowcheck import load_design
 from cowcheck.core.errors import BadInput
+from cowcheck.engines.z3.system import variables_of
+from cowcheck.systems import registry
 
 DESIGN = 'extends = "lelantus"\nproperties = ["layout", "calm"]\nextension = "mine.py"\n'
 IMPORTS = "from cowcheck.hardware import *\n"
@@ -180,5 +182,14 @@ def test_cvc5_confirms_the_worked_example(write):
     page = (ROOT / "docs/extensions.md").read_text()
     write("capped.py", "".join(re.findall(r"capped\.py <<'END'\n(.*?)^END", page, re.S | re.M)))
     capped = load_design(write("capped.toml", 'extends = "lelantus"\nextension = "capped.py"\n'))
-    (script,) = proofs(replace(capped, properties=("acyclic", "live_sources", "shallow")))
-    assert_confirmed(script)
+    chains, link = proofs(replace(capped, properties=("acyclic", "live_sources", "shallow")))
+    assert_confirmed(chains + "(reset)\n" + link)
+
+
+@pytest.mark.parametrize("model", ["lelantus", "cowlight"])
+def test_the_page_explains_every_variable_and_action(model):
+    page = (ROOT / "docs/extensions.md").read_text()
+    for system in registry.model(model).systems:
+        section = re.search(rf"^### [^\n]*\b{system.__name__}\b.*?(?=^##|\Z)", page, re.S | re.M)[0]
+        names = [*variables_of(system), *system.actions()]
+        assert [name for name in names if not re.search(rf"`{name}[`(\[]", section)] == [], system.name

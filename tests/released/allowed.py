@@ -12,8 +12,9 @@ GROWING = {
     "show-design": ["output.0.features", "output.0.properties"],
     # The specs are split into more modules than they were.
     "export-kernel": ["output.0.files"],
-    # `cowlight` now merges pages, and its waits have a caveat of their own.
-    "check-hardware-holds": ["output.0.never_fired", "output.0.caveats"],
+    # `cowlight` now merges pages, its waits have a caveat of their own, and it has `read_only_traps`.
+    "check-hardware-holds": ["output.0.never_fired", "output.0.caveats", "output.0.properties"],
+    "check-hardware": ["output.0.properties"],
     # The release missed some costs, such as the copy that a read-only pin makes. Its rows remain.
     "diff-costlier": ["output.0.costs"],
     # Notes are prose for people. The released ones remain.

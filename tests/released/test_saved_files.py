@@ -27,7 +27,9 @@ def test_a_design_and_what_show_printed_for_it_open_whole(name, folder, monkeypa
     released = {path.stem: path for path in folder.glob("designs/linux/*.toml")}
     today = designs.shipped()
     monkeypatch.setattr(designs, "shipped", lambda: today | released)
-    assert golden.breaks(HELD[name], contents.of(folder, name)) == []
+    # One for CoWLight that lists no properties has the model's, which `read_only_traps` has joined.
+    growing = ["properties"] if HELD[name]["model"] == "cowlight" else []
+    assert golden.breaks(HELD[name], contents.of(folder, name), growing=growing) == []
     assert golden.breaks(HELD[name], contents.of(folder, f"shown/{Path(name).name}")) == []
 
 

@@ -213,6 +213,10 @@ class Model(ABC):
             if thing not in option.leaves_out.get(old.options[name], ())
         ]
 
+    def operations(self, design: Design) -> Sequence[str]:
+        """For a model that extensions can change: the steps that the design can take."""
+        return ()
+
     def vet(self, design: Design) -> None:
         """Raises BadInput for a fault that shows only once the design is complete."""
         return

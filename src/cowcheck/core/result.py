@@ -113,7 +113,7 @@ class Result:
     doubts: list[str] = field(default_factory=list)
     # For a hardware design that is `unproved`.
     failed_step: FailedStep | None = None
-    # For a proof of a kernel design: the properties that are proved, even if others are not.
+    # For a proof: the properties that are proved, even if others are not.
     proved: list[str] = field(default_factory=list)
 
     @property

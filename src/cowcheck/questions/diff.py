@@ -89,7 +89,7 @@ class Diff:
         old, new = self.old.design, self.new.design
         dropped = [f"it drops the property {name}" for name in old.properties if name not in new.properties]
         if old.model != "cow":
-            return [*registry.model_of(new).asks_less(old, new), *dropped]
+            return [*registry.asks_less(old, new), *dropped]
         return [*demands.unexplored(old, new), *demands.excused(old, new), *dropped]
 
     @cached_property

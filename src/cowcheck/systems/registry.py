@@ -1,6 +1,7 @@
 """The modelled systems. Each is imported only when a design needs it, since Z3 is slow to load."""
 
 import importlib
+from dataclasses import replace
 from functools import cache, reduce
 from pathlib import Path
 
@@ -35,6 +36,16 @@ def model(name: str) -> Model:
 def model_of(design: Design) -> Model:
     """With the design's extensions, which this runs."""
     return reduce(_extended, design.extensions, model(design.model))
+
+
+def asks_less(old: Design, new: Design) -> list[str]:
+    """What the new design's options, or its extensions, spare it."""
+    clauses = model_of(new).asks_less(old, new)
+    if old.extensions == new.extensions:
+        return clauses
+    # Both have the new options here, so that only their extensions count.
+    had, has = (model_of(side).operations(side) for side in (replace(new, extensions=old.extensions), new))
+    return [*clauses, *(f"it switches off the operation {name}" for name in had if name not in has)]
 
 
 @cache

@@ -38,7 +38,8 @@ class ExtendedModel(HardwareModel):
             ]
         caveats = [*base.caveats, f"the model is as {extension.path.name} has changed it"]
         properties = {**base.properties, **self._added}
-        super().__init__(base.name, base.record, systems, properties, caveats, base.on_request)
+        super().__init__(base.name, base.record, systems, properties, caveats, base.on_request, base.links)
+        self.shipped_systems = base.shipped_systems
 
     @property
     def extended(self) -> list[str]:
@@ -104,7 +105,7 @@ class ExtendedModel(HardwareModel):
         unexercised = [
             f"the extension of the system '{name}', which has none of these properties"
             for name in self.extended
-            if self.machine(design, name).properties.isdisjoint(result.properties)
+            if (own := self.machine(design, name).properties) and own.isdisjoint(result.properties)
         ]
         return replace(result, unexercised=[*result.unexercised, *unexercised])
 

@@ -6,7 +6,7 @@ from inspect import signature
 from typing import Any
 
 from cowcheck.engines.z3.logic import INT, Domain, Expr, Sort, lift
-from cowcheck.engines.z3.system import Action, Check, System, Transition, Variable
+from cowcheck.engines.z3.system import Action, Check, System, Transition, variables_of
 
 
 class Malformed(TypeError):
@@ -21,8 +21,7 @@ class StateMachine:
     def __init__(self, system: type[System[Any]], design: object) -> None:
         self.name = system.name
         self.state = system(design)
-        members = {name: item for owner in reversed(system.__mro__) for name, item in vars(owner).items()}
-        self.variables = [item for item in members.values() if isinstance(item, Variable)]
+        self.variables = list(variables_of(system).values())
         self.searched = [variable for variable in self.variables if not variable.proof_only]
         self.start = self._start()
         self.actions = [

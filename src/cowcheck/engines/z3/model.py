@@ -2,20 +2,19 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import z3
 
 from cowcheck.core.model import Design, Model, Request
-from cowcheck.core.result import FailedStep, Result, Search, Verdict
-from cowcheck.engines.z3.encode import Sizes
-from cowcheck.engines.z3.failure import failed_step
+from cowcheck.core.result import Result, Search, Verdict
+from cowcheck.engines.z3.link import Link
 from cowcheck.engines.z3.machine import StateMachine
 from cowcheck.engines.z3.options import Watched, declared
-from cowcheck.engines.z3.prover import Prover
+from cowcheck.engines.z3.part import Part
+from cowcheck.engines.z3.reliance import Misfit, Reliance, reliances
 from cowcheck.engines.z3.replay import counterexample
 from cowcheck.engines.z3.search import Searcher
 from cowcheck.engines.z3.solver import Deadline, Unknown, smtlib
@@ -23,25 +22,9 @@ from cowcheck.engines.z3.system import System
 from cowcheck.engines.z3.unrolling import Unrolling
 from cowcheck.host.paths import PACKAGE
 
-SIZES = {"procs": 3, "pages": 4, "lines": 2, "addresses": 2, "words": 2, "values": 2, "runs": 2}
-# Of a set that an extension brings.
-_OTHER_SIZE = 2
 BOUNDS = {"procs": range(1, 9), "pages": range(1, 13), "lines": range(1, 9), "steps": range(1, 65)}
 _FAILURES_NAMED = 5
-
-
-@dataclass(frozen=True)
-class Part:
-    """A system that has something to say about the properties asked for, and the bounds of its search."""
-
-    machine: StateMachine
-    properties: list[str]
-    sizes: Sizes
-    steps: int
-
-    @property
-    def bounds(self) -> dict[str, int]:
-        return {domain.bound: size for domain, size in self.sizes.items()} | {"steps": self.steps}
+_GUARD_SECONDS = 600
 
 
 class HardwareModel(Model):
@@ -57,10 +40,12 @@ class HardwareModel(Model):
         properties: Mapping[str, str],
         caveats: Sequence[str],
         on_request: Sequence[str] = (),
+        links: Sequence[type[Link[Any, Any]]] = (),
     ) -> None:
         """The properties `on_request` are checked only for a design or a command that names them."""
         self.name, self.options, self.properties = name, declared(record), properties
         self.record, self.systems, self.caveats, self.on_request = record, systems, caveats, on_request
+        self.links, self.shipped_systems = links, systems
 
     @property
     def default_properties(self) -> tuple[str, ...]:
@@ -70,20 +55,40 @@ class HardwareModel(Model):
         system = next(system for system in self.systems if system.name == name)
         return StateMachine(system, self.record(**design.options))
 
+    def operations(self, design: Design) -> list[str]:
+        parts = (Part.within({}, self.machine(design, system.name), []) for system in self.systems)
+        deadline = Deadline(_GUARD_SECONDS)
+        return [
+            f"{name} of {part.machine.name}" for part in parts for name in part.possible_actions(deadline)
+        ]
+
     def parts(self, design: Design, request: Request) -> list[Part]:
         options = self.record(**design.options)
         asked, parts = self._asked(design, request), []
         for system in self.systems:
             machine = StateMachine(system, options)
             if properties := [name for name in asked if name in machine.properties]:
-                sizes = SIZES | {"cores": getattr(options, "cores", 1), **system.sizes, **request.bounds}
-                sizes |= {d.bound: _OTHER_SIZE for d in machine.domains if d.bound not in sizes}
-                domains = sorted(machine.domains, key=lambda domain: list(sizes).index(domain.bound))
-                steps = sizes.get("steps", system.steps)
-                parts.append(Part(machine, properties, {d: sizes[d.bound] for d in domains}, steps))
+                parts.append(Part.within(request.bounds, machine, properties))
         if unchecked := set(asked).difference(*(part.properties for part in parts)):
             raise Unknown(f"nothing in the encoding checks {', '.join(sorted(unchecked))}")
         return parts
+
+    def reliances(self, design: Design, request: Request, parts: Sequence[Part]) -> list[Reliance]:
+        named = {system.name: system for system in self.shipped_systems}
+        checked_by = {
+            name: [named[part.machine.name] for part in parts if name in part.properties]
+            for name in self._asked(design, request)
+        }
+        systems = dict(zip(self.shipped_systems, self.systems, strict=True))
+        return reliances(self.links, systems, checked_by, self.record(**design.options), request)
+
+    def check_each(self, design: Design, request: Request) -> list[Result]:
+        """A broken link leaves open only the properties that rest on it."""
+        end, results = time.monotonic() + request.timeout, super().check_each(design, request)
+        judged = {name for result in results for name in result.violated or result.properties}
+        rest = tuple(name for name in request.properties if name not in judged)
+        again = replace(request, properties=rest, timeout=end - time.monotonic())
+        return [*results, *(self.check_each(design, again) if rest else [])]
 
     def check(self, design: Design, request: Request) -> Result:
         result = Result(design.name, Verdict.HOLDS, "z3", self._asked(design, request))
@@ -124,42 +129,68 @@ class HardwareModel(Model):
                 result.never_fired = [name for name in result.never_fired if name not in seen]
                 result.witnesses |= {name: True for name in seen if name in result.witnesses}
                 search.finished = depth == part.steps
-        result.caveats, result.unexercised = self._caveats(parts), self._unexercised(design, parts)
+        needed = self.reliances(design, request, parts)
+        if breaches := [(each, why) for each in needed if (why := each.breach(deadline))]:
+            result.verdict = Verdict.INCONCLUSIVE
+            result.properties = _resting_on([each for each, _ in breaches], result.properties)
+            result.reason = "\n".join(each.explanation(why) for each, why in breaches)
+            return
+        result.caveats, result.unexercised = self._caveats(parts, needed), self._unexercised(design, parts)
 
     def prove(self, design: Design, timeout: float) -> Result:
         request, deadline = Request(), Deadline(timeout)
         result = Result(design.name, Verdict.UNPROVED, "z3", self._asked(design, request))
+        broken: list[tuple[Reliance, str]] = []
         try:
             parts = self.parts(design, request)
-            provers = [Prover(part.machine, part.properties, part.sizes) for part in parts]
-            for prover in provers:
-                result.obligations.update(prover.obligations(deadline))
+            attempts, needed = (
+                [part.prove(deadline) for part in parts],
+                self.reliances(design, request, parts),
+            )
+            for each in needed:
+                try:
+                    attempts.append(each.prove(deadline))
+                    broken += [] if attempts[-1].succeeded else [(each, "")]
+                except Misfit as misfit:
+                    result.obligations[f"{each.link.name}: the link can be stated"] = False
+                    broken.append((each, str(misfit)))
         except Unknown as failure:
             # The obligations met so far would read as all of them.
             return replace(result, obligations={}, reason=str(failure), unanswered=True)
+        for attempt in attempts:
+            result.obligations |= attempt.obligations
         if failed := [name for name, met in result.obligations.items() if not met]:
             more = f"; and {len(failed) - _FAILURES_NAMED} more" if len(failed) > _FAILURES_NAMED else ""
-            result.reason = f"cannot show that {'; '.join(failed[:_FAILURES_NAMED])}{more}"
-            result.failed_step = _first_failed_step(parts, provers, deadline)
+            summary = f"cannot show that {'; '.join(failed[:_FAILURES_NAMED])}{more}"
+            result.reason = "\n".join([summary, *(each.explanation(why) for each, why in broken)])
+            result.failed_step = next(filter(None, (each.failed_step(deadline) for each in attempts)), None)
+            if all(attempt.succeeded for attempt in attempts[: len(parts)]):
+                doubted = _resting_on([each for each, _ in broken], result.properties)
+                result.proved = [name for name in result.properties if name not in doubted]
         else:
-            result.verdict, result.caveats = Verdict.PROVED, self._caveats(parts)
+            result.verdict, result.caveats = Verdict.PROVED, self._caveats(parts, needed)
             result.unexercised = self._unexercised(design, parts)
         return result
 
     def export(self, design: Design, request: Request) -> dict[str, str]:
-        files = {}
-        for part in self.parts(design, request):
+        files, parts = {}, self.parts(design, request)
+        try:
+            links = [each.part(each.is_extended) for each in self.reliances(design, request, parts)]
+        except Misfit as misfit:
+            raise Unknown(f"A link is missing from the proof. {misfit}") from misfit
+        for part in (*parts, *links):
             name = part.machine.name
-            scripts = Prover(part.machine, part.properties, part.sizes).scripts()
-            files[f"{name}-proof.smt2"], files[f"{name}-twins.smt2"] = scripts
-            files[f"{name}-search.smt2"] = _search_script(part, request.reduction)
+            files[f"{name}-proof.smt2"], files[f"{name}-twins.smt2"] = part.prover().scripts()
+            if part in parts:
+                files[f"{name}-search.smt2"] = _search_script(part, request.reduction)
         return files
 
     def sources(self) -> list[Path]:
         return sorted([*Path(__file__).parent.glob("*.py"), *PACKAGE.glob(f"smt/{self.name}/*.py")])
 
-    def _caveats(self, parts: Sequence[Part]) -> list[str]:
-        return [*self.caveats, *(caveat for part in parts for caveat in part.machine.state.caveats())]
+    def _caveats(self, parts: Sequence[Part], needed: Sequence[Reliance]) -> list[str]:
+        of_parts = (caveat for part in parts for caveat in part.machine.state.caveats())
+        return [*self.caveats, *of_parts, *(caveat for each in needed for caveat in each.link.caveats)]
 
     def _unexercised(self, design: Design, parts: Sequence[Part]) -> list[str]:
         """The options that the design changes, and that only the systems left out would read."""
@@ -182,15 +213,8 @@ class HardwareModel(Model):
         return list(request.properties or design.properties)
 
 
-def _first_failed_step(
-    parts: Sequence[Part], provers: Sequence[Prover], deadline: Deadline
-) -> FailedStep | None:
-    with suppress(Unknown):
-        for part, prover in zip(parts, provers, strict=True):
-            for title, (sequent, goal) in prover.refuted.items():
-                if found := failed_step(part.machine, title, sequent, goal, part.sizes, deadline):
-                    return found
-    return None
+def _resting_on(broken: Sequence[Reliance], properties: Sequence[str]) -> list[str]:
+    return [name for name in properties if any(name in each.properties for each in broken)]
 
 
 def _search_script(part: Part, reduction: bool) -> str:

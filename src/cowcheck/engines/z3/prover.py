@@ -6,8 +6,10 @@ import z3
 
 from cowcheck.engines.z3.encode import Sizes, Unbounded
 from cowcheck.engines.z3.induction import Sequent, sequents
+from cowcheck.engines.z3.logic import closed
 from cowcheck.engines.z3.machine import StateMachine
 from cowcheck.engines.z3.solver import Deadline, Solver, Term, Unknown, smtlib
+from cowcheck.engines.z3.system import Transition
 
 _PATIENCE = 2.0
 
@@ -45,6 +47,12 @@ class Prover:
                 if refutable(*hypotheses, self._encoder.term(~goal)):
                     self.refuted[title] = sequent, name
                 yield title, title not in self.refuted
+
+    def allows(self, action: Transition, deadline: Deadline) -> bool:
+        facts = [*map(closed, self._machine.state.invariant().values()), action.guard]
+        solver = Solver(deadline, "ALL")
+        solver.add(*map(self._encoder.term, facts), *self._small)
+        return solver.solve() is not None
 
     def scripts(self) -> tuple[str, str]:
         """SMT-LIB 2 for the obligations, each unsatisfiable if met, and for their satisfiable twins."""

@@ -272,3 +272,8 @@ class System(ABC, Generic[Options]):
             cursor, *others = (Expr("variable", arg.sort, payload=name) for arg in args)
             self.before._walks[name] = Walk(name, cursor, tuple(others), *hop(cursor, *others))
         return self.before._walks[name](*args)
+
+
+def variables_of(system: type[System[Any]]) -> dict[str, Variable]:
+    members = {name: item for owner in reversed(system.__mro__) for name, item in vars(owner).items()}
+    return {name: item for name, item in members.items() if isinstance(item, Variable)}
