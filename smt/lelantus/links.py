@@ -51,7 +51,10 @@ class ChainsToPage(Link[Chains, OnePage]):
         page, now = self.seen(state.before), self.seen(state)
         take(page, "page_copy", when=~was_live & live & is_assigned(state.source[PAGE]))
         take(page, "write_line", L, now.data[L], when=live & is_assigned(state.data[PAGE, L]))
-        take(page, "page_phyc", when=live & page.linked & ~now.linked)
+        with page.when(live, page.linked, ~now.linked):
+            # Its fills are among those writes, so no line becomes the page's own without one.
+            page.require(page.copied[L])
+            take(page, "page_phyc")
         take(page, "page_free", when=was_live & ~live)
 
         def misses(name: str, arguments: Sequence[Expr]) -> Expr:
@@ -62,7 +65,7 @@ class ChainsToPage(Link[Chains, OnePage]):
         with state.when(
             *(for_all_arguments(page, name, partial(misses, name)) for name in self._own_steps())
         ):
-            state.ensure(LINK, page.effect.guard, "{} gets a command that it cannot take", PAGE)
+            state.ensure(LINK, page.effect.guard, "no command of OnePage can do this to {} in its state", PAGE)
             for variable, agrees in page.agreements(now).items():
                 state.ensure(LINK, agrees, f"no command of OnePage does this to `{variable}` of {{}}", PAGE)
 

@@ -161,6 +161,19 @@ ONE_SIDED = {
             "self.copied[page, line] = self.linked[page] | (value != Value.first)",
         ),
     ),
+    "page_phyc writes nothing": (
+        "lelantus",
+        "fresh_pads",
+        "chains-to-page",
+        method(
+            "Chains",
+            "page_phyc(self, src, dst, through_chain=True)",
+            "equal = Line.every(lambda line: self.data[dst, line] == self.before.fetch(src, line))",
+            "with self.when(self.linked[dst], self.source[dst] == src, equal):",
+            "    self.copied[dst, L] = True",
+            "    self.linked[dst] = False",
+        ),
+    ),
     "chains read otherwise": (
         "lelantus",
         "fresh_pads",
@@ -347,6 +360,13 @@ HARMLESS = {
         "acyclic",
         "counters-to-page",
         method("Counters", "page_free(self)", "super().page_free()", "self.bump()"),
+    ),
+    "a count in the chains": (
+        "lelantus",
+        "write_bound",
+        "chains-unchanged",
+        method("Chains", "page_copy(self, src, dst)", "super().page_copy(src, dst)", "self.copies += 1")
+        + "    copies = Scalar(INT)\n",
     ),
     "a wait in the caches": (
         "lelantus",

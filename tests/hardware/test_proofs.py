@@ -176,6 +176,16 @@ FAULTS = {
         "pass",
     ),
     "an overflow resets no counter": ("lelantus/writes", "self.reencrypt(others, reset)", "pass"),
+    "a fork lets the child store to text": (
+        "cowlight/kernel",
+        "self.writable[child] = ~self.read_only[parent]",
+        "pass",
+    ),
+    "a freed page keeps its source": (
+        "lelantus/page",
+        "self.linked = False\n        self.defined[L] = False",
+        "self.defined[L] = False",
+    ),
     "a fault takes two pages": ("cowlight/timing", "self.pages_used[run] += 1", "self.pages_used[run] += 2"),
 }
 # The claim that must fail, where it is not that of the plain design.
