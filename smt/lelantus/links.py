@@ -65,7 +65,9 @@ class ChainsToPage(Link[Chains, OnePage]):
         with state.when(
             *(for_all_arguments(page, name, partial(misses, name)) for name in self._own_steps())
         ):
-            state.ensure(LINK, page.effect.guard, "no command of OnePage can do this to {} in its state", PAGE)
+            state.ensure(
+                LINK, page.effect.guard, "no command of OnePage can do this to {} in its state", PAGE
+            )
             for variable, agrees in page.agreements(now).items():
                 state.ensure(LINK, agrees, f"no command of OnePage does this to `{variable}` of {{}}", PAGE)
 

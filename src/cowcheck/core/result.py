@@ -109,7 +109,7 @@ class Result:
     unexercised: list[str] = field(default_factory=list)
     # For `holds`: the features, pairs of features, and rules on kinds of page that no search covered.
     not_covered: list[str] = field(default_factory=list)
-    # For `holds`: the obligations that fail only on pages that no search can have.
+    # For `holds`: the obligations that fail only on pages that no search can have, or the unproved links.
     doubts: list[str] = field(default_factory=list)
     # For a hardware design that is `unproved`.
     failed_step: FailedStep | None = None

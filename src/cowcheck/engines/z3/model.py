@@ -130,11 +130,16 @@ class HardwareModel(Model):
                 result.witnesses |= {name: True for name in seen if name in result.witnesses}
                 search.finished = depth == part.steps
         needed = self.reliances(design, request, parts)
-        if breaches := [(each, why) for each in needed if (why := each.breach(deadline))]:
+        unproved = [each for each in needed if not each.is_proved(deadline)]
+        if breaches := [(each, why) for each in unproved if (why := each.breach(deadline))]:
             result.verdict = Verdict.INCONCLUSIVE
             result.properties = _resting_on([each for each, _ in breaches], result.properties)
             result.reason = "\n".join(each.explanation(why) for each, why in breaches)
             return
+        result.doubts = [
+            f"the link {each.link.name} is unproved, though no run within these bounds breaks it"
+            for each in unproved
+        ]
         result.caveats, result.unexercised = self._caveats(parts, needed), self._unexercised(design, parts)
 
     def prove(self, design: Design, timeout: float) -> Result:
@@ -143,10 +148,8 @@ class HardwareModel(Model):
         broken: list[tuple[Reliance, str]] = []
         try:
             parts = self.parts(design, request)
-            attempts, needed = (
-                [part.prove(deadline) for part in parts],
-                self.reliances(design, request, parts),
-            )
+            attempts = [part.prove(deadline) for part in parts]
+            needed = self.reliances(design, request, parts)
             for each in needed:
                 try:
                     attempts.append(each.prove(deadline))

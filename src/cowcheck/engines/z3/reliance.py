@@ -49,14 +49,18 @@ class Reliance:
             return attempt
         return self.part(whole_invariant=True).prove(deadline)
 
+    def is_proved(self, deadline: Deadline) -> bool:
+        try:
+            return self.prove(deadline).succeeded
+        except Misfit:
+            return False
+
     def breach(self, deadline: Deadline) -> str:
         """Why the link does not hold within the bounds. It is empty if it does."""
         try:
             part = self.plain_part
         except Misfit as misfit:
             return str(misfit)
-        if part.prove(deadline).succeeded:
-            return ""
         searcher = Searcher(part.machine, part.sizes, part.properties, deadline, self.request.reduction)
         for _ in range(part.steps + 1):
             if run := searcher.deepen():
