@@ -40,6 +40,11 @@ def answer(*arguments, exits=0, **env):
     return json.loads(cowcheck(*arguments, "--json", exits=exits, **env).stdout)
 
 
+def with_extensions(helper):
+    """`cowcheck` or `answer`, with consent to run the extensions that a design names."""
+    return lambda *arguments, **rest: helper(*arguments, "--run-extensions", **rest)
+
+
 def answers(*arguments, exits=0):
     return [json.loads(line) for line in cowcheck(*arguments, "--json", exits=exits).stdout.splitlines()]
 

@@ -109,11 +109,11 @@ class Result:
     unexercised: list[str] = field(default_factory=list)
     # For `holds`: the features, pairs of features, and rules on kinds of page that no search covered.
     not_covered: list[str] = field(default_factory=list)
-    # For `holds`: the obligations that fail only on pages that no search can have.
+    # For `holds`: the obligations that fail only on pages that no search can have, or the unproved links.
     doubts: list[str] = field(default_factory=list)
     # For a hardware design that is `unproved`.
     failed_step: FailedStep | None = None
-    # For a proof of a kernel design: the properties that are proved, even if others are not.
+    # For a proof: the properties that are proved, even if others are not.
     proved: list[str] = field(default_factory=list)
 
     @property

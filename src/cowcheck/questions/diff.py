@@ -94,7 +94,7 @@ class Diff:
         old, new = self.old.design, self.new.design
         dropped = [f"it drops the property {name}" for name in old.properties if name not in new.properties]
         if old.model != "cow":
-            return dropped
+            return [*registry.asks_less(old, new), *dropped]
         return [*demands.unexplored(old, new), *demands.excused(old, new), *dropped]
 
     @cached_property
@@ -128,7 +128,7 @@ class Diff:
             )
         if open_ := [name for name in self.unsettled if not self.new.is_safe(name)]:
             stopped = all(self.new.results[name].reason == STOPPED for name in open_)
-            why = "were cut short, once another property had broken" if stopped else "did not finish"
+            why = "were cut short, once another property had broken" if stopped else "gave no answer"
             reasons.append(f"The searches for {', '.join(open_)} {why}.")
         reasons += [
             f"No search can judge this change: {doubt}."

@@ -1,6 +1,7 @@
 """The modelled systems. Each is imported only when a design needs it, since Z3 is slow to load."""
 
 import importlib
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -49,6 +50,16 @@ def refusal(extension: Path, where: Location | None = None) -> BadInput:
         "if you trust it, add --run-extensions (in Python, run_extensions=True)"
     )
     return BadInput(cause, where)
+
+
+def asks_less(old: Design, new: Design) -> list[str]:
+    """What the new design's options, or its extensions, spare it."""
+    clauses = model_of(new).asks_less(old, new)
+    if old.extensions == new.extensions:
+        return clauses
+    # Both have the new options here, so that only their extensions count.
+    had, has = (model_of(side).operations(side) for side in (replace(new, extensions=old.extensions), new))
+    return [*clauses, *(f"it switches off the operation {name}" for name in had if name not in has)]
 
 
 @cache
