@@ -1,12 +1,14 @@
-"""The speed goals for litmus tests: the whole command, in starts of TLC."""
+"""The speed goals for litmus tests: the whole command, in starts of TLC, and beside herd7."""
 
 import re
+from functools import partial
 from pathlib import Path
 from statistics import median
 
-from harness import command, goal, tlc_start
+from harness import command, goal, timed, tlc_start
 
-from cowcheck.linux import memory_model
+from cowcheck.host import process
+from cowcheck.linux import herd, memory_model
 from cowcheck.systems import litmus
 
 # No run passes its filter, so it has no answer.
@@ -27,6 +29,20 @@ def slowest(what: str, ratios: dict[Path, float], at_most: int) -> None:
     goal(f"the slowest of {len(ratios)} {what} ({about}) / TLC's start", ratios[file], at_most=at_most)
 
 
+def beside_herd(files: list[Path]) -> None:
+    """There is no goal: herd7 needs no Java, and these tests are too small to outweigh its start."""
+    herd7 = herd.command()
+    ours, theirs = [], []
+    for file in files:
+        ours.append(command("check", file, "--no-cache"))
+        theirs.append(timed(partial(process.run, [*herd7, file], timeout=600)))
+    for what, pick in (("median", median), ("slowest", max), ("sum", sum)):
+        times = f"{pick(ours):.3g} s / {pick(theirs):.3g} s"
+        print(
+            f"        the {what} of {len(files)} kernel tests / herd7's: {pick(ours) / pick(theirs):.3g} ({times})"
+        )
+
+
 if __name__ == "__main__":
     tests = sorted(memory_model.fetch().rglob("*.litmus"))
     kernel = starts([file for file in tests if file.stem != _UNANSWERED])
@@ -34,3 +50,4 @@ if __name__ == "__main__":
     slowest("kernel tests with at most two threads", pairs, 3)
     slowest("kernel tests", kernel, 30)
     slowest("shipped races, each with two threads", starts([*litmus.SHIPPED.values()]), 3)
+    beside_herd(list(kernel))

@@ -31,6 +31,7 @@ ALWAYS_IN_CI = (
     "tests/kernel/test_ruled_guest.py",
     "tests/kernel/test_reproducers.py",
     "tests/litmus/test_kernel.py::test_the_kernel_s_tests_have_the_results_that_they_state[Documentation",
+    "tests/litmus/test_herd.py",
     "tests/proof/test_transitions.py::test_coq_and_tlc_agree[relcop]",
     "tests/proof/test_transitions.py::test_coq_and_tlc_agree[large-folio]",
     "tests/proof/test_obligations.py::test_z3_is_asked_the_premise_of_the_theorem",

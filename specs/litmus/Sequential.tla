@@ -69,8 +69,8 @@ Spec == Init /\ [][Next]_vars /\ \A cpu \in Cpus : SF_vars(Move(cpu))
 
 Counts == Finished /\ Filter(LastRegisters, memory)
 Exists == ~(Counts /\ Outcome(LastRegisters, memory))
-Assertions == Having(Failures) = {}
-Over == Having({"running"}) = {} \/ Having(Failures) # {}
+Assertions == Failed = {}
+Over == Having({"running"}) = {} \/ Failed # {}
 Termination == <>Over
 \* The same for a test without loops, where it costs far less. Only a lock or a wait can hold a thread up.
 Progress ==
@@ -78,8 +78,8 @@ Progress ==
     \/ \E cpu \in Having({"running"}) : Now(threads[cpu]).op \notin {"update", "wait"}
     \/ ENABLED Next
 
-\* Always true. A thread that could not be followed to its end is met as the negative of its place.
+\* Always true.
 Tally ==
-    \E news \in {Ran \cup (IF Counts THEN {Ending} ELSE {}) \cup {<<cpu, -threads[cpu].at>> : cpu \in Having(Failures)}} :
+    \E news \in {Ran \cup (IF Counts THEN {Ending(Outcome(LastRegisters, memory))} ELSE {}) \cup Failures} :
         Unmet(news) # {} => Meet(news)
 =============================================================================

@@ -73,6 +73,19 @@ Xor(a, b) == And(Or(a, b), Not(And(a, b)))
 Abs(a) == IF a < 0 THEN -a ELSE a
 Quotient(a, b) == (IF (a < 0) = (b < 0) THEN 1 ELSE -1) * (Abs(a) \div Abs(b))
 Remainder(a, b) == a - b * Quotient(a, b)
+Shift(a, by) == IF by = 0 THEN a ELSE (a \div 2) \div 2^(by - 1)
+
+\* An unsigned value is kept as the signed one with the same 32 bits.
+Below(a, b) == IF (a < 0) = (b < 0) THEN a < b ELSE b < 0
+UnsignedHalf(a) == IF a < 0 THEN (a \div 2) + 2^30 + 2^30 ELSE a \div 2
+UnsignedShift(a, by) == IF by = 0 THEN a ELSE UnsignedHalf(a) \div 2^(by - 1)
+UnsignedQuotient(a, b) ==
+    IF b < 0 THEN Bit(~Below(a, b)) ELSE IF b = 1 THEN a
+    ELSE 2 * (UnsignedHalf(a) \div b) + ((2 * (UnsignedHalf(a) % b) + (a % 2)) \div b)
+UnsignedRemainder(a, b) ==
+    IF b < 0 THEN a - b * Bit(~Below(a, b)) ELSE (2 * (UnsignedHalf(a) % b) + (a % 2)) % b
+\* Its true value. TLC stops if that is too large for it.
+Exact(a) == IF a < 0 THEN a + 2^32 ELSE a
 
 -----------------------------------------------------------------------------
 Only(set) == CHOOSE member \in set : TRUE
@@ -81,6 +94,7 @@ Max(set) == CHOOSE most \in set : \A other \in set : other <= most
 Fresh(cpu) ==
     [cpu |-> cpu, at |-> 1, status |-> "running", regs |-> Registers[cpu],
      held   |-> {},     \* pairs: <<"lock", address>>, <<"access", PTE>>, or another section with its depth
+     failed |-> <<>>,   \* how it first failed, and where
      ran    |-> {},     \* the places that it has come to
      taint  |-> [name \in DOMAIN Registers[cpu] |-> {}],    \* the loads that each register comes from
      guards |-> {}]     \* the loads that decided a branch, each until the branch's join
@@ -88,13 +102,16 @@ Fresh(cpu) ==
 Now(t) == Code(t.cpu, t.at, t.regs)
 About(t) == Facts[t.cpu][t.at]
 Taint(t, names) == UNION {t.taint[name] : name \in names}
+\* A register that is set in the arm of a branch passes on only a control dependency. There the loads that
+\* decided the branch are kept as their negatives, which count only when the register decides another.
+Steering(t) == {-guard.load : guard \in t.guards}
 Inside(held, sections) == \E pair \in held : pair[1] \in sections
 Depth(t, section) == Cardinality({pair \in t.held : pair[1] = section})
 
 Goto(t, place) == [t EXCEPT !.at = place, !.guards = {guard \in @ : guard.join # place}]
 Advance(t) == Goto(t, t.at + 1)
 Stop(t, why) == [t EXCEPT !.status = why]
-Failures == {"assertion", "address", "release", "section"}
+Fail(t, how) == [t EXCEPT !.status = "failed", !.failed = IF @ = <<>> THEN <<how, t.at>> ELSE @]
 
 \* What the thread holds after an instruction that took effect.
 Holding(t, i) ==
@@ -113,14 +130,14 @@ Private(t, i) == i.op \in {"assign", "branch", "jump", "check", "end"} \/ Astray
 
 PrivateStep(t, i) ==
     CASE i.op = "assign" ->
-            Advance([t EXCEPT !.regs[i.into] = i.value, !.taint[i.into] = Taint(t, About(t).data)])
+            Advance([t EXCEPT !.regs[i.into] = i.value, !.taint[i.into] = Taint(t, About(t).data) \cup Steering(t)])
       [] i.op = "branch" ->
-            Goto([t EXCEPT !.guards = @ \cup {[load |-> load, join |-> i.join] : load \in Taint(t, About(t).test)}],
+            Goto([t EXCEPT !.guards = @ \cup {[load |-> Abs(load), join |-> i.join] : load \in Taint(t, About(t).test)}],
                  IF i.when THEN t.at + 1 ELSE i.to)
       [] i.op = "jump"  -> Goto(t, i.to)
-      [] i.op = "check" -> IF i.when THEN Advance(t) ELSE Stop(t, "assertion")
-      [] i.op = "end"   -> Stop(t, IF Inside(t.held, {"rcu", "irq"}) THEN "section" ELSE "done")
-      [] OTHER -> IF Astray(t, i) THEN Stop(t, "address") ELSE IF Forgiving THEN Advance(t) ELSE Stop(t, "release")
+      [] i.op = "check" -> IF i.when THEN Advance(t) ELSE Fail(t, "assertion")
+      [] i.op = "end"   -> IF Inside(t.held, {"rcu", "irq"}) THEN Fail(t, "section") ELSE Stop(t, "done")
+      [] OTHER -> IF Astray(t, i) THEN Fail(t, "address") ELSE IF Forgiving THEN Advance(t) ELSE Fail(t, "release")
 
 \* The thread after every private step that it can take. A set binds a value once, where a LET may not.
 RECURSIVE Settled(_)
@@ -131,12 +148,20 @@ Settled(thread) ==
 -----------------------------------------------------------------------------
 Having(statuses) == {cpu \in Cpus : threads[cpu].status \in statuses}
 Finished == Having({"done"}) = Cpus
+Failed == {cpu \in Cpus : threads[cpu].failed # <<>>}
 LastRegisters == [cpu \in Cpus |-> threads[cpu].regs]
 
-\* What a search has met so far: places <<cpu, at>>, and the end of a run that counts.
+\* What a search has met so far: places <<cpu, at>>, and the ends of runs that count. A thread that could
+\* not be followed to its end is met as the negative of its place.
 ASSUME TLCSet(1, {})
-Ending == <<-1, 0>>
+Ending(feared) == <<-1, Bit(feared)>>
+Failures == {<<cpu, -threads[cpu].failed[2]>> : cpu \in Failed}
 Ran == UNION {{<<cpu, at>> : at \in threads[cpu].ran} : cpu \in Cpus}
 Unmet(news) == news \ TLCGet(1)
 Meet(news) == PrintT(ToString([met |-> Unmet(news)])) /\ TLCSet(1, TLCGet(1) \cup news)
+
+\* For a search that goes on after a violation. Report is false, and makes Reported true from then on.
+ASSUME TLCSet(2, {})
+Reported(property) == property \in TLCGet(2)
+Report(property) == ~TLCSet(2, TLCGet(2) \cup {property})
 =============================================================================

@@ -86,7 +86,7 @@ Event(t, op, how, address, value, store) ==
      store |-> store, held |-> t.held, atomic |-> FALSE, updates |-> FALSE,
      addr |-> When(op \in {"load", "store"}, Taint(t, About(t).addr)),
      data |-> When(op = "store", Taint(t, About(t).data)),
-     ctrl |-> When(op = "store", {guard.load : guard \in t.guards} \cup Taint(t, About(t).test))]
+     ctrl |-> When(op = "store", {guard.load : guard \in t.guards})]
 
 \* The thread t has made the events, and has seen `seen`. The CPUs in `waiting` let it go first.
 Commit(t, made, seen, waiting) ==
@@ -113,16 +113,18 @@ Write(t, i, waiting) ==
                       seen \cup {placed.id}, waiting)
 
 \* The load, or update, reads the k-th store. A dependency goes on through a store that the CPU reads back.
+\* As in herd7, nothing depends on a trylock.
 Read(t, i, queue, k, waiting) ==
     LET id == Len(events) + 1
         source == queue[k]
         mine == source.by > 0 /\ events[source.by].cpu = t.cpu
+        carried == When(mine, {load \in events[source.by].data : load > 0})
         atomic == i.op = "update" /\ i.order \notin {"lock", "trylock"}
         load == [Event(t, "load", i.order, i.address, source.value, source.id) EXCEPT !.atomic = atomic]
         acquired == When(i.order \in {"acquire", "lock", "trylock", "mb"} /\ ~mine, source.carries)
         seen == views[t.cpu].seen \cup {source.id}
     IN \E u \in {[t EXCEPT !.regs[i.into] = source.value,
-                           !.taint[i.into] = {id} \cup When(mine, events[source.by].data)]} :
+                           !.taint[i.into] = Steering(t) \cup When(i.order # "trylock", {id} \cup carried)]} :
        \E j \in {Now(u)} :
         IF i.op = "load"
         THEN order' = [order EXCEPT ![i.address] = queue] /\ Commit(u, <<load>>, seen \cup acquired, waiting)
@@ -182,12 +184,18 @@ Supplied(cpu) ==
 Hopeful ==
     \A guess \in Guesses : \E cpu \in Writers(guess[1]) : Floor(views[cpu].seen, order[guess[1]]) < guess[2]
 
-Next ==
+\* A thread may have failed on a guess that only its own later stores can make true. So it goes on.
+Interrupted == {cpu \in Having({"failed"}) : About(threads[cpu]).ahead # {} /\ Guesses # {}}
+Resume(cpu) == UNCHANGED order /\ Commit([threads[cpu] EXCEPT !.status = "running"], <<>>, views[cpu].seen, {})
+
+Proceed ==
     \E patient \in {{cpu \in Running : Reading(cpu) /\ (Supplied(cpu) \/ Blocked(cpu))}} :
         /\ Reduced => Hopeful
         /\ \/ \E cpu \in Running : \E lower \in {{other \in Running : other < cpu}} :
                   lower \subseteq patient /\ Move(cpu, lower)
            \/ patient = Running /\ \E cpu \in Running : Guess(cpu)
+
+Next == IF Interrupted = {} THEN Proceed ELSE Resume(Only(Interrupted))
 
 Spec == Init /\ [][Next]_vars
 
@@ -200,7 +208,7 @@ RealWith(repeating) == Guesses = {} /\ \E x \in {Execution(repeating)} : Allowed
 Real == RealWith({})
 
 LastMemory == [address \in DOMAIN order |-> Newest(address).value]
-Counts == Finished /\ Filter(LastRegisters, LastMemory)
+Counts == Finished /\ Failed = {} /\ Filter(LastRegisters, LastMemory)
 AtRest == \A cpu \in Running : Blocked(cpu)
 
 Repeating == {n \in DOMAIN events : events[n].cpu \in Having({"spinning"}) /\ n > views[events[n].cpu].idle}
@@ -216,16 +224,24 @@ Stuck(cpu) ==
          [] OTHER -> t.status = "running"
 
 Exists == ~(Counts /\ Outcome(LastRegisters, LastMemory) /\ Real)
-Assertions == ~(Having(Failures) # {} /\ Real)
+Assertions == ~(Failed # {} /\ Real)
 Progress == ~(~Finished /\ AtRest /\ (\A cpu \in Cpus \ Having({"done"}) : Stuck(cpu)) /\ RealWith(Repeating))
 NoDataRace ==
     ~(/\ IF Finished THEN Counts ELSE AtRest /\ Having({"spinning"}) # {}
       /\ Guesses = {} /\ \E x \in {Execution({})} : AllowedWithRace(x))
 
-\* Always true. A thread that could not be followed to its end is met as the negative of its place.
+Cuts == {<<cpu, -threads[cpu].at>> : cpu \in Having({"cut"})}
+\* The stores behind a loop that was cut might have made the guesses true. With several guesses for one
+\* variable, a retry loop would turn for ever on values that nobody stores.
+CutOnGuesses ==
+    /\ \E cpu \in Having({"cut"}) : About(threads[cpu]).ahead # {}
+    /\ Guesses # {} /\ Cardinality({guess[1] : guess \in Guesses}) = Cardinality(Guesses)
+    /\ \E x \in {Execution({})} : Allowed(x)
+
+\* Always true.
 Tally ==
-    AtRest =>
-        \E news \in {Ran \cup When(Counts, {Ending})
-                         \cup {<<cpu, -threads[cpu].at>> : cpu \in Having(Failures \cup {"cut"})}} :
-            (Unmet(news) # {} /\ Real) => Meet(news)
+    /\ (Unmet(Cuts) # {} /\ CutOnGuesses) => Meet(Cuts)
+    /\ AtRest =>
+          \E news \in {Ran \cup When(Counts, {Ending(Outcome(LastRegisters, LastMemory))}) \cup Failures \cup Cuts} :
+              (Unmet(news) # {} /\ Real) => Meet(news)
 =============================================================================

@@ -13,8 +13,9 @@ void cpu_relax(void) { }
 
 void BUG_ON(bool condition) { assert(!condition); }
 void VM_BUG_ON(bool condition) { assert(!condition); }
-void WARN_ON(bool condition) { assert(!condition); }
-void WARN_ON_ONCE(bool condition) { assert(!condition); }
+bool WARN_ON(bool condition) { assert(!condition); return condition; }
+bool WARN_ON_ONCE(bool condition) { return WARN_ON(condition); }
+void VM_WARN_ON(bool condition) { assert(!condition); }
 void VM_WARN_ON_ONCE(bool condition) { assert(!condition); }
 
 /* A PTE is the address of a page, which is one variable, with flags in its low eight bits. */

@@ -1,219 +1,205 @@
-"""Seeded litmus tests, each with every outcome that the kernel's own definitions allow, by brute force."""
+"""Seeded litmus tests. Each is written in the little C that herd7 reads, and again in other C."""
 
-import itertools
 import random
-from dataclasses import dataclass
+import re
 
-from litmus import cat
+from cowcheck.systems.litmus.primitives import PRIMITIVES
 
-_FENCES = {
-    "smp_mb": "MB",
-    "smp_rmb": "Rmb",
-    "smp_wmb": "Wmb",
-    "smp_mb__before_atomic": "Before-atomic",
-    "smp_mb__after_atomic": "After-atomic",
-    "smp_mb__after_spinlock": "After-spinlock",
-    "smp_mb__after_unlock_lock": "After-unlock-lock",
-    "synchronize_rcu": "Sync-rcu",
-}
-_SETS = [
-    *_FENCES.values(),
-    *["R", "W", "IW", "RMW", "ONCE", "ACQUIRE", "RELEASE", "NORETURN", "LKR", "LKW", "UL", "LF", "RL", "RU"],
-    *["Rcu-lock", "Rcu-unlock", "Barrier", "Srcu-lock", "Srcu-unlock", "Sync-srcu", "After-srcu-read-unlock"],
+_OURS = ("assert", "nondet", "local_", "kick_", "tlb_", "flush_")
+NAMES = [name for name in PRIMITIVES if not name.startswith(_OURS)]
+ACCESSES = [name for name in NAMES if PRIMITIVES[name].parameters and not name.startswith("spin_")]
+random.Random(0).shuffle(ACCESSES)
+# So many seeds in a row have every access between them.
+_FEATURED = 3
+ROUND = -(-len(ACCESSES) // _FEATURED)
+
+_LOADS = [name for name in ACCESSES if PRIMITIVES[name].code[0].op == "load"] + ["read_once"] * 6
+_STORES = [name for name in ACCESSES if PRIMITIVES[name].code[0].op == "store"] + ["write_once"] * 9
+_WEAK = [name for name in ACCESSES if name.endswith("_relaxed")] + [
+    "cmpxchg_relaxed",
+    "atomic_add_unless",
+] * 3
+_FENCES = [name for name in NAMES if PRIMITIVES[name].code[0].op == "fence"] + ["smp_mb"] * 3
+_OPERANDS = [
+    "{r}",
+    "{r} + {k}",
+    "{r} * 0 + {k}",
+    "({r} ^ {r}) + {k}",
+    "{k} - {r}",
+    "({r} & 1) | 2",
+    "({r} == 0)",
 ]
-_SUFFIXES = {"MB": "", "ONCE": "_relaxed", "ACQUIRE": "_acquire", "RELEASE": "_release"}
-_LOADS = {"ONCE": "READ_ONCE(*{})", "ACQUIRE": "smp_load_acquire({})", "": "*{}"}
-_STORES = {"ONCE": "WRITE_ONCE(*{}, {})", "RELEASE": "smp_store_release({}, {})", "": "*{} = {}"}
-
-
-@dataclass(frozen=True)
-class Event:
-    cpu: int
-    marks: tuple[str, ...]
-    variable: str = ""
-    # A store's value, to which its `data` load's is added. For a load, the value that it compares with.
-    value: int | None = None
-    register: str = ""
-    # Each is the load that it depends on in that way.
-    addr: int | None = None
-    data: int | None = None
-    ctrl: int | None = None
-    # The store of an update, whose load is the event before it.
-    updates: bool = False
+_CONDITIONS = ["{r} == 0", "{r} != 0", "{r} < 2", "{r} >= 1", "{r} != 9", "{r} > 0 - 9"]
+_POINTERS = "int *x, int *y, int *z, int *a, int **p, spinlock_t *held"
 
 
 class Sample:
-    """The threads form a ring, each with two or three accesses, as the tests that tell models apart do."""
+    """The threads form a ring, each from one variable to the next, as the tests that tell models apart do."""
 
     def __init__(self, seed):
         self._random = chance = random.Random(seed)
-        count = chance.choice([2, 2, 2, 3, 3, 4])
-        self.variables = ["x", "y", "z"][: min(count, chance.choice([2, 3]))]
-        self.events = [Event(-1, ("W", "IW"), name, 0) for name in (*self.variables, "lock")]
-        self._plain, self._locked = chance.random() < 0.25, chance.random() < 0.3
-        # A store overtakes a load only if each thread loads first and stores last, which is rare.
-        self._load_first = seed >= 250
-        self._sections = chance.random() < 0.3
-        threads = [self._thread(cpu, count) for cpu in range(count)]
-        self.text = "C generated\n{}\n" + "".join(threads) + "exists (x=-1)\n"
-
-    def _add(self, *fields, **more):
-        self.events.append(Event(*fields, **more))
-        return len(self.events) - 1
-
-    def _thread(self, cpu, count):
-        chance, ring = self._random, len(self.variables)
-        names = [self.variables[cpu % ring], self.variables[(cpu + 1) % ring]]
-        if count == 2 and chance.random() < 0.5:
-            names.insert(1, chance.choice(self.variables))
-        if count == 4 and cpu % 2 == 0:
-            names = [self.variables[cpu // 2]]
-        lines, self._loads = [], []
-        reader = self._sections and chance.random() < 0.6
-        locked = (
-            self._locked
-            and cpu < 2
-            and chance.choice([(0, 1), (0, len(names)), (len(names) - 1, len(names))])
+        ring = "xy" if chance.random() < 0.75 else "xyz"
+        self._plain, self._locked, self._rcu = (chance.random() < odds for odds in (0.12, 0.25, 0.2))
+        # How each variable is accessed by the thread before it in the ring, and by the one after it. Most
+        # dependencies show only if every thread loads first and stores last.
+        links = [(_STORES, _LOADS)] + [(_STORES, _LOADS), (_STORES, _STORES), (_LOADS, _STORES)] * (
+            chance.random() < 0.5
         )
-        lines += [self._fence(cpu, "rcu_read_lock", "Rcu-lock")] if reader else []
-        for index, name in enumerate(names):
-            lines += [self._lock(cpu)] if locked and locked[0] == index else []
-            if index and (fence := self._choose_fence(reader)):
-                lines.append(self._fence(cpu, fence, _FENCES[fence]))
-            unwanted = {0: "store", len(names) - 1: "load"}.get(index) if self._load_first else None
-            lines.append(self._access(cpu, name, unwanted))
-            if locked and locked[1] == index + 1:
-                self._add(cpu, ("W", "UL", "RELEASE"), "lock", 0)
-                lines.append("spin_unlock(lock)")
-        lines += [self._fence(cpu, "rcu_read_unlock", "Rcu-unlock")] if reader else []
-        parameters = ", ".join(f"int *{name}" for name in (*self.variables, "lock"))
-        return f"P{cpu}({parameters})\n{{\n" + "".join(f"\t{line};\n" for line in lines) + "}\n"
+        self._links = {variable: chance.choice(links) for variable in ring}
+        # With a full barrier in the other threads, it is up to this one whether the ring can close.
+        self._subject = chance.randrange(len(ring)) if chance.random() < 0.7 else None
+        ends = [(cpu, end) for cpu in range(len(ring)) for end in ("first", "last")]
+        # Once every access has had its turn, most tests keep to the weak ones, which hide the least.
+        count = _FEATURED if seed < ROUND else chance.choice([0, 0, 1, 2])
+        featured = (ACCESSES[(seed * _FEATURED + n) % len(ACCESSES)] for n in range(count))
+        self._featured = dict(zip(chance.sample(ends, count), featured, strict=True))
+        # herd7's time grows steeply with the accesses, and most with those whose address is computed.
+        self._addresses, self._lengths = 1, [0, 1, 1, 2] if len(ring) == 2 else [0, 1]
+        self._fences = _FENCES[seed : seed + 1]
+        self._helpers, self._named = [], [*ring, "a"]
+        threads = [self._thread(cpu, ring[cpu], ring[(cpu + 1) % len(ring)]) for cpu in range(len(ring))]
+        start = f"C generated\n{{ p = a; x = {chance.choice([0, 0, 0, 1])}; }}\n"
+        end = f"locations [{'; '.join(self._named)}]\nexists (x=99)\n"
+        self.text = start + "".join(simple for simple, _ in threads) + end
+        self.rewritten = start + "".join([*self._helpers, *(other for _, other in threads)]) + end
 
-    def _choose_fence(self, reader):
-        if self._sections and not reader:
-            return "synchronize_rcu"
-        rare = ["before_atomic", "after_atomic", *["after_spinlock", "after_unlock_lock"] * self._locked]
-        usual = ["", "", "", "smp_mb", "smp_mb", "smp_rmb", "smp_wmb"]
-        return self._random.choice([*usual, *(f"smp_mb__{name}" for name in rare)])
-
-    def _fence(self, cpu, call, mark):
-        self._add(cpu, (mark,))
-        return f"{call}()"
-
-    def _lock(self, cpu):
-        self._add(cpu, ("R", "LKR", "ACQUIRE"), "lock", 0)
-        self._add(cpu, ("W", "LKW"), "lock", 1, updates=True)
-        return "spin_lock(lock)"
-
-    def _access(self, cpu, name, unwanted):
-        chance, register, value = self._random, f"r{len(self.events)}", len(self.events)
-        kinds = ["load"] * 4 + ["store"] * 4 + ["xchg", "cmpxchg", "inc"]
-        kind = chance.choice([kind for kind in kinds if kind != unwanted])
-        ways = ["", "addr", "data", "ctrl"] if kind == "store" else ["", "addr"] if kind == "load" else [""]
-        way = chance.choice(ways) if self._loads else ""
-        on = {way: chance.choice(self._loads)} if way else {}
-        source = self.events[on[way]].register if way else ""
-        place = f"({name} + {source} * 0)" if way == "addr" else name
-        marks = ["ONCE", "ONCE", "ACQUIRE" if kind == "load" else "RELEASE", *[""] * self._plain]
-        mark = chance.choice(marks if kind in ("load", "store") else list(_SUFFIXES))
-        if kind == "store":
-            self._add(cpu, ("W", mark), name, value, **on)
-            store = _STORES[mark].format(place, f"{source} + {value}" if way == "data" else value)
-            return f"if ({source} >= 0) {store}" if way == "ctrl" else store
-        if kind == "inc":
-            load = self._add(cpu, ("R", "RMW", "NORETURN"), name)
-            self._add(cpu, ("W", "RMW", "NORETURN"), name, 1, data=load, updates=True)
-            return f"atomic_inc({name})"
-        self._loads.append(len(self.events))
-        if kind == "load":
-            self._add(cpu, ("R", mark), name, register=register, **on)
-            return f"{register} = {_LOADS[mark].format(place)}"
-        self._add(cpu, ("R", "RMW", mark), name, 0 if kind == "cmpxchg" else None, register)
-        self._add(cpu, ("W", "RMW", mark), name, value, updates=True)
-        return f"{register} = {kind}{_SUFFIXES[mark]}({name}, {'0, ' * (kind == 'cmpxchg')}{value})"
-
-    def outcomes(self, statements):
-        """Each as the registers and last values, and whether any allowed execution has a data race."""
-        found, racy = set(), False
-        compares = [n for n, event in enumerate(self.events) if "R" in event.marks and event.value == 0]
-        fallible = [n for n in compares if "LKR" not in self.events[n].marks]
-        for failed in itertools.chain(
-            *(itertools.combinations(fallible, k) for k in range(len(fallible) + 1))
-        ):
-            events = {n: event for n, event in enumerate(self.events) if n - 1 not in failed}
-            for orders, reads in _candidates(events):
-                values = _values(events, reads)
-                if values and all((values[n] == 0) != (n in failed) for n in compares):
-                    flags = cat.judge(statements, _relations(events, orders, reads))
-                    if flags is not None:
-                        racy |= "data-race" in flags
-                        last = {name: values[orders[name][-1]] for name in self.variables}
-                        held = {event.register: values[n] for n, event in events.items() if event.register}
-                        found.add(frozenset((last | held).items()))
-        return found, racy
-
-
-def _candidates(events):
-    """Every coherence order, with every store that a load may read. An update reads the one before it."""
-    stores = {event.variable: [] for event in events.values() if "IW" in event.marks}
-    for n, event in events.items():
-        if "W" in event.marks:
-            stores[event.variable].append(n)
-
-    def orders_of(first, *rest):
-        for order in itertools.permutations(rest):
-            if not any(a > b and events[a].cpu == events[b].cpu for a, b in itertools.combinations(order, 2)):
-                yield (first, *order)
-
-    loads = [n for n, event in events.items() if "R" in event.marks]
-    for chosen in itertools.product(*(list(orders_of(*each)) for each in stores.values())):
-        orders = dict(zip(stores, chosen, strict=True))
-        before = {b: a for order in chosen for a, b in itertools.pairwise(order) if events[b].updates}
-        choices = [[before[n + 1]] if n + 1 in before else orders[events[n].variable] for n in loads]
-        yield from (
-            (orders, dict(zip(loads, sources, strict=True))) for sources in itertools.product(*choices)
+    def _thread(self, cpu, first, last):
+        chance, self._registers, self._cpu = self._random, [], cpu
+        fenced = self._subject not in (None, cpu)
+        lines = [self._access(first, self._featured.get((cpu, "first")), self._links[first][1])]
+        reader = self._rcu and cpu != 1
+        if self._rcu and not reader:
+            lines.append(_both(f"{chance.choice(['synchronize_rcu', 'synchronize_rcu_expedited'])}();"))
+        lines += (
+            [_both("smp_mb();")]
+            if fenced
+            else [self._between(first) for _ in range(chance.choice(self._lengths))]
+        )
+        if self._fences:
+            lines.append(_both(f"{self._fences.pop()}();"))
+        conditions = [self._from(_CONDITIONS) for _ in range(3 * bool(self._registers and not fenced))]
+        store = self._access(last, self._featured.get((cpu, "last")), self._links[last][0])
+        lines.append(self._guarded(store, conditions))
+        if self._locked:
+            lines = self._under_lock(lines)
+        if reader:
+            lines = [_both("rcu_read_lock();"), *lines, _both("rcu_read_unlock();")]
+        declared = "".join(f"\tint {register} = 0;\n" for register in self._registers)
+        return tuple(
+            f"P{cpu}({_POINTERS})\n{{\n\tint *q;\n{declared}" + "".join(f"\t{line}\n" for line in way) + "}\n"
+            for way in zip(*lines, strict=True)
         )
 
+    def _register(self):
+        self._registers.append(register := f"r{len(self._registers)}")
+        self._named.append(f"{self._cpu}:{register}")
+        return register
 
-def _values(events, reads):
-    """None if a value comes from itself."""
-    values = {None: 0}
-    for _ in events:
-        for n, event in events.items():
-            if n in reads and reads[n] in values:
-                values[n] = values[reads[n]]
-            elif "W" in event.marks and event.data in values:
-                values[n] = event.value + values[event.data]
-    return values if reads.keys() <= values.keys() else None
+    def _from(self, forms, odds=1.0):
+        """Mostly of the newest register, so that dependencies form chains."""
+        chance, number = self._random, self._random.choice([0, 1, 1, 1, 2, 2, 3])
+        if not self._registers or chance.random() > odds:
+            return str(number)
+        return chance.choice(forms).format(
+            r=chance.choice([*self._registers, *self._registers[-1:] * 3]), k=number
+        )
+
+    def _access(self, variable, name, usual):
+        chance = self._random
+        primitive = PRIMITIVES[name := name or chance.choice(usual)]
+        if self._registers and self._addresses and chance.random() < 0.25:
+            self._addresses -= 1
+            variable = f"({variable} + {chance.choice(self._registers)} * 0)"
+        places = {"p": variable, "*p": f"*{variable}"}
+        arguments = [places.get(each) or self._from(_OPERANDS, 0.6) for each in primitive.parameters]
+        call = f"{name.upper() if name.endswith('_once') else name}({', '.join(arguments)})"
+        if self._plain and name.endswith("_once") and chance.random() < 0.5:
+            call = " = ".join(arguments)
+        before = list(self._registers)
+        into = "" if primitive.result is None else f"{self._register()} = "
+        return f"{into}{call};", self._wrapped(into, call, before)
+
+    def _wrapped(self, into, call, registers):
+        """In a function or a macro, or as it is."""
+        name, way = f"step{len(self._helpers)}", self._random.choice(["", "", "function", "macro"])
+        used = [each for each in ("x", "y", "z", "a", "q", *registers) if re.search(rf"\b{each}\b", call)]
+        if way == "function":
+            parameters = ", ".join(f"int {'*' * (each[0] != 'r')}{each}" for each in used)
+            kind, verb = ("int", "return ") if into else ("void", "")
+            self._helpers.append(f"{kind} {name}({parameters}) {{ {verb}{call}; }}\n")
+        elif way == "macro":
+            body = f"({call})" if into else f"do {{ {call}; }} while (0)"
+            self._helpers.append(f"#define {name}({', '.join(used)}) {body}\n")
+        return f"{into}{name}({', '.join(used)});" if way else f"{into}{call};"
+
+    def _between(self, variable):
+        chance = self._random
+        kinds = ["fence"] * 4 + ["update"] * 3 + ["again", "pointer"]
+        kind = chance.choice(
+            kinds + ["choice", "choice", "and", "or", "loop", "warning"] * bool(self._registers)
+        )
+        if kind == "fence":
+            return _both(f"{chance.choice(_FENCES)}();")
+        if kind == "update":
+            return self._access("a", None, _WEAK)
+        if kind == "again":
+            pair = (
+                self._access(place := chance.choice(["a", variable]), None, _STORES),
+                self._access(place, None, _LOADS),
+            )
+            return tuple(" ".join(way) for way in zip(*pair, strict=True))
+        if kind == "pointer":
+            if chance.random() < 0.3:
+                return _both(f"{chance.choice(['WRITE_ONCE', 'rcu_assign_pointer'])}(*p, {variable});")
+            return tuple(
+                f"q = rcu_dereference(*p); {way}" for way in self._access("q", None, _LOADS + _STORES)
+            )
+        one, two, then, otherwise = (self._from(forms) for forms in [_CONDITIONS] * 2 + [_OPERANDS] * 2)
+        if kind == "warning":
+            return "", f"VM_WARN_ON_ONCE({one});"
+        r = self._register()
+        return {
+            "choice": (
+                f"if ({one}) {r} = {then}; else {r} = {otherwise};",
+                f"{r} = {one} ? {then} : {otherwise};",
+            ),
+            "and": (f"if ({one}) {r} = {two}; else {r} = 0;", f"{r} = {one} && {two};"),
+            "or": (f"if ({one}) {r} = 1; else {r} = {two};", f"{r} = {one} || {two};"),
+            "loop": (f"while ({r} < ({one})) {{ {r} = 1; }}", f"for (; {r} < ({one}); {r}++) continue;"),
+        }[kind]
+
+    def _guarded(self, line, conditions):
+        if not conditions or self._random.random() < 0.6:
+            return line
+        (simple, other), one, two, three = line, *conditions
+        return self._random.choice(
+            [
+                (f"if ({one}) {{ {simple} }}", f"if (unlikely({one})) {other}"),
+                (f"if ({one}) {{ {simple} }}", f"do {{ if (!({one})) break; {other} }} while (0);"),
+                (f"if ({one}) {{ if ({two}) {{ {simple} }} }}", f"if (likely({one} && {two})) {other}"),
+                (
+                    f"if ({one}) {{ {simple} }} else {{ if ({two}) {{ {simple} }} }}",
+                    f"if ({one} || {two}) {other}",
+                ),
+                (
+                    f"if ({one}) {{ if ({two}) {{ {simple} }} }} else {{ if ({three}) {{ {simple} }} }}",
+                    f"if ({one} ? {two} : {three}) {other}",
+                ),
+            ]
+        )
+
+    def _under_lock(self, lines):
+        chance = self._random
+        start = chance.randrange(len(lines))
+        end = chance.randrange(start, len(lines)) + 1
+        way = chance.choice(["lock", "lock", "lock", "trylock", "is_locked"]) if self._cpu else "lock"
+        if way == "lock":
+            before, after = "spin_lock(held);", "spin_unlock(held);"
+        else:
+            r = self._register()
+            before, after = f"{r} = spin_{way}(held);", f"if ({r}) spin_unlock(held);" * (way == "trylock")
+        return [*lines[:start], _both(before), *lines[start:end], _both(after), *lines[end:]]
 
 
-def _relations(events, orders, reads):
-    pairs = set(itertools.product(events, repeat=2))
-    names = {mark: {n for n, event in events.items() if mark in event.marks} for mark in _SETS}
-    own = {(a, b) for a, b in pairs if events[a].cpu == events[b].cpu}
-    po = {(a, b) for a, b in own if a < b and events[a].cpu >= 0}
-    loc = {(a, b) for a, b in pairs if events[a].variable == events[b].variable != ""}
-    rf = {(store, load) for load, store in reads.items()}
-    co = {pair for order in orders.values() for pair in itertools.combinations(order, 2)}
-    fr = cat.then(set(reads.items()), co)
-    for way in ("addr", "data", "ctrl"):
-        names[way] = {(getattr(event, way), n) for n, event in events.items() if getattr(event, way)}
-    return names | {
-        "M": names["R"] | names["W"],
-        "id": {(n, n) for n in events},
-        "int": own,
-        "ext": pairs - own,
-        "po": po,
-        "loc": loc,
-        "po-loc": po & loc,
-        "rf": rf,
-        "rfi": rf & own,
-        "rfe": rf - own,
-        "co": co,
-        "coe": co - own,
-        "fr": fr,
-        "fre": fr - own,
-        "rmw": {(n - 1, n) for n, event in events.items() if event.updates},
-        "rcu-rscs": {(a, b) for a, b in po if a in names["Rcu-lock"] and b in names["Rcu-unlock"]},
-        "srcu-rscs": set(),
-    }
+def _both(line):
+    return line, line

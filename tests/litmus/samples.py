@@ -29,6 +29,8 @@ P1(int *data, int *flag)
 exists (1:r0=1 /\\ 1:r1=0)
 """
 UNORDERED = MESSAGE.replace("smp_mb();", "").replace("Never", "Sometimes")
+# The partner of a thread that loads x and then stores to y.
+BUFFERING = "r0 = READ_ONCE(*y); smp_mb(); WRITE_ONCE(*x, 1);"
 SEQUENTIAL = "(* Memory-model: sequential *)"
 
 

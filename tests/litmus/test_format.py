@@ -1,23 +1,21 @@
-"""Reading a litmus test. Only the test of expressions runs a checker."""
+"""Reading a litmus test. No checker runs here."""
 
-import ctypes
 import re
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from litmus.samples import MESSAGE, SEQUENTIAL, checked, how, litmus
-from support import ROOT, TIMEOUT
+from litmus.samples import MESSAGE, SEQUENTIAL, litmus
+from support import ROOT
 
 from cowcheck.core.errors import BadInput
 from cowcheck.core.model import Request
 from cowcheck.host.paths import cache_dir
 from cowcheck.questions import design as designs
 from cowcheck.systems import registry
-from cowcheck.systems.litmus import SHIPPED, reader, syntax, terms
+from cowcheck.systems.litmus import LIBRARY, SHIPPED, reader, syntax
 from cowcheck.systems.litmus.model import Litmus
 
 END = "exists (x=1)"
@@ -63,7 +61,38 @@ def meaning(program):
         (litmus("", start="".join(f"v{n} = 0;" for n in range(65)), end=END), 3, "limit of 64"),
         (litmus("r0 = " + "(" * 5000 + "1" + ")" * 5000 + ";", end=END), 4, "limit of 100 levels"),
         (litmus("if (r0) " * 101 + ";", end=END), 4, "limit of 100 levels"),
-        (litmus("smp_mb();" * 502, end=END), 4, "limit of 500 instructions"),
+        (litmus("smp_mb();" * 2002, end=END), 4, "limit of 2000 instructions"),
+        (litmus("r0 = " + " + ".join(["READ_ONCE(*x)"] * 5) + ";", end=END), 4, "leaves the order"),
+        (litmus("", top='#include "h.h"', end=END), 2, "`#include` is not supported"),
+        (litmus("", top="#pragma once", end=END), 2, "`#pragma` is not supported"),
+        (litmus("", top="#if 0\n#elifdef A\n#endif", end=END), 3, "`#elifdef` is not supported"),
+        (litmus("", top="#error no good", end=END), 2, "#error no good"),
+        (litmus("", top="#if IS_ENABLED(A)\n#endif", end=END), 2, "no macro 'IS_ENABLED'"),
+        (litmus("", top="#if 1 +\n#endif", end=END), 2, "could not evaluate"),
+        (litmus("", top="#ifdef\n#endif", end=END), 2, "incomplete"),
+        (litmus("", top="#if 1", end=END), 2, "unterminated #if"),
+        (litmus("", top="#define A 1\n#define A 2", end=END), 3, "already defined"),
+        (litmus("r0 = F(1, 2);", top="#define F(a) a", end=END), 4, "requires 1 arguments"),
+        (
+            litmus("r0 = " + "F(" * 30 + "1" + ")" * 30 + ";", top="#define F(a) a + a", end=END),
+            2,
+            "limit of 200,000 tokens",
+        ),
+        (litmus("r0 = ({ 1; });", end=END), 4, "statement expression"),
+        (litmus("f();", top="void f(void) { static int n = 0; n++; }", end=END), 2, "`static` variable"),
+        (litmus("WRITE_ONCE(*(u8 *)x, 1);", end=END), 4, "different sizes"),
+        (litmus("", start="u8 x = 1;", end=END), 4, "another size"),
+        (litmus("long wide = -1u;", end=END), 4, "does not fit into 32 bits"),
+        (litmus("r0 = (odd_t)-1 < 0;", end=END), 4, "does not fit into 32 bits"),
+        (litmus("r0 = x - y;", end=END), 4, "distance between two variables"),
+        (litmus("", top="Pl(int *x) { WRITE_ONCE(*x, 1); }", end=END), 2, "Pl never runs"),
+        (litmus("", top="void writer(int *x) { WRITE_ONCE(*x, 1); }", end=END), 2, "writer never runs"),
+        (litmus("r1 = READ_ONCE(*x);", end="exists (0:r0=1)"), 5, "P0 never assigns the register 'r0'"),
+        (litmus("r1 = READ_ONCE(*x); BUG_ON(r0);", end=END), 4, "P0 never assigns the register 'r0'"),
+        (litmus("int found = 0; fund = READ_ONCE(*x);", end="exists (0:found=1)"), 4, "did you mean 'found'"),
+        (litmus("r0 = f();", top="int f(void) { smp_mb(); }", end=END), 4, "f() returns no value"),
+        (litmus("", end=END).replace("C sample", "C sample x = 1;"), 1, "did not expect '='"),
+        (litmus("", top="x=1;", end=END), 2, "did not expect '='"),
         (litmus("r0 = 1;" * 20_000, end=END), 1, "limit of 50,000 characters"),
         (litmus("r0 = " + "9" * 5000 + ";", end=END), 4, "limit of 2^30"),
     ],
@@ -78,7 +107,9 @@ def test_bad_input_names_its_line_and_cause(text, line, cause):
 
 def test_a_test_at_the_limits_is_read():
     variables = "".join(f"v{n} = 0;" for n in range(60))
-    program = read(litmus("if (r0) " * 90 + "smp_mb();", *[""] * 7, start=variables, end=END)).program
+    program = read(
+        litmus("r0 = 1;" + "if (r0) " * 90 + "smp_mb();", *[""] * 7, start=variables, end=END)
+    ).program
     assert (len(program.threads), len(program.memory)) == (8, 64)
 
 
@@ -129,9 +160,65 @@ def test_every_weakening_is_a_test_with_the_same_lines(name):
     model = registry.model(name)
     assert model.weakenings()
     for weakening in model.weakenings():
-        changed = reader.read(syntax.parse(model.file, weakening.source, header=False), {})
-        assert changed.source.code.count("\n") == model.program.source.code.count("\n") + 1
+        changed = reader.read(syntax.parse(model.file, weakening.source, header=False))
+        assert changed.source.written.count("\n") == model.program.source.written.count("\n") + 1
         assert changed.source.line(weakening.line) != model.program.source.line(weakening.line)
+
+
+def test_a_barrier_in_a_macro_is_weakened_and_the_rest_stays_as_written():
+    top = "#define ON true\n#define BOTH(p) smp_wmb(); \\\n WRITE_ONCE(*p, ONE)\n#define ONE 1"
+    model = read(
+        litmus("if (ON) r0 = ONE;\n#if ON\nBOTH(\ny);\n#endif\nif (r0 == ONE) return;", top=top, end=END)
+    )
+    barrier, check = model.weakenings()
+    assert (barrier.line, barrier.original, check.line, check.original) == (9, "smp_wmb()", 12, "r0 == ONE")
+    assert "if (ON) r0 = ONE;\n#if ON\n" in barrier.source
+    changed = reader.read(syntax.parse(model.file, barrier.source, header=False))
+    assert [(each.op, each.line) for each in changed.instructions if each.order] == [("store", 9)]
+
+
+@pytest.mark.parametrize(
+    ("top", "start", "body", "end"),
+    [
+        ("#define TWO 2;", "", "WRITE_ONCE(*x, TWO);", "exists (x=TWO)"),
+        ("#DEFINE TWO 2 (* a pair *)", "", "WRITE_ONCE(*x, TWO);", "exists (x=TWO)"),
+        ("#define TWO 1 ? 2 : 3 /* a\n pair */", "", "WRITE_ONCE(*x, TWO);", "exists (x=TWO)"),
+        ("#define PTE_DIRTY 2", "", "WRITE_ONCE(*x, PTE_DIRTY);", "exists (x=PTE_WRITE)"),
+        ("", "y = NONE;", "WRITE_ONCE(*x, TWO);", "exists (x=2)\n#define TWO 2\n#define NONE 0"),
+        ('"A {title} // with (* marks"\nCycle=Rfe PodRR', "", "WRITE_ONCE(*x, 2);", "exists (x=2)"),
+        (
+            "int spare(int *x) { return 1; } static void more(int *x) { *x = 1; }",
+            "",
+            "WRITE_ONCE(*x, 2);",
+            "exists (x=2)",
+        ),
+    ],
+)
+def test_what_is_not_quite_c_but_has_one_meaning_is_read(top, start, body, end):
+    plain = read(litmus("WRITE_ONCE(*x, 2);", start=start.replace("NONE", "0"), end="exists (x=2)"))
+    assert meaning(read(litmus(body, top=top, start=start, end=end)).program) == meaning(plain.program)
+
+
+def test_the_first_block_may_follow_the_name():
+    program = read(
+        "C short { x = 7; }\nP0(int *x) { if (READ_ONCE(*x)) { smp_mb(); } *x = 1; }\nexists (x=1)"
+    ).program
+    assert list(program.memory.values()) == [7]
+    assert [each.order for each in program.instructions if each.stores] == ["plain"]
+
+
+@pytest.mark.parametrize(
+    ("clause", "same"),
+    [
+        ("x=1 => y=2", "~x=1 \\/ y=2"),
+        ("x=1 => y=2 => z=3", "~x=1 \\/ (~y=2 \\/ z=3)"),
+        ("x=1 /\\\n y=2 => z=3", "x=1 /\\ (~y=2 \\/ z=3)"),
+    ],
+)
+def test_an_implication_binds_as_in_herd7(clause, same):
+    assert (
+        len({read(litmus("", end=f"exists ({each})")).program.outcome.term for each in (clause, same)}) == 1
+    )
 
 
 def test_no_barrier_is_called_unneeded_where_none_does_anything():
@@ -139,41 +226,8 @@ def test_no_barrier_is_called_unneeded_where_none_does_anything():
     assert read(MESSAGE + SEQUENTIAL).weakenings() == []
 
 
-OPERATORS = ["+", "-", "*", "&", "|", "^", "<", "<=", ">", "==", "!=", "&&", "||"]
-EXPRESSIONS = st.recursive(
-    st.sampled_from(["r0", "r1", "0", "1", "7", "010", "0x1f"]),
-    lambda inner: st.one_of(
-        st.builds("{} {} {}".format, inner, st.sampled_from(OPERATORS), inner),
-        st.builds("{} ({})".format, st.sampled_from("-~!"), inner),
-        st.builds("({} ? {} : {})".format, inner, inner, inner),
-        st.builds("(({}) {})".format, inner, st.sampled_from(["/ 3", "% 3", ">> 1"])),
-    ),
-    max_leaves=5,
-)
-
-
-@pytest.mark.needs("gcc", "java")
-def test_an_expression_means_what_it_does_in_c(tmp_path, write):
-    drawn = []
-    given(EXPRESSIONS)(lambda expression: drawn.append(expression))()
-    source = "".join(f"int f{n}(int r0, int r1) {{ return {text}; }}\n" for n, text in enumerate(drawn))
-    command = ["gcc", "-w", "-shared", "-o", tmp_path / "c.so", "-xc", "-"]
-    subprocess.run(command, input=source, text=True, check=True, timeout=TIMEOUT)
-    compiled = ctypes.CDLL(str(tmp_path / "c.so"))
-    values = {text: getattr(compiled, f"f{n}")(-5, 2) for n, text in enumerate(drawn)}
-    for text, value in values.items():
-        stored = read(litmus(f"WRITE_ONCE(*x, {text});", end=END)).program.threads[0].code[0].value
-        assert terms.substitute(stored, {"r0": -5, "r1": 2}) == value, text
-    assert len(values) > 100
-    # Only the last assertion is false.
-    asserted = "".join(f"assert(({text}) == {value});\n" for text, value in values.items())
-    assert how(checked(write, litmus(f"r0 = -5; r1 = 2; {asserted} assert(r0 > r1);\n"))).endswith(
-        "`assert(r0 > r1);`"
-    )
-
-
 def test_the_manual_has_every_function_of_the_library():
-    defined = re.findall(r"^\w+ \*?(\w+)\(", reader.LIBRARY.read_text(), re.M)
+    defined = re.findall(r"^\w+ \*?(\w+)\(", LIBRARY.read_text(), re.M)
     page = (ROOT / "docs/litmus.md").read_text()
     assert [name for name in defined if not re.search(rf"`{name}\b", page)] == []
     assert len(defined) > 30

@@ -57,7 +57,8 @@ Fill(t) == mem.tlb[t] # mem.pte /\ Event(t, "caches the PTE", [tlb |-> [mem.tlb 
 Write(t) ==
     /\ At(t, "store") /\ mem.tlb[t].rights = "rw"
     /\ Step(t, "done", "stores through its TLB",
-            [data |-> [mem.data EXCEPT ![mem.tlb[t].frame] = @ + 1], stored |-> mem.stored + 1])
+            [data |-> [mem.data EXCEPT ![mem.tlb[t].frame] = @ + 1], stored |-> mem.stored + 1,
+             remark |-> IF mem.tlb[t] = mem.pte THEN "" ELSE "stale"])
 
 (* `held` are the frames that others have a reference to. Any other may     *)
 (* have one too, as in Linux 5.9 to 5.18, where that forces a copy.         *)

@@ -74,11 +74,9 @@ class Expected:
 
     def met_by(self, result: Result) -> bool | None:
         """None if the result does not tell."""
-        if self.property in result.violated:
-            return self.verdict == Verdict.VIOLATED
-        if result.verdict == Verdict.HOLDS and self.property in result.properties:
-            return self.verdict == Verdict.HOLDS
-        return None
+        if self.words in result.observed:
+            return True if len(result.observed) == 1 else None
+        return False if result.observed else None
 
 
 @dataclass(frozen=True)
@@ -183,6 +181,11 @@ class Model(ABC):
 
     def expected(self, design: Design) -> Expected | None:
         """The answer that the model's own file gives, if the design changes nothing in it."""
+        return None
+
+    @property
+    def unclear_result(self) -> Location | None:
+        """Where the model's own file seems to give an answer that `expected` does not understand."""
         return None
 
     def weakenings(self) -> Sequence[Weakening]:

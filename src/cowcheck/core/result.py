@@ -115,6 +115,8 @@ class Result:
     failed_step: FailedStep | None = None
     # For a proof of a kernel design: the properties that are proved, even if others are not.
     proved: list[str] = field(default_factory=list)
+    # For a litmus test with a `Result:` comment: the results that the search leaves possible, if it tells.
+    observed: list[str] = field(default_factory=list)
 
     @property
     def violated(self) -> list[str]:

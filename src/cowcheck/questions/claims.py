@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cowcheck.core.errors import BadInput, Location, unknown
-from cowcheck.core.model import Design
+from cowcheck.core.model import Design, Expected
 from cowcheck.core.result import Verdict
 from cowcheck.host import tomlfile
 from cowcheck.host.paths import MODELS
@@ -63,6 +63,9 @@ class Claim:
     details: dict[str, object] = field(default_factory=dict)
     focus: bool = False
     except_known: bool = False
+    # For a litmus test that is a claim itself: its `Result:` comment, or why it has nothing to judge.
+    said: Expected | None = None
+    unjudged: str = ""
 
 
 def load(paths: Iterable[Path]) -> list[Claim]:
@@ -70,7 +73,9 @@ def load(paths: Iterable[Path]) -> list[Claim]:
     claims: dict[str, Claim] = {}
     for path in paths:
         tables = (table for file in _claim_files(path) for table in file.tables("claim"))
-        if not (found := [*map(_claim, tables), *_results(path)]):
+        found = [*map(_claim, tables)]
+        found += _results(path, {claim.design.model for claim in found if claim.design})
+        if not (path.is_dir() and found) and all(claim.unjudged for claim in found):
             hint = "add a comment such as `Result: Never`" if _is_litmus(path) else _HEADER
             raise BadInput(f"there are no claims here; {hint}", Location(path))
         for claim in found:
@@ -112,22 +117,18 @@ def _is_litmus(path: Path) -> bool:
     return path.suffix.lower() == litmus.SUFFIX and not path.is_dir()
 
 
-def _results(path: Path) -> Iterator[Claim]:
-    """A litmus test's `Result:` comment is a claim, named after the file."""
+def _results(path: Path, claimed: set[str]) -> Iterator[Claim]:
+    """A litmus test's `Result:` comment is a claim, named after the file. Other claims cover `claimed`."""
     folder, files = (path, sorted(path.rglob("*"))) if path.is_dir() else (path.parent, [path])
     for file in filter(_is_litmus, files):
-        design = designs.load(file)
+        design, name = designs.load(file), file.relative_to(folder).with_suffix("").as_posix()
+        claim = Claim(name, design.description, Location(file), "check", Verdict.HOLDS, design=design)
         if said := registry.model(design.model).expected(design):
-            yield Claim(
-                file.relative_to(folder).with_suffix("").as_posix(),
-                design.description,
-                said.where,
-                "check",
-                said.verdict,
-                design=design,
-                properties=(said.property,),
-                violated=(said.property,) if said.verdict == Verdict.VIOLATED else (),
-            )
+            violated = (said.property,) if said.verdict == Verdict.VIOLATED else ()
+            yield replace(claim, where=said.where, expect=said.verdict, violated=violated, said=said)
+        elif design.model not in claimed:
+            why = f"{file.name} was not checked: it has no comment such as `Result: Never` that is understood"
+            yield replace(claim, name=f"{name}{file.suffix}", unjudged=why)
 
 
 def select(claims: list[Claim], pattern: str, deep: bool) -> list[Claim]:

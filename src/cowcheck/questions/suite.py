@@ -29,7 +29,7 @@ class Judgement:
     message: str = ""
     result: Result | None = None
     seconds: float = 0.0
-    # Skipped for want of a tool that cowcheck cannot do without.
+    # Skipped for want of a tool that cowcheck cannot do without, or of a result that it understands.
     essential: bool = False
 
     @property
@@ -38,6 +38,9 @@ class Judgement:
 
 
 def judge(claim: Claim, timeout: float, workers: int | None, use_cache: bool) -> Judgement:
+    if claim.unjudged and claim.design:
+        unclear = registry.model(claim.design.model).unclear_result
+        return Judgement(Status.SKIPPED, claim.unjudged, essential=unclear is not None)
     start = time.monotonic()
     try:
         result = _ask(claim, timeout, workers, use_cache)
@@ -103,7 +106,12 @@ def _play(design: Design, claim: Claim, timeout: float) -> Result:
 def _compare(claim: Claim, result: Result) -> tuple[Status, str]:
     if claim.kind == "run" and result.reason:
         return Status.CHANGED_VERDICT, result.reason
-    if result.verdict != claim.expect or not set(claim.violated) <= set(result.violated):
+    met = claim.said.met_by(result) if claim.said else True
+    if met is None:
+        return Status.NO_ANSWER, result.reason
+    if claim.said and not met and len(result.observed) == 1:
+        return Status.CHANGED_VERDICT, f"expected {claim.said.words}, got {result.observed[0]}"
+    if not met or result.verdict != claim.expect or not set(claim.violated) <= set(result.violated):
         wanted, got = (
             f"{verdict} {', '.join(dict.fromkeys(names))}".strip()
             for verdict, names in ((claim.expect, claim.violated), (result.verdict, result.violated))

@@ -157,6 +157,8 @@ def expected(said: Expected, outcome: Result) -> None:
         False: ("this does not agree", "bold red"),
         None: ("this does not tell", "yellow"),
     }[said.met_by(outcome)]
+    if len(outcome.observed) == 1 and outcome.observed != [said.words]:
+        words += f": the search finds {outcome.observed[0]}"
     say(f"Line {said.where.line} expects `{said.words}`, and {words}.", style)
 
 

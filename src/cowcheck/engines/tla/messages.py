@@ -92,7 +92,7 @@ class Reader:
             if code == _INITIALLY_VIOLATED:
                 outcome.trace.append(values.parse_state(text))
         elif code in (_DEADLOCK, _TEMPORAL_VIOLATED):
-            outcome.violated = DEADLOCK if code == _DEADLOCK else LIVENESS
+            outcome.violated, outcome.trace = DEADLOCK if code == _DEADLOCK else LIVENESS, []
         elif code == _STATE:
             outcome.trace.append(values.parse_state(text))
         elif code == _STUTTERING:

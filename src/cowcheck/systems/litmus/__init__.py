@@ -5,5 +5,6 @@ from cowcheck.host.paths import MODELS, SPECS
 SUFFIX = ".litmus"
 # The TLA+ that runs every test, and the functions that a test may call.
 FOLDER = SPECS.parent / "litmus"
+LIBRARY = FOLDER / "library.h"
 # Each of these is a model, and a design of the same name.
 SHIPPED = {path.stem: path for path in sorted((MODELS / "designs").rglob(f"*{SUFFIX}"))}

@@ -31,18 +31,25 @@ class Flow:
 
     @cached_property
     def joins(self) -> list[int]:
-        """The first place that every run from here comes to. No run need come out of a loop."""
+        """The first place that every run from here comes to. A control dependency ends there.
+
+        A loop is taken to end, as in herd7. One that has no way out is taken to end at its head.
+        """
         end, everywhere = len(self.code) - 1, frozenset(range(len(self.code)))
+        ends = self._backwards(False, lambda at, _, onward: at == end or any(onward))
 
         def certain(at: int, instruction: Instruction, onward: Sequence[frozenset[int]]) -> frozenset[int]:
-            later = (
-                frozenset({end}) if instruction.op in ("turn", "end") else everywhere.intersection(*onward)
+            if at == end or (instruction.op == "turn" and not ends[at]):
+                return frozenset({at})
+            alike = (
+                each for to, each in zip(self.successors(at), onward, strict=True) if ends[to] == ends[at]
             )
-            return later | {at}
+            return everywhere.intersection(*alike) | {at}
 
         reached = self._backwards(everywhere, certain)
         return [
-            max(own - {at}, key=lambda to: len(reached[to]), default=end) for at, own in enumerate(reached)
+            max(own - {at}, key=lambda to: len(reached[to]), default=end) if each.op == "branch" else end
+            for at, (each, own) in enumerate(zip(self.code, reached, strict=True))
         ]
 
     @cached_property

@@ -56,14 +56,16 @@ def _overtaken(flow: Flow, start: int) -> bool:
     # An update that fails orders nothing. Nor does anything order a plain access as it does the others.
     bound = load.order in ("acquire", "mb") and load.when == 1
     seen: set[object] = set()
-    pending = [(start + 1, bound, frozenset({load.into}), frozenset[int]())]
+    pending = [
+        (start + 1, bound, frozenset({load.into} if load.order != "trylock" else ()), frozenset[int]())
+    ]
     while pending:
         at, bound, tainted, joins = path = pending.pop()
         if path in seen:
             continue
         seen.add(path)
         each, joins = flow.code[at], joins - {at}
-        depends = bool(each.inputs & tainted)
+        depends = bool((each.inputs if each.op == "branch" else each.operands) & tainted)
         if each.stores and program.places(each) & read:
             same = isinstance(load.address, int) and each.address == load.address
             ordered = bound or depends or joins or each.order in ("release", "unlock", "mb")

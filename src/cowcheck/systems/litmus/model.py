@@ -1,18 +1,29 @@
 """A litmus test, as the commands see it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from cowcheck.core.errors import BadInput, Location
+from cowcheck.core.errors import BadInput, Location, warn
 from cowcheck.core.model import Design, Expected, Model, Option, Request, Weakening
 from cowcheck.core.result import Result, Search, Verdict
 from cowcheck.engines.tla import tlc
-from cowcheck.engines.tla.messages import LIVENESS
+from cowcheck.engines.tla.messages import LIVENESS, Outcome
 from cowcheck.engines.tla.values import operator
 from cowcheck.host import textfile
-from cowcheck.systems.litmus import SHIPPED, narrate, reader, remarks, syntax, translate, weakenings
+from cowcheck.systems.litmus import (
+    LIBRARY,
+    SHIPPED,
+    narrate,
+    reader,
+    remarks,
+    slips,
+    syntax,
+    translate,
+    weakenings,
+)
 from cowcheck.systems.litmus.program import Instruction, Program
 from cowcheck.systems.litmus.translate import Translation
 
@@ -25,8 +36,10 @@ _PROPERTIES = {
     NO_DATA_RACE: "No plain access races with another access",
 }
 # As in Threads.tla.
-_ENDING = (-1, 0)
+_FEARED_END, _OTHER_END = (-1, 1), (-1, 0)
 _SECOND_TRY_SECONDS = 60.0
+_CONDITIONAL = re.compile(r"^\s*#\s*(el)?if\b", re.M | re.I)
+_ARITHMETIC = re.compile(r"Overflow when|second argument of (\\div|%|\^)|0\^0")
 
 
 class Litmus(Model):
@@ -35,19 +48,23 @@ class Litmus(Model):
     def __init__(self, file: Path, text: str) -> None:
         self.file, path = file, file.parent.resolve() / file.name
         self.name = file.stem if path in SHIPPED.values() else str(path)
-        self.program = program = reader.read(syntax.parse(file, text), {})
+        self.program = program = reader.read(syntax.parse(file, text))
+        slips.refuse(program)
         self._remarks = remarks.read(program.source)
         comments = dict(program.source.comments)
         self.options = {
             name: Option(value, comments.get(line, "").strip() or f"The switch on line {line}")
-            for name, (value, line) in program.switches.items()
+            for name, (value, line) in program.source.macros.switches.items()
         }
         self.bounds = {} if program.sequential else {"turns": range(1, 65)}
-        # A switch may bring in a plain access, but the compiler keeps the code that it turns off.
-        plain = not program.sequential and any(each.order == "plain" for each in program.instructions)
+        # The compiler keeps the code that an `if` turns off, but an #if may hide a plain access.
+        hides = bool(self.options) and _CONDITIONAL.search(program.source.written) is not None
+        plain = not program.sequential and (
+            hides or any(each.order == "plain" for each in program.instructions)
+        )
         if not (program.outcome or plain or any(map(_can_fail, program.instructions))):
             cause = "there is nothing to check; end the file with a clause such as `exists (0:r0=1)`"
-            raise BadInput(cause, Location(file, program.source.code.rstrip().count("\n") + 1))
+            raise BadInput(cause, Location(file, program.source.written.rstrip().count("\n") + 1))
 
         absent = {EXISTS: not program.outcome, NO_DATA_RACE: not plain}
         # Each property of the specs that applies, with its name here.
@@ -63,12 +80,38 @@ class Litmus(Model):
         return self._remarks.description
 
     def expected(self, design: Design) -> Expected | None:
-        words, outcome = self._remarks.result, self.program.outcome
-        changed = any(design.options[name] != option.default for name, option in self.options.items())
-        if not words or words[0] == "maybe" or changed:
+        if self._remarks.unclear:
+            warn("this is not understood as a result; write `Result: Never`", self._remarks.unclear)
+        if not (said := self._said(design)):
             return None
-        safe = "always" if outcome and outcome.text.lower().startswith("forall") else "never"
-        said, kind = words[0].title(), EXISTS if outcome else ASSERTIONS
+        words, kind = said
+        verdict = Verdict.HOLDS if words == self._extremes[0] else Verdict.VIOLATED
+        return Expected(words, self._names[kind], verdict, Location(self.file, self._remarks.result_line))
+
+    @property
+    def unclear_result(self) -> Location | None:
+        return self._remarks.unclear
+
+    @property
+    def _extremes(self) -> tuple[str, str]:
+        """The result if no run ends as feared, and if all do."""
+        outcome = self.program.outcome
+        return (
+            ("Always", "Never")
+            if outcome and outcome.text.lower().startswith("forall")
+            else ("Never", "Always")
+        )
+
+    def _is_changed(self, design: Design) -> bool:
+        switched = (value != self.options[name].default for name, value in design.options.items())
+        return bool(design.source) or any(switched)
+
+    def _said(self, design: Design) -> tuple[str, str] | None:
+        """The result that the file expects of this design, and the property that it is about."""
+        words = self._remarks.result
+        if not words or words[0] == "maybe" or self._is_changed(design):
+            return None
+        said, kind = words[0].title(), EXISTS if self.program.outcome else ASSERTIONS
         if "datarace" in words:
             said, kind = "DATARACE", NO_DATA_RACE
         elif words[0] == "deadlock":
@@ -76,23 +119,32 @@ class Litmus(Model):
         where = Location(self.file, self._remarks.result_line)
         if kind not in self._names:
             raise BadInput("this expects a data race, but no access is judged as a plain one", where)
-        verdict = Verdict.HOLDS if said.lower() == safe else Verdict.VIOLATED
-        return Expected(said, self._names[kind], verdict, where)
+        if (said, kind) == ("Always", ASSERTIONS):
+            raise BadInput("`Always` needs an `exists` or `forall` clause to be about", where)
+        return said, kind
 
     def _translation(self, design: Design, request: Request) -> Translation:
-        source = self.program.source
-        if design.source:
-            source = replace(syntax.parse(self.file, design.source, header=False), comments=source.comments)
+        program = self.program
+        if self._is_changed(design):
+            source = syntax.parse(self.file, design.source or program.source.written, False, design.options)
+            program = reader.read(replace(source, comments=program.source.comments))
+            if not design.source:
+                slips.refuse(program)
+            if bool(program.outcome) != bool(self.program.outcome):
+                raise BadInput(
+                    "a switch may change the last clause, but not add or remove it", Location(self.file)
+                )
         asked = request.properties or design.properties
         # A program with a data race has no meaning, so nothing else can be said to hold.
         kinds = [kind for kind, name in self._names.items() if name in asked or kind == NO_DATA_RACE]
         turns = request.bounds.get("turns", TURNS)
-        return Translation(
-            reader.read(source, design.options), kinds, turns, request.reduction, bool(design.source)
-        )
+        return Translation(program, kinds, turns, request.reduction, bool(design.source))
 
     def check(self, design: Design, request: Request) -> Result:
         translation = self._translation(design, request)
+        # A violation that the file expects must not hide one that it does not.
+        if (said := self._said(design)) and said[0] != self._extremes[0]:
+            translation = replace(translation, exhaustive=said[1] in translation.properties)
         result, cut = self._search(design, request, translation)
         if not cut:
             return result
@@ -117,53 +169,69 @@ class Litmus(Model):
             translation.root,
             timeout=request.timeout,
             brief=True,
-            flags=["-lncheck", "final"],
+            flags=["-lncheck", "final", *["-continue"] * translation.exhaustive],
             progress=request.progress,
         )
         bounds = self._remarks.sizes | {"threads": len(program.threads)}
         if not program.sequential and program.loops:
             bounds["turns"] = translation.turns
         search = Search(bounds, [], outcome.states, outcome.seconds, outcome.finished)
-        result = Result(
-            design.name, Verdict.INCONCLUSIVE, "tlc", properties, [search], reason=outcome.failure
-        )
+        result = Result(design.name, Verdict.INCONCLUSIVE, "tlc", properties, [search])
         result.caveats = [
             f"memory model: {'sequentially consistent' if program.sequential else 'that of Linux'}"
         ]
         result.caveats += filter(None, [self._remarks.scope])
 
-        if outcome.violated:
-            kind = {LIVENESS: PROGRESS, **{operator(kind): kind for kind in _PROPERTIES}}[outcome.violated]
-            trace = narrate.Narrator(program, outcome).trace(design, kind, self._names[kind])
+        met = {(cpu, at) for printed in outcome.printed for cpu, at in printed.get("met", ())}
+        stops = [program.threads[cpu].code[-at - 1] for cpu, at in sorted(met) if at < 0]
+        broken, said = _broken(outcome), self._said(design)
+        gap = _gap(translation, outcome, stops, bool(met & {_FEARED_END, _OTHER_END}))
+        if said and said[1] in translation.properties:
+            # Cycles are looked for only once every state is known.
+            finished = outcome.finished or outcome.violated == LIVENESS
+            whole = not gap and program.sequential == self.program.sequential
+            result.observed = self._observed(said[1], broken, _OTHER_END in met, finished, whole)
+
+        if broken:
+            # What contradicts the file comes first. After a data race, the end of a run contradicts nothing.
+            ranks = {EXISTS: 2, said[1]: 1} if said else {}
+            kind = min(broken, key=lambda kind: ranks.get(kind, 0))
+            trace = narrate.Narrator(program, broken[kind]).trace(design, kind, self._names[kind])
             if self._names[kind] in properties:
                 result.verdict, result.trace = Verdict.VIOLATED, trace
+                # There is a verdict, but the comment may be left unjudged.
+                result.reason = gap if translation.exhaustive and len(result.observed) > 1 else ""
             else:
                 result.reason = (
                     f"a data race leaves the test without a meaning: {trace.steps[-1].broken[kind]}"
                 )
-        if not outcome.finished:
             return result, False
-
-        met = {(cpu, at) for printed in outcome.printed for cpu, at in printed.get("met", ())}
-        stops = [program.threads[cpu].code[-at - 1] for cpu, at in sorted(met) if at < 0]
-        loops = [stop for stop in stops if stop.op == "turn"]
-        if loops:
-            where = narrate.quote(program, loops[0].line)
-            result.reason = (
-                f"the loop at {where} can turn more than {translation.turns} times; --turns allows more"
-            )
-        elif stops:
-            result.reason = (
-                f"a thread cannot go on at {narrate.quote(program, stops[0].line)}; check `assertions`"
-            )
-        elif not translation.guesses.complete:
-            result.reason = "a store may overtake a load that can return too many values to try them all"
-        elif _ENDING not in met:
-            passes = f" and passes the filter on line {program.filter.line}" if program.filter else ""
-            result.reason = f"no run finishes{passes}, so nothing was checked; herd7 calls that a deadlock"
-        else:
+        result.reason = gap
+        if not gap:
             result.verdict, result.never_fired = Verdict.HOLDS, _never_run(program, met)
-        return result, bool(loops)
+        return result, outcome.finished and any(stop.op == "turn" for stop in stops)
+
+    def _observed(
+        self, about: str, broken: Collection[str], other: bool, finished: bool, whole: bool
+    ) -> list[str]:
+        """The results that the search leaves possible. `other` is whether a run did not end as feared."""
+        fault = "a failed assertion"
+        if ASSERTIONS in broken and about != ASSERTIONS:
+            return [fault]
+        never, always = self._extremes
+        if NO_DATA_RACE in broken:
+            possible = ["DATARACE"]
+        elif PROGRESS in broken:
+            possible = ["DEADLOCK"]
+        elif not broken:
+            possible = [never] if whole else []
+        elif other or not self.program.outcome:
+            possible = ["Sometimes"]
+        else:
+            possible = [always] if whole else ["Sometimes", always]
+        if possible and not finished:
+            possible += [word for word in ("DEADLOCK", "DATARACE", fault) if word not in possible]
+        return possible
 
     def prove(self, design: Design, timeout: float) -> Result:
         reason = "a race is searched only for the threads that it has; there is no proof for more"
@@ -173,7 +241,7 @@ class Litmus(Model):
         return self._translation(design, request).files()
 
     def sources(self) -> list[Path]:
-        return [self.file, reader.LIBRARY, *translate.modules(False), *translate.modules(True)]
+        return [self.file, LIBRARY, *translate.modules(False), *translate.modules(True)]
 
     def weakenings(self) -> Sequence[Weakening]:
         return weakenings.of(self.program)
@@ -187,6 +255,39 @@ def load(file: Path) -> Litmus:
 def _opened(file: Path, _resolved: Path, text: str) -> Litmus:
     """A command asks for its model many times."""
     return Litmus(file, text)
+
+
+def _broken(outcome: Outcome) -> dict[str, Outcome]:
+    """Each property that was violated, in the order found, with its own trace."""
+    kinds = {LIVENESS: PROGRESS, **{operator(kind): kind for kind in _PROPERTIES}}
+    found = {
+        kinds[name.removeprefix("First")]: replace(outcome, trace=trace, loop=None)
+        for name, trace in outcome.violations
+    }
+    return found | ({kinds[outcome.violated]: outcome} if outcome.violated else {})
+
+
+def _gap(translation: Translation, outcome: Outcome, stops: list[Instruction], ended: bool) -> str:
+    """Why the search did not cover every run, if it did not."""
+    program = translation.program
+    if arithmetic := _ARITHMETIC.search(outcome.failure):
+        rows = re.findall(rf"Line (\d+),[^\n]* in {translation.root}\b", outcome.failure[arithmetic.end() :])
+        line = next(filter(None, (translation.line_at(int(row)) for row in reversed(rows))), None)
+        where = f" at {narrate.quote(program, line)}" if line else ""
+        return f"a run divides by zero, or works out a value that does not fit into 32 bits{where}"
+    if not outcome.finished:
+        return outcome.failure or "the search stopped at a violation"
+    if loop := next((stop for stop in stops if stop.op == "turn"), None):
+        where = narrate.quote(program, loop.line)
+        return f"the loop at {where} can turn more than {translation.turns} times; --turns allows more"
+    if stops:
+        return f"a thread cannot go on at {narrate.quote(program, stops[0].line)}; check `assertions`"
+    if not translation.guesses.complete:
+        return "a store may overtake a load that can return too many values to try them all"
+    if not ended:
+        passes = f" and passes the filter on line {program.filter.line}" if program.filter else ""
+        return f"no run finishes{passes}, so nothing was checked; herd7 calls that a deadlock"
+    return ""
 
 
 def _can_fail(instruction: Instruction) -> bool:

@@ -36,14 +36,16 @@ class Narrator:
 
     def trace(self, design: Design, kind: str, name: str) -> Trace:
         """`kind` is the property of the specs that broke, and `name` is what the design calls it."""
-        failed = next((cpu for cpu, thread in self._threads.items() if thread["status"] in FAILURES), None)
+        failed = next((cpu for cpu, thread in self._threads.items() if thread["failed"]), None)
         deeds: Sequence[Deed | None]
         if self._program.sequential:
-            deeds = runs.of_states(self._outcome.trace)
+            deeds = runs.of_states(self._program, self._outcome.trace)
         else:
             # The accesses do not show that a wait for other CPUs depends on them.
             waits = any(each.op == "wait" for each in self._program.instructions)
-            deeds = runs.of_execution(self._end, failed if kind == "assertions" and not waits else None)
+            deeds = runs.of_execution(
+                self._program, self._end, failed if kind == "assertions" and not waits else None
+            )
 
         given = [self._equation(cell) for cell in self._memory.values() if cell.value]
         steps, loop = (
@@ -54,7 +56,7 @@ class Narrator:
             steps += self._told(deed) if deed else []
             loop = len(steps) - 1 if index == self._outcome.loop else loop
         if kind == "assertions" and failed is not None:
-            failing = self._line(failed, self._now(failed), [])
+            failing = self._line(failed, self._failing(failed), [])
             steps += [failing] * ((failing.actor, failing.text) != (steps[-1].actor, steps[-1].text))
         steps[-1].broken = {name: self._how(kind, failed)}
         columns = [f"P{cpu}" for cpu in sorted(self._threads)]
@@ -63,6 +65,10 @@ class Narrator:
 
     def _now(self, cpu: int) -> Instruction:
         instruction: Instruction = self._program.threads[cpu].code[self._threads[cpu]["at"] - 1]
+        return instruction
+
+    def _failing(self, cpu: int) -> Instruction:
+        instruction: Instruction = self._program.threads[cpu].code[self._threads[cpu]["failed"][1] - 1]
         return instruction
 
     def _show(self, value: int) -> str:
@@ -86,7 +92,7 @@ class Narrator:
 
     def _told(self, deed: Deed) -> list[TraceStep]:
         instruction = self._program.threads[deed.cpu].code[deed.at]
-        if instruction.op == "turn" or instruction.order == "access":
+        if instruction.op == "turn" or instruction.order in ("access", "unseen"):
             return []
         decisions, changes = [] if deed.chosen is None else [f"  gives {deed.chosen}"], []
         if deed.read:
@@ -101,6 +107,10 @@ class Narrator:
                 changes.append(self._equation(deed.stored))
             else:
                 decisions.append(f"  stores {self._equation(deed.stored)}{self._mark(deed.stored, 'late')}")
+        if (entry := deed.through) and entry.address not in (each.address for each in deed.cells):
+            now = self._memory[entry.address]
+            if entry.rank < now.rank and entry.value != now.value:
+                decisions.append(f"  through a stale TLB entry, {self._equation(entry)}")
         return [self._line(deed.cpu, instruction, decisions, changes=changes)]
 
     def _mark(self, cell: Cell, word: str) -> str:
@@ -111,8 +121,8 @@ class Narrator:
     def _how(self, kind: str, failed: int | None) -> str:
         program = self._program
         if kind == "assertions" and failed is not None:
-            what = FAILURES[self._threads[failed]["status"]]
-            return f"P{failed} {what} at {quote(program, self._now(failed).line)}"
+            what = FAILURES[self._threads[failed]["failed"][0]]
+            return f"P{failed} {what} at {quote(program, self._failing(failed).line)}"
         if kind == "progress":
             unfinished = [cpu for cpu, thread in sorted(self._threads.items()) if thread["status"] != "done"]
             return "; ".join(map(self._stall, unfinished))

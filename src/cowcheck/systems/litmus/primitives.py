@@ -63,7 +63,9 @@ def _atomics() -> dict[str, Primitive]:
             made[f"{prefix}cmpxchg{suffix}"] = _update("p u v", order, "v", OLD, _of("==", OLD, "u"))
         for name, (parameters, new) in _CHANGES.items():
             made[f"atomic_{name}"] = _update(parameters, "noreturn", new, None)
-            made[f"atomic_fetch_{name}{suffix}"] = _update(parameters, order, new, OLD)
+            # To herd7, the old value depends on the operand too.
+            old = _of(",", "v", OLD) if "v" in parameters else OLD
+            made[f"atomic_fetch_{name}{suffix}"] = _update(parameters, order, new, old)
             if name in ("add", "sub", "inc", "dec"):
                 made[f"atomic_{name}_return{suffix}"] = _update(parameters, order, new, new)
             if name in ("sub", "inc", "dec"):
@@ -103,7 +105,7 @@ PRIMITIVES = {
     "synchronize_rcu": _mark("wait", "rcu"),
     "synchronize_rcu_expedited": _mark("wait", "rcu"),
     # herd7 has none of the rest.
-    "assert": Primitive(("v",), (Instruction("check", when="v"),)),
+    "assert": Primitive(("truth",), (Instruction("check", when="truth"),)),
     "nondet": Primitive((), (Instruction("choose", into=OLD),), OLD),
     "local_irq_disable": _mark("enter", "irq"),
     "local_irq_enable": _mark("leave", "irq"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cowcheck.systems.litmus import terms
+from cowcheck.systems.litmus.ctype import Type
 from cowcheck.systems.litmus.syntax import Parsed
 from cowcheck.systems.litmus.terms import FIRST_ADDRESS, SPACING, Term
 
@@ -34,8 +35,15 @@ class Instruction:
     @cached_property
     def inputs(self) -> frozenset[str]:
         """An update's own register has the old value by the time that it is read."""
-        own = {self.into} if self.op == "update" else set()
-        return terms.registers(self.address, self.value, self.when) - own
+        return self._registers(self.address, self.value, self.when)
+
+    @cached_property
+    def operands(self) -> frozenset[str]:
+        """The inputs that a store depends on. What an update compares with is not among them."""
+        return self._registers(self.address, self.value)
+
+    def _registers(self, *read: Term) -> frozenset[str]:
+        return terms.registers(*read) - {self.into if self.op == "update" else ""}
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,12 @@ class Thread:
     code: tuple[Instruction, ...]
     # With their first values.
     registers: Mapping[str, int]
+    # Of the registers that a clause can name.
+    types: Mapping[str, Type]
+    # The registers that the first block sets.
+    given: frozenset[str]
+    # Those that have no declaration, each with the line of its first assignment.
+    undeclared: Mapping[str, int]
 
 
 @dataclass(frozen=True)
@@ -64,8 +78,6 @@ class Program:
     filter: Clause | None
     # What must not happen: the `exists` clause, or the opposite of `forall`.
     outcome: Clause | None
-    # The constants that are true or false, which a design may set, with their lines.
-    switches: Mapping[str, tuple[bool, int]]
     sequential: bool
 
     @property

@@ -1,7 +1,7 @@
 """Reads the parts of a litmus file around the threads' code, and puts the program together."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, reduce
 
@@ -9,50 +9,49 @@ import lark
 
 from cowcheck.core.errors import BadInput, Location, unknown
 from cowcheck.host import textfile
-from cowcheck.systems.litmus import FOLDER, remarks, syntax, terms
-from cowcheck.systems.litmus.compiler import Compiler, Names, number
+from cowcheck.systems.litmus import LIBRARY, ctype, remarks, syntax, terms
+from cowcheck.systems.litmus.compiler import Compiler
+from cowcheck.systems.litmus.ctype import INT, Type, Value
+from cowcheck.systems.litmus.names import Names, parameters, type_of
 from cowcheck.systems.litmus.primitives import PRIMITIVES
 from cowcheck.systems.litmus.program import Clause, Program, Thread
 from cowcheck.systems.litmus.syntax import Node, Parsed, line_of, nodes, tokens
-from cowcheck.systems.litmus.terms import FIRST_ADDRESS, SPACING, Formula, Term
+from cowcheck.systems.litmus.terms import FIRST_ADDRESS, SPACING, Term
 
 MAX_THREADS = 8
 MAX_VARIABLES = 64
-LIBRARY = FOLDER / "library.h"
 
-_THREAD = re.compile(r"p\d{1,4}")
+THREAD = re.compile(r"p\d{1,4}")
 
 
 @cache
 def _library() -> Names:
     source = syntax.parse(LIBRARY, textfile.read(LIBRARY), header=False)
-    names = Names(source, {}, _functions(source))
-    return replace(names, constants=_defined(names, {}))
+    return Names(source, {}, _functions(source))
 
 
-def read(source: Parsed, options: Mapping[str, object]) -> Program:
-    """`options` has other values for the file's switches."""
+def read(source: Parsed) -> Program:
     functions = _functions(source)
     bodies = _threads(source, functions)
-    addresses = _addresses(source, bodies)
-    helpers = {name: function for name, function in functions.items() if not _THREAD.fullmatch(name)}
-    names = Names(source, addresses, helpers, _library())
-    names = replace(names, constants=_defined(names, options))
+    addresses, types = _addresses(source, bodies), _types(source, bodies)
+    variables = {name: Value(at, ctype.pointer(types.get(name, INT))) for name, at in addresses.items()}
+    helpers = {name: function for name, function in functions.items() if not THREAD.fullmatch(name)}
+    names = Names(source, variables, helpers, _library())
 
-    first = _first_values(names, len(bodies))
-    threads = tuple(
-        Compiler(names).thread(body, {name: value for (cpu, name), value in first.items() if cpu == index})
-        for index, body in enumerate(bodies)
-    )
-    clauses = _Clauses(names, addresses, threads)
+    first, threads = _first_values(names, len(bodies)), []
+    for cpu, body in enumerate(bodies):
+        own = {name: Value(addresses[name], type_of(each) or INT) for name, each in parameters(body).items()}
+        given = {name: value for (holder, name), value in first.items() if holder == cpu}
+        threads.append(Compiler(replace(names, variables=variables | own)).thread(body, given))
+    clauses = _Clauses(names, tuple(threads))
+    held = {name: value.term for (holder, name), value in first.items() if holder is None}
     program = Program(
         source,
-        threads,
+        tuple(threads),
         addresses,
-        memory={address: first.get((None, name), 0) for name, address in addresses.items()},
+        memory={at: value for name, at in addresses.items() if isinstance(value := held.get(name, 0), int)},
         filter=clauses.only("filter"),
         outcome=clauses.only("exists", "forall"),
-        switches=dict(_switches(source)),
         sequential=remarks.read(source).sequential,
     )
     _keep_locks_apart(program)
@@ -75,7 +74,7 @@ def _functions(source: Parsed) -> dict[str, Node]:
 
 def _threads(source: Parsed, functions: Mapping[str, Node]) -> list[Node]:
     bodies = sorted(
-        (int(name[1:]), line_of(body), name) for name, body in functions.items() if _THREAD.fullmatch(name)
+        (int(name[1:]), line_of(body), name) for name, body in functions.items() if THREAD.fullmatch(name)
     )
     if not bodies:
         raise BadInput(
@@ -99,7 +98,6 @@ def _settings(source: Parsed) -> list[Node]:
 
 def _addresses(source: Parsed, bodies: list[Node]) -> dict[str, int]:
     """A variable is whatever the first block sets or points to, or a thread takes."""
-    constants = {*_library().constants, *(str(part.children[0]) for part in _parts(source, "define"))}
     named = [name for setting in _settings(source) for name in tokens(setting, "NAME")]
     for parameter in (each for body in bodies for each in body.find_data("parameter")):
         if not tokens(parameter, "STAR"):
@@ -109,33 +107,27 @@ def _addresses(source: Parsed, bodies: list[Node]) -> dict[str, int]:
         named += tokens(parameter, "NAME")
     for setting in _settings(source):
         pointed = (tokens(node, "NAME")[0] for node in setting.find_data("name"))
-        named += [name for name in pointed if name not in constants and name.lower() not in ("true", "false")]
+        named += [name for name in pointed if name.lower() not in ("true", "false")]
     addresses: dict[str, int] = {}
     for name in named:
-        if name in constants:
-            raise BadInput(f"'{name}' is already a constant", source.where(name))
+        if name in source.macros.names:
+            raise BadInput(f"'{name}' is the name of a macro", source.where(name))
         addresses.setdefault(str(name), FIRST_ADDRESS + SPACING * len(addresses))
         if len(addresses) > MAX_VARIABLES:
             raise BadInput(f"there are more variables than the limit of {MAX_VARIABLES}", source.where(name))
     return addresses
 
 
-def _switches(source: Parsed) -> Iterator[tuple[str, tuple[bool, int]]]:
-    for define in _parts(source, "define"):
-        if (value := source.text(nodes(define)[0]).lower()) in ("true", "false"):
-            yield str(define.children[0]).lower(), (value == "true", line_of(define))
-
-
-def _defined(names: Names, options: Mapping[str, object]) -> dict[str, int]:
-    constants, defined = dict(names.constants), set()
-    for define in _parts(names.source, "define"):
-        name = str(define.children[0])
-        if name in constants or name.lower() in defined:
-            raise BadInput(f"'{name}' is already defined", names.source.where(define))
-        defined.add(name.lower())
-        value = Compiler(replace(names, constants=constants)).constant(nodes(define)[0])
-        constants[name] = int(bool(options[name.lower()])) if name.lower() in options else value
-    return constants
+def _types(source: Parsed, bodies: list[Node]) -> dict[str, Type]:
+    """Of each variable: as the first block declares it, or else the first thread that takes it."""
+    declared = [(name, type_of(each)) for each in _settings(source) for name in tokens(each, "NAME")]
+    for parameter in (each for body in bodies for each in parameters(body).values()):
+        declared.append((tokens(parameter, "NAME")[0], (type_of(parameter) or INT).pointed))
+    types: dict[str, Type] = {}
+    for name, kind in declared:
+        if kind and ctype.sizes_differ(types.setdefault(str(name), kind), kind):
+            raise BadInput(f"'{name}' has a type of another size elsewhere", source.where(name))
+    return types
 
 
 def _register(source: Parsed, token: lark.Token, threads: int) -> tuple[int, str]:
@@ -145,16 +137,17 @@ def _register(source: Parsed, token: lark.Token, threads: int) -> tuple[int, str
     return int(cpu), name
 
 
-def _first_values(names: Names, threads: int) -> dict[tuple[int | None, str], int]:
+def _first_values(names: Names, threads: int) -> dict[tuple[int | None, str], Value]:
     """Of each variable, and of each register with its CPU."""
-    values: dict[tuple[int | None, str], int] = {}
+    values: dict[tuple[int | None, str], Value] = {}
     for setting in _settings(names.source):
         target, given = tokens(setting, "NAME", "REGISTER")[0], setting.children[-1]
         key = _register(names.source, target, threads) if target.type == "REGISTER" else (None, str(target))
         if isinstance(given, lark.Tree):
             if key in values:
                 raise BadInput(f"'{target}' is given twice", names.source.where(target))
-            values[key] = Compiler(names).constant(given)
+            kind = names.variables[target].type.pointed if key[0] is None else type_of(setting)
+            values[key] = Compiler(names).constant(given, kind)
     return values
 
 
@@ -171,9 +164,8 @@ def _keep_locks_apart(program: Program) -> None:
 
 
 class _Clauses:
-    def __init__(self, names: Names, addresses: Mapping[str, int], threads: tuple[Thread, ...]) -> None:
-        self._source, self._addresses, self._threads = names.source, addresses, threads
-        self._constants = {**_library().constants, **names.constants}
+    def __init__(self, names: Names, threads: tuple[Thread, ...]) -> None:
+        self._names, self._source, self._threads = names, names.source, threads
 
     def only(self, *kinds: str) -> Clause | None:
         if not (parts := _parts(self._source, *kinds)):
@@ -190,34 +182,41 @@ class _Clauses:
                 raise BadInput(f"compare '{word[:80]}' with a value, as in x=1", self._source.where(node))
             return int(word == "true")
         if node.data == "comparison":
-            left, relation = tokens(node, "NAME", "REGISTER", "RELATION")
-            right = reduce(lambda a, b: terms.apply("|", a, b), map(self._operand, nodes(node)))
-            return Formula("==" if relation == "=" else str(relation), (self._place(left), right))
+            return self._comparison(node)
         operands = [self._term(operand) for operand in nodes(node)]
-        if node.data == "none":
-            return terms.apply("!", *operands)
-        return reduce(lambda a, b: terms.apply("||" if node.data == "any" else "&&", a, b), operands)
+        if node.data in ("none", "implies"):
+            operands[0] = terms.apply("!", operands[0])
+        return reduce(lambda a, b: terms.apply("&&" if node.data == "all" else "||", a, b), operands)
 
-    def _place(self, token: lark.Token) -> str:
+    def _comparison(self, node: Node) -> Term:
+        left, relation = tokens(node, "NAME", "REGISTER", "RELATION")
+        try:
+            right = reduce(lambda a, b: ctype.binary("|", a, b), map(self._operand, nodes(node)))
+            return ctype.binary("==" if relation == "=" else relation, self._place(left), right).term
+        except (ctype.Unsupported, ArithmeticError) as cause:
+            raise BadInput(str(cause) or "this does not fit into 32 bits", self._source.where(node)) from None
+
+    def _place(self, token: lark.Token) -> Value:
+        where, variables = self._source.where(token), self._names.variables
         if token.type == "NAME":
-            if token not in self._addresses:
-                raise unknown("variable", token, self._addresses, self._source.where(token))
-            return str(token)
+            if token not in variables:
+                raise unknown("variable", token, variables, where)
+            return Value(str(token), variables[token].type.pointed)
         cpu, name = _register(self._source, token, len(self._threads))
         if name not in (known := [each for each in self._threads[cpu].registers if "#" not in each]):
-            raise unknown(f"register of P{cpu}", name, known, self._source.where(token))
-        return f"{cpu}:{name}"
+            raise unknown(f"register of P{cpu}", name, known, where)
+        return Value(f"{cpu}:{name}", self._threads[cpu].types[name])
 
-    def _operand(self, node: Node) -> Term:
+    def _operand(self, node: Node) -> Value:
         """A variable's name on the right of a comparison is its address."""
+        if nodes(node):
+            return Compiler(self._names).constant(nodes(node)[0])
         token = tokens(node, "NAME", "REGISTER", "NUMBER")[0]
         if token.type == "REGISTER":
             return self._place(token)
-        if token.type == "NAME":
-            known = {"true": 1, "false": 0} | self._constants
-            if token not in known:
-                raise unknown("name", token, known, self._source.where(token))
-            return known[token]
-        if (value := number(token)) is None:
-            raise BadInput(f"{token[:40]} is no number below the limit of 2^30", self._source.where(token))
-        return -value if tokens(node, "MINUS") else value
+        if token.type == "NUMBER":
+            return ctype.unary("-" if tokens(node, "MINUS") else "+", ctype.literal(token))
+        known = {"true": Value(1), "false": Value(0), **self._names.variables}
+        if token not in known:
+            raise unknown("name", token, [*known, *self._source.macros.names], self._source.where(token))
+        return known[token]

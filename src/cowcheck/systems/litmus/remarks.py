@@ -9,6 +9,9 @@ from cowcheck.systems.litmus.syntax import Parsed
 _KEYS = r"result|memory-model|property-name|scope-note|scope-sizes|spdx-[\w-]+"
 _REMARK = re.compile(rf"({_KEYS})\s*:\s*(.*)", re.IGNORECASE)
 _RESULTS = ("never", "sometimes", "always", "deadlock", "datarace", "maybe")
+_LIKE_A_RESULT = re.compile(
+    rf"\b(res\w+|expect\w*|outcome|observ\w+|verdict)( is)?\W+({'|'.join(_RESULTS)})\b", re.I
+)
 _MEMORY_MODELS = ("linux", "sequential")
 
 
@@ -19,6 +22,8 @@ class Remarks:
     # The words after `Result:`, in lower case.
     result: tuple[str, ...]
     result_line: int
+    # Where a file without a result has something like one.
+    unclear: Location | None
     sequential: bool
     scope: str
     # What the test has a fixed number of, besides threads.
@@ -45,10 +50,12 @@ def read(source: Parsed) -> Remarks:
             raise unknown(key.replace("-", " "), said[0], choices, found[key][1])
         return said
 
+    alike = (Location(source.file, line) for line, text in source.comments if _LIKE_A_RESULT.search(text))
     return Remarks(
         " ".join("\n".join(prose).strip().split("\n\n")[0].split()),
         words("result", _RESULTS),
         found["result"][1].line or 1 if "result" in found else 1,
+        None if "result" in found else next(alike, None),
         words("memory-model", _MEMORY_MODELS)[:1] == ("sequential",),
         found["scope-note"][0] if "scope-note" in found else "",
         _sizes(*found["scope-sizes"]) if "scope-sizes" in found else {},

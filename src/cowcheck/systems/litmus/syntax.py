@@ -1,6 +1,7 @@
 """The text of a litmus file, as a tree that knows its lines."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,6 +10,8 @@ import lark
 
 from cowcheck.core.errors import BadInput, Location
 from cowcheck.host.paths import NoCache, cache_dir
+from cowcheck.systems.litmus import comments
+from cowcheck.systems.litmus.macros import Expanded, expand
 
 MAX_CODE = 50_000
 MAX_DEPTH = 100
@@ -16,11 +19,11 @@ MAX_DEPTH = 100
 Node = lark.Tree[lark.Token]
 
 _GRAMMAR = r"""
-start: (define | initial | function | locations | filter | exists | forall)*
-define: "#define"i NAME expression ";"
+start: (initial | function | locations | filter | exists | forall)*
 initial: "{" setting? (";" setting?)* "}"
 setting: [type] STAR* (NAME | REGISTER) ["=" choice]
-function: [type] STAR* NAME "(" parameters ")" block
+function: (type STAR*)? NAME "(" parameters ")" body
+body: "{" statement* "}" -> block
 parameters: (type | parameter ("," parameter)*)?
 parameter: type STAR* NAME
 type: TYPE+
@@ -30,12 +33,13 @@ filter: "filter"i any
 exists: "~"? "exists"i any ";"?
 forall: "forall"i any ";"?
 ?any: all ("\\/" all)*
-?all: atom ("/\\" atom)*
+?all: implies ("/\\" implies)*
+?implies: atom (_IMPLIES implies)?
 ?atom: ("~" | "not"i) atom -> none
      | "(" any ")"
      | NAME -> truth
      | (NAME | REGISTER | "[" NAME "]") RELATION operand ("|" operand)* -> comparison
-operand: "&"? NAME | REGISTER | MINUS? NUMBER
+operand: "&"? NAME | REGISTER | MINUS? NUMBER | "(" expression ")"
 
 block: "{" statement* "}"
 ?statement: block
@@ -78,18 +82,17 @@ ASSIGN.1: /(<<|>>|[-+*\/%&|^])?=(?!=)/
 BINARY: /<<|>>|[<>=!]=|[-+*\/%^<>]|&(?!&)|\|(?!\|)/
 PREFIX: /[-+!~*&]/
 RELATION: /[<>=!]=|[<>=]/
+_IMPLIES.1: "=>"
 STAR: "*"
 MINUS: "-"
 %ignore /\s+/
 """
 
-_HEADER = re.compile(r'\s*C[ \t]+\S.*(\s*("[^"]*"|[A-Za-z]+=.*))*', re.IGNORECASE)
-_MARK = re.compile(r"\(\*|/\*|//|[{}]")
-_ENDS = {"(*": "*)", "/*": "*/", "//": "\n"}
 _HINTS = {
     r"->|\w\.[A-Za-z_]|\w\[": "there are no structures or arrays, so give each field a variable of its own",
     r"\bswitch\b": "write `switch` with `if`",
-    r"^\s*#": "the only directive is `#define NAME value`",
+    r"\(\s*\{": "write a statement expression as a function",
+    r"\b(typeof|typedef|enum|sizeof)\b": "`typeof`, `typedef`, `enum` and `sizeof` are not supported",
     r"\(\*\s": "inside a function, comments are written /* */ or //",
 }
 
@@ -97,8 +100,10 @@ _HINTS = {
 @dataclass(frozen=True)
 class Parsed:
     file: Path
-    # The file with its comments and header blanked out. A node's positions are in this.
-    code: str
+    # The file with its comments and heading blanked out.
+    written: str
+    # A node's positions are in the code that this has.
+    macros: Expanded
     tree: Node
     # Each line of a comment, with its number.
     comments: tuple[tuple[int, str], ...]
@@ -107,14 +112,35 @@ class Parsed:
         return Location(self.file, line_of(node))
 
     def text(self, node: Node) -> str:
-        return " ".join(self.code[node.meta.start_pos : node.meta.end_pos].split())
+        return " ".join(self._restored(node.meta.start_pos, node.meta.end_pos, []).split())
+
+    def edited(self, edits: Sequence[tuple[Node, str]]) -> str:
+        """As written, with new text for some nodes. A macro is written out only if an edit falls in it."""
+        spans = [(node.meta.start_pos, node.meta.end_pos, text) for node, text in edits]
+        lined = [
+            (start, end, text + "\n" * self.macros.code.count("\n", start, end)) for start, end, text in spans
+        ]
+        return self._restored(0, len(self.macros.code), lined)
+
+    def _restored(self, start: int, end: int, edits: list[tuple[int, int, str]]) -> str:
+        restored = [
+            (max(each.start - 1, start), min(each.end, end), each.written)
+            for each in self.macros.rewrites
+            if start <= each.start and each.stop <= end
+            if not any(first < each.stop and each.start < last for first, last, _ in edits)
+        ]
+        pieces = []
+        for first, last, text in sorted([*edits, *restored]):
+            pieces += [self.macros.code[start:first], text]
+            start = last
+        return "".join(pieces) + self.macros.code[start:end]
 
     def line(self, number: int) -> str:
         return " ".join(self._lines[number - 1].split())
 
     @cached_property
     def _lines(self) -> list[str]:
-        return self.code.split("\n")
+        return self.written.split("\n")
 
 
 def line_of(node: Node | lark.Token) -> int:
@@ -139,56 +165,24 @@ def _parser() -> lark.Lark:
     return lark.Lark(_GRAMMAR, parser="lalr", propagate_positions=True, cache=tables)
 
 
-def parse(file: Path, text: str, header: bool = True) -> Parsed:
-    code, comments = _without_comments(file, text + "\n")
-    if header:
-        if not (found := _HEADER.match(code)):
-            line = code.count("\n", 0, len(code) - len(code.lstrip())) + 1 if code.strip() else 1
-            raise BadInput("a litmus test starts with the line `C NAME`", Location(file, line))
-        code = _blank(found[0]) + code[found.end() :]
+def parse(file: Path, text: str, header: bool = True, options: Mapping[str, object] | None = None) -> Parsed:
+    """`options` has other values for the file's switches."""
+    written, remarks = comments.split(file, text)
+    written = comments.without_heading(file, written) if header else written
+    _limit_length(file, written)
+    expanded = expand(file, written, options or {})
+    _limit_length(file, expanded.code)
+    try:
+        tree = _parser().parse(expanded.code)
+    except lark.UnexpectedInput as error:
+        raise _unexpected(file, expanded.code, error) from None
+    _limit_depth(file, tree)
+    return Parsed(file, written, expanded, tree, remarks)
+
+
+def _limit_length(file: Path, code: str) -> None:
     if len("".join(code.split())) > MAX_CODE:
         raise BadInput(f"the code is longer than the limit of {MAX_CODE:,} characters", Location(file, 1))
-    code = "\n".join(_ended(line) for line in code.split("\n"))
-    try:
-        tree = _parser().parse(code)
-    except lark.UnexpectedInput as error:
-        raise _unexpected(file, code, error) from None
-    _limit_depth(file, tree)
-    return Parsed(file, code, tree, comments)
-
-
-def _blank(text: str) -> str:
-    return re.sub(r"[^\n]", " ", text)
-
-
-def _ended(line: str) -> str:
-    """A directive ends with its line, which the grammar does not see."""
-    return line.rstrip("; ") + ";" if line.lstrip().lower().startswith("#define") else line
-
-
-def _without_comments(file: Path, text: str) -> tuple[str, tuple[tuple[int, str], ...]]:
-    """`(*` opens a comment, except inside a function, where it is C as in READ_ONCE(*x)."""
-    code: list[str] = []
-    comments: list[tuple[int, str]] = []
-    at, line, depth, before = 0, 1, 0, ""
-    while mark := _MARK.search(text, at):
-        skipped, end = text[at : mark.start()], mark.end()
-        before, line = skipped.rstrip()[-1:] or before, line + skipped.count("\n")
-        kept = mark[0]
-        if kept == "{":
-            depth, before = depth + (depth > 0 or before == ")"), kept
-        elif kept == "}":
-            depth, before = max(depth - 1, 0), kept
-        elif kept != "(*" or not depth:
-            close = text.find(_ENDS[kept], end)
-            if close < 0:
-                raise BadInput(f"this comment has no closing `{_ENDS[kept]}`", Location(file, line))
-            comments += enumerate(text[end:close].split("\n"), line)
-            end = close if kept == "//" else close + 2
-            kept = _blank(text[mark.start() : end])
-        code += [skipped, kept]
-        at, line = end, line + kept.count("\n")
-    return "".join(code) + text[at:], tuple(comments)
 
 
 def _unexpected(file: Path, code: str, error: lark.UnexpectedInput) -> BadInput:

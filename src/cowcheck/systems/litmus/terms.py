@@ -24,9 +24,19 @@ def _quotient(a: int, b: int) -> int:
 
 
 def _shift(by: int) -> int:
-    if not 0 <= by < 31:
+    if not 0 <= by < 32:
         raise OverflowError
     return 1 << by
+
+
+def _exact(a: int) -> int:
+    if a < 0:
+        raise OverflowError
+    return a
+
+
+def _unsigned(operation: Callable[[int, int], int]) -> Callable[[int, int], int]:
+    return lambda a, b: (operation(a % 2**32, b % 2**32) + 2**31) % 2**32 - 2**31
 
 
 _OPERATORS: dict[str, Callable[..., int]] = {
@@ -50,13 +60,21 @@ _OPERATORS: dict[str, Callable[..., int]] = {
     "!": operator.not_,
     "&&": lambda a, b: bool(a and b),
     "||": lambda a, b: bool(a or b),
-    "?:": lambda test, then, otherwise: then if test else otherwise,
+    "u<": _unsigned(operator.lt),
+    "u/": _unsigned(operator.floordiv),
+    "u%": _unsigned(operator.mod),
+    "u>>": _unsigned(lambda a, b: a // _shift(b)),
+    "exact": _exact,
+    # The second, with a dependency on the first.
+    ",": lambda _, b: b,
 }
-TRUTHS = ("==", "!=", "<", "<=", ">", ">=", "!", "&&", "||")
+TRUTHS = ("==", "!=", "<", "<=", ">", ">=", "u<", "!", "&&", "||")
 
 
 def apply(op: str, *operands: Term) -> Term:
     """Works out what has no register in it. Raises ArithmeticError where C or TLC has no answer."""
+    if op == "," and isinstance(operands[0], int):
+        return operands[1]
     if not all(isinstance(operand, int) for operand in operands):
         return Formula(op, operands)
     if abs(value := int(_OPERATORS[op](*operands))) >= 1 << 31:
@@ -71,13 +89,7 @@ def as_truth(term: Term) -> Term:
 def substitute(term: Term, values: Mapping[str, Term]) -> Term:
     if not isinstance(term, Formula):
         return values.get(term, term) if isinstance(term, str) else term
-    first = substitute(term.operands[0], values)
-    # What C does not evaluate may have no value, as in `n && 1 / n`.
-    if isinstance(first, int) and term.op == "?:":
-        return substitute(term.operands[1 if first else 2], values)
-    if isinstance(first, int) and term.op == ("||" if first else "&&"):
-        return int(bool(first))
-    return apply(term.op, first, *(substitute(operand, values) for operand in term.operands[1:]))
+    return apply(term.op, *(substitute(operand, values) for operand in term.operands))
 
 
 def leaves(term: Term) -> set[int | str]:

@@ -19,11 +19,17 @@ _FORMS = {
     "/": "Quotient({}, {})",
     "%": "Remainder({}, {})",
     "<<": "({} * 2^{})",
-    ">>": "({} \\div 2^{})",
+    ">>": "Shift({}, {})",
     "&": "And({}, {})",
     "|": "Or({}, {})",
     "^": "Xor({}, {})",
     "~": "Not({})",
+    "u<": "Below({}, {})",
+    "u/": "UnsignedQuotient({}, {})",
+    "u%": "UnsignedRemainder({}, {})",
+    "u>>": "UnsignedShift({}, {})",
+    "exact": "Exact({})",
+    ",": "{1}",
 }
 _CONNECTIVES = {"!": "(~{})", "&&": "({} /\\ {})", "||": "({} \\/ {})"}
 
@@ -61,6 +67,8 @@ class Translation:
     turns: int
     reduced: bool = True
     forgiving: bool = False
+    # Go on after a violation, and report each property's first.
+    exhaustive: bool = False
 
     @property
     def root(self) -> str:
@@ -117,16 +125,32 @@ class Translation:
             lines += ["", f"P{flow.cpu}(at, r) ==", *self._thread(flow)]
         for name, body in self._definitions().items():
             lines += ["", f"The{name} ==", f"    {body}"]
+        for name in self._invariants() if self.exhaustive else ():
+            lines += ["", f'First{name} == Reported("{name}") \\/ {name} \\/ Report("{name}")']
         return "\n".join([*lines, "====", ""])
+
+    @property
+    def _temporal(self) -> bool:
+        return "progress" in self.properties and self.program.sequential and self.program.loops
+
+    def _invariants(self) -> list[str]:
+        """TLC names only one for a state, so where it goes on, the gravest come first."""
+        order = ("assertions", "no_data_race", "progress", "exists") if self.exhaustive else self.properties
+        asked = (name for name in order if name in self.properties)
+        return [operator(name) for name in asked if not (name == "progress" and self._temporal)]
+
+    def line_at(self, row: int) -> int | None:
+        """The user's line that a row of the module comes from, if it is an instruction."""
+        rows = self._module().split("\n")[:row]
+        quoted = re.findall(r"^    \\\* (\d+):", "\n".join(rows), re.M)
+        return int(quoted[-1]) if quoted and re.match(r" +(CASE|\[\]) at =", rows[-1]) else None
 
     def _config(self) -> str:
         given = [name.partition("(")[0] for name in self._definitions()]
         values = {"Forgiving": self.forgiving} | (
             {} if self.program.sequential else {"Turns": self.turns, "Reduced": self.reduced}
         )
-        temporal = (
-            {"progress"} & set(self.properties) if self.program.sequential and self.program.loops else set()
-        )
+        temporal = self._temporal
         lines = [
             "SPECIFICATION Spec" if temporal else "INIT Init\nNEXT Next",
             *(["VIEW View"] if self.program.sequential and self.reduced and not temporal else []),
@@ -134,7 +158,8 @@ class Translation:
             *(f"    {name} <- The{name}" for name in given),
             *(f"    {name} = {unparse(value)}" for name, value in values.items()),
             "INVARIANTS",
-            *(f"    {operator(name)}" for name in (*self.properties, "tally") if name not in temporal),
+            *(f"    {'First' * self.exhaustive}{name}" for name in self._invariants()),
+            "    Tally",
             *(["PROPERTY Termination"] if temporal else []),
             "\\* Every run ends. Progress tells a good end from a bad one.",
             "CHECK_DEADLOCK FALSE",
@@ -203,11 +228,8 @@ class Translation:
                 return f"(v_{pointed[0]} + {pointed[1]})" if pointed[1] else f"v_{pointed[0]}"
             case int():
                 return f"({term})" if term < 0 else str(term)
-            case Formula("?:", (test, then, otherwise)):
-                arms = self._number(then, read), self._number(otherwise, read)
-                return f"(IF {self._truth(test, read)} THEN {arms[0]} ELSE {arms[1]})"
             case Formula(op) if op in terms.TRUTHS:
-                return f"Bit{self._truth(term, read)}"
+                return f"Bit({self._truth(term, read)})"
         return _FORMS[term.op].format(*(self._number(operand, read) for operand in term.operands))
 
     def _truth(self, term: Term, read: Callable[[str], str] = _own) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cowcheck.core.model import Weakening
-from cowcheck.systems.litmus.compiler import has_effects, ungrouped
+from cowcheck.systems.litmus.names import has_effects, ungrouped
 from cowcheck.systems.litmus.primitives import PRIMITIVES, SUFFIXES
 from cowcheck.systems.litmus.program import Program
 from cowcheck.systems.litmus.syntax import Node, Parsed, line_of, nodes
@@ -57,11 +57,7 @@ def _name(call: Node) -> str:
 
 
 def _weakening(source: Parsed, site: Node, change: str, edits: list[tuple[Node, str]]) -> Weakening:
-    code = source.code
-    for node, text in sorted(edits, key=lambda edit: -edit[0].meta.start_pos):
-        start, end = node.meta.start_pos, node.meta.end_pos
-        code = code[:start] + text + "\n" * code.count("\n", start, end) + code[end:]
-    return Weakening(line_of(site), source.text(site), change, edits[0][1], code)
+    return Weakening(line_of(site), source.text(site), change, edits[0][1], source.edited(edits))
 
 
 def _forms(name: str, sequential: bool) -> list[str]:
@@ -128,7 +124,6 @@ def _backs_off(branch: Node) -> bool:
 
 def _checks(source: Parsed, function: Node) -> Iterator[Weakening]:
     """A test that backs off or retries never does. For any other, either arm may be the careful one."""
-    defined = {str(define.children[0]) for define in source.tree.find_data("define")}
     for node in function.iter_subtrees():
         if node.data not in ("if_else", "while_loop", "do_loop"):
             continue
@@ -136,7 +131,7 @@ def _checks(source: Parsed, function: Node) -> Iterator[Weakening]:
         one_way = node.data != "if_else" or (len(parts) == 2 and _backs_off(parts[1]))
         for clause in _clauses(parts[node.data == "do_loop"]):
             called = [_name(call) for call in clause.find_data("call")]
-            read = {str(name.children[0]) for name in clause.find_data("name")} - defined - {"true", "false"}
+            read = {str(name.children[0]) for name in clause.find_data("name")} - {"true", "false"}
             if not read or "spin_trylock" in called or "nondet" in called:
                 continue
             only_reads = all(name in _LOADS for name in called) and not any(clause.find_data("assign"))
