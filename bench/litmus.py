@@ -37,10 +37,8 @@ def beside_herd(files: list[Path]) -> None:
         ours.append(command("check", file, "--no-cache"))
         theirs.append(timed(partial(process.run, [*herd7, file], timeout=600)))
     for what, pick in (("median", median), ("slowest", max), ("sum", sum)):
-        times = f"{pick(ours):.3g} s / {pick(theirs):.3g} s"
-        print(
-            f"        the {what} of {len(files)} kernel tests / herd7's: {pick(ours) / pick(theirs):.3g} ({times})"
-        )
+        ratio = f"{pick(ours) / pick(theirs):.3g} ({pick(ours):.3g} s / {pick(theirs):.3g} s)"
+        print(f"        the {what} of {len(files)} kernel tests / the same with herd7: {ratio}")
 
 
 if __name__ == "__main__":

@@ -113,7 +113,6 @@ Write(t, i, waiting) ==
                       seen \cup {placed.id}, waiting)
 
 \* The load, or update, reads the k-th store. A dependency goes on through a store that the CPU reads back.
-\* As in herd7, nothing depends on a trylock.
 Read(t, i, queue, k, waiting) ==
     LET id == Len(events) + 1
         source == queue[k]
@@ -124,7 +123,7 @@ Read(t, i, queue, k, waiting) ==
         acquired == When(i.order \in {"acquire", "lock", "trylock", "mb"} /\ ~mine, source.carries)
         seen == views[t.cpu].seen \cup {source.id}
     IN \E u \in {[t EXCEPT !.regs[i.into] = source.value,
-                           !.taint[i.into] = Steering(t) \cup When(i.order # "trylock", {id} \cup carried)]} :
+                           !.taint[i.into] = {id} \cup carried \cup Steering(t)]} :
        \E j \in {Now(u)} :
         IF i.op = "load"
         THEN order' = [order EXCEPT ![i.address] = queue] /\ Commit(u, <<load>>, seen \cup acquired, waiting)

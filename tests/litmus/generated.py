@@ -19,7 +19,8 @@ _WEAK = [name for name in ACCESSES if name.endswith("_relaxed")] + [
     "cmpxchg_relaxed",
     "atomic_add_unless",
 ] * 3
-_FENCES = [name for name in NAMES if PRIMITIVES[name].code[0].op == "fence"] + ["smp_mb"] * 3
+_FENCES = [name for name in NAMES if PRIMITIVES[name].code[0].op == "fence"]
+_FENCES += ["smp_mb", "smp_rmb", "smp_wmb"]
 _OPERANDS = [
     "{r}",
     "{r} + {k}",
@@ -46,6 +47,9 @@ class Sample:
             chance.random() < 0.5
         )
         self._links = {variable: chance.choice(links) for variable in ring}
+        # A further thread stores to x, so that others can see its store at different times.
+        if further := len(ring) == 2 and chance.random() < 0.15:
+            self._links["x"] = (_LOADS, _LOADS)
         # With a full barrier in the other threads, it is up to this one whether the ring can close.
         self._subject = chance.randrange(len(ring)) if chance.random() < 0.7 else None
         ends = [(cpu, end) for cpu in range(len(ring)) for end in ("first", "last")]
@@ -58,6 +62,7 @@ class Sample:
         self._fences = _FENCES[seed : seed + 1]
         self._helpers, self._named = [], [*ring, "a"]
         threads = [self._thread(cpu, ring[cpu], ring[(cpu + 1) % len(ring)]) for cpu in range(len(ring))]
+        threads += [_both(f"P2({_POINTERS})\n{{\n\tWRITE_ONCE(*x, 2);\n}}\n")] * further
         start = f"C generated\n{{ p = a; x = {chance.choice([0, 0, 0, 1])}; }}\n"
         end = f"locations [{'; '.join(self._named)}]\nexists (x=99)\n"
         self.text = start + "".join(simple for simple, _ in threads) + end
@@ -80,7 +85,7 @@ class Sample:
         conditions = [self._from(_CONDITIONS) for _ in range(3 * bool(self._registers and not fenced))]
         store = self._access(last, self._featured.get((cpu, "last")), self._links[last][0])
         lines.append(self._guarded(store, conditions))
-        if self._locked:
+        if self._locked and not any("spin_" in simple for simple, _ in lines):
             lines = self._under_lock(lines)
         if reader:
             lines = [_both("rcu_read_lock();"), *lines, _both("rcu_read_unlock();")]
@@ -135,11 +140,16 @@ class Sample:
     def _between(self, variable):
         chance = self._random
         kinds = ["fence"] * 4 + ["update"] * 3 + ["again", "pointer"]
+        kinds += ["test"] * 4 * (self._locked and self._cpu == 1)
         kind = chance.choice(
             kinds + ["choice", "choice", "and", "or", "loop", "warning"] * bool(self._registers)
         )
         if kind == "fence":
             return _both(f"{chance.choice(_FENCES)}();")
+        if kind == "test":
+            r = self._register()
+            tried = f"{r} = spin_trylock(held); if ({r}) spin_unlock(held);"
+            return _both(chance.choice([tried, tried, f"{r} = spin_is_locked(held);"]))
         if kind == "update":
             return self._access("a", None, _WEAK)
         if kind == "again":

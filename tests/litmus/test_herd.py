@@ -69,6 +69,15 @@ def test_an_operand_or_a_loop_orders_what_it_does_for_herd7(herd7, write, betwee
     assert of_ours(file, judge.names).agree_with(judge)
 
 
+def test_a_failed_trylock_makes_a_dependency(herd7, write):
+    holder = "r0 = READ_ONCE(*x); smp_mb(); spin_lock(z); spin_unlock(z);"
+    trier = "r0 = spin_trylock(z); if (r0) spin_unlock(z); WRITE_ONCE(*x, 2 - r0);"
+    file = write("sample.litmus", for_herd(holder, trier, end="exists (0:r0=2)"))
+    judge = of_herd(herd7, file)
+    assert judge.ends == {frozenset({("0:r0", value)}) for value in "01"}
+    assert of_ours(file, judge.names).agree_with(judge)
+
+
 @pytest.mark.parametrize(
     ("first", "right", "wrong", "difference"),
     [

@@ -56,9 +56,7 @@ def _overtaken(flow: Flow, start: int) -> bool:
     # An update that fails orders nothing. Nor does anything order a plain access as it does the others.
     bound = load.order in ("acquire", "mb") and load.when == 1
     seen: set[object] = set()
-    pending = [
-        (start + 1, bound, frozenset({load.into} if load.order != "trylock" else ()), frozenset[int]())
-    ]
+    pending = [(start + 1, bound, frozenset({load.into}), frozenset[int]())]
     while pending:
         at, bound, tainted, joins = path = pending.pop()
         if path in seen:

@@ -1,7 +1,7 @@
 """A litmus test, as the commands see it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from cowcheck.host import textfile
 from cowcheck.systems.litmus import (
     LIBRARY,
     SHIPPED,
+    expectation,
     narrate,
     reader,
     remarks,
@@ -24,11 +25,11 @@ from cowcheck.systems.litmus import (
     translate,
     weakenings,
 )
-from cowcheck.systems.litmus.program import Instruction, Program
+from cowcheck.systems.litmus.expectation import Expectation
+from cowcheck.systems.litmus.program import ASSERTIONS, EXISTS, NO_DATA_RACE, PROGRESS, Instruction, Program
 from cowcheck.systems.litmus.translate import Translation
 
 TURNS = 4
-EXISTS, ASSERTIONS, PROGRESS, NO_DATA_RACE = "exists", "assertions", "progress", "no_data_race"
 _PROPERTIES = {
     EXISTS: "No run ends as the `exists` clause describes",
     ASSERTIONS: "No assertion fails, no bad pointer is followed, and locks and sections are paired",
@@ -84,44 +85,25 @@ class Litmus(Model):
             warn("this is not understood as a result; write `Result: Never`", self._remarks.unclear)
         if not (said := self._said(design)):
             return None
-        words, kind = said
-        verdict = Verdict.HOLDS if words == self._extremes[0] else Verdict.VIOLATED
-        return Expected(words, self._names[kind], verdict, Location(self.file, self._remarks.result_line))
+        verdict = Verdict.HOLDS if said.holds else Verdict.VIOLATED
+        return Expected(said.words, self._names[said.about], verdict, said.where)
 
     @property
     def unclear_result(self) -> Location | None:
         return self._remarks.unclear
 
-    @property
-    def _extremes(self) -> tuple[str, str]:
-        """The result if no run ends as feared, and if all do."""
-        outcome = self.program.outcome
-        return (
-            ("Always", "Never")
-            if outcome and outcome.text.lower().startswith("forall")
-            else ("Never", "Always")
-        )
-
     def _is_changed(self, design: Design) -> bool:
         switched = (value != self.options[name].default for name, value in design.options.items())
         return bool(design.source) or any(switched)
 
-    def _said(self, design: Design) -> tuple[str, str] | None:
-        """The result that the file expects of this design, and the property that it is about."""
-        words = self._remarks.result
-        if not words or words[0] == "maybe" or self._is_changed(design):
+    def _said(self, design: Design) -> Expectation | None:
+        if self._is_changed(design):
             return None
-        said, kind = words[0].title(), EXISTS if self.program.outcome else ASSERTIONS
-        if "datarace" in words:
-            said, kind = "DATARACE", NO_DATA_RACE
-        elif words[0] == "deadlock":
-            said, kind = "DEADLOCK", PROGRESS
         where = Location(self.file, self._remarks.result_line)
-        if kind not in self._names:
+        said = expectation.read(self._remarks.result, where, self.program.outcome)
+        if said and said.about not in self._names:
             raise BadInput("this expects a data race, but no access is judged as a plain one", where)
-        if (said, kind) == ("Always", ASSERTIONS):
-            raise BadInput("`Always` needs an `exists` or `forall` clause to be about", where)
-        return said, kind
+        return said
 
     def _translation(self, design: Design, request: Request) -> Translation:
         program = self.program
@@ -143,8 +125,8 @@ class Litmus(Model):
     def check(self, design: Design, request: Request) -> Result:
         translation = self._translation(design, request)
         # A violation that the file expects must not hide one that it does not.
-        if (said := self._said(design)) and said[0] != self._extremes[0]:
-            translation = replace(translation, exhaustive=said[1] in translation.properties)
+        if (said := self._said(design)) and not said.holds:
+            translation = replace(translation, exhaustive=said.about in translation.properties)
         result, cut = self._search(design, request, translation)
         if not cut:
             return result
@@ -186,16 +168,14 @@ class Litmus(Model):
         stops = [program.threads[cpu].code[-at - 1] for cpu, at in sorted(met) if at < 0]
         broken, said = _broken(outcome), self._said(design)
         gap = _gap(translation, outcome, stops, bool(met & {_FEARED_END, _OTHER_END}))
-        if said and said[1] in translation.properties:
+        if said and said.about in translation.properties:
             # Cycles are looked for only once every state is known.
             finished = outcome.finished or outcome.violated == LIVENESS
             whole = not gap and program.sequential == self.program.sequential
-            result.observed = self._observed(said[1], broken, _OTHER_END in met, finished, whole)
+            result.observed = said.possible(broken, _OTHER_END in met, finished, whole)
 
         if broken:
-            # What contradicts the file comes first. After a data race, the end of a run contradicts nothing.
-            ranks = {EXISTS: 2, said[1]: 1} if said else {}
-            kind = min(broken, key=lambda kind: ranks.get(kind, 0))
+            kind = min(broken, key=said.rank) if said else next(iter(broken))
             trace = narrate.Narrator(program, broken[kind]).trace(design, kind, self._names[kind])
             if self._names[kind] in properties:
                 result.verdict, result.trace = Verdict.VIOLATED, trace
@@ -210,28 +190,6 @@ class Litmus(Model):
         if not gap:
             result.verdict, result.never_fired = Verdict.HOLDS, _never_run(program, met)
         return result, outcome.finished and any(stop.op == "turn" for stop in stops)
-
-    def _observed(
-        self, about: str, broken: Collection[str], other: bool, finished: bool, whole: bool
-    ) -> list[str]:
-        """The results that the search leaves possible. `other` is whether a run did not end as feared."""
-        fault = "a failed assertion"
-        if ASSERTIONS in broken and about != ASSERTIONS:
-            return [fault]
-        never, always = self._extremes
-        if NO_DATA_RACE in broken:
-            possible = ["DATARACE"]
-        elif PROGRESS in broken:
-            possible = ["DEADLOCK"]
-        elif not broken:
-            possible = [never] if whole else []
-        elif other or not self.program.outcome:
-            possible = ["Sometimes"]
-        else:
-            possible = [always] if whole else ["Sometimes", always]
-        if possible and not finished:
-            possible += [word for word in ("DEADLOCK", "DATARACE", fault) if word not in possible]
-        return possible
 
     def prove(self, design: Design, timeout: float) -> Result:
         reason = "a race is searched only for the threads that it has; there is no proof for more"

@@ -9,6 +9,9 @@ from cowcheck.systems.litmus.ctype import Type
 from cowcheck.systems.litmus.syntax import Parsed
 from cowcheck.systems.litmus.terms import FIRST_ADDRESS, SPACING, Term
 
+# The properties of the specs.
+EXISTS, ASSERTIONS, PROGRESS, NO_DATA_RACE = "exists", "assertions", "progress", "no_data_race"
+
 
 @dataclass(frozen=True)
 class Instruction:
@@ -66,6 +69,8 @@ class Clause:
     term: Term
     text: str
     line: int
+    # For `forall`, whose term is the opposite of its text.
+    demanded: bool = False
 
 
 @dataclass(frozen=True)

@@ -172,9 +172,9 @@ class _Clauses:
             return None
         if len(parts) > 1:
             raise BadInput(f"a test has only one `{kinds[0]}` clause", self._source.where(parts[1]))
-        term = self._term(nodes(parts[0])[0])
-        feared = terms.apply("!", term) if parts[0].data == "forall" else term
-        return Clause(feared, self._source.text(parts[0]), line_of(parts[0]))
+        term, demanded = self._term(nodes(parts[0])[0]), parts[0].data == "forall"
+        feared = terms.apply("!", term) if demanded else term
+        return Clause(feared, self._source.text(parts[0]), line_of(parts[0]), demanded)
 
     def _term(self, node: Node) -> Term:
         if node.data == "truth":
