@@ -63,7 +63,7 @@ def _overtaken(flow: Flow, start: int) -> bool:
             continue
         seen.add(path)
         each, joins = flow.code[at], joins - {at}
-        depends = bool(each.inputs & tainted)
+        depends = bool((each.inputs if each.op == "branch" else each.operands) & tainted)
         if each.stores and program.places(each) & read:
             same = isinstance(load.address, int) and each.address == load.address
             ordered = bound or depends or joins or each.order in ("release", "unlock", "mb")
