@@ -1,7 +1,6 @@
 """The few noises that a search must try on each rule. Trying every one on every page would cost far more."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from itertools import product
 
 import z3
@@ -20,9 +19,7 @@ _KINDS = {"transient": 3, "contended": 4, "false_pin": 2, "false_share": 6, "str
 _QUIET: Noise = dict.fromkeys([*_KINDS, "clean"], False) | {"transient": 0}
 
 
-def flipping(
-    design: Design, features: tuple[str, ...], counts: Collection[int]
-) -> dict[str, list[list[Noise]]]:
+def flipping(design: Design, counts: Collection[int]) -> dict[str, list[list[Noise]]]:
     """For each rule, the noises that can turn its no into a yes, and those that can turn its yes into a no.
 
     Where any noise changes the answer about a page, the quietest one that does is in the list.
@@ -35,9 +32,8 @@ def flipping(
     choices = product(*(tried.get(kind, (False, True)) for kind in _KINDS))
     every = [_QUIET | dict(zip(_KINDS, choice, strict=True)) for choice in choices]
     every.sort(key=lambda noise: sum(noise[kind] * weight for kind, weight in _KINDS.items()))
-    design = replace(design, features=features)
-    read = usage.fields(design, features)
-    noisy = [name for name in usage.asked(design, features) if read[name] & set(NOISY_FIELDS)]
+    read = usage.fields(design, design.features)
+    noisy = [name for name in usage.asked(design, design.features) if read[name] & set(NOISY_FIELDS)]
     return {name: _of_rule(design, name, every) for name in noisy}
 
 

@@ -39,17 +39,14 @@ def leads(
     design: Design,
     planned: Sequence[Rung],
     except_known: bool = True,
-    only: Collection[str] | None = None,
     layout: Layout | None = None,
 ) -> Leads:
-    """The searches that the planned ones lack, for the obligations that fail or for `only` those."""
+    """The searches that the planned ones lack, for the obligations that fail."""
     design = design if except_known else replace(design, known={})
     found = Leads()
     for name, argument in arguments.failures(arguments.of(design, design.properties)).items():
-        if only is None or name in only:
-            _Trail(argument.examiner, argument.attempt, name, [layout] if layout else _LARGER).follow(
-                planned, found
-            )
+        trail = _Trail(argument.examiner, argument.attempt, name, [layout] if layout else _LARGER)
+        trail.follow(planned, found)
     found.rungs.sort(key=lambda rung: (rung.layout.pages, rung.layout.procs, growth(rung.features)))
     return found
 

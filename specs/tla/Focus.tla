@@ -13,6 +13,7 @@ Place(h) == IF InFolio(h) THEN <<"folio", mem.frame[FrameOf(h)].folio>>
             ELSE IF OnDisk(h) THEN <<"slot", mem.pte[h].slot>> ELSE <<"absent", h>>
 
 \* The configuration sets this.
+\* @type: Bool;
 Precopies == FALSE
 
 (* Precopy ties a page to the one before it, but asks only that a fault     *)

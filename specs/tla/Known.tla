@@ -4,26 +4,18 @@
 (* decision on, a run is excused the properties that the issue breaks.      *)
 EXTENDS Properties
 
-\* What is true of the page under m, or of all under a huge entry, though no kernel can see it.
-\* @typeAlias: truth = { pins: Int, gets: Int, write_gets: Int, foreign_gets: Int, unasked: Bool };
-\* @type: (Int, Bool) => $truth;
-Truth(m, unasked) ==
-    LET span == Span(mem, m)
-        held == UNION {RefsOn(mem, f) : f \in {FrameOf(n) : n \in span} \ {NoFrame}}
-        gets == {r \in held : mem.ref[r].kind = "get"}
-    IN [pins         |-> Cardinality(held \ gets),
-        gets         |-> Cardinality(gets),
-        write_gets   |-> Cardinality({r \in gets : mem.ref[r].write}),
-        foreign_gets |-> Cardinality({r \in gets : Identity(r) \notin {Identity(n) : n \in span}}),
-        unasked      |-> unasked]
-
-\* A design's own module replaces these three. It numbers its issues.
-\* @type: Set(Int);
+\* A design's own module replaces these two. The second has the condition of each issue, by its number.
+\* @typeAlias: issue = { number: Int, rule: Str, answer: Bool, breaks: Set(Str) };
+\* @type: Set($issue);
 Issues == {}
-\* @type: (Int, Str, Bool, $page, $truth) => Bool;
-Matches(issue, rule, answer, page, truth) == FALSE
-\* @type: Int => Set(Str);
-Breaks(issue) == {}
+\* @type: (Int, $page, $truth) => Bool;
+IsAbout(number, page, truth) == FALSE
+
+\* TLC evaluates this once, but whatever a configuration names at every use.
+Declared == Issues
+
+\* @type: ($issue, Str, Bool, $page, $truth) => Bool;
+Matches(issue, rule, answer, page, truth) == issue.rule = rule /\ issue.answer = answer /\ IsAbout(issue.number, page, truth)
 
 \* Fork shares swap and migration entries without asking, which counts as a yes.
 Unasked == IF last'.op # "fork" THEN {}
@@ -31,9 +23,9 @@ Unasked == IF last'.op # "fork" THEN {}
                     mem.pte[m].kind \in {"swap", "migration"} /\ ~mem.vma[m].dontfork /\ ~mem.vma[m].wipeonfork}
 
 \* The issues that the step runs into.
-Met == {issue \in Issues :
+Met == {issue \in Declared :
            \/ \E d \in last'.decisions : Matches(issue, d.rule, d.answer, d.page, Truth(d.at, FALSE))
            \/ \E m \in Unasked : Matches(issue, "share_on_fork", TRUE, Seen(m), Truth(m, TRUE))}
 
-Excuses == UNION {Breaks(issue) : issue \in Met}
+Excuses == UNION {issue.breaks : issue \in Met}
 =============================================================================

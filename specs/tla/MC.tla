@@ -1,5 +1,5 @@
 --------------------------------- MODULE MC ---------------------------------
-(* What a TLC search reports besides its verdict.                           *)
+(* What a search reports besides its verdict.                               *)
 EXTENDS Search
 
 \* Each worker has a register for what it has printed.
@@ -7,8 +7,8 @@ ASSUME TLCSet(1, {}) /\ TLCSet(2, {}) /\ TLCSet(3, {}) /\ TLCSet(5, 0)
 IsNew(register, item) == item \notin TLCGet(register) /\ TLCSet(register, TLCGet(register) \cup {item})
 
 \* An invariant that, when it fails, prints every checked property that fails with it.
-Check(property) ==
-    Keeps(property) \/ ~PrintT(ToString([broken |-> [p \in Checked |-> Faulty(p)]]))
+Blamed == [p \in Checked |-> Faulty(p)]
+Check(property) == Keeps(property) \/ ~PrintT(ToString([broken |-> Blamed]))
 
 \* For a search that goes on after a violation: this fails once for each property.
 CheckEach ==
@@ -29,21 +29,22 @@ KindOfPage(page) ==
     ELSE IF page.anon THEN "anon" ELSE "file"
 
 \* Prints each kind of step the first time a worker takes it, so that what never fired is known.
-Tally ==
+Firing ==
     LET kind == <<last'.op, last'.effect, {<<d.rule, d.answer, KindOfPage(d.page)>> : d \in last'.decisions}>> IN
     IsNew(1, kind) => PrintT(ToString([fired |-> kind, witnesses |-> {event \in Events : Happened(event)'}]))
 
 \* The same for known issues.
-Meeting == \A issue \in Met : IsNew(3, issue) => PrintT(ToString([met |-> issue]))
+Meeting == \A issue \in Met : IsNew(3, issue.number) => PrintT(ToString([met |-> issue.number]))
 
 (* A refusal changes nothing, so its successor need not be looked up. Nor   *)
 (* does advice that the kernel leaves unused, which only excuses a loss.    *)
 Matters == \/ mem' # mem \/ (eager' # eager /\ last'.op \notin {"lazyfree", "lazyfree_whole"})
            \/ \E event \in Watched : Happened(event)'
-Tallied(step) == /\ step
-                 /\ IF Met = {} THEN Tally /\ UNCHANGED excused ELSE Meeting /\ excused' = excused \cup Excuses
-                 /\ Matters = TRUE
+Recorded(step) == /\ step
+                  /\ CanBeTaken = TRUE
+                  /\ IF Met = {} THEN Firing /\ UNCHANGED excused ELSE Meeting /\ excused' = excused \cup Excuses
+                  /\ Matters = TRUE
 
 \* For a simulation. A run with no page left would have to start over, so the last one stays.
-Wandering(step) == Tallied(step) /\ (\E m \in Mappings : Mapped(m))'
+Wandering(step) == Recorded(step) /\ (\E m \in Mappings : Mapped(m))'
 =============================================================================

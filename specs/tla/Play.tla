@@ -4,18 +4,35 @@
 (* would refuse is skipped. Each script has exactly one behaviour.          *)
 EXTENDS Reductions, Sequences
 
+(* noise   one for each page, or none at all
+   within  it is only for the mappings in `scope`
+   next    the scripts that go on from where this one ends
+
+   @typeAlias: instruction = { op: Str, by: Int, other: Int, value: Int, memory: Str, request: $request,
+       noise: Seq($noise), within: Bool };
+   @typeAlias: script = { memory: Str, pages: Int, untouched: Set(Int), checks: Set(Str), code: Seq($instruction),
+       next: Set(Int) }; *)
 CONSTANTS
-    (* A sequence of [memory, pages, untouched, checks, code]. An instruction is a record with op *)
-    (* and by; other, value, memory, request, noise and within come as needed.                    *)
+    \* @type: Seq($script);
     Scripts,
     \* Whether a write fault that leaves a page from swap read-only goes on to break copy-on-write.
+    \* @type: Bool;
     SwapinGoesOn,
     \* Whether the slow path passes FOLL_TOUCH for a long-term pin too.
+    \* @type: Bool;
     LongtermPinsTouch
 
-\* An instruction that has `within` is for the mappings in `scope`: those of a folio that had to be split.
-\* `retried` is whether the instruction has taken an action already. After a notice it starts afresh.
-VARIABLES script, pc, scope, retried
+VARIABLES
+    \* @type: Int;
+    script,
+    \* @type: Int;
+    pc,
+    \* The mappings of a folio that had to be split.
+    \* @type: Set(Int);
+    scope,
+    \* Whether the instruction has taken an action already. After a notice it starts afresh.
+    \* @type: Bool;
+    retried
 
 \* TLC evaluates this once, but a constant that the configuration replaces at every use.
 Book == Unexpanded(LAMBDA x, y : Scripts, 0, 0)
@@ -23,7 +40,7 @@ Code == Book[script].code
 Now  == Code[pc]
 
 \* For Noises, Interfered, KeepsSlots and NewHome.
-NoiseOn(m) == IF "noise" \in DOMAIN Now THEN Now.noise[PageOf(m) + 1] ELSE Quiet
+NoiseOn(m) == IF Len(Now.noise) > 0 THEN Now.noise[PageOf(m) + 1] ELSE Quiet
 ScriptedNoises(rule, m, page) == {NoiseOn(m)}
 ScriptedInterference(m) == NoiseOn(m).transient > 0 \/ NoiseOn(m).contended
 Discarding == {"unmap", "unmap all", "dontneed", "lazyfree", "lazyfree whole", "swapoff", "swapoff entry"}
@@ -167,22 +184,14 @@ Execute(op, m) ==
 
 Begin == pc = 1 /\ scope = {} /\ retried = FALSE /\ Start(Book[script].memory, Book[script].pages, Book[script].untouched)
 
-PlayInit == script \in DOMAIN Book /\ Begin
-
 \* A reference that a mapping had no right to take does nothing.
-Idle == IF "within" \in DOMAIN Now THEN Now.by \notin scope \/ IsLarge(Now.by)
+Idle == IF Now.within THEN Now.by \notin scope \/ IsLarge(Now.by)
         ELSE Now.by \in Refs /\ mem.ref[Now.by].kind = "none"
 
 PlayNext ==
-    /\ pc <= Len(Code) /\ UNCHANGED script
+    /\ UNCHANGED script
     /\ IF Idle THEN Skip ELSE Execute(Now.op, Now.by)
     /\ retried' = (pc' = pc /\ last'.effect # "noticed")
-    /\ scope' = IF "within" \in DOMAIN Now THEN scope
+    /\ scope' = IF Now.within THEN scope
                 ELSE IF last'.effect = "split" THEN EntriesOn(mem, FolioUnder(Now.by), "present") ELSE {}
-
-\* An invariant that always holds, and prints each state that an action made.
-Report == PrintT(ToString(
-    IF last.op = "skip" THEN [script |-> script, pc |-> pc]
-    ELSE [script |-> script, pc |-> pc, mem |-> mem, eager |-> eager, last |-> last,
-          broken |-> [p \in Book[script].checks |-> Culprits(p)]]))
 =============================================================================

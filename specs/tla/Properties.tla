@@ -61,13 +61,26 @@ Offenders(property) ==
             THEN {f \in PinnedFrames : KeptPPIN(f) \cap P(f) # {} /\ Cardinality(P(f)) > 1} ELSE {}
 
 -----------------------------------------------------------------------------
+\* What is true of the page under m, or of all under a huge entry, though no kernel can see it.
+\* @typeAlias: truth = { pins: Int, gets: Int, write_gets: Int, foreign_gets: Int, unasked: Bool };
+\* @type: (Int, Bool) => $truth;
+Truth(m, unasked) ==
+    LET span == Span(mem, m)
+        held == UNION {RefsOn(mem, f) : f \in {FrameOf(n) : n \in span} \ {NoFrame}}
+        gets == {r \in held : mem.ref[r].kind = "get"}
+    IN [pins         |-> Cardinality(held \ gets),
+        gets         |-> Cardinality(gets),
+        write_gets   |-> Cardinality({r \in gets : mem.ref[r].write}),
+        foreign_gets |-> Cardinality({r \in gets : Identity(r) \notin {Identity(n) : n \in span}}),
+        unasked      |-> unasked]
+
 \* A design's own module replaces these two, if it has invariants of its own.
 \* @type: Set(Str);
 Invariants == {}
-\* @type: (Str, Int, $page) => Bool;
-Satisfies(invariant, m, page) == FALSE
+\* @type: (Str, $page, $truth) => Bool;
+Satisfies(invariant, page, truth) == FALSE
 
-Breaking(invariant) == {m \in Mappings : Present(m) /\ ~Satisfies(invariant, m, Seen(m))}
+Breaking(invariant) == {m \in Mappings : Present(m) /\ ~Satisfies(invariant, Seen(m), Truth(m, FALSE))}
 
 -----------------------------------------------------------------------------
 \* With no noise, the rule that called for the fault now sees just what it saw before.

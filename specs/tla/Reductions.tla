@@ -3,11 +3,21 @@
 EXTENDS Known, Bags
 
 CONSTANTS
-    FieldsRead,  \* for each rule, the fields that it mentions
-    Flipping,    \* for each rule, the noises that can change its no, and those that can change its yes
-    Disputed,    \* the rules for which it depends on the noise whether an answer is a known issue
-    Checked,     \* the properties to check
-    VmasMatter   \* whether any step or rule tells one private mapping from another
+    \* For each rule, the fields that it mentions.
+    \* @type: Str -> Set(Str);
+    FieldsRead,
+    \* For each rule, the noises that can change its no, and those that can change its yes.
+    \* @type: Str -> Seq(Set($noise));
+    Flipping,
+    \* The rules for which it depends on the noise whether an answer is a known issue.
+    \* @type: Set(Str);
+    Disputed,
+    \* The properties to check.
+    \* @type: Set(Str);
+    Checked,
+    \* Whether any step or rule tells one private mapping from another.
+    \* @type: Bool;
+    VmasMatter
 
 \* For Pick: frames, references and idle processes are interchangeable.
 Lowest(names) == IF names = {} THEN {} ELSE {Min(names)}
@@ -29,7 +39,7 @@ Quietest(noises) == CHOOSE noise \in noises : \A other \in noises \ {noise} : Lo
 \* An answer that is a known issue under one noise must not hide the same answer under another.
 Unexcused(rule, m, page, noise) ==
     LET answer     == AnswerOf(rule, Disturb(page, noise))
-        IsKnown(n) == \E issue \in Issues : Matches(issue, rule, answer, Disturb(page, n), Truth(m, FALSE))
+        IsKnown(n) == \E issue \in Declared : Matches(issue, rule, answer, Disturb(page, n), Truth(m, FALSE))
         others     == {n \in EveryNoise : ~IsKnown(n) /\ AnswerOf(rule, Disturb(page, n)) = answer}
     IN IF IsKnown(noise) /\ others # {} THEN Quietest(others) ELSE noise
 
@@ -72,10 +82,10 @@ SortedName(m) == LET own == Weight(ProcOf(m)) IN
 BagOver(set, Describe(_)) == BagOfAll(Describe, SetToBag(set))
 
 Forest(number) ==
-    LET Ghost(h) == [eager[h] EXCEPT !.copy = IF @ \in Files THEN {0}
-                                              ELSE {number[r] : r \in {s \in DOMAIN number : eager[s].copy = @}}]
+    LET Ghost(h) == <<[eager[h] EXCEPT !.copy = Bit(IsShared(h))],
+                      IF IsShared(h) THEN {} ELSE {number[r] : r \in {s \in DOMAIN number : Identity(s) = Identity(h)}}>>
         Mapping(m) == <<[mem.pte[m] EXCEPT !.frame = IF NumPages = 1 THEN 0 ELSE NameOf(m), !.slot = 0],
-                        IF VmasMatter THEN [mem.vma[m] EXCEPT !.soft = SoftClean(mem, m)] ELSE 0, Ghost(m)>>
+                        IF VmasMatter THEN [mem.vma[m] EXCEPT !.soft = SoftClean(mem, m)] ELSE NoVma, Ghost(m)>>
         SlotOf(f) == IF mem.frame[f].swap = "no" THEN {}
                      ELSE {[mem.slot[s] EXCEPT !.frame = 0] : s \in {t \in Slots : mem.slot[t].frame = f}}
         Frame(f) == <<IF f \in Pool THEN 0 ELSE f, mem.frame[f], SlotOf(f),
@@ -89,7 +99,7 @@ Forest(number) ==
 
 Watched == Checked \cap Events
 
-Unreduced == <<IF VmasMatter THEN mem ELSE [mem EXCEPT !.vma = <<>>], eager, {event \in Watched : Happened(event)}>>
+Unreduced == <<IF VmasMatter THEN mem ELSE WithVmas(mem, LAMBDA m : NoVma), eager, {event \in Watched : Happened(event)}>>
 Nameless  == <<{Forest(number) : number \in Numberings[{r \in Refs : mem.ref[r].kind # "none"}]},
                [h \in Files |-> eager[h]], {event \in Watched : Happened(event)}>>
 =============================================================================

@@ -1,15 +1,22 @@
 ------------------------------- MODULE Search -------------------------------
 (* A search that judges each run by the properties that no known issue on   *)
 (* its way has excused.                                                     *)
-EXTENDS Focus
+EXTENDS Focus, Playable
 
 CONSTANT
     \* Sets of properties. A run goes on from a known issue as long as one of them has none that is excused.
+    \* @type: Set(Set(Str));
     Pursued
 
-VARIABLE excused
+VARIABLE
+    \* @type: Set(Str);
+    excused
 
-Searching     == Init /\ excused = {}
+\* The properties that are excused from the start. The configuration sets this.
+\* @type: Set(Str);
+Unjudged == {}
+
+Searching     == Init /\ excused = Unjudged
 Excused(step) == step /\ excused' = excused \cup Excuses
 
 Faulty(property) == IF property \in excused THEN {} ELSE Culprits(property)

@@ -1,7 +1,7 @@
 -------------------------------- MODULE Tour --------------------------------
 (* Tests for a real kernel: a shortest path to every kind of step, through  *)
 (* the steps that a kernel can be made to take.                             *)
-EXTENDS Reductions, Sequences
+EXTENDS Reductions, Playable, Sequences
 
 CONSTANT MaxLength
 
@@ -10,14 +10,9 @@ VARIABLE path
 
 Snapshot == [mem |-> mem, eager |-> eager, last |-> last]
 
-Playable ==
-    /\ last'.op \notin {"uncache", "untrack_soft"} /\ last'.effect \notin {"protected", "missed"}
+Toured ==
+    /\ RunnerCan /\ last'.op # "uncache"
     /\ last'.effect = "promoted" => Duplicates(last'.by) = {}
-    \* A migration cannot be paused.
-    /\ last.op \in {"migrate_start", "migrate_whole_start"} /\ last.effect = "" =>
-          last'.op = "migrate_finish" /\ last'.by = last.by
-    \* Nobody can bring these about at will.
-    /\ \A d \in last'.decisions : ~d.noise.false_share /\ ~d.noise.stranger /\ ~d.noise.past_pin
     \* The other steps meet noise in the random scenarios.
     /\ \A d \in last'.decisions : d.noise # Quiet => last'.op \in {"write_fault", "fork"} /\ ~d.page.large
 
@@ -32,5 +27,5 @@ Announce == IF Kind' \in TLCGet(1) THEN TRUE
 
 TourInit == Init /\ path = <<Snapshot>>
 TourNext == /\ Len(path) <= MaxLength
-            /\ Next /\ Playable /\ path' = Append(path, Snapshot') /\ Announce
+            /\ Next /\ Toured /\ path' = Append(path, Snapshot') /\ Announce
 =============================================================================

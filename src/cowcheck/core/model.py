@@ -4,6 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from cowcheck.core.errors import Location
@@ -134,7 +135,7 @@ class Design:
     # Whether it is one of the shipped Linux designs, or extends one.
     is_linux: bool = field(default=False, compare=False)
 
-    @property
+    @cached_property
     def issues(self) -> dict[str, Issue]:
         """The known issues, without the answers that only a later change to their rules gives."""
         return {name: issue.under(self.rules[issue.rule]) for name, issue in self.known.items()}
@@ -174,8 +175,15 @@ class Request:
     except_known: bool = False
     # Follow one page at a time in every search, and not only in those that are too large otherwise.
     focus: bool = False
+    # How many features meet in each search. None leaves that to the engine.
+    together: int | None = None
     # With `focus`: take only the runs that first go wrong where this design would have decided otherwise.
     departing_from: Design | None = None
+    # With that: take instead those that do so at any time before they go wrong.
+    departing_early: bool = False
+    # Take only the steps that "calls" or the "runner" can, and no more than so many, if that is not 0.
+    taker: str = "model"
+    most_steps: int = 0
     # The searches to make, in this order, in place of the usual ones and any that steering adds.
     rungs: tuple[Rung, ...] = ()
     # For `check_each`: stop soon after the first violation.
@@ -193,7 +201,6 @@ class Model(ABC):
     properties: Mapping[str, str]
     # Each bound that `check` accepts, with its allowed values.
     bounds: Mapping[str, range]
-    # The first is the default.
     engines: tuple[str, ...]
     # Kernel designs only.
     rules: Mapping[str, Question] = {}
@@ -201,6 +208,9 @@ class Model(ABC):
     default_features: tuple[str, ...] = ()
     # Whether a design may name extensions.
     extensible = False
+
+    def default_engine(self, request: Request) -> str:
+        return self.engines[0]
 
     @property
     def description(self) -> str:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from cowcheck.core.rung import Layout, Rung
+
 
 class Verdict(StrEnum):
     HOLDS = "holds"
@@ -67,6 +69,16 @@ class Search:
     finished: bool = False
     # It followed one page, or one large folio, at a time.
     focused: bool = False
+    # For one of several, in which every so many of their features meet.
+    together: int = 0
+    # Every run of so many steps was judged, if the engine tells.
+    depth: int | None = None
+
+    @property
+    def rung(self) -> Rung:
+        """Of a kernel design."""
+        layout = Layout(self.bounds["procs"], self.bounds["pages"], self.bounds["pins"])
+        return Rung(layout, tuple(self.features), self.focused, together=self.together)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import TypeVar
 
 import lark
@@ -71,9 +71,13 @@ class Rule:
     expr: Expr
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         return unparse(self.expr)
 
-    @property
+    @cached_property
     def fields(self) -> list[str]:
         """The fields that the rule reads, in order of appearance."""
         return list(dict.fromkeys(node for node in walk(self.expr) if isinstance(node, str)))

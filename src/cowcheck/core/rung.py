@@ -63,6 +63,8 @@ class Rung:
     # A run goes on from the known issues that excuse none of these properties. With None, it goes on as long
     # as any property is left to judge.
     pursued: tuple[str, ...] | None = None
+    # For one of several, in which every so many of their features meet.
+    together: int = 0
 
     @property
     def is_small(self) -> bool:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from cowcheck.core.errors import MissingTool
 from cowcheck.engines import coq
+from cowcheck.engines.compiled import build
 from cowcheck.engines.tla import apalache, install
 
 # Without these, a run that skipped claims has no answer. The others are extras.
-ESSENTIAL = ("tlc", "z3")
+ESSENTIAL = ("compiled", "tlc", "z3")
 
 
 def _stamp(path: Path) -> str:
@@ -19,7 +20,9 @@ def _stamp(path: Path) -> str:
 
 def fingerprint(engine: str) -> str:
     """Changes whenever the engine does. Raises MissingTool."""
-    if engine in ("tlc", "random"):
+    if engine in ("compiled", "random"):
+        return build.own_code()
+    if engine == "tlc":
         return f"{_stamp(Path(install.java()))} {install.digest(install.jar())}"
     if engine in ("apalache", "inductive"):
         launcher = Path(apalache.program()).resolve()

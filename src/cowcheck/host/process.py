@@ -30,6 +30,10 @@ class Finished:
     output: str
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def die_with_parent(by: signal.Signals = signal.SIGKILL) -> None:
     if _prctl:
         _prctl(_PR_SET_PDEATHSIG, by)

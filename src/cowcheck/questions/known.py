@@ -44,10 +44,12 @@ def check(design: Design, request: Request, use_cache: bool) -> tuple[Result, Ac
 
 
 def account(design: Design, request: Request, use_cache: bool) -> Account:
-    """These searches come on top of the one that was asked for, so they are TLC's quickest."""
+    """These searches come on top of the one that was asked for, so they are the quickest."""
     deadline = time.monotonic() + request.timeout
     bounds = {name: count for name, count in request.bounds.items() if name != "steps"}
-    quick = Request(request.properties, bounds, workers=request.workers, progress=request.progress)
+    engine = "tlc" if request.engine == "tlc" else None
+    quick = Request(request.properties, bounds, engine, workers=request.workers, progress=request.progress)
+    quick = replace(quick, together=request.together)
 
     def search(changed: Design, focus: bool, rungs: tuple[Rung, ...] = ()) -> Result:
         left = deadline - time.monotonic()

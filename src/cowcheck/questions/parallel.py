@@ -32,8 +32,7 @@ def available_mib() -> int:
 
 
 def capacity() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, available_mib() // (tlc.heap_mib() + _OVERHEAD_MIB)))
+    return max(1, min(process.cores(), available_mib() // (tlc.heap_mib() + _OVERHEAD_MIB)))
 
 
 def _start(child: BaseProcess) -> None:

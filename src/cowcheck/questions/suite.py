@@ -68,7 +68,7 @@ def _ask(claim: Claim, timeout: float, workers: int | None, use_cache: bool) -> 
     if claim.kind == "run":
         return cache.remember(
             lambda: cache.key(
-                "tlc", registry.model(design.model).sources(), design, claim.scenarios, claim.expect
+                "compiled", registry.model(design.model).sources(), design, claim.scenarios, claim.expect
             ),
             lambda: _play(design, claim, timeout),
             use_cache,
@@ -89,7 +89,7 @@ def _play(design: Design, claim: Claim, timeout: float) -> Result:
     """
     playbacks = play(design, claim.scenarios, timeout)
     result = Result(
-        design.name, Verdict.HOLDS, "tlc", list(registry.model(design.model).properties_of(design))
+        design.name, Verdict.HOLDS, "play", list(registry.model(design.model).properties_of(design))
     )
     result.reason = "; ".join(
         f"{playback.scenario.name}:{line}: {failure}"

@@ -10,7 +10,7 @@ from cowcheck.core.result import Result, Verdict
 from cowcheck.questions import verify
 from cowcheck.smt.cop import changes
 from cowcheck.systems.cow import scenario
-from cowcheck.systems.cow.playing import tally
+from cowcheck.systems.cow.playing import endings
 from cowcheck.systems.cow.scenario import Scenario
 
 
@@ -98,7 +98,7 @@ def by_examples(design: Design, timeout: float) -> dict[str, bool]:
     examples = {name: scenario.parse(text, name) for name, text in written.items()}
     searched = {name: example for name, example in examples.items() if _is_searched(design, example)}
     try:
-        return tally.issues_met(design, searched, timeout) if searched else {}
+        return endings.issues_met(design, searched, timeout) if searched else {}
     except NoAnswer:
         return {}
 

@@ -1,5 +1,6 @@
 """The questions that the commands ask about a design, answered from the cache where possible."""
 
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -21,7 +22,7 @@ def validate_bounds(model: Model, bounds: Mapping[str, int], where: Location | N
 
 
 def validated(design: Design, request: Request) -> Request:
-    """The request with its properties and engine filled in."""
+    """The request with its properties filled in."""
     model = registry.model_of(design)
     validate_bounds(model, request.bounds)
     available = model.properties_of(design)
@@ -34,28 +35,29 @@ def validated(design: Design, request: Request) -> Request:
         design.model != "cow" or request.engine not in (None, "tlc")
     ):
         raise BadInput("--checkpoint and --serve are for TLC's search of a kernel design")
-    if request.focus and (
-        design.model != "cow" or request.engine not in (None, "tlc") or not request.reduction
-    ):
-        raise BadInput("--focus is a reduction of TLC's search of a kernel design")
+    is_explicit = design.model == "cow" and request.engine in (None, "compiled", "tlc")
+    if request.focus and not (is_explicit and request.reduction):
+        raise BadInput("--focus is a reduction of the usual search of a kernel design")
+    if request.together and not is_explicit:
+        raise BadInput("--together is for the usual search of a kernel design")
     if request.allow and not request.serve:
         raise BadInput("--allow goes with --serve")
     if request.checkpoint and request.serve:
         raise BadInput("a distributed search cannot be checkpointed")
     properties = tuple(name for name in available if name in (request.properties or design.properties))
-    return replace(request, properties=properties, engine=request.engine or model.engines[0])
+    return replace(request, properties=properties)
 
 
 def check(design: Design, request: Request, use_cache: bool = True) -> Result:
     """A failed engine gives an inconclusive result; a missing one raises MissingTool."""
-    model, request = registry.model_of(design), validated(design, request)
-    return _search("check", design, request, lambda: [model.check(design, request)], use_cache)[0]
+    model = registry.model_of(design)
+    return _search("check", design, request, lambda asked: [model.check(design, asked)], use_cache)[0]
 
 
 def check_each(design: Design, request: Request, use_cache: bool = True) -> list[Result]:
     """A result for each violation found, and then one for the properties that remain, if any do."""
-    model, request = registry.model_of(design), validated(design, request)
-    return _search("check each", design, request, lambda: model.check_each(design, request), use_cache)
+    model = registry.model_of(design)
+    return _search("check each", design, request, lambda asked: model.check_each(design, asked), use_cache)
 
 
 def _is_cacheable(design: Design) -> bool:
@@ -64,22 +66,25 @@ def _is_cacheable(design: Design) -> bool:
 
 
 def _search(
-    kind: str, design: Design, request: Request, compute: Callable[[], list[Result]], use_cache: bool
+    kind: str, design: Design, request: Request, compute: Callable[[Request], list[Result]], use_cache: bool
 ) -> list[Result]:
-    engine = str(request.engine)
-    # Every field counts unless it is named here, so a new one cannot be forgotten.
-    asked = {name: value for name, value in vars(request).items() if name not in _NOT_ASKED}
-    question = (kind, design, asked | {"bounds": sorted(request.bounds.items())})
+    model, request, deadline = registry.model_of(design), validated(design, request), time.monotonic() + request.timeout
     try:
+        engine = request.engine or model.default_engine(request)
+        request = replace(request, engine=engine, timeout=deadline - time.monotonic())
+        # Every field counts unless it is named here, so a new one cannot be forgotten.
+        asked = {name: value for name, value in vars(request).items() if name not in _NOT_ASKED}
+        question = (kind, design, asked | {"bounds": sorted(request.bounds.items())})
         return cache.remember_all(
-            lambda: cache.key(engine, registry.model_of(design).sources(), *question),
-            compute,
+            lambda: cache.key(engine, model.sources(), *question),
+            lambda: compute(request),
             # Workers would wait for ever for a server that has the answer already.
             use_cache and _is_cacheable(design) and not request.serve,
         )
     except MissingTool:
         raise
     except NoAnswer as failure:
+        engine = request.engine or model.engines[0]
         return [Result(design.name, Verdict.INCONCLUSIVE, engine, [*request.properties], reason=str(failure))]
 
 
@@ -102,4 +107,5 @@ def asking(design: Design, request: Request) -> Design:
 
 
 def export(design: Design, request: Request) -> dict[str, str]:
-    return registry.model_of(design).export(design, validated(design, request))
+    model = registry.model_of(design)
+    return model.export(design, replace(validated(design, request), engine=request.engine or model.engines[0]))

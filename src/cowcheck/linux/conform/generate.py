@@ -8,6 +8,7 @@ from random import Random
 
 import filelock
 
+from cowcheck.core import usage
 from cowcheck.core.errors import BadInput, Location, NoAnswer
 from cowcheck.core.model import Design
 from cowcheck.core.vocabulary import FEATURES
@@ -16,19 +17,19 @@ from cowcheck.host import outfile, seal
 from cowcheck.host.paths import cache_dir
 from cowcheck.linux.conform.transcript import is_before
 from cowcheck.questions import cache
-from cowcheck.smt.cop.transients import usual_counts
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.explain.script import Script
 from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands, Operation
 from cowcheck.systems.cow.scenario import MAPPABLE, MEMORY_FEATURES, Noise, Scenario, Step
-from cowcheck.systems.cow.search import plan, slices
+from cowcheck.systems.cow.search import interpreted, plan
+from cowcheck.systems.cow.search.query import Subject
 from cowcheck.systems.cow.state import State
 
 # The features of each tour, with its length. The steps that need two pages are left to the random scenarios.
 _TOURS = {
-    (*slices.PLAIN, "thp"): 4,
+    (*plan.BASIC, "thp"): 4,
     ("permissions", "discard", "lazyfree", "tracking", "numa"): 3,
 }
 # The noises that a kernel can be given. The others come about by themselves.
@@ -64,18 +65,11 @@ def tour(design: Design, timeout: float, features: Collection[str] = tuple(FEATU
 
 
 def _tour(design: Design, features: tuple[str, ...], length: int, timeout: float) -> list[str]:
-    values = translate.constants(design, plan.SMALLEST, features) | {"Values": {0}, "MaxLength": length}
-    definitions = [
-        *translate.rule_definitions(design),
-        *translate.reductions(design, features, usual_counts(design)),
-    ]
-    files = translate.module("Tests", "Tour", definitions)
-    files["Tests.cfg"] = translate.config(
-        design,
-        values,
-        translate.REDUCTIONS | plan.REDUCED,
-        ["INIT TourInit", "NEXT TourNext", "VIEW Nameless"],
-    )
+    values = translate.constants(design, plan.SMALLEST, features) | translate.unreduced(design, features)
+    values |= Subject(design).noises(plan.SMALLEST) | {"FieldsRead": usage.fields(design, features)}
+    settings = ["INIT TourInit", "NEXT TourNext", "VIEW Nameless"]
+    values |= {"Values": {0}, "MaxLength": length}
+    files = translate.files("Tests", "Tour", design, values, interpreted.REDUCED, settings)
 
     kept = cache_dir("tours") / cache.key("tlc", [], sorted(files.items()))[:24]
     with filelock.FileLock(f"{kept}.lock"):

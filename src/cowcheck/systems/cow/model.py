@@ -8,17 +8,17 @@ from cowcheck.core import usage, vocabulary
 from cowcheck.core.errors import BadInput
 from cowcheck.core.model import Design, Model, Request
 from cowcheck.core.result import Result, Verdict
-from cowcheck.core.rung import Layout, Rung
 from cowcheck.host.paths import SPECS
 from cowcheck.smt import cop
 from cowcheck.smt.cop import parts
-from cowcheck.systems.cow import operations
-from cowcheck.systems.cow.search import explicit, plan, simulation, symbolic
+from cowcheck.systems.cow import operations, programs
+from cowcheck.systems.cow.search import explicit, interpreted, plan, simulation, symbolic
+from cowcheck.systems.cow.search.query import Query, Subject
 
 
 class Cow(Model):
     name = "cow"
-    engines = ("tlc", "apalache", "inductive", "random")
+    engines = ("compiled", "tlc", "apalache", "inductive", "random")
     options = vocabulary.OPTIONS
     properties = vocabulary.PROPERTIES
     rules = vocabulary.RULES
@@ -29,6 +29,10 @@ class Cow(Model):
     @property
     def default_properties(self) -> tuple[str, ...]:
         return vocabulary.DEFAULT_PROPERTIES
+
+    def default_engine(self, request: Request) -> str:
+        is_long = request.checkpoint or request.serve
+        return "tlc" if is_long or not programs.find(programs.search(), request.timeout, request.progress) else "compiled"
 
     def properties_with(self, design: Design, features: Sequence[str]) -> tuple[str, ...]:
         brings = vocabulary.PROPERTY_FEATURES
@@ -50,7 +54,7 @@ class Cow(Model):
         return _annotated(design, request, [result])[0]
 
     def check_each(self, design: Design, request: Request) -> list[Result]:
-        if request.engine != "tlc":
+        if request.engine not in ("compiled", "tlc"):
             return super().check_each(design, request)
         _refuse_steps(request)
         return _annotated(design, request, explicit.check_each(design, request))
@@ -69,7 +73,7 @@ class Cow(Model):
             )
         rung = plan.ladder(design, request.bounds, request.focus)[0]
         properties = request.properties or design.properties
-        return plan.files(design, rung, properties, request.reduction, except_known=request.except_known)
+        return interpreted.files(Query(Subject(design, request.except_known), rung, properties, request.reduction))
 
     def sources(self) -> list[Path]:
         return sorted(SPECS.glob("*.tla"))
@@ -83,10 +87,10 @@ def _refuse_steps(request: Request) -> None:
 
 
 def _refuse_invariants(design: Design, request: Request) -> None:
-    if request.engine not in ("tlc", "random") and (
+    if request.engine in ("apalache", "inductive") and (
         own := [name for name in request.properties if name in design.invariants]
     ):
-        raise BadInput(f"only TLC checks the invariant {own[0]}; name the other properties with --property")
+        raise BadInput(f"Apalache cannot check the invariant {own[0]}; name the other properties with --property")
 
 
 def _is_safe(result: Result) -> bool:
@@ -100,15 +104,10 @@ def _with_unexercised(design: Design, proof: Result) -> Result:
 def _annotated(design: Design, request: Request, results: Sequence[Result]) -> list[Result]:
     """With what was left out. A check that stopped early is judged by the searches that it had planned."""
     last = results[-1]
-    rungs = [
-        Rung(
-            Layout(*(made.bounds[name] for name in plan.SMALLEST.bounds)), tuple(made.features), made.focused
-        )
-        for made in last.searches
-    ]
+    rungs = [made.rung for made in last.searches]
     if last.verdict != Verdict.HOLDS:
-        rungs += plan.ladder(design, request.bounds, request.focus, request.except_known)
-    unexercised = parts.unexercised(design, rungs, _is_safe(last))
+        rungs += explicit.planned(design, replace(request, rungs=()))
+    unexercised = parts.unexercised(design, plan.merged(rungs), _is_safe(last))
     known = usage.issues(design) if request.except_known else []
     return [replace(result, unexercised=unexercised, known=known) for result in results]
 

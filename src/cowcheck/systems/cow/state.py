@@ -1,7 +1,7 @@
 """A state of the specification, as the checkers print it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -27,6 +27,11 @@ class State:
         return State(
             eager=dict(sorted(function(variables["eager"]).items())), last=variables["last"], **tables
         )
+
+    def after(self, changed: Mapping[str, Iterable[Any]], last: Record) -> "State":
+        """With these pairs of a number and an entry. A table that has none is shared."""
+        tables = {name: getattr(self, name) | dict(sorted(pairs)) for name, pairs in changed.items() if pairs}
+        return replace(self, last=last, **tables)
 
     @property
     def variables(self) -> dict[str, Any]:

@@ -1,24 +1,25 @@
 """A design as TLA+. Only parsed rules, numbers and names that were checked reach the text."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from cowcheck.core import usage
+from cowcheck.core.itf import Unordered
 from cowcheck.core.model import Design
 from cowcheck.core.rules import Apply, Expr
 from cowcheck.core.rung import Layout
 from cowcheck.core.vocabulary import EMPTYING_FEATURES, NUMERIC_FIELDS, SCENARIO_OPTIONS, TRUTHS
 from cowcheck.engines.tla.values import operator, unparse
 from cowcheck.host.paths import SPECS
-from cowcheck.smt.cop import excuses, noises
+from cowcheck.smt.cop import excuses
 from cowcheck.smt.cop.transients import usual_counts
 
 _LOGIC = {"&&": "/\\", "||": "\\/"}
 _COMPARISONS = {"==": "=", "!=": "#", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
-REDUCTIONS = {"FieldsRead": "Mentioned", "Flipping": "Telling"}
-OWN_ISSUES = {name: f"Own{name}" for name in ("Issues", "Matches", "Breaks")}
-OWN_INVARIANTS = {"Invariants": "OwnInvariants", "Satisfies": "OwnSatisfies"}
+# The operators that a design defines by a table of rules, each with its parameters after the key.
+_PARAMETERS = {"OldAnswer": "page", "IsAbout": "page, truth", "Satisfies": "page, truth"}
+_TYPES = {"Issues": "Set($issue)", "IsAbout": "(Int, $page, $truth) => Bool"}
 
 
 def _field(name: str) -> str:
@@ -58,99 +59,54 @@ def _number(expr: Expr) -> str:
     return f"(IF {condition(expr)} THEN 1 ELSE 0)"
 
 
-def rule_definitions(design: Design, spell: Callable[[str], str] = str, answer: str = "Answers") -> list[str]:
+def rule_definitions(design: Design, answer: str = "Answers") -> list[str]:
     """An operator for each rule, and the one that stands for the constant Answer."""
     lines = []
     for name, rule in design.rules.items():
-        lines += [
-            f"\\* {rule}",
-            "\\* @type: $page => Bool;",
-            f"{spell(name)}(page) == {condition(rule.expr)}",
-            "",
-        ]
-    return [
-        *lines,
-        "\\* @type: (Str, $page) => Bool;",
-        by_rule(answer, {name: f"{spell(name)}(page)" for name in design.rules}),
-        "",
-    ]
+        lines += [f"\\* {rule}", "\\* @type: $page => Bool;", f"{name}(page) == {condition(rule.expr)}", ""]
+    cases = {name: f"{name}(page)" for name in design.rules}
+    return [*lines, "\\* @type: (Str, $page) => Bool;", _by_case(f"{answer}(key, page)", cases), ""]
 
 
-def by_rule(name: str, answers: Mapping[str, str]) -> str:
-    cases = (f'rule = "{rule}" -> {answer}' for rule, answer in answers.items())
-    return f"{name}(rule, page) ==\n    CASE " + "\n      [] ".join(cases)
+def _by_case(head: str, cases: Mapping[Any, str]) -> str:
+    arms = (f"key = {unparse(key)} -> {then}" for key, then in cases.items())
+    return f"{head} ==\n    CASE " + "\n      [] ".join(arms)
 
 
-def issue_definitions(design: Design, prefix: str) -> list[str]:
-    """What replaces Issues, Matches and Breaks in Known.tla, under those names with the prefix."""
-    known = design.issues
-    broken = (
-        f"issue = {number} -> {unparse(set(names))}"
-        for number, names in enumerate(excuses.of(design).values())
+def issues(design: Design) -> dict[str, Any]:
+    """What replaces the definitions in Known.tla."""
+    known, broken = design.issues, excuses.of(design)
+    declared = (
+        {"number": number, "rule": issue.rule, "answer": issue.answer, "breaks": set(broken[name])}
+        for number, (name, issue) in enumerate(known.items())
     )
-    cases = [
-        f'    \\/ issue = {number} /\\ rule = "{issue.rule}" /\\ answer = {unparse(issue.answer)}'
-        f" /\\ {condition(issue.when.expr)}"
-        for number, issue in enumerate(known.values())
-    ]
-    return [
-        "\\* @type: Set(Int);",
-        f"{prefix}Issues == {unparse(set(range(len(known))))}",
-        "\\* @type: (Int, Str, Bool, $page, $truth) => Bool;",
-        f"{prefix}Matches(issue, rule, answer, page, truth) ==",
-        *cases,
-        "\\* @type: Int => Set(Str);",
-        f"{prefix}Breaks(issue) ==\n    CASE " + "\n      [] ".join(broken),
-        "",
-    ]
+    return {"Issues": Unordered(declared), "IsAbout": dict(enumerate(issue.when for issue in known.values()))}
 
 
-def invariant_definitions(design: Design) -> list[str]:
-    """What replaces Invariants and Satisfies in Properties.tla, under those names with the prefix Own."""
-    cases = [
-        f'        \\/ name = "{name}" /\\ {condition(rule.expr)}' for name, rule in design.invariants.items()
-    ]
-    return [
-        f"OwnInvariants == {unparse(set(design.invariants))}",
-        "OwnSatisfies(name, m, page) ==",
-        "    LET truth == Truth(m, FALSE) IN",
-        *cases,
-        "",
-    ]
+def invariants(design: Design) -> dict[str, Any]:
+    """What replaces the definitions in Properties.tla."""
+    return {"Invariants": set(design.invariants), "Satisfies": design.invariants}
 
 
-def answers_of(old: Design) -> str:
-    """The definition of Answered, for the constant OldAnswer."""
-    return by_rule("Answered", {name: condition(rule.expr) for name, rule in old.rules.items()})
-
-
-def mentioned(design: Design, features: Collection[str] | None = None) -> str:
-    """The definition of Mentioned, for the constant FieldsRead."""
-    fields = usage.fields(design, design.features if features is None else features)
-    return "Mentioned == " + unparse(fields).replace("}, ", "},\n              ")
-
-
-def reductions(design: Design, features: tuple[str, ...], counts: Collection[int]) -> list[str]:
-    """The definitions of Mentioned and Telling, for the constants FieldsRead and Flipping."""
-    telling = {
-        rule: "<<" + ", ".join("{" + ", ".join(map(unparse, each)) + "}" for each in lists) + ">>"
-        for rule, lists in noises.flipping(design, features, counts).items()
-    }
-    rows = [f"{rule} |-> {pair}" for rule, pair in (telling or {"none": "<<>>"}).items()]
-    return [
-        mentioned(design, features),
-        "Telling == [" + ",\n            ".join(rows) + "]",
-        "",
-    ]
+def definitions(values: Mapping[str, Any], prefix: str = "Own") -> list[str]:
+    """For those that a configuration cannot hold. A table of rules becomes an operator."""
+    lines = []
+    for name, value in values.items():
+        lines += [f"\\* @type: {_TYPES[name]};"] if name in _TYPES else []
+        if name in _PARAMETERS:
+            cases = {key: condition(rule.expr) for key, rule in value.items()}
+            lines += [_by_case(f"{prefix}{name}(key, {_PARAMETERS[name]})", cases), ""]
+        else:
+            lines += [f"{prefix}{name} == {unparse(value)}".replace("}, ", "},\n    "), ""]
+    return lines
 
 
 def constants(design: Design, layout: Layout, features: Collection[str], content: int = 0) -> dict[str, Any]:
     """The value of every constant of Cow.tla but the rules."""
     flags = (name for name in design.options if name not in ("transient_refs", *SCENARIO_OPTIONS))
     consulted = usage.consulted(design) & set(usage.asked(design, features))
-    page_dirt = (
-        "lazyfree" in features or "write_on_evict" in consulted or usage.reads(design, features, "page_dirty")
-    )
+    read = set[str]().union(*usage.fields(design, features).values())
+    page_dirt = "lazyfree" in features or "write_on_evict" in consulted or "page_dirty" in read
     return {
         "NumProcs": layout.procs,
         "NumPages": layout.pages,
@@ -161,16 +117,14 @@ def constants(design: Design, layout: Layout, features: Collection[str], content
         "Values": {content, content + 1},
         "Consulted": consulted,
         "TracksPageDirt": page_dirt,
-        "TracksPteDirt": page_dirt
-        or "tracking" in features
-        or usage.reads(design, features, "pte_dirty", "same_dirty"),
-        "TracksSoftDirt": "tracking" in features or usage.reads(design, features, "soft_dirty"),
-        "TracksHead": usage.reads(design, features, "head_exclusive"),
+        "TracksPteDirt": page_dirt or "tracking" in features or bool(read & {"pte_dirty", "same_dirty"}),
+        "TracksSoftDirt": "tracking" in features or "soft_dirty" in read,
+        "TracksHead": "head_exclusive" in read,
         "TracksMergeable": "remap" in features,
         "Transients": usual_counts(design),
-        "FalseShares": usage.reads(design, features, "maybe_shared"),
-        "PastPins": usage.reads(design, features, "has_pinned"),
-        "Strangers": usage.reads(design, features, "stranger", "was_ksm"),
+        "FalseShares": "maybe_shared" in read,
+        "PastPins": "has_pinned" in read,
+        "Strangers": bool(read & {"stranger", "was_ksm"}),
         **{operator(name): design.options[name] for name in flags},
     }
 
@@ -181,22 +135,35 @@ def vmas_matter(design: Design, features: Collection[str]) -> bool:
     return not lasting.isdisjoint(features) or usage.reads(design, features, "file")
 
 
-def config(
-    design: Design, values: Mapping[str, Any], overrides: Mapping[str, str], rest: Iterable[str]
-) -> str:
-    reductions: dict[str, Any] = {"VmasMatter": vmas_matter(design, values["Features"])}
-    reductions |= {
-        name: set() for name in ("Checked", "Disputed", "FieldsRead", "Flipping") if name not in overrides
-    }
-    overrides = {"Answer": "Answers", **overrides}
-    lines = [
+def unreduced(design: Design, features: Collection[str]) -> dict[str, Any]:
+    """The constants of Reductions.tla, for a run that uses none."""
+    nothing: dict[str, Any] = {"Checked": set(), "Disputed": set(), "FieldsRead": {}, "Flipping": {}}
+    return nothing | {"VmasMatter": vmas_matter(design, features)}
+
+
+def files(
+    name: str,
+    extends: str,
+    design: Design,
+    values: Mapping[str, Any],
+    replaced: Mapping[str, str],
+    settings: Iterable[str],
+    lines: Sequence[str] = (),
+) -> dict[str, str]:
+    """A module with its configuration, for TLC. The values are as the compiled engine takes them."""
+    given = {key: value for key, value in values.items() if value or key not in (*_PARAMETERS, "Issues")}
+    own = {key: value for key, value in given.items() if isinstance(value, Mapping | list)}
+    config = [
         "CONSTANTS",
-        *(f"    {name} = {unparse(value)}" for name, value in {**reductions, **values}.items()),
-        *(f"    {name} <- {other}" for name, other in overrides.items()),
+        *(f"    {key} = {unparse(value)}" for key, value in given.items() if key not in own),
+        "    Answer <- Answers",
+        *(f"    {key} <- Own{key}" for key in own),
+        *(f"    {key} <- {other}" for key, other in replaced.items()),
         "CHECK_DEADLOCK FALSE",
-        *rest,
+        *settings,
     ]
-    return "\n".join(lines) + "\n"
+    generated = module(name, extends, [*rule_definitions(design), *definitions(own), *lines])
+    return generated | {f"{name}.cfg": "\n".join(config) + "\n"}
 
 
 def module(name: str, extends: str, lines: Sequence[str]) -> dict[str, str]:
@@ -205,12 +172,19 @@ def module(name: str, extends: str, lines: Sequence[str]) -> dict[str, str]:
         f" MODULE {name} ".center(max(77, len(name) + 17), "-"),
         "\\* Generated by cowcheck from a design file.",
     ]
-    files = {f"{name}.tla": "\n".join([*head, f"EXTENDS {extends}", "", *lines, "=" * 77, ""])}
-    pending = [extends, *(line.removeprefix("INSTANCE ") for line in lines if line.startswith("INSTANCE "))]
+    text = "\n".join([*head, f"EXTENDS {extends}", "", *lines, "=" * 77, ""])
+    instances = (line.removeprefix("INSTANCE ") for line in lines if line.startswith("INSTANCE "))
+    return {f"{name}.tla": text} | shipped(extends, *instances)
+
+
+def shipped(*modules: str) -> dict[str, str]:
+    """Those modules and all that they extend, by file name."""
+    found: dict[str, str] = {}
+    pending = list(modules)
     while pending:
         file = SPECS / f"{pending.pop()}.tla"
-        if file.name not in files and file.is_file():
-            files[file.name] = file.read_text(encoding="utf-8")
-            for needed in re.findall(r"^EXTENDS (.*)", files[file.name], re.MULTILINE):
+        if file.name not in found and file.is_file():
+            found[file.name] = file.read_text(encoding="utf-8")
+            for needed in re.findall(r"^EXTENDS (.*)", found[file.name], re.MULTILINE):
                 pending += needed.split(", ")
-    return files
+    return found

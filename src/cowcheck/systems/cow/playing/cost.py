@@ -1,4 +1,4 @@
-"""The cost of a design change: short scenarios in which the two designs copy a different number of pages."""
+"""The cost of a design change: short scenarios in which the two designs copy or fault a different number of times."""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import permutations, product
 
 from cowcheck.core.model import Design
+from cowcheck.core.vocabulary import SEARCH_OPTIONS
 from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.operations import OPERATIONS
-from cowcheck.systems.cow.playing import tally
+from cowcheck.systems.cow.playing import endings
+from cowcheck.systems.cow.playing.endings import Cost
 from cowcheck.systems.cow.playing.play import play, validate
 from cowcheck.systems.cow.scenario import NOISES, Scenario
 
@@ -34,10 +36,15 @@ _READ_PIN = "parent: pin ro longterm as last"
 @dataclass(frozen=True)
 class Difference:
     lines: tuple[str, ...]
-    old: int
-    new: int
+    old: Cost
+    new: Cost
     # It is in a scenario of the user's, whose name is its one line.
     own: bool = False
+
+    @property
+    def direction(self) -> tuple[int, ...]:
+        """For copies and for faults: 1 if there are more now, and -1 if fewer."""
+        return tuple((now > was) - (now < was) for was, now in zip(self.old, self.new, strict=True))
 
 
 def _scenarios(features: Collection[str]) -> Iterator[tuple[str, ...]]:
@@ -57,7 +64,7 @@ def _memory(difference: Difference) -> str:
 
 
 def _is_part_of(short: Difference, long: Difference) -> bool:
-    if _memory(short) != _memory(long) or (short.old < short.new) != (long.old < long.new):
+    if _memory(short) != _memory(long) or short.direction != long.direction:
         return False
     rest = (line.partition(" with ")[0] if line not in short.lines else line for line in long.lines)
     return all(line in rest for line in short.lines if not line.startswith("memory"))
@@ -72,24 +79,24 @@ def compare(
 ) -> list[Difference]:
     """The user's `extra` scenarios, then the shortest first, without those that only add steps to another."""
     validate(new, extra)
-    if old.rules == new.rules and tally.mechanism(old) == tally.mechanism(new):
+    options = (name for name in new.options if name not in SEARCH_OPTIONS)
+    if old.rules == new.rules and all(old.options[name] == new.options[name] for name in options):
         return []
     deadline = time.monotonic() + timeout
     before, after = (play(design, extra, deadline - time.monotonic(), progress) for design in (old, new))
     own = [
-        Difference((was.scenario.name,), was.copies, now.copies, own=True)
+        Difference((was.scenario.name,), Cost(was.copies, was.faults), Cost(now.copies, now.faults), own=True)
         for was, now in zip(before, after, strict=True)
-        if was.copies != now.copies
     ]
 
     texts = sorted(
         dict.fromkeys(_scenarios({*old.features, *new.features})), key=lambda lines: len("".join(lines))
     )
     scenarios = [scenario.parse("\n".join(lines), "; ".join(lines)) for lines in texts]
-    progress(f"counting copies in {len(scenarios)} scenarios")
-    counts = tally.copies([old, new], scenarios, deadline - time.monotonic())
+    progress(f"counting copies and faults in {len(scenarios)} scenarios")
+    counts = endings.costs([old, new], scenarios, deadline - time.monotonic())
     found: list[Difference] = []
     for difference in map(Difference, texts, *counts):
         if difference.old != difference.new and not any(_is_part_of(known, difference) for known in found):
             found.append(difference)
-    return [*own, *found]
+    return [*(each for each in own if each.old != each.new), *found]

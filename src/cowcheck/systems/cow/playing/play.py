@@ -1,18 +1,17 @@
-"""Plays scenarios on a design: TLC takes their steps with the actions that `check` explores."""
+"""Plays scenarios on a design: their steps are taken by the actions that `check` explores."""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from cowcheck.core.errors import BadInput, NoAnswer, unknown
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Layout
-from cowcheck.core.vocabulary import FEATURES, PROPERTIES, PROPERTY_FEATURES, SCENARIO_OPTIONS
-from cowcheck.engines.tla import tlc
-from cowcheck.engines.tla.values import operator, unparse
-from cowcheck.systems.cow import translate
+from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES
 from cowcheck.systems.cow.operations import Operands, Runner
+from cowcheck.systems.cow.playing import player
 from cowcheck.systems.cow.playing.playback import Moment, Playback, holder_number
 from cowcheck.systems.cow.scenario import NOISES, PMD_MAPPED, Scenario, Step
 from cowcheck.systems.cow.state import State
@@ -43,7 +42,7 @@ def play(
     played: dict[int, Playback] = {}
     for batch in _batches(design, scenarios):
         progress(f"playing scenarios: {len(played)} of {len(scenarios)} done")
-        playbacks = _play_batch(design, [scenarios[index] for index in batch], deadline - time.monotonic())
+        playbacks = _play_batch(design, [scenarios[index] for index in batch], deadline - time.monotonic(), progress)
         played |= dict(zip(batch, playbacks, strict=True))
     return [played[index] for index in range(len(scenarios))]
 
@@ -94,37 +93,34 @@ def _batches(design: Design, scenarios: Sequence[Scenario]) -> Iterator[list[int
 
 def instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[int]) -> list[dict[str, Any]]:
     """The step in the instructions of Play.tla."""
-    by = holder_number(scenario, layout, pages, step.actor, step.page)
     operation = step.operation
-    noise = {"noise": [_noise(step, page) for page in pages]} if step.noise else {}
+
+    def holder(name: str, page: int) -> int:
+        return holder_number(scenario, layout, pages, name, page)
+
+    by, other = holder(step.actor, step.page), holder(step.name, step.page) if step.name else 0
+    operands = {
+        "by": by,
+        "other": other if step.target is None else holder(step.actor, step.target),
+        "value": step.value,
+        "memory": step.how if operation.operands == Operands.MEMORY else "",
+        "request": {"get": step.verb == "get", "write": step.write, "longterm": step.longterm},
+        "noise": [_noise(step, page) for page in pages if step.noise],
+        "within": False,
+    }
     if operation.every_page and operation.made_of:
-        return [
-            {"op": op, "by": by + page, **noise} for page in range(len(pages)) for op in operation.made_of
-        ]
-    operands: dict[str, Any] = {"by": by, "value": step.value, **noise}
-    if operation.operands == Operands.MEMORY:
-        operands["memory"] = step.how
-    if step.name:
-        operands["other"] = holder_number(scenario, layout, pages, step.name, step.page)
-    if step.target is not None:
-        operands["other"] = holder_number(scenario, layout, pages, step.actor, step.target)
-    if operation.operands in (Operands.PIN, Operands.GET):
-        operands["request"] = {"get": step.verb == "get", "write": step.write, "longterm": step.longterm}
-    first, *rest = [{"op": op, **operands} for op in operation.made_of or [operation.name]]
+        return [operands | {"op": op, "by": by + page} for page in range(len(pages)) for op in operation.made_of]
+    first, *rest = [operands | {"op": op} for op in operation.made_of or [operation.name]]
     # The kernel's own steps reach every process's entries.
     reached = scenario.processes if operation.runner == Runner.KERNEL else [step.actor]
     pieces = [
-        operands | {"op": op, "by": holder_number(scenario, layout, pages, name, page), "within": True}
+        operands | {"op": op, "by": holder(name, page), "within": True}
         for op in operation.then_each
         for name in reached
         for page in pages
     ]
     # Whoever disturbed the swap-out is gone by the time of the eviction.
-    later = [
-        {key: each[key] for key in each if (each["op"], key) != ("evict", "noise")}
-        for each in (*pieces, *rest)
-    ]
-    return [first, *later]
+    return [first, *(each | {"noise": []} if each["op"] == "evict" else each for each in (*pieces, *rest))]
 
 
 def _noise(step: Step, page: int) -> dict[str, Any]:
@@ -132,7 +128,9 @@ def _noise(step: Step, page: int) -> dict[str, Any]:
     return {kind: bool(amounts.get(kind)) for kind in NOISES} | {"transient": amounts.get("transient", 0)}
 
 
-def _play_batch(design: Design, scenarios: Sequence[Scenario], timeout: float) -> list[Playback]:
+def _play_batch(
+    design: Design, scenarios: Sequence[Scenario], timeout: float, progress: Callable[[str], None]
+) -> list[Playback]:
     layout = layout_for([design], scenarios)
     scripts, sources = [], []
     for scenario in scenarios:
@@ -143,11 +141,12 @@ def _play_batch(design: Design, scenarios: Sequence[Scenario], timeout: float) -
             for instruction in instructions(step, scenario, layout, pages)
         ]
         sources.append([index for index, _ in code])
-        script = beginning(scenario, pages) | {"checks": {*scenario.checks, *PROPERTY_FEATURES}}
+        script = beginning(scenario, pages) | {"checks": {*scenario.checks, *PROPERTY_FEATURES}, "next": set()}
         scripts.append(script | {"code": [instruction for _, instruction in code]})
 
     reports = defaultdict(list)
-    for report in _run(design, layout, scripts, timeout):
+    roots = set(range(1, len(scripts) + 1))
+    for report in player.run(replace(design, known={}), layout, scripts, roots, True, timeout, progress):
         reports[report["script"] - 1].append(report)
     playbacks = []
     for number, (scenario, source) in enumerate(zip(scenarios, sources, strict=True)):
@@ -157,43 +156,10 @@ def _play_batch(design: Design, scenarios: Sequence[Scenario], timeout: float) -
             raise NoAnswer(f"{scenario.name}:{line}: the model cannot get past this step")
         # A state belongs to the instruction that was next in the state before it.
         owners = [-1, *(source[counter - 1] for counter in counters[:-1])]
-        moments = [
-            Moment(owner, State.read(report), report["broken"])
-            for owner, report in zip(owners, reports[number], strict=True)
-            if "last" in report
-        ]
-        pages = pages_for([design], scenario)
-        playbacks.append(Playback(design, scenario, layout, pages, moments))
+        moments, state = [], State({}, {}, {}, {}, {})
+        for owner, report in zip(owners, reports[number], strict=True):
+            if "last" in report:
+                state = state.after(report["changed"], report["last"])
+                moments.append(Moment(owner, state, report["broken"], report["faults"]))
+        playbacks.append(Playback(design, scenario, layout, pages_for([design], scenario), moments))
     return playbacks
-
-
-def _run(
-    design: Design, layout: Layout, scripts: list[dict[str, Any]], timeout: float
-) -> list[dict[str, Any]]:
-    written = "Written == <<\n    " + ",\n    ".join(map(unparse, scripts)) + ">>"
-    definitions = [*translate.rule_definitions(design), written]
-    settings = ["INIT PlayInit", "NEXT PlayNext", "INVARIANT Report"]
-    if design.invariants:
-        definitions += translate.invariant_definitions(design)
-        settings += [f"CONSTANT {name} <- {own}" for name, own in translate.OWN_INVARIANTS.items()]
-    files = translate.module("Scenarios", "Play", definitions)
-    files["Scenarios.cfg"] = config(design, layout, settings)
-    return printed(files, "Scenarios", timeout)
-
-
-def config(design: Design, layout: Layout, settings: list[str], **constants: Any) -> str:
-    """For a module that extends Play and defines the rules and Written."""
-    values = translate.constants(design, layout, FEATURES)
-    values |= {operator(name): design.options[name] for name in SCENARIO_OPTIONS}
-    values.update(constants, TracksHead=True, Strangers=True)
-    overrides = {"Scripts": "Written", "Pick": "Lowest", "Noises": "ScriptedNoises"}
-    overrides |= {"Interfered": "ScriptedInterference", "KeepsSlots": "ScriptedKeeping"}
-    overrides |= {"NewHome": "ScriptedHome"}
-    return translate.config(design, values, overrides, settings)
-
-
-def printed(files: dict[str, str], module: str, timeout: float) -> list[Any]:
-    outcome = tlc.run(files, module, timeout=timeout, brief=True)
-    if not outcome.finished:
-        raise NoAnswer(outcome.failure)
-    return outcome.printed

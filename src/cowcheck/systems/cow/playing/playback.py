@@ -30,6 +30,8 @@ class Moment:
     step: int
     state: State
     broken: narrate.Culprits
+    # So far.
+    faults: int = 0
 
 
 @dataclass
@@ -90,6 +92,10 @@ class Playback(ScenarioOutcome):
     @property
     def copies(self) -> int:
         return len(self.copied)
+
+    @property
+    def faults(self) -> int:
+        return self.moments[-1].faults
 
     @property
     def reuses(self) -> int:

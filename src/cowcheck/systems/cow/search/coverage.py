@@ -8,7 +8,7 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Rung
 from cowcheck.core.vocabulary import FEATURES, PAGE_KINDS, RULES, TWO_PAGE_FEATURES, WITNESSES
-from cowcheck.smt.cop import excuses, transients
+from cowcheck.smt.cop import excuses
 from cowcheck.systems.cow import operations
 
 ATOMICITY = "each operation is one atomic, sequentially consistent step; there are no TLBs"
@@ -24,8 +24,8 @@ def waiver(design: Design) -> str:
     return f"may_go_stale = {rule} ({effect})"
 
 
-def caveats(design: Design, explored: Collection[str], rungs: Sequence[Rung] = ()) -> list[str]:
-    counts = transients.usual_counts(design).union(*(transients.telling(design, rung) for rung in rungs))
+def caveats(design: Design, explored: Collection[str], counts: Collection[int]) -> list[str]:
+    """`counts` are those of the transient references that were tried."""
     noise = [f"{', '.join(map(str, sorted(counts)))} transient references"]
     tried = {
         "lock contention": design.options["lock_contention"],
@@ -76,9 +76,9 @@ def gaps(design: Design, rungs: Sequence[Rung]) -> list[str]:
     return lines
 
 
-def unmet_pages(design: Design, tallies: Sequence[dict[str, Any]]) -> list[str]:
+def unmet_pages(design: Design, reports: Sequence[dict[str, Any]]) -> list[str]:
     """For each rule in use, the design's kinds of page about which no search asked it."""
-    met = {(rule, kind) for tally in tallies for rule, _, kind in tally["fired"][2]}
+    met = {(rule, kind) for report in reports for rule, _, kind in report["fired"][2]}
     features = set(design.features)
     kinds = [kind for kind in PAGE_KINDS if usage.has_kind(kind, features)]
     used = usage.asked(design, features)
@@ -93,9 +93,9 @@ def unmet_pages(design: Design, tallies: Sequence[dict[str, Any]]) -> list[str]:
     return lines
 
 
-def never_fired(design: Design, explored: Collection[str], tallies: Sequence[dict[str, Any]]) -> list[str]:
+def never_fired(design: Design, explored: Collection[str], reports: Sequence[dict[str, Any]]) -> list[str]:
     """The operations that no search took, and the answers that a rule could give and never did."""
-    kinds = [tally["fired"] for tally in tallies]
+    kinds = [report["fired"] for report in reports]
     fired = {op for op, effect, _ in kinds if effect != "refused"}
     answered = {(rule, answer) for _, _, answers in kinds for rule, answer, _ in answers}
     asked = {rule for rule, _ in answered}
@@ -107,6 +107,6 @@ def never_fired(design: Design, explored: Collection[str], tallies: Sequence[dic
     ]
 
 
-def witnesses(tallies: Sequence[dict[str, Any]]) -> dict[str, bool]:
-    seen = {event for tally in tallies for event in tally["witnesses"]}
+def witnesses(reports: Sequence[dict[str, Any]]) -> dict[str, bool]:
+    seen = {event for report in reports for event in report["witnesses"]}
     return {event: f"never_{event}" in seen for event in WITNESSES}

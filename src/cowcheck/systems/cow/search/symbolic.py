@@ -90,7 +90,7 @@ def _module(
 
 def _issues(design: Design, request: Request) -> list[str]:
     if request.except_known and design.known:
-        return translate.issue_definitions(design, "OVERRIDE_")
+        return translate.definitions(translate.issues(design), "OVERRIDE_")
     return ["\\* @type: Set(Str);", "OVERRIDE_Excuses == {}"]
 
 
@@ -138,7 +138,7 @@ def check(design: Design, request: Request) -> Result:
         result.verdict = Verdict.INCONCLUSIVE
         result.reason = (
             "no run of so few steps fails, but that says little of a design that is not proved; "
-            f"search it with --engine tlc\n{proof.reason}"
+            f"search it without --engine\n{proof.reason}"
         )
     return result
 
@@ -161,7 +161,7 @@ def _search(design: Design, steps: int, request: Request) -> Result:
         result.verdict = Verdict.HOLDS
         result.caveats = [
             "bounded length: only runs of the number of steps shown were searched, and longer ones may fail",
-            *coverage.caveats(design, rung.features, [rung]),
+            *coverage.caveats(design, rung.features, transients.telling(design, rung)),
         ]
         result.not_covered = coverage.gaps(design, [rung])
     elif outcome.trace and any(outcome.trace[-1]["broken"].values()):
@@ -217,7 +217,7 @@ def check_inductive(design: Design, request: Request) -> Result:
     search.finished, result.verdict = True, Verdict.HOLDS
     result.caveats = [
         "by induction, for runs of any length",
-        *coverage.caveats(design, rung.features, [rung]),
+        *coverage.caveats(design, rung.features, transients.telling(design, rung)),
     ]
     result.not_covered = coverage.gaps(design, [rung])
     return result

@@ -1,0 +1,29 @@
+---------------------------- MODULE CompiledSearch --------------------------
+(* Every search of every design, as one program. What a configuration       *)
+(* chooses for TLC is a constant here, which the program reads as it starts.*)
+EXTENDS Departures
+
+CONSTANTS
+    \* @type: Bool;
+    Reducing,
+    \* @type: Bool;
+    Focusing,
+    \* Which runs to take.
+    \* @type: Str;
+    Runs
+
+ChosenPick(names)           == IF Reducing THEN Lowest(names) ELSE names
+ChosenRequests              == IF Reducing THEN DistinctRequests ELSE AllRequests
+ChosenNoises(rule, m, page) == IF Reducing THEN TellingNoises(rule, m, page) ELSE PlainNoises(rule, m, page)
+ChosenNameOf(m)             == IF Focusing THEN SortedName(m) ELSE m
+
+Initial   == Searching
+Following == CASE Runs = "all"             -> Recorded(IF Focusing THEN Focused ELSE Next)
+               [] Runs = "random"          -> Wandering(Next)
+               [] Runs = "departing"       -> DepartingNext
+               [] Runs = "departing early" -> DepartingEarly
+Kept      == Runs = "random" \/ ((Reducing => OneValue) /\ GoesOn)
+Viewed    == IF Reducing THEN <<{ReducedView}, {}>> ELSE <<{}, {PlainView}>>
+Findings  == {p \in Checked : ~Keeps(p)} \cup (IF EnoughFrames THEN {} ELSE {"frames"})
+Details   == Blamed
+=============================================================================

@@ -1,0 +1,38 @@
+------------------------------ MODULE Playable ------------------------------
+(* The steps that a real kernel can be made to take. A search can keep to   *)
+(* them, to find a counterexample that a maintainer can run.                *)
+EXTENDS Cow
+
+\* By cowcheck's runner, with its kernel module.
+RunnerCan ==
+    /\ last'.op # "untrack_soft" /\ last'.effect \notin {"protected", "missed"}
+    \* Neither a migration nor a write fault can be paused.
+    /\ (\E m \in Mappings : mem.pte[m].kind = "migration") => last'.op = "migrate_finish"
+    /\ \A d \in last'.decisions : last'.op = "swap_in" /\ d.page.write_fault => mem'.pte[last'.by].writable
+    \* Nobody can bring these about at will.
+    /\ \A d \in last'.decisions : ~d.noise.false_share /\ ~d.noise.stranger /\ ~d.noise.past_pin
+
+\* A pipe holds up to 16 references, to the page of a step.
+\* @type: $decision => Bool;
+PipeCan(d) ==
+    /\ d.noise = [Quiet EXCEPT !.transient = d.noise.transient] /\ d.noise.transient <= 16
+    /\ d.at = last'.by /\ last'.op \notin {"fork", "track_soft", "collapse"}
+
+\* By system calls alone.
+CallsCan ==
+    LET op == last'.op  m == last'.by IN
+    /\ RunnerCan /\ op \notin {"wrprotect", "numa", "evict", "uncache", "swapoff_entry"}
+    /\ last'.effect = "promoted" => Duplicates(m) = {}
+    /\ last'.effect = "reference" => mem.ref[m].kind = "pin"
+    /\ \A d \in last'.decisions : (d.noise # Quiet => PipeCan(d)) /\ (d.page.longterm => d.page.write \/ op # "pin")
+    \* MADV_PAGEOUT passes over a page that has another mapping.
+    /\ op \in {"swap_out", "swapout_whole_cached", "reclaim"} => PtesOn(mem, FrameOf(m)) = {m}
+    /\ op \in {"mprotect_whole", "lazyfree_whole", "swapout_whole_cached", "migrate_whole_start", "reclaim"} /\ IsLarge(m) =>
+          Kin(m) = MappingsOf(ProcOf(m))
+
+\* Who must be able to take each step: "calls", "runner" or "model". The configuration sets this.
+\* @type: Str;
+Taker == "model"
+
+CanBeTaken == IF Taker = "calls" THEN CallsCan ELSE Taker = "runner" => RunnerCan
+=============================================================================

@@ -1,0 +1,85 @@
+"""Builds a program once, into the cache."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+import filelock
+
+from cowcheck.core.errors import MissingTool, NoAnswer
+from cowcheck.engines.compiled.program import Program, translate
+from cowcheck.engines.tla import tlc
+from cowcheck.host import process, seal
+from cowcheck.host.paths import cache_dir
+
+RUNTIME = Path(__file__).with_name("runtime")
+FLAGS = ("-std=c++17", "-O2", "-pthread", "-fno-rtti")
+
+
+def compiler() -> str:
+    if found := shutil.which(os.environ.get("CXX") or "c++"):
+        return found
+    raise MissingTool("there is no C++ compiler; on Debian or Ubuntu, install one with: sudo apt install g++")
+
+
+@cache
+def own_code() -> str:
+    files = [*RUNTIME.parent.glob("*.py"), *RUNTIME.iterdir()]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+
+
+def executable(
+    program: Program,
+    timeout: float,
+    progress: Callable[[str], None] = lambda _: None,
+    flags: Sequence[str] = FLAGS,
+) -> Path:
+    """Its name has a hash of all that it is made from."""
+    deadline, made_from = time.monotonic() + timeout, repr((own_code(), program, flags, os.uname().machine))
+    target = cache_dir("compiled") / f"{program.module}-{hashlib.sha256(made_from.encode()).hexdigest()[:24]}"
+    if seal.intact(target):
+        return target
+    cxx = compiler()
+    try:
+        with filelock.FileLock(f"{target}.lock", timeout=max(timeout, 0)):
+            if not seal.intact(target):
+                progress(f"compiling {program.module}.tla, once; that takes about half a minute")
+                _build(program, target, [cxx, *flags], deadline)
+    except (filelock.Timeout, process.TimedOut):
+        raise process.TimedOut("the one-time build of the engine", "") from None
+    return target
+
+
+def generated(program: Program, folder: Path, timeout: float) -> Path:
+    """The C++, written into the folder."""
+    tlc.populate(folder, program.files)
+    command = [*tlc.java_command(folder, brief=True), "tla2sany.xml.XMLExporter", "-o", f"{program.module}.tla"]
+    exported = process.run(command, timeout=timeout, cwd=folder)
+    said, start, xml = exported.output.partition("<?xml")
+    if exported.code or not xml or "error" in said.lower():
+        raise NoAnswer(f"SANY could not read {program.module}.tla:\n{said[-2000:]}")
+    (folder / "model.hpp").write_text(translate(program, start + xml), encoding="utf-8")
+    return folder / "model.hpp"
+
+
+def options(program: Program, folder: Path) -> list[str]:
+    """For a compiler of RUNTIME's main.cpp, with the generated code in the folder."""
+    return [f"-I{folder}", f"-I{RUNTIME}", f"-DWIDE={program.is_wide:d}"]
+
+
+def _build(program: Program, target: Path, compiling: Sequence[str], deadline: float) -> None:
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".build-") as scratch:
+        folder = Path(scratch)
+        generated(program, folder, deadline - time.monotonic())
+        command = [*compiling, *options(program, folder), str(RUNTIME / "main.cpp"), "-o", "program"]
+        built = process.run(command, timeout=deadline - time.monotonic(), cwd=folder, env={"TMPDIR": scratch})
+        if built.code:
+            raise NoAnswer(f"{compiling[0]} could not compile {program.module}.tla:\n{built.output[:2000]}")
+        seal.discard(target)
+        (folder / "program").replace(target)
+        seal.put(target)

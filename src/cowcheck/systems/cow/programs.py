@@ -1,0 +1,56 @@
+"""The two programs that are compiled from the specs: one searches a design, and one plays scenarios."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from cowcheck.core.errors import MissingTool, NoAnswer, warn
+from cowcheck.core.model import Design
+from cowcheck.engines.compiled import build, run
+from cowcheck.engines.compiled.program import Program
+from cowcheck.host import process
+from cowcheck.systems.cow import translate
+
+# What replaces the spec's definitions in a scenario.
+SCRIPTED = {
+    "Pick": "Lowest",
+    "Noises": "ScriptedNoises",
+    "Interfered": "ScriptedInterference",
+    "KeepsSlots": "ScriptedKeeping",
+    "NewHome": "ScriptedHome",
+}
+_OF_DESIGN = ("Issues", "IsAbout", "Invariants", "Satisfies")
+
+
+@cache
+def search() -> Program:
+    return Program(
+        "CompiledSearch",
+        translate.shipped("CompiledSearch"),
+        replaced={name: f"Chosen{name}" for name in ("Pick", "Requests", "Noises", "NameOf")},
+        inputs=(*_OF_DESIGN, "Precopies", "Taker", "Unjudged"),
+        large_sets=("Transients",),
+    )
+
+
+@cache
+def player() -> Program:
+    return Program("Reports", translate.shipped("Reports"), SCRIPTED, _OF_DESIGN, is_wide=True)
+
+
+def find(program: Program, timeout: float, progress: Callable[[str], None] = lambda _: None) -> Path | None:
+    """None if it cannot be built here, so that TLC must do the work."""
+    try:
+        return build.executable(program, timeout, progress)
+    except MissingTool:
+        return None
+    except process.TimedOut:
+        raise
+    except NoAnswer as failure:
+        warn(f"TLC stands in for the compiled engine, since {failure}")
+        return None
+
+
+def inputs(design: Design, values: Mapping[str, Any]) -> dict[str, str]:
+    return {name: run.encoded(value) for name, value in {"Answer": design.rules, **values}.items()}

@@ -1,0 +1,129 @@
+"""One search of a kernel design, as either engine is asked for it, and as either answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from cowcheck.core import usage
+from cowcheck.core.itf import Unordered
+from cowcheck.core.model import Design
+from cowcheck.core.rung import Layout, Rung
+from cowcheck.core.vocabulary import PROPERTY_FEATURES
+from cowcheck.smt.cop import noises, transients
+from cowcheck.systems.cow import translate
+from cowcheck.systems.cow.explain.narrate import Culprits
+
+RANDOM_RUNS = 2000
+# The default searches all fit into this, and so share their noises.
+_LEAST_ROOM = Layout(procs=3, pages=2, refs=2)
+
+
+class Runs(StrEnum):
+    """As in CompiledSearch.tla."""
+
+    ALL = "all"
+    RANDOM = "random"
+    DEPARTING = "departing"
+    DEPARTING_EARLY = "departing early"
+
+
+class Subject:
+    """A design, with what all its searches share. Without `except_known` it is taken to have no issues."""
+
+    def __init__(self, design: Design, except_known: bool = False) -> None:
+        self.design = design
+        self._declaring = design if except_known else replace(design, known={})
+        self._noises: dict[Layout, dict[str, Any]] = {}
+
+    @cached_property
+    def declared(self) -> dict[str, Any]:
+        disputed = {"Disputed": usage.disputed(self._declaring)}
+        return translate.issues(self._declaring) | disputed | translate.invariants(self.design)
+
+    def noises(self, layout: Layout) -> dict[str, Any]:
+        """Those for all the design's features and for more room are enough for any one search."""
+        room = Layout(*map(max, layout.bounds.values(), _LEAST_ROOM.bounds.values()))
+        if room not in self._noises:
+            counts = transients.telling(self.design, Rung(room, self.design.features))
+            flipping = noises.flipping(self.design, counts)
+            lists = {rule: [*map(Unordered, both)] for rule, both in flipping.items()}
+            self._noises[room] = {"Transients": counts, "Flipping": lists}
+        return self._noises[room]
+
+
+@dataclass(frozen=True)
+class Query:
+    subject: Subject
+    rung: Rung
+    properties: tuple[str, ...]
+    reduction: bool = True
+    runs: Runs = Runs.ALL
+    # The design from which the runs depart.
+    old: Design | None = None
+    # As in Playable.tla.
+    taker: str = "model"
+    # The values of the variables to begin with, in place of the initial states.
+    start: Mapping[str, Any] | None = None
+    # 0 is no limit.
+    most_steps: int = 0
+    # Go on after a violation, to find one of each property. A hasty search then goes only a few steps.
+    each: bool = False
+    hasty: bool = False
+
+    @property
+    def design(self) -> Design:
+        return self.subject.design
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Of the constants of Search.tla, and of the definitions that a configuration replaces."""
+        design, rung, is_early = self.design, self.rung, self.runs == Runs.DEPARTING_EARLY
+        values = translate.constants(design, rung.layout, rung.features, rung.content)
+        if self.old:
+            values["Consulted"] |= translate.constants(self.old, rung.layout, rung.features)["Consulted"]
+        return {
+            **values,
+            **self.subject.declared,
+            **self.subject.noises(rung.layout),
+            "FieldsRead": usage.fields(design, rung.features),
+            "VmasMatter": translate.vmas_matter(design, rung.features),
+            "Precopies": design.precopies,
+            "Checked": set(self.properties),
+            "Unjudged": set(self.properties if is_early else ()),
+            "Pursued": {frozenset[str]()} if is_early else self._pursued,
+            "Taker": self.taker,
+            "OldAnswer": self.old.rules if self.old else {},
+        }
+
+    @property
+    def _pursued(self) -> set[frozenset[str]]:
+        if self.rung.pursued is not None:
+            return {frozenset(self.rung.pursued) & frozenset(self.properties)} - {frozenset()}
+        # A property of stores cannot break without its feature.
+        possible = (None, *self.rung.features)
+        return {frozenset([name]) for name in self.properties if PROPERTY_FEATURES.get(name) in possible}
+
+
+@dataclass(frozen=True)
+class Fault:
+    # The variables in each state of a run.
+    trace: list[dict[str, Any]]
+    # In the last one.
+    culprits: Culprits
+
+
+@dataclass
+class Answer:
+    """A search that has neither finished nor failed was stopped by its faults."""
+
+    finished: bool
+    failure: str
+    faults: list[Fault]
+    states: int
+    seconds: float
+    # What MC.tla printed of the steps that were taken.
+    printed: list[dict[str, Any]] = field(default_factory=list)
+    # Every run of so many steps has been judged, if the engine tells.
+    depth: int | None = None
