@@ -55,6 +55,7 @@ help: ## List the targets
 
 tools: $(COWCHECK)
 	@command -v java >/dev/null || ci/install.sh default-jre-headless
+	@command -v c++ >/dev/null || ci/install.sh g++
 
 test-tools: tools
 	ci/install.sh $(TEST_PACKAGES)

@@ -15,13 +15,12 @@ CONSTANTS
 ChosenPick(names)           == IF Reducing THEN Lowest(names) ELSE names
 ChosenRequests              == IF Reducing THEN DistinctRequests ELSE AllRequests
 ChosenNoises(rule, m, page) == IF Reducing THEN TellingNoises(rule, m, page) ELSE PlainNoises(rule, m, page)
-ChosenNameOf(m)             == IF Focusing THEN SortedName(m) ELSE m
+ChosenOrder                 == IF Focusing THEN SortedOrder ELSE [p \in Procs |-> p]
 
 Initial   == Searching
-Following == CASE Runs = "all"             -> Recorded(IF Focusing THEN Focused ELSE Next)
-               [] Runs = "random"          -> Wandering(Next)
-               [] Runs = "departing"       -> DepartingNext
-               [] Runs = "departing early" -> DepartingEarly
+Following == CASE Runs = "all"       -> Recorded(IF Focusing THEN Focused ELSE Next)
+               [] Runs = "random"    -> Wandering(Next)
+               [] Runs = "departing" -> DepartingNext
 Kept      == Runs = "random" \/ ((Reducing => OneValue) /\ GoesOn)
 Viewed    == IF Reducing THEN <<{ReducedView}, {}>> ELSE <<{}, {PlainView}>>
 Findings  == {p \in Checked : ~Keeps(p)} \cup (IF EnoughFrames THEN {} ELSE {"frames"})

@@ -6,15 +6,11 @@ EXTENDS MC
 
 CONSTANT OldAnswer(_, _)
 
-Sound == \A property \in {"inv1", "inv2", "inv3", "inv4", "inv5", "cop", "isolation", "coherence"} : Keeps(property)
+Sound == \A property \in {"inv1", "inv2", "inv3", "inv4", "inv5", "cop", "isolation", "coherence"} :
+            property \in excused \/ Offenders(property) = {}
 Departs == \E d \in last'.decisions : d.answer # OldAnswer(d.rule, d.page)
 
 \* Once a run has gone wrong, old faults and new ones mix. So it goes on only to the write that does the harm.
 DepartingNext == IF Sound THEN Recorded(Focused) /\ (IF Departs THEN TRUE ELSE Sound')
                  ELSE Recorded(Harm(Mappings \cup Refs))
-
-\* For a new way to a known issue. With every property unjudged at first, a run counts once it has departed.
-DepartingEarly == /\ excused # {} => \A property \in Checked : Holds(property)
-                  /\ Focused /\ CanBeTaken = TRUE /\ Met = {}
-                  /\ excused' = IF Departs THEN {} ELSE excused
 =============================================================================

@@ -69,22 +69,23 @@ OneValue == last.op \in {"write", "force", "supply"} => Sees(last.by) = Content
 Numberings == TLCEval([held \in SUBSET Refs |->
                          {n \in [held -> 1..Cardinality(held)] : \A r, s \in held : r # s => n[r] # n[s]}])
 
-(* For NameOf. Processes are interchangeable too, so they may be renumbered *)
+(* For Order. Processes are interchangeable too, so they may be renumbered  *)
 (* in any way. Sorting them by a summary gives most mirror images one name. *)
-NameOf(m) == m
+Order == [p \in Procs |-> p]
 Summary(m) == IF ~Mapped(m) THEN 0
               ELSE 1 + Bit(Present(m)) + 2 * Bit(mem.pte[m].writable) + 4 * Bit(mem.pte[m].pmd)
                      + 8 * Bit(\E r \in Refs : Identity(r) = m) + 16 * Bit(PageUnder(m).size = "thp")
 Weight(p)  == (64 * Summary(MappingAt(p, 0)) + Summary(MappingAt(p, NumPages - 1))) * NumProcs + p
-SortedName(m) == LET own == Weight(ProcOf(m)) IN
-                 MappingAt(Cardinality({p \in Procs : Weight(p) <= own}), PageOf(m))
+SortedOrder == LET weight == TLCEval([p \in Procs |-> Weight(p)]) IN
+               TLCEval([p \in Procs |-> Cardinality({q \in Procs : weight[q] <= weight[p]})])
 
 BagOver(set, Describe(_)) == BagOfAll(Describe, SetToBag(set))
 
 Forest(number) ==
-    LET Ghost(h) == <<[eager[h] EXCEPT !.copy = Bit(IsShared(h))],
+    LET order == Order
+        Ghost(h) == <<[eager[h] EXCEPT !.copy = Bit(IsShared(h))],
                       IF IsShared(h) THEN {} ELSE {number[r] : r \in {s \in DOMAIN number : Identity(s) = Identity(h)}}>>
-        Mapping(m) == <<[mem.pte[m] EXCEPT !.frame = IF NumPages = 1 THEN 0 ELSE NameOf(m), !.slot = 0],
+        Mapping(m) == <<[mem.pte[m] EXCEPT !.frame = IF NumPages = 1 THEN 0 ELSE MappingAt(order[ProcOf(m)], PageOf(m)), !.slot = 0],
                         IF VmasMatter THEN [mem.vma[m] EXCEPT !.soft = SoftClean(mem, m)] ELSE NoVma, Ghost(m)>>
         SlotOf(f) == IF mem.frame[f].swap = "no" THEN {}
                      ELSE {[mem.slot[s] EXCEPT !.frame = 0] : s \in {t \in Slots : mem.slot[t].frame = f}}

@@ -12,11 +12,7 @@ VARIABLE
     \* @type: Set(Str);
     excused
 
-\* The properties that are excused from the start. The configuration sets this.
-\* @type: Set(Str);
-Unjudged == {}
-
-Searching     == Init /\ excused = Unjudged
+Searching     == Init /\ excused = {}
 Excused(step) == step /\ excused' = excused \cup Excuses
 
 Faulty(property) == IF property \in excused THEN {} ELSE Culprits(property)

@@ -44,7 +44,9 @@ def check(
     run_extensions: bool = False,
 ) -> Result:
     """Search within bounds. If there is a violation that is no known issue, the trace is of that one."""
-    request = Request(_several(properties), bounds or {}, timeout=timeout, except_known=except_known)
+    request = Request(
+        _several(properties), bounds or {}, timeout=timeout, except_known=except_known, playable=True
+    )
     return known.check(load_design(design, run_extensions=run_extensions), request, cache)[0]
 
 

@@ -15,7 +15,7 @@ CLICKS = """<script>
 const trace = document.querySelector(".trace"), seen = [];
 const look = () => seen.push([...trace.querySelectorAll("figure")].findIndex(f => f.offsetHeight > 0));
 look();
-for (const button of [".next", ".next", ".back", "li:last-child button", ".next"]) {
+for (const button of [".back", ".back", ".next", "li:last-child button", ".next"]) {
   trace.querySelector(button).click();
   look();
 }
@@ -31,6 +31,7 @@ document.body.textContent = "@" + btoa(escape(JSON.stringify({
 @pytest.mark.needs("chromium")
 def test_the_page_works_in_a_browser(write, tmp_path):
     run = {"scenario": MARKUP, "kernel": "6.12.0", "emulated": True, "verdict": "holds", "reads": [41, 42]}
+    run["eager"] = [41, 43]
     unsafe = write("unsafe.toml", f'description = "{MARKUP}"\n{UNSAFE}')
     arguments = [write("safe.toml", SAFE), unsafe, "--runs", write("runs.json", json.dumps(run))]
     cowcheck("report", *arguments, "--procs", "2", "--property", "inv1,cop", "--out", "page.html")
@@ -41,12 +42,21 @@ def test_the_page_works_in_a_browser(write, tmp_path):
     command = ["chromium", *flags, "--dump-dom", write("clicked.html", page + CLICKS).as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=300).stdout
     found = json.loads(unquote(b64decode(re.search(r"@([\w+/=]+)@", dom)[1]).decode()))
-    assert found["seen"] == [0, 1, 2, 1, 2, 2]
+    assert found["seen"] == [2, 1, 0, 1, 2, 2]
     assert found["cells"] == ["proved", "proved", "holds", "violated"]
     assert all(name in found["drawn"] for name in ("parent", "child", "pin1", "page A"))
     assert found["images"] == 0
     assert found["text"].count(MARKUP) == 2
-    assert "41, 42" in found["text"] and "emulated" in found["text"]
+    assert "41, 42" in found["text"] and "41, 43" in found["text"] and "emulated" in found["text"]
+
+
+def test_a_trace_is_shown_once(write, tmp_path):
+    design = write("unsafe.toml", UNSAFE)
+    saved = answer("check", design, "--property", "cop", exits=1)["trace"]
+    cowcheck("report", saved, write("copy.json", (tmp_path / saved).read_text()), "--out", "one.html")
+    cowcheck("report", design, "--property", "cop,inv3", "--out", "two.html")
+    for name in ("one", "two"):
+        assert (tmp_path / f"{name}.html").read_text().count('class="trace"') == 1
 
 
 def test_a_trace_as_a_picture(write):

@@ -27,6 +27,7 @@ _PROOF_TIMEOUT = 60.0
 @click.argument("name", metavar="DESIGN")
 @common.search
 @common.engine
+@common.together
 @common.except_known
 @click.option("--workers", type=click.IntRange(1, 1024), metavar="N", help="Threads. By default, every core.")
 @click.option("--no-reduction", is_flag=True, help="Search plainly: no view, no symmetry, any free frame.")
@@ -62,7 +63,7 @@ def command(name: str, no_reduction: bool, out: Path, no_cache: bool, as_json: b
     design, account, error = common.design(name), None, ""
     expected = registry.model(design.model).expected(design)
     with terminal.progress() as progress:
-        request = common.request(reduction=not no_reduction, progress=progress, **search)
+        request = common.request(reduction=not no_reduction, playable=True, progress=progress, **search)
         try:
             result, account = known.check(design, request, not no_cache)
         except MissingTool as missing:

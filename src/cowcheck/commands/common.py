@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from cowcheck.core.model import Design, Request
+from cowcheck.core.vocabulary import FEATURES
 from cowcheck.host import interrupts
 from cowcheck.questions import design as designs
 
@@ -34,6 +36,16 @@ def _seconds(_context: click.Context, _option: click.Parameter, value: float) ->
     return value
 
 
+def _together(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    if (word := text.strip().lower()) == "all":
+        return len(FEATURES)
+    if not re.fullmatch("0*[1-9][0-9]{0,5}", word):
+        raise click.BadParameter("must be a number from 1 up, or 'all'")
+    return min(int(word), len(FEATURES))
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor keep cached results.")
 except_known = click.option(
@@ -49,8 +61,14 @@ run_extensions = click.option(
 engine = click.option(
     "--engine",
     type=str.lower,
-    metavar="tlc|apalache|inductive|random",
+    metavar="compiled|tlc|apalache|inductive|random",
     help="The checker for a kernel design.",
+)
+together = click.option(
+    "--together",
+    callback=_together,
+    metavar="N|all",
+    help="How many features of a kernel design meet in one search.  [default: 3]",
 )
 timeout = click.option(
     "--timeout",

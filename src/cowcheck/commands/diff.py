@@ -16,6 +16,8 @@ from cowcheck.views import comparison, json, terminal
 @click.argument("old")
 @click.argument("new")
 @common.search
+@common.engine
+@common.together
 @click.option(
     "--scenarios",
     "paths",
@@ -56,12 +58,17 @@ def command(
     saved = {
         name: tracefile.save(trace, out) for name in found.broken if (trace := found.new.results[name].trace)
     }
+    widened = {name: tracefile.save(trace, out) for name, trace in (found.widened or {}).items()}
+    fixed = tracefile.save(bug, out) if (bug := found.fixed_bug) else {}
     if as_json:
-        json.emit(json.comparison(found, saved, comparison.grounds(found)))
+        json.emit(json.comparison(found, saved, widened, fixed, comparison.grounds(found)))
     elif markdown:
         click.echo(comparison.markdown(found))
     else:
         comparison.show(found)
-        for path in dict.fromkeys(path for files in saved.values() for path in files.values()):
+        shown = [saved[name] for name in saved if found.new.results[name].trace is found.counterexample][:1]
+        for path in (path for files in (*shown, *widened.values(), fixed) for path in files.values()):
             terminal.say(f"Saved {common.short(path)}")
+        if others := {files["trace"] for files in saved.values() if files and files not in shown}:
+            terminal.say(f"The same folder has {len(others)} more, for the other broken properties.")
     return found.exit_code

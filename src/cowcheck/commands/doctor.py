@@ -7,6 +7,7 @@ import click
 
 from cowcheck.commands import common
 from cowcheck.core.errors import MissingTool, NoAnswer
+from cowcheck.engines.compiled import build
 from cowcheck.engines.tla import apalache, install, tlc
 from cowcheck.host import process
 from cowcheck.host.paths import cache_dir
@@ -32,6 +33,7 @@ _TOOLS: dict[str, tuple[str, Callable[[], str]]] = {
     "java": ("check, run", lambda: _version(install.java(), "-version")),
     "tlc": ("check, run", _tlc),
     "z3": ("prove, hardware designs", lambda: metadata.version("z3-solver")),
+    "c++": ("the compiled engine, without which TLC searches less", lambda: _version(build.compiler())),
     "apalache": ("check --engine apalache", apalache.version),
     "coq": ("the theorems in the suite", partial(_version, "coqc", package="coq libcoq-iris")),
     "qemu": ("run --kernel", partial(_version, "qemu-system-x86_64", package="qemu-system-x86")),

@@ -10,18 +10,18 @@ from cowcheck.core.result import Result, Verdict
 from cowcheck.host import tracefile
 from cowcheck.questions import mutants, parallel
 from cowcheck.questions.mutants import Mutant
-from cowcheck.systems.cow import issues
+from cowcheck.systems.cow import issues, programs
 from cowcheck.views import json, terminal
 
 _HEADINGS = {
     Verdict.VIOLATED: "Unsafe: these conditions carry the safety",
     Verdict.PROVED: "Proved safe: these conditions affect only the cost",
-    Verdict.HOLDS: "Nothing found within bounds, but not proved",
+    Verdict.HOLDS: "Not proved: nothing was found within bounds",
     Verdict.INCONCLUSIVE: "No answer",
 }
 _CODE_HEADINGS = _HEADINGS | {
     Verdict.VIOLATED: "Needed: the test fails after each of these changes",
-    Verdict.HOLDS: "Not needed by this test, if it is the only change",
+    Verdict.HOLDS: "Not needed: this test passes, if that is the only change",
 }
 
 
@@ -35,6 +35,8 @@ _CODE_HEADINGS = _HEADINGS | {
     help="Only this rule, option or line number. May be repeated.",
 )
 @common.search
+@common.engine
+@common.together
 @common.except_known
 @common.jobs
 @common.timeout
@@ -63,7 +65,11 @@ def command(
     for target in targets:
         if target not in (known := [*design.rules, *design.options, *lines]):
             raise unknown("option or line to change" if lines else "rule or option", target, known)
-    original = mutants.judge(design, request, not no_cache)
+    with terminal.progress() as progress:
+        original = mutants.judge(design, replace(request, progress=progress), not no_cache)
+        if design.model == "cow" and not request.engine and not original.verdict.exit_code:
+            # Here, since the jobs would not show that they wait for a build.
+            programs.find(programs.search(), request.timeout, progress)
     if original.verdict.exit_code:
         json.emit(json.result(original)) if as_json else terminal.result(original)
         way = "--property picks those that it keeps"
@@ -79,36 +85,42 @@ def command(
     def judge(index: int) -> Result:
         return mutants.judge(replace(made[index].design, known=handed_on), single, not no_cache)
 
-    results: dict[int, Result] = {}
-    with terminal.progress() as progress:
-        for index, answer in parallel.each(judge, range(len(made)), jobs):
-            failed = Result(design.name, Verdict.INCONCLUSIVE, "", [], reason=str(answer))
-            results[index] = failed if isinstance(answer, NoAnswer) else answer
-            progress(f"{len(results)} of {len(made)} mutants judged")
-    judged = [
-        (made[index], result, tracefile.save(result.trace, out) if result.trace else {})
-        for index, result in sorted(results.items())
-    ]
+    judged: dict[int, tuple[Mutant, Result, dict[str, str]]] = {}
+    try:
+        with terminal.progress() as progress:
+            for index, answer in parallel.each(judge, range(len(made)), jobs):
+                failed = Result(design.name, Verdict.INCONCLUSIVE, "", [], reason=str(answer))
+                result = failed if isinstance(answer, NoAnswer) else answer
+                judged[index] = made[index], result, tracefile.save(result.trace, out) if result.trace else {}
+                if not as_json:
+                    _show(*judged[index], in_code=bool(lines))
+                progress(f"{len(judged)} of {len(made)} mutants judged")
+    finally:
+        # Also after an interrupt.
+        rows = [row for _, row in sorted(judged.items())]
+        if as_json:
+            json.emit(json.mutation(original, rows, unjudged=len(made) - len(rows)))
+        else:
+            _sum_up(original, [result.verdict for _, result, _ in rows], len(made), in_code=bool(lines))
+    return 3 if any(result.verdict == Verdict.INCONCLUSIVE for _, result, _ in rows) else 0
 
-    if as_json:
-        json.emit(json.mutation(original, judged))
-    else:
-        for verdict, heading in (_CODE_HEADINGS if lines else _HEADINGS).items():
-            if alike := [row for row in judged if row[1].verdict == verdict]:
-                terminal.say(f"{heading} ({len(alike)})", "bold")
-            for row in alike:
-                _show(*row, in_code=bool(lines))
-        if not judged:
-            terminal.say(
-                "There is nothing to change: the design has no rule, option, barrier, lock or check."
-            )
-        if original.known:
-            terminal.say(f"Known issues left out: {', '.join(original.known)}")
-    return 3 if any(result.verdict == Verdict.INCONCLUSIVE for result in results.values()) else 0
+
+def _sum_up(original: Result, verdicts: list[Verdict], planned: int, in_code: bool) -> None:
+    if not planned:
+        terminal.say("There is nothing to change: the design has no rule, option, barrier, lock or check.")
+    terminal.say()
+    for verdict, heading in (_CODE_HEADINGS if in_code else _HEADINGS).items():
+        if verdict in verdicts:
+            terminal.say(f"{heading} ({verdicts.count(verdict)})", "bold")
+    if len(verdicts) < planned:
+        terminal.say(f"Not judged ({planned - len(verdicts)})", "bold")
+    if original.known:
+        terminal.say(f"Known issues left out: {', '.join(original.known)}")
 
 
 def _show(mutant: Mutant, result: Result, saved: dict[str, str], in_code: bool) -> None:
-    terminal.say(f"{mutant.target}: {mutant.change}", indent=2)
+    sort = (_CODE_HEADINGS if in_code else _HEADINGS)[result.verdict].partition(":")[0]
+    terminal.say(terminal.plain(f"{sort}: ", "bold") + terminal.plain(f"{mutant.target}: {mutant.change}"))
     if result.trace:
         steps = ", ".join(step.action for step in result.trace.steps[1:])
         how = f": {result.trace.steps[-1].broken[result.violated[0]]}" if in_code else f" after {steps}"

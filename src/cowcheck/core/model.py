@@ -179,11 +179,8 @@ class Request:
     together: int | None = None
     # With `focus`: take only the runs that first go wrong where this design would have decided otherwise.
     departing_from: Design | None = None
-    # With that: take instead those that do so at any time before they go wrong.
-    departing_early: bool = False
-    # Take only the steps that "calls" or the "runner" can, and no more than so many, if that is not 0.
-    taker: str = "model"
-    most_steps: int = 0
+    # Prefer a counterexample that a real kernel can take to a slightly shorter one.
+    playable: bool = False
     # The searches to make, in this order, in place of the usual ones and any that steering adds.
     rungs: tuple[Rung, ...] = ()
     # For `check_each`: stop soon after the first violation.

@@ -1,6 +1,6 @@
 """The one result type that every engine returns and every view shows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -69,16 +69,25 @@ class Search:
     finished: bool = False
     # It followed one page, or one large folio, at a time.
     focused: bool = False
-    # For one of several, in which every so many of their features meet.
+    # These three are as in Rung.
+    content: int = 0
+    pursued: list[str] | None = None
     together: int = 0
     # Every run of so many steps was judged, if the engine tells.
     depth: int | None = None
+
+    @staticmethod
+    def of(rung: Rung) -> "Search":
+        pursued = None if rung.pursued is None else [*rung.pursued]
+        made = Search(rung.layout.bounds, [*rung.features], focused=rung.focused, content=rung.content)
+        return replace(made, pursued=pursued, together=rung.together)
 
     @property
     def rung(self) -> Rung:
         """Of a kernel design."""
         layout = Layout(self.bounds["procs"], self.bounds["pages"], self.bounds["pins"])
-        return Rung(layout, tuple(self.features), self.focused, together=self.together)
+        pursued = None if self.pursued is None else tuple(self.pursued)
+        return Rung(layout, tuple(self.features), self.focused, self.content, pursued, self.together)
 
 
 @dataclass

@@ -1,14 +1,15 @@
 """What a change of design fixed, broke and made more costly."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cowcheck.core.errors import BadInput, NoAnswer
 from cowcheck.core.model import Design, Request
-from cowcheck.core.result import Result, Verdict
-from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PROGRESS, PROPERTY_FEATURES
+from cowcheck.core.result import Trace, Verdict
+from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, HARMS, PROGRESS, PROPERTY_FEATURES
 from cowcheck.questions import verify
 from cowcheck.questions.sides import Sides
 from cowcheck.questions.survey import Survey
@@ -36,6 +37,11 @@ class Diff:
     lost: dict[str, str] = field(default_factory=dict)
     # The known issues that excused nothing, since they do no harm in the old design.
     known_harmless: list[str] = field(default_factory=list)
+    # The known issues to which the change opens a new way, each with a run that the old design survives.
+    # None if they were not searched for.
+    widened: dict[str, Trace] | None = None
+    # The known issues that it fixes, each with a run of the old design.
+    old_bugs: dict[str, Trace] = field(default_factory=dict)
 
     @property
     def sides(self) -> dict[str, Survey]:
@@ -85,9 +91,15 @@ class Diff:
         return gone if whole else []
 
     @property
-    def counterexamples(self) -> list[Result]:
-        """The searches that broke something; one may have broken several properties."""
-        return list({id(self.new.results[name]): self.new.results[name] for name in self.broken}.values())
+    def counterexample(self) -> Trace | None:
+        return _most_telling(self.new.results[name].trace for name in self.broken)
+
+    @property
+    def fixed_bug(self) -> Trace | None:
+        """A run of the old design that goes wrong in a way that the change has fixed."""
+        return _most_telling(
+            [*(self.old.results[name].trace for name in self.fixed), *self.old_bugs.values()]
+        )
 
     @cached_property
     def asks_less(self) -> list[str]:
@@ -126,10 +138,7 @@ class Diff:
                 "The old design was given only the search that broke the new one, "
                 f"with {', '.join(self.old.only_with) or 'no features'}."
             )
-        if open_ := [name for name in self.unsettled if not self.new.is_safe(name)]:
-            stopped = all(self.new.results[name].reason == STOPPED for name in open_)
-            why = "were cut short, once another property had broken" if stopped else "gave no answer"
-            reasons.append(f"The searches for {', '.join(open_)} {why}.")
+        reasons += self.shortcuts
         reasons += [
             f"No search can judge this change: {doubt}."
             for doubt in self.new.doubts
@@ -138,6 +147,14 @@ class Diff:
         if not self.broken:
             reasons += [f"No search found harm, but the proof is lost: {why}" for why in self._lost_evidence]
         return reasons
+
+    @property
+    def shortcuts(self) -> list[str]:
+        if not (open_ := [name for name in self.unsettled if not self.new.is_safe(name)]):
+            return []
+        stopped = all(self.new.results[name].reason == STOPPED for name in open_)
+        why = "were cut short, once another property had broken" if stopped else "gave no answer"
+        return [f"The searches for {', '.join(open_)} {why}."]
 
     @property
     def _lost_evidence(self) -> list[str]:
@@ -159,12 +176,16 @@ class Diff:
             f"{label}: {reason}"
             for label, side in self.sides.items()
             for reason in dict.fromkeys(side.results[name].reason for name in self.unsettled)
-            if reason
+            if reason and reason != STOPPED
         ]
         if apart := [name for name in self.new.design.properties if not _has(self.old.design, name)]:
             notes.append(f"Not compared, since the old design has no such property: {', '.join(apart)}.")
+        if self.widened is None and self.old.design.known and not self.broken:
+            notes.append("New ways to the known issues were not searched for.")
         if self.broken and self.old.proof.verdict == Verdict.PROVED != self.new.proof.verdict:
-            notes.append(f"The proof for all sizes is lost. {self.new.proof.reason}")
+            notes += [
+                f"The proof for all sizes is lost. {why}" for why in self.new.proof.reason.splitlines()[:1]
+            ]
         return notes
 
     @property
@@ -199,7 +220,7 @@ def compare(
     def surveyed() -> Diff:
         lost = sides.losses(unlisted) if old.model == "cow" else {}
         sides.ask_also([name for name in unlisted if any(name in loss.endangered for loss in lost.values())])
-        before, after, costs = sides.survey(scenarios, lost)
+        before, after, costs = sides.survey(scenarios)
         found = Diff(replace(before, design=old), replace(after, design=new))
         found.lost = {name: loss.sentence for name, loss in lost.items()}
         return (
@@ -211,11 +232,26 @@ def compare(
     diff = surveyed()
     if not diff.broken and (harmless := sides.drop_harmless_issues(diff.old, diff.new)):
         diff = replace(surveyed(), known_harmless=harmless)
-    after = diff.new
-    if not diff.may_hide or old.model != "cow":
+    if old.model != "cow":
         return diff
-    anew = sides.runs_that_old_lacks({name: after.results[name] for name in diff.still_violated})
-    return replace(diff, new=replace(after, results=after.results | anew), broken_anew=list(anew))
+    if diff.may_hide:
+        anew = sides.runs_that_old_lacks({name: diff.new.results[name] for name in diff.still_violated})
+        diff = replace(diff, new=replace(diff.new, results=diff.new.results | anew), broken_anew=list(anew))
+    if not diff.broken:
+        with suppress(NoAnswer):
+            diff.widened = sides.new_ways()
+        diff.old_bugs = {name: trace for name in diff.known_fixed if (trace := sides.old_bug(name))}
+    return diff
+
+
+def _most_telling(traces: Iterable[Trace | None]) -> Trace | None:
+    """A leak or a lost write before a wrong step, that before a broken invariant, and then the shortest."""
+
+    def rank(trace: Trace) -> tuple[bool, bool, int]:
+        broken = set(trace.violated)
+        return broken.isdisjoint(HARMS), broken <= set(DEFAULT_PROPERTIES) - set(HARMS), len(trace.steps)
+
+    return min(filter(None, traces), key=rank, default=None)
 
 
 def _implied(old: Design) -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """Sorts the violations of a design into its known issues and any other."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from cowcheck.core import usage
@@ -9,7 +8,7 @@ from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Trace, Verdict
 from cowcheck.core.rung import Rung
 from cowcheck.questions import verify
-from cowcheck.systems.cow.search import plan
+from cowcheck.systems.cow.search import explicit
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def account(design: Design, request: Request, use_cache: bool) -> Account:
     bounds = {name: count for name, count in request.bounds.items() if name != "steps"}
     engine = "tlc" if request.engine == "tlc" else None
     quick = Request(request.properties, bounds, engine, workers=request.workers, progress=request.progress)
-    quick = replace(quick, together=request.together)
+    quick = replace(quick, together=request.together, playable=request.playable)
 
     def search(changed: Design, focus: bool, rungs: tuple[Rung, ...] = ()) -> Result:
         left = deadline - time.monotonic()
@@ -59,11 +58,11 @@ def account(design: Design, request: Request, use_cache: bool) -> Account:
     other = search(design, focus=bool(bounds))
     # Another violation would be found again in place of each issue's own.
     met = other.known_met if other.verdict == Verdict.HOLDS else []
-    own = {name: search(only(design, name), focus=True, rungs=asking(design, name, bounds)) for name in met}
+    own = {name: search(only(design, name), focus=True, rungs=asking(design, name, quick)) for name in met}
     return Account(other, own)
 
 
-def asking(design: Design, name: str, bounds: Mapping[str, int]) -> tuple[Rung, ...]:
+def asking(design: Design, name: str, request: Request) -> tuple[Rung, ...]:
     """The searches in which the issue's rule is asked."""
-    ladder = plan.ladder(design, bounds, focus=True)
+    ladder = explicit.planned(design, replace(request, focus=True))
     return tuple(rung for rung in ladder if usage.applies(design.known[name].rule, rung.features))

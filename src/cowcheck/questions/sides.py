@@ -8,17 +8,16 @@ from typing import Any
 
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 from cowcheck.core.model import Design, Issue, Request
-from cowcheck.core.result import Result, Verdict
-from cowcheck.core.rung import Rung
+from cowcheck.core.result import Result, Trace, Verdict
 from cowcheck.questions import known, parallel, verify
 from cowcheck.questions.survey import Survey, by_examples, by_property, proof_of, survey
-from cowcheck.smt.cop import changes, losses, stakes
+from cowcheck.smt.cop import losses
 from cowcheck.smt.cop.losses import Loss
-from cowcheck.systems.cow import demands, issues, scenario
+from cowcheck.systems.cow import demands, issues, programs, scenario
 from cowcheck.systems.cow.playing import cost
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.scenario import Scenario
-from cowcheck.systems.cow.search import explicit, plan
+from cowcheck.systems.cow.search import explicit, plan, widening
 
 _NEW, _OLD, _COST = "the new design", "the old design", "the cost"
 
@@ -33,11 +32,17 @@ class Sides:
         self._use_cache = use_cache
         self._progress = request.progress
         self._deadline = time.monotonic() + request.timeout
-        focus = old.model == "cow" and request.engine == "tlc" and request.reduction
-        self._request = replace(request, except_known=True, focus=focus, progress=lambda _: None)
+        focus = old.model == "cow" and request.engine in (None, "compiled", "tlc") and request.reduction
+        self._request = replace(
+            request, except_known=True, focus=focus, playable=True, progress=lambda _: None
+        )
         # Both sides look past these, so that declaring an old fault does not seem to fix it.
         self._added = {f"{name} (new)": issue for name, issue in demands.added_issues(old, new).items()}
         self._shared = issues.handed_on(old)
+        if old.model == "cow" and request.engine != "tlc":
+            # Here, since the jobs would not show that they wait for a build.
+            for program in (programs.search(), programs.player()):
+                programs.find(program, self._seconds_left(), self._progress)
 
     def losses(self, unlisted: Collection[str]) -> dict[str, Loss]:
         old, new = self._past(self._old, self._shared), self._past(self._new, self._shared)
@@ -48,7 +53,7 @@ class Sides:
         self._request = verify.validated(self._old, wider)
 
     def survey(
-        self, scenarios: Sequence[Scenario], lost: Collection[str]
+        self, scenarios: Sequence[Scenario]
     ) -> tuple[Survey, Survey, list[cost.Difference] | NoAnswer]:
         """The old design, the new one, and the costs or why there are none."""
         jobs: dict[str, Callable[[], Any]] = {
@@ -62,7 +67,7 @@ class Sides:
                 # Then the cost table takes the longest.
                 jobs = {_COST: jobs[_COST]} | jobs
             else:
-                found = self._until_broken(jobs, lost)
+                found = self._until_broken(jobs)
         found |= self._at_once({name: job for name, job in jobs.items() if name not in found})
         after, before, costs = found[_NEW], found[_OLD], found[_COST]
         for side in (before, after):
@@ -87,28 +92,28 @@ class Sides:
 
     def _does_harm(self, name: str) -> bool:
         """An issue that excuses nothing that is compared need do none."""
+        at_stake = set(self._shared[name].breaks or ()) & set(self._request.properties)
+        return not at_stake or self._with_issue(name, at_stake, sequel=False).verdict == Verdict.VIOLATED
+
+    def _with_issue(self, name: str, properties: Collection[str], sequel: bool) -> Result:
         old = self._past(self._old, self._shared)
-        if not (at_stake := set(self._shared[name].breaks or ()) & set(self._request.properties)):
-            return True
-        rungs = known.asking(old, name, self._request.bounds)
-        asked = replace(self._request, properties=tuple(at_stake), rungs=rungs, sequel=False)
-        found = verify.check(
+        rungs = known.asking(old, name, self._request)
+        asked = replace(self._request, properties=tuple(properties), rungs=rungs, sequel=sequel)
+        return verify.check(
             known.only(old, name), replace(asked, timeout=self._seconds_left()), self._use_cache
         )
-        return found.verdict == Verdict.VIOLATED
 
     def _is_new_proved(self) -> bool:
         proof = proof_of(self._past(self._new, self._shared), self._request, self._use_cache)
         return proof.verdict == Verdict.PROVED
 
-    def _until_broken(self, jobs: Mapping[str, Callable[[], Any]], lost: Collection[str]) -> dict[str, Any]:
+    def _until_broken(self, jobs: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
         """The answers that can be had if the new design stops at its first violation.
 
         The old design then needs only the search that broke.
         """
-        rungs = self._likeliest_first(lost)
         hasty = {
-            _NEW: lambda: self._survey(self._new, self._shared, rungs=rungs, stop_at_fault=True),
+            _NEW: lambda: self._survey(self._new, self._shared, stop_at_fault=True),
             _COST: jobs[_COST],
             _OLD: jobs[_OLD],
         }
@@ -116,9 +121,8 @@ class Sides:
         if not _is_violated(after := found[_NEW]):
             return found
         violated = [name for name, result in after.results.items() if result.trace]
-        searches = len(after.results[violated[0]].searches)
         without_new = {name: answer for name, answer in found.items() if name != _NEW}
-        last = rungs[searches - 1]
+        last = after.results[violated[0]].searches[-1].rung
         same = replace(last, features=tuple(name for name in last.features if name in self._old.features))
         self._progress(f"checking {_OLD}")
         before = self._survey(self._old, self._shared, rungs=(same,))
@@ -134,17 +138,17 @@ class Sides:
         }
         return found | {_OLD: replace(before, results=before.results | left_open, only_with=same.features)}
 
-    def _likeliest_first(self, lost: Collection[str]) -> tuple[Rung, ...]:
-        """Small searches for the lost obligations, then those that the change touches, then the rest."""
-        bounds = self._request.bounds
-        ladder = plan.ladder(self._new, bounds, focus=True)
-        ladder.sort(key=lambda rung: not changes.touches(self._old, self._new, rung))
-        new = replace(self._past(self._new, self._shared), properties=self._request.properties)
-        rungs = [*plan.leads(new, [], bounds, except_known=True, only=lost).rungs, *ladder]
-        others = [name for name in stakes.ALL_DEMANDS if name not in lost]
-        return tuple(
-            dict.fromkeys([*rungs, *plan.leads(new, rungs, bounds, except_known=True, only=others).rungs])
-        )
+    def new_ways(self) -> dict[str, Trace] | None:
+        """To the known issues that the old design has too."""
+        if not self._shared or self._request.engine == "tlc":
+            return None if self._shared else {}
+        old, new = self._past(self._old, self._shared), self._past(self._new, self._shared)
+        found = widening.new_ways(old, new, self._seconds_left())
+        return found and {name: trace for name, trace in found.items() if name in self._shared}
+
+    def old_bug(self, issue: str) -> Trace | None:
+        """A run of the old design that goes wrong by that known issue."""
+        return self._with_issue(issue, self._shared[issue].breaks or (), sequel=True).trace
 
     def runs_that_old_lacks(self, shortest: Mapping[str, Result]) -> dict[str, Result]:
         """For properties that both violate: a counterexample that does no harm on the old design, if any."""
@@ -186,7 +190,8 @@ class Sides:
                 return missing
 
         found: dict[str, Any] = {}
-        self._progress(f"checking {', '.join(jobs)}")
+        if jobs:
+            self._progress(f"checking {', '.join(jobs)}")
         with closing(parallel.each(work, list(jobs))) as answers:
             for name, answer in answers:
                 found[name] = answer

@@ -68,7 +68,11 @@ def _is_cacheable(design: Design) -> bool:
 def _search(
     kind: str, design: Design, request: Request, compute: Callable[[Request], list[Result]], use_cache: bool
 ) -> list[Result]:
-    model, request, deadline = registry.model_of(design), validated(design, request), time.monotonic() + request.timeout
+    model, request, deadline = (
+        registry.model_of(design),
+        validated(design, request),
+        time.monotonic() + request.timeout,
+    )
     try:
         engine = request.engine or model.default_engine(request)
         request = replace(request, engine=engine, timeout=deadline - time.monotonic())
@@ -108,4 +112,6 @@ def asking(design: Design, request: Request) -> Design:
 
 def export(design: Design, request: Request) -> dict[str, str]:
     model = registry.model_of(design)
-    return model.export(design, replace(validated(design, request), engine=request.engine or model.engines[0]))
+    return model.export(
+        design, replace(validated(design, request), engine=request.engine or model.engines[0])
+    )

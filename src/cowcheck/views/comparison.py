@@ -1,16 +1,17 @@
 """The difference between two designs, as plain text that fits in an email, and as Markdown."""
 
+import html
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from cowcheck.core import usage
-from cowcheck.core.result import Verdict
+from cowcheck.core.result import Trace, Verdict
 from cowcheck.questions.diff import Diff
 from cowcheck.smt.cop import prover
 from cowcheck.views import marks, terminal
 
-_COSTS_SHOWN = 12
+_COSTS_SHOWN, _COSTS_BESIDE_A_TRACE = 8, 2
 _MARKDOWN_WIDTH = 100
 _COLOURS = {"-": "red", "+": "green"}
 
@@ -21,13 +22,16 @@ def _headline(diff: Diff) -> str:
         "not settled": diff.unsettled,
         "fixed": diff.fixed,
         "known issues fixed": diff.known_fixed,
+        "opens a new way to": list(diff.widened or ()),
     }
     opening = {0: ["nothing broken"], 1: [], 3: ["cannot tell"]}[diff.exit_code]
     return "; ".join([*opening, *(f"{what}: {', '.join(names)}" for what, names in lists.items() if names)])
 
 
 def _beside_headline(diff: Diff) -> list[str]:
-    return [*diff.reasons, *(f"Not exercised: {part}" for part in diff.new.unexercised)]
+    """What a broken change left unsettled is in the headline already."""
+    reasons = [reason for reason in diff.reasons if not diff.broken or reason not in diff.shortcuts]
+    return [*reasons, *(f"Not exercised: {part}" for part in diff.new.unexercised)]
 
 
 def _patch(diff: Diff, width: int) -> list[tuple[str, str]]:
@@ -36,33 +40,67 @@ def _patch(diff: Diff, width: int) -> list[tuple[str, str]]:
 
 def _verdict_rows(diff: Diff) -> list[list[str]]:
     marked = dict.fromkeys(diff.fixed, "fixed") | dict.fromkeys(diff.broken, "BROKEN")
-    rows = [
-        [name, diff.old.verdict(name), diff.new.verdict(name), marked.get(name, "")]
-        for name in diff.new.results
-    ]
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for name in diff.new.results:
+        alike.setdefault((diff.old.verdict(name), diff.new.verdict(name), marked.get(name, "")), []).append(
+            name
+        )
+    rows = [[", ".join(names), *verdicts] for verdicts, names in alike.items()]
     return [*rows, ["for all sizes", diff.old.proof.verdict, diff.new.proof.verdict, ""]]
 
 
 def _known_lines(diff: Diff) -> list[str]:
-    fates = dict.fromkeys(diff.known_left, "is still there") | dict.fromkeys(diff.known_fixed, "is fixed")
-    fates |= dict.fromkeys(diff.known_harmless, "does no harm in the old design, and so excuses nothing")
-    unmet = "was not met by these searches of the new design"
-    lines = [f"Known issue {name} {fates.get(name, unmet)}." for name in usage.issues(diff.old.design)]
-    return ["These verdicts look past the known issues that both designs have.", *lines] if lines else []
+    names = usage.issues(diff.old.design)
+    if not names or diff.broken:
+        return [f"These verdicts look past the {len(names)} known issues of the old design."] if names else []
+    fates = dict.fromkeys(diff.known_left, "still there") | dict.fromkeys(diff.known_fixed, "fixed")
+    fates |= dict.fromkeys(diff.known_harmless, "harmless in the old design, and so no excuse")
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(fates.get(name, "not met by these searches of the new design"), []).append(name)
+    lines = [f"Known issues that are {fate}: {', '.join(some)}." for fate, some in alike.items()]
+    return ["These verdicts look past the known issues that both designs have.", *lines]
+
+
+def _traces(diff: Diff) -> dict[str, Trace]:
+    """By their titles, and without the changes of state, which the saved files have."""
+    old, new = diff.sides
+    told = {}
+    if broken := diff.counterexample:
+        told[f"How {new} breaks {', '.join(broken.violated)}"] = broken
+    elif fixed := diff.fixed_bug:
+        told[f"The bug that this fixes, in {old}"] = fixed
+    for name, trace in (diff.widened or {}).items():
+        told[f"A new way to the known issue {name}, which {old} survives"] = trace
+    return {title: _brief(trace) for title, trace in told.items()}
+
+
+def _brief(trace: Trace) -> Trace:
+    kept = [
+        [replace(step, changes=[] if step.picture else step.changes) for step in steps]
+        for steps in (trace.steps, trace.sequel)
+    ]
+    return replace(trace, steps=kept[0], sequel=kept[1], columns=[])
 
 
 def _cost_rows(diff: Diff) -> list[list[str]]:
-    shown = [cost for cost in diff.costs if cost.own]
-    shown += sorted((cost for cost in diff.costs if not cost.own), key=lambda cost: cost.new < cost.old)
-    return [["; ".join(cost.lines), str(cost.old), str(cost.new)] for cost in shown[:_COSTS_SHOWN]]
+    ordered = sorted(
+        diff.costs,
+        key=lambda cost: (not cost.own, cost.new < cost.old, not cost.direction[0], len(cost.lines)),
+    )
+    most = _COSTS_BESIDE_A_TRACE if diff.broken or diff.widened or diff.fixed_bug else _COSTS_SHOWN
+    return [
+        ["; ".join(cost.lines), *(f"{was} -> {now}" for was, now in zip(cost.old, cost.new, strict=True))]
+        for cost in ordered[:most]
+    ]
 
 
 def _cost_title(diff: Diff) -> str:
     if diff.costs_unknown:
         return f"Cost not compared: {diff.costs_unknown}"
-    if len(diff.costs) > _COSTS_SHOWN:
-        return f"Pages copied ({_COSTS_SHOWN} of {len(diff.costs)} scenarios that differ; --json has all)"
-    return "Pages copied" if diff.costs else "Both copy the same number of pages in every scenario tried."
+    if len(diff.costs) > (shown := len(_cost_rows(diff))):
+        return f"Cost ({shown} of {len(diff.costs)} scenarios that differ; --json has all)"
+    return "Cost" if diff.costs else "Both copy and fault equally often in every scenario tried."
 
 
 def grounds(diff: Diff) -> list[str]:
@@ -83,7 +121,9 @@ def grounds(diff: Diff) -> list[str]:
 
 
 def _footnotes(diff: Diff) -> list[str]:
-    return [note for note in [*diff.notes, *grounds(diff)] if note not in diff.reasons]
+    return [
+        note for note in [*diff.notes, *([] if diff.broken else grounds(diff))] if note not in diff.reasons
+    ]
 
 
 def show(diff: Diff) -> None:
@@ -103,15 +143,13 @@ def _show(diff: Diff) -> None:
     terminal.table(["property", old, new, ""], _verdict_rows(diff))
     if known := _known_lines(diff):
         terminal.say("\n".join(["", *known]))
-    for result in diff.counterexamples:
-        terminal.say()
-        terminal.headline(result)
-        if result.trace:
-            terminal.trace(replace(result.trace, columns=[]))
+    for title, trace in _traces(diff).items():
+        terminal.say(f"\n{title}:", "bold")
+        terminal.trace(trace)
     terminal.say()
     terminal.say(_cost_title(diff), "bold")
     if diff.costs:
-        terminal.table(["scenario", "old", "new"], _cost_rows(diff))
+        terminal.table(["scenario", "copies", "faults"], _cost_rows(diff))
     terminal.say()
     for note in _footnotes(diff):
         terminal.say(f"Note: {note}")
@@ -136,14 +174,11 @@ def markdown(diff: Diff) -> str:
         blocks.append("\n".join(["```diff", *(line for _, line in _patch(diff, _MARKDOWN_WIDTH)), "```"]))
     blocks.append(_table(["property", old, new, ""], _verdict_rows(diff)))
     blocks += map(_text, _known_lines(diff))
-    for result in diff.counterexamples:
-        if result.trace:
-            summary = f"<summary>Shortest trace that breaks {', '.join(result.violated)}</summary>"
-            blocks.append(
-                f"<details>{summary}\n\n```text\n{terminal.trace_text(result.trace)}\n```\n\n</details>"
-            )
+    for title, trace in _traces(diff).items():
+        summary = f"<summary>{html.escape(title).replace('@', '@<!---->')}</summary>"
+        blocks.append(f"<details>{summary}\n\n```text\n{terminal.trace_text(trace)}\n```\n\n</details>")
     blocks.append(_text(_cost_title(diff)))
     if diff.costs:
-        blocks.append(_table(["scenario", old, new], _cost_rows(diff)))
+        blocks.append(_table(["scenario", "copies", "faults"], _cost_rows(diff)))
     blocks.append("\n".join(f"- {_text(note)}" for note in _footnotes(diff)))
     return "\n\n".join(blocks).rstrip()

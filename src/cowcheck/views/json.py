@@ -108,6 +108,7 @@ def _search(made: Search) -> Document:
         "seconds": made.seconds,
         "finished": made.finished,
         "focused": made.focused,
+        "depth": made.depth,
     }
 
 
@@ -137,8 +138,14 @@ def account(checked: Design, sorted_out: Account, saved: Mapping[str, Saved]) ->
     }
 
 
-def comparison(diff: Diff, saved: Mapping[str, Saved], grounds: Sequence[str]) -> Document:
-    costs = [{"lines": cost.lines, "old": cost.old, "new": cost.new} for cost in diff.costs]
+def comparison(
+    diff: Diff, saved: Mapping[str, Saved], widened: Mapping[str, Saved], fixed: Saved, grounds: Sequence[str]
+) -> Document:
+    costs = [
+        {"lines": cost.lines, "old": cost.old.copies, "new": cost.new.copies}
+        | {"old_faults": cost.old.faults, "new_faults": cost.new.faults}
+        for cost in diff.costs
+    ]
     return {
         "old": diff.old.design.name,
         "new": diff.new.design.name,
@@ -150,6 +157,11 @@ def comparison(diff: Diff, saved: Mapping[str, Saved], grounds: Sequence[str]) -
         "lost": list(diff.lost),
         "known": list(dict.fromkeys([*usage.issues(diff.old.design), *usage.issues(diff.new.design)])),
         "known_fixed": diff.known_fixed,
+        "widened": {
+            name: {"violated": trace.violated, **_files(widened[name])}
+            for name, trace in (diff.widened or {}).items()
+        },
+        "fixed_trace": fixed.get("trace"),
         "unexercised": diff.new.unexercised,
         "not_covered": diff.new.not_covered,
         "changes": {name: {"old": old, "new": new} for name, (old, new) in diff.changes.items()},
@@ -163,13 +175,13 @@ def comparison(diff: Diff, saved: Mapping[str, Saved], grounds: Sequence[str]) -
     }
 
 
-def mutation(original: Result, judged: Sequence[tuple[Mutant, Result, Saved]]) -> Document:
+def mutation(original: Result, judged: Sequence[tuple[Mutant, Result, Saved]], unjudged: int) -> Document:
     sorts: Document = {key: [] for key in _SORTS.values()}
     for mutant, found, saved in judged:
         steps = [step.action for step in found.trace.steps[1:]] if found.trace else []
         about = {"rule": mutant.target, "change": mutant.change, "mutant": mutant.text, "steps": steps}
         sorts[_SORTS[found.verdict]].append(about | result(found) | _files(saved))
-    return {"design": original.design, "known": original.known} | sorts
+    return {"design": original.design, "known": original.known, "unjudged": unjudged} | sorts
 
 
 def suite(judged: Sequence[tuple[Claim, Judgement]]) -> Document:

@@ -71,5 +71,7 @@ def read_runs(file: Path) -> list[dict[str, Any]]:
             if not isinstance(run, dict) or not isinstance(run.get(key), kind):
                 cause = f"this is no line from `cowcheck run --kernel --json`: it lacks a valid '{key}'"
                 raise BadInput(cause, Location(file, number))
+        if not isinstance(run.get("eager", []), list):
+            raise BadInput("'eager' must be a list of the expected values", Location(file, number))
         runs.append(run)
     return runs

@@ -16,6 +16,7 @@ from rich.text import Text
 
 from cowcheck.core.model import Expected
 from cowcheck.core.result import FailedStep, Result, Search, Trace, TraceStep, Verdict
+from cowcheck.views import summary
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
@@ -48,8 +49,10 @@ def say(text: str | Text = "", style: str = "", indent: int = 0) -> None:
 
 def _say_wrapped(line: Text, indent: int) -> None:
     """A word that is longer than a line, such as a path, stays whole."""
+    number = re.match(r" *\d+  ", line.plain)
+    hanging = " " * (indent + 2 + (number.end() if number else 0))
     wrapper = textwrap.TextWrapper(
-        EMAIL_WIDTH, " " * indent, " " * (indent + 2), break_long_words=False, break_on_hyphens=False
+        EMAIL_WIDTH, " " * indent, hanging, break_long_words=False, break_on_hyphens=False
     )
     start = 0
     for row in wrapper.wrap(line.plain) or [""]:
@@ -97,9 +100,13 @@ def progress() -> Iterator[Callable[[str], None]]:
         return
     speak_from = time.monotonic() + _QUIET_SECONDS
 
+    said = [""]
+
     def log(text: str) -> None:
-        if time.monotonic() > speak_from:
+        # A line with "once" announces a build, which is sure to take long.
+        if text != said[0] and (time.monotonic() > speak_from or ", once" in text):
             errors.print(plain(text), soft_wrap=True)
+            said[0] = text
 
     yield log
 
@@ -113,10 +120,10 @@ def bounds(search: Search) -> str:
 
 
 def searched(searches: Sequence[Search]) -> str:
-    """The bounds of each, with its features."""
+    """The bounds of each kind, with its features."""
     return "; ".join(
-        f"{bounds(made)} (with {', '.join(made.features)})" if made.features else bounds(made)
-        for made in searches
+        f"{bounds(alike[0])} (with {words})" if (words := summary.features(alike)) else bounds(alike[0])
+        for alike in summary.grouped(searches)
     )
 
 
@@ -180,12 +187,12 @@ def omissions(outcome: Result) -> None:
 
 def grounds(outcome: Result) -> None:
     """What the verdict rests on."""
-    for search in outcome.searches:
-        counted = "" if search.states is None else f"{search.states:,} states, "
-        features = f"; {', '.join(search.features)}" if search.features else ""
+    for alike in summary.grouped(outcome.searches):
+        search = alike[0]
+        features = f"; {words}" if (words := summary.features(alike)) else ""
         verb = "Searched" if search.finished else "Stopped in"
         how = ", following one page at a time" if search.focused else ""
-        say(f"{verb} {bounds(search)}{how}{features} ({outcome.engine}, {counted}{search.seconds:.1f} s)")
+        say(f"{verb} {bounds(search)}{how}{features} ({outcome.engine}, {summary.effort(alike, outcome)})")
     if outcome.obligations:
         say(f"Obligations met: {sum(outcome.obligations.values())} of {len(outcome.obligations)}")
     if outcome.proved and outcome.verdict != Verdict.PROVED:
@@ -205,7 +212,7 @@ def _coverage(outcome: Result) -> None:
         say(f"Never reached: {', '.join(missed)}", "yellow")
     if outcome.witnesses.get("shared") is False:
         say(_why_unshared(outcome), "yellow")
-    if outcome.engine == "tlc" and (
+    if outcome.engine in ("compiled", "tlc") and (
         unmet := [name for name in outcome.known if name not in outcome.known_met]
     ):
         say(f"Known issues that no search ran into: {', '.join(unmet)}", "yellow")

@@ -39,10 +39,14 @@ class Actions:
                 then = self.statements(conjunct, names, then)
             return then
         if node.name in analysis.DISJUNCTIONS:
-            return self._branching(then, lambda on: "".join(self.statements(each, names, on) for each in operands))
+            return self._branching(
+                then, lambda on: "".join(self.statements(each, names, on) for each in operands)
+            )
         match node.name:
             case "$BoundedExists":
-                return expressions.over(node.bounds, names, lambda inner: self.statements(operands[0], inner, then))
+                return expressions.over(
+                    node.bounds, names, lambda inner: self.statements(operands[0], inner, then)
+                )
             case "$IfThenElse":
                 test = str(expressions.condition(operands[0], names))
                 return self._cases([(test, operands[1]), ("true", operands[2])], node, names, then)
@@ -59,7 +63,9 @@ class Actions:
 
     def _applied(self, node: Node, names: Names, then: str) -> str:
         expressions = self._expressions
-        has_values = node.kind == Kind.DEFINED and not any(self._assigns(each, names) for each in node.operands)
+        has_values = node.kind == Kind.DEFINED and not any(
+            self._assigns(each, names) for each in node.operands
+        )
         if has_values and expressions.can_call(node, names):
             arguments = [expressions.value(operand, names) for operand in node.operands]
             function = self._function(node.definitions[0], arguments)
@@ -73,8 +79,13 @@ class Actions:
         key = definition, tuple(argument.type for argument in arguments)
         if key not in self._functions:
             parameters, names = self._expressions.formals(definition, arguments)
-            body, name = self.statements(definition.body, names, "then();"), self._source.fresh(definition.name)
-            self._source.declarations.append(f"void {name}({', '.join([*parameters, 'Then then'])}) {{{body}}}")
+            body, name = (
+                self.statements(definition.body, names, "then();"),
+                self._source.fresh(definition.name),
+            )
+            self._source.declarations.append(
+                f"void {name}({', '.join([*parameters, 'Then then'])}) {{{body}}}"
+            )
             self._functions[key] = name
         return self._functions[key]
 

@@ -18,7 +18,7 @@ from cowcheck.host import process, seal
 from cowcheck.host.paths import cache_dir
 
 RUNTIME = Path(__file__).with_name("runtime")
-FLAGS = ("-std=c++17", "-O2", "-pthread", "-fno-rtti")
+FLAGS = ("-std=c++17", "-O2", "-pthread", "-fno-rtti", *(["-mpopcnt"] * (os.uname().machine == "x86_64")))
 
 
 def compiler() -> str:
@@ -58,7 +58,12 @@ def executable(
 def generated(program: Program, folder: Path, timeout: float) -> Path:
     """The C++, written into the folder."""
     tlc.populate(folder, program.files)
-    command = [*tlc.java_command(folder, brief=True), "tla2sany.xml.XMLExporter", "-o", f"{program.module}.tla"]
+    command = [
+        *tlc.java_command(folder, brief=True),
+        "tla2sany.xml.XMLExporter",
+        "-o",
+        f"{program.module}.tla",
+    ]
     exported = process.run(command, timeout=timeout, cwd=folder)
     said, start, xml = exported.output.partition("<?xml")
     if exported.code or not xml or "error" in said.lower():

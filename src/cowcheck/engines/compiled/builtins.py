@@ -96,7 +96,9 @@ def _primed(compiler: Expressions, node: Node, names: Names) -> Value:
         if name.uses and not (isinstance(name, Known) and name.is_bound):
             raise Refused(node.where, "a parameter or a LET's definition under a prime")
     value = compiler.value(inner, names)
-    return Value(f"in_next_state([&]() -> {compiler.source.spelt(value.type)} {{ return {value}; }})", value.type)
+    return Value(
+        f"in_next_state([&]() -> {compiler.source.spelt(value.type)} {{ return {value}; }})", value.type
+    )
 
 
 @_builtin("TLCEval")
@@ -130,7 +132,9 @@ def _tuple(compiler: Expressions, node: Node, names: Names) -> Value:
     fields = {str(number): value for number, value in enumerate(_operands(compiler, node, names), 1)}
     if not fields:
         raise Refused(node.where, "an empty tuple")
-    return compiler.source.built(Record(tuple((name, each.type) for name, each in fields.items()), True), fields)
+    return compiler.source.built(
+        Record(tuple((name, each.type) for name, each in fields.items()), True), fields
+    )
 
 
 @_builtin("$RcdSelect")
@@ -284,11 +288,15 @@ def _selection(compiler: Expressions, node: Node, names: Names) -> Value:
 @_builtin("$SetOfAll")
 def _image(compiler: Expressions, node: Node, names: Names) -> Value:
     source = compiler.source
-    namings, sets = zip(*(source.named(compiler.value(among, names)) for _, among in node.bounds), strict=True)
+    namings, sets = zip(
+        *(source.named(compiler.value(among, names)) for _, among in node.bounds), strict=True
+    )
     if any(each.type == EMPTY for each in sets):
         return Value("Empty{}", EMPTY)
     members = [Value(source.fresh("x"), types.member_of(each.type)) for each in sets]
-    bound = {name: Known(member, is_bound=True) for (name, _), member in zip(node.bounds, members, strict=True)}
+    bound = {
+        name: Known(member, is_bound=True) for (name, _), member in zip(node.bounds, members, strict=True)
+    }
     value = compiler.value(node.operands[0], {**names, **bound})
     loops = "".join(f"for ({source.parameter(x)} : {each}) " for x, each in zip(members, sets, strict=True))
     room = " * ".join(f"{each}.size()" for each in sets)

@@ -118,7 +118,7 @@ class Expressions:
         raise Refused(node.where, f"the operator {node.name}")
 
     def _input(self, node: Node, names: Names) -> Value:
-        """An operator is read as a table of formulas. Its first argument picks one, which reads the others."""
+        """An operator is a table of formulas. Its first argument picks one, which reads the others."""
         name, arguments = f"input_{node.name}", [self.value(operand, names) for operand in node.operands]
         of = BOOL if arguments else self.declared(node.name)
         if node.name not in self.inputs:

@@ -9,6 +9,7 @@ from cowcheck.engines.compiled import types
 from cowcheck.engines.compiled.actions import Actions
 from cowcheck.engines.compiled.builtins import BUILTINS
 from cowcheck.engines.compiled.expressions import Expressions
+from cowcheck.engines.compiled.source import fields_function
 from cowcheck.engines.compiled.tree import Kind, Node, Refused, Specification
 from cowcheck.engines.compiled.types import BOOL, INT, STR, Mismatch, SetOf, Type
 
@@ -46,10 +47,9 @@ def translate(program: Program, xml: str) -> str:
         variables = {name: source.spelt(declared(name)) for name in spec.variables}
     except Mismatch as error:
         raise Refused(f"{program.module}.tla", str(error)) from None
-    visits = " ".join(f'visit("{name}", each.{name}...);' for name in variables)
     source.declarations += [
         f"struct State {{ {' '.join(f'const {of}* {name};' for name, of in variables.items())}",
-        f"template <class Visit, class... Each> static void fields(Visit&& visit, Each&... each) {{ {visits} }} }};",
+        f"{fields_function(variables, str)} }};",
         '#include "states.hpp"',
     ]
 
@@ -83,7 +83,7 @@ def translate(program: Program, xml: str) -> str:
 
 
 def _variables_read(node: Node, visited: set[Node]) -> set[str]:
-    """Apart from under a prime. To miss one is no danger: the program stops if it reads what it did not keep."""
+    """Apart from under a prime. To miss one is no danger: the program stops if it reads what is not kept."""
     if node in visited or node.name == "'":
         return set()
     visited.add(node)

@@ -114,7 +114,11 @@ def run(
         elif kind == "failure":
             outcome.failure = told
         else:
-            outcome.states, outcome.depth, outcome.finished = told["states"], told["depth"], kind == "finished"
+            outcome.states, outcome.depth, outcome.finished = (
+                told["states"],
+                told["depth"],
+                kind == "finished",
+            )
             if kind == "progress":
                 progress(f"{outcome.states:,} states, and every run of {outcome.depth} steps")
 
@@ -125,7 +129,9 @@ def run(
             code = process.run([executable, file.name], timeout=timeout, on_line=follow).code
             if code or loose or not (outcome.finished or outcome.findings):
                 said = "".join(f"\n{line[:200]}" for line in loose[:5])
-                outcome.failure = outcome.failure or f"the search ended with code {code} before it finished{said}"
+                outcome.failure = (
+                    outcome.failure or f"the search ended with code {code} before it finished{said}"
+                )
         except process.TimedOut:
             outcome.failure = "the search ran out of time; allow more with --timeout"
     outcome.finished &= not outcome.failure

@@ -1,7 +1,6 @@
 """The C++ that has been written so far, and typed pieces of it."""
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import count
@@ -35,6 +34,12 @@ def member_name(field: str) -> str:
 
 def block(statements: str, result: Value) -> Value:
     return Value(f"({{{statements} {result};}})", result.type) if statements else result
+
+
+def fields_function(names: Iterable[str], member: Callable[[str], str]) -> str:
+    """By which the runtime compares, prints and packs a structure."""
+    visits = " ".join(f'visit("{name}", each.{member(name)}...);' for name in names)
+    return f"template <class V, class... Each> static void fields(V&& visit, Each&... each) {{ {visits} }}"
 
 
 def _is_flat(of: Type) -> bool:
@@ -79,13 +84,11 @@ class Source:
         members = [f"{self.spelt(of)} {member_name(name)};" for name, of in _members(record)]
         if _is_flat(record) and (gap := -sum(_BYTES.get(of, 0) for _, of in record.fields) % 4):
             members.append(f"char gap[{gap}];")
-        visits = (f"visit({json.dumps(name)}, each.{member_name(name)}...);" for name, _ in record.fields)
         name = self._records[record] = self.fresh("Record")
         self.declarations.append(
             f"struct alignas({4 if _is_flat(record) else 8}) {name} {{ {' '.join(members)}\n"
             f"static constexpr bool flat = {_is_flat(record):d}, tuple = {record.is_tuple:d};\n"
-            "template <class Visit, class... Each> static void fields(Visit&& visit, Each&... each)"
-            f" {{ {' '.join(visits)} }} }};"
+            f"{fields_function(dict(record.fields), member_name)} }};"
         )
         return name
 

@@ -88,7 +88,9 @@ class Specification:
         if key not in self._read:
             self._read[key] = None
             parameters = tuple(str(uid.text) for uid in entry.iterfind("params/*/FormalParamNodeRef/UID"))
-            self._read[key] = Definition(_name(entry), key, parameters, self._node(entry.findall("body/*")[0]))
+            self._read[key] = Definition(
+                _name(entry), key, parameters, self._node(entry.findall("body/*")[0])
+            )
         if not (definition := self._read[key]):
             raise Refused(_where(entry), f"the recursive definition of {_name(entry)}")
         return definition
@@ -105,7 +107,9 @@ class Specification:
             case "LetInNode":
                 keys = (str(uid.text) for uid in element.iterfind("opDefs/*/UID"))
                 definitions = tuple(map(self._definition, keys))
-                return Node(Kind.LET, "LET", where, (self._node(element.findall("body/*")[0]),), (), definitions)
+                return Node(
+                    Kind.LET, "LET", where, (self._node(element.findall("body/*")[0]),), (), definitions
+                )
             case "OpArgNode":
                 operator = self._operator(element.findtext("argument/*/UID", ""), where)
                 return Node(Kind.OPERATOR, operator.name, where, definitions=(operator,))

@@ -32,7 +32,11 @@ class Cow(Model):
 
     def default_engine(self, request: Request) -> str:
         is_long = request.checkpoint or request.serve
-        return "tlc" if is_long or not programs.find(programs.search(), request.timeout, request.progress) else "compiled"
+        return (
+            "tlc"
+            if is_long or not programs.find(programs.search(), request.timeout, request.progress)
+            else "compiled"
+        )
 
     def properties_with(self, design: Design, features: Sequence[str]) -> tuple[str, ...]:
         brings = vocabulary.PROPERTY_FEATURES
@@ -73,7 +77,9 @@ class Cow(Model):
             )
         rung = plan.ladder(design, request.bounds, request.focus)[0]
         properties = request.properties or design.properties
-        return interpreted.files(Query(Subject(design, request.except_known), rung, properties, request.reduction))
+        return interpreted.files(
+            Query(Subject(design, request.except_known), rung, properties, request.reduction)
+        )
 
     def sources(self) -> list[Path]:
         return sorted(SPECS.glob("*.tla"))
@@ -90,7 +96,9 @@ def _refuse_invariants(design: Design, request: Request) -> None:
     if request.engine in ("apalache", "inductive") and (
         own := [name for name in request.properties if name in design.invariants]
     ):
-        raise BadInput(f"Apalache cannot check the invariant {own[0]}; name the other properties with --property")
+        raise BadInput(
+            f"Apalache cannot check the invariant {own[0]}; name the other properties with --property"
+        )
 
 
 def _is_safe(result: Result) -> bool:

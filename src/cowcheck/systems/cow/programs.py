@@ -28,8 +28,8 @@ def search() -> Program:
     return Program(
         "CompiledSearch",
         translate.shipped("CompiledSearch"),
-        replaced={name: f"Chosen{name}" for name in ("Pick", "Requests", "Noises", "NameOf")},
-        inputs=(*_OF_DESIGN, "Precopies", "Taker", "Unjudged"),
+        replaced={name: f"Chosen{name}" for name in ("Pick", "Requests", "Noises", "Order")},
+        inputs=(*_OF_DESIGN, "Precopies", "Taker"),
         large_sets=("Transients",),
     )
 

@@ -13,5 +13,5 @@ for (const trace of document.querySelectorAll(".trace")) {
   back.addEventListener("click", () => show(current - 1));
   next.addEventListener("click", () => show(current + 1));
   trace.addEventListener("keydown", (event) => show(current + ({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0)));
-  show(0);
+  show(steps.findIndex((step) => step.classList.contains("violated")));
 }

@@ -33,7 +33,7 @@ class Formulas {
 
     int value(int place, const Arguments& records) const {
         const Term& term = terms[place];
-        const auto operand = [&](int index) {
+        const auto operand = [&](int index) __attribute__((always_inline)) {
             const Term& inner = terms[term.parts[index]];
             return inner.op == Op::flag_field ? field<bool>(inner, records) : value(term.parts[index], records);
         };

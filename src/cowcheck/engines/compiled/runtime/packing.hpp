@@ -12,10 +12,15 @@ class Packer {
     uint64_t pending = 0;
     unsigned filled = 0;
 
+    void drain() {
+        for (; filled >= 8; filled -= 8, pending >>= 8U) out.push_back(static_cast<uint8_t>(pending));
+    }
+
     // Up to 33.
     void bits(uint64_t value, unsigned count) {
+        if (filled + count >= 64) drain();
         pending |= value << filled;
-        for (filled += count; filled >= 8; filled -= 8, pending >>= 8U) out.push_back(static_cast<uint8_t>(pending));
+        filled += count;
     }
 
     // As many zeroes as the number has further digits, a one, and those digits.
@@ -30,7 +35,10 @@ class Packer {
     explicit Packer(Bytes& bytes) : out(bytes) {}
 
     // Up to the end of a byte.
-    void finish() { bits(0, (8 - filled) % 8); }
+    void finish() {
+        filled += (8 - filled % 8) % 8;
+        drain();
+    }
 
     template <class T>
     void put(const T& value) {

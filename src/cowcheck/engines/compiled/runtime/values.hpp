@@ -90,12 +90,7 @@ struct Bits {
     int operator*() const { return __builtin_ctzll(word); }
     void operator++() { word &= word - 1; }
     bool operator!=(Bits other) const { return word != other.word; }
-    // The sets are small, and not every processor has an instruction for this.
-    int size() const {
-        int count = 0;
-        for (uint64_t rest = word; rest != 0; rest &= rest - 1) ++count;
-        return count;
-    }
+    int size() const { return __builtin_popcountll(word); }
     bool has(int wanted) const { return static_cast<unsigned>(wanted) < 64 && ((word >> wanted) & 1U) != 0; }
     void append(int member) { word |= uint64_t{1} << member; }
     void insert(int member) {

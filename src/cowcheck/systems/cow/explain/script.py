@@ -16,6 +16,7 @@ class Script:
         self._cast = cast
         self._memory = memory
         self._steps: list[Step] = []
+        self._has_begun = False
 
     def add(self, state: State) -> None:
         """The step that led to the state. The cast must have followed it."""
@@ -41,6 +42,11 @@ class Script:
         elif op in ("pin", "get"):
             request = state.shown("may_go_stale")
             step = replace(step, write=request["write"], longterm=request["longterm"])
+        elif effect == "promoted" and not self._has_duplicate(state, by):
+            # A plain merge does the same, and system calls can take it.
+            step = replace(step, how="")
+        elif op == "migrate_finish" and self._follows_its_start(state):
+            step = replace(self._steps[-1], how="finish", noise=())
         elif effect == "split" and op.startswith(("lazyfree", "swapout", "migrate")):
             # In a scenario these steps would go on after the split.
             step = replace(step, verb="split", how="")
@@ -50,8 +56,22 @@ class Script:
         elif other:
             step = replace(step, name=self._cast.actor(other))
         self._steps.append(step)
+        self._has_begun = op in ("migrate_start", "migrate_whole_start") and not effect
         if op == "map" and effect == "anon":
             self.fill(state, [by])
+
+    def _has_duplicate(self, state: State, mapping: int) -> bool:
+        return (
+            sum(
+                page["kind"] == "ksm" and page["data"] == state.sees(mapping) for page in state.frame.values()
+            )
+            > 1
+        )
+
+    def _follows_its_start(self, state: State) -> bool:
+        """Whether the last step began the only migration. Any of its entries may end it."""
+        is_over = all(entry["kind"] != "migration" for entry in state.pte.values())
+        return is_over and self._has_begun
 
     def fill(self, state: State, mappings: Iterable[int]) -> None:
         """A scenario's memory starts with zeroes, and a search's may not."""

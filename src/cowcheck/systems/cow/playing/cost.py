@@ -1,4 +1,4 @@
-"""The cost of a design change: short scenarios in which the two designs copy or fault a different number of times."""
+"""The cost of a design change: short scenarios in which the two designs differ in copies or faults."""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What many short scenarios have cost and broken by their ends, found far more cheaply than by playing them."""
+"""What many short scenarios cost and break, found far more cheaply than by playing each."""
 
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -22,7 +22,9 @@ class Cost(NamedTuple):
 class _Tree:
     """The scripts of Reports.tla, numbered from 1, with one for each step."""
 
-    def __init__(self, designs: Sequence[Design], scenarios: Sequence[Scenario], checks: Collection[str]) -> None:
+    def __init__(
+        self, designs: Sequence[Design], scenarios: Sequence[Scenario], checks: Collection[str]
+    ) -> None:
         self._layout: Layout = play.layout_for(designs, scenarios)
         self._scripts: list[dict[str, Any]] = []
         self._roots: set[int] = set()

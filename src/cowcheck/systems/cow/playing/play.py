@@ -42,7 +42,9 @@ def play(
     played: dict[int, Playback] = {}
     for batch in _batches(design, scenarios):
         progress(f"playing scenarios: {len(played)} of {len(scenarios)} done")
-        playbacks = _play_batch(design, [scenarios[index] for index in batch], deadline - time.monotonic(), progress)
+        playbacks = _play_batch(
+            design, [scenarios[index] for index in batch], deadline - time.monotonic(), progress
+        )
         played |= dict(zip(batch, playbacks, strict=True))
     return [played[index] for index in range(len(scenarios))]
 
@@ -109,7 +111,9 @@ def instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[int
         "within": False,
     }
     if operation.every_page and operation.made_of:
-        return [operands | {"op": op, "by": by + page} for page in range(len(pages)) for op in operation.made_of]
+        return [
+            operands | {"op": op, "by": by + page} for page in range(len(pages)) for op in operation.made_of
+        ]
     first, *rest = [operands | {"op": op} for op in operation.made_of or [operation.name]]
     # The kernel's own steps reach every process's entries.
     reached = scenario.processes if operation.runner == Runner.KERNEL else [step.actor]
@@ -141,7 +145,10 @@ def _play_batch(
             for instruction in instructions(step, scenario, layout, pages)
         ]
         sources.append([index for index, _ in code])
-        script = beginning(scenario, pages) | {"checks": {*scenario.checks, *PROPERTY_FEATURES}, "next": set()}
+        script = beginning(scenario, pages) | {
+            "checks": {*scenario.checks, *PROPERTY_FEATURES},
+            "next": set(),
+        }
         scripts.append(script | {"code": [instruction for _, instruction in code]})
 
     reports = defaultdict(list)

@@ -31,7 +31,9 @@ def search(
         most_steps=query.most_steps,
         random_runs=RANDOM_RUNS if query.runs == Runs.RANDOM else 0,
     )
-    outcome = run.run(executable, inputs(query), settings, timeout=timeout, start=query.start, progress=progress)
+    outcome = run.run(
+        executable, inputs(query), settings, timeout=timeout, start=query.start, progress=progress
+    )
     faults = [Fault(found.trace, found.details) for found in outcome.findings if found.names != [_NO_FRAMES]]
     is_short = any(_NO_FRAMES in found.names for found in outcome.findings)
     failure = outcome.failure or (plan.OUT_OF_FRAMES if is_short else "")

@@ -8,17 +8,16 @@ from typing import Any
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Search, Trace, Verdict
 from cowcheck.core.rung import Rung, fit_together, growth
-from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, HARMS
 from cowcheck.engines.compiled import build
 from cowcheck.host import process
 from cowcheck.systems.cow import programs
-from cowcheck.systems.cow.explain import narrate
-from cowcheck.systems.cow.search import compiled, coverage, interpreted, plan
-from cowcheck.systems.cow.search.query import Answer, Fault, Query, Runs, Subject
-from cowcheck.systems.cow.state import State
+from cowcheck.systems.cow.search import compiled, counterexamples, coverage, interpreted, plan
+from cowcheck.systems.cow.search.query import Answer, Query, Runs, Subject
 
 STOPPED = "the search was cut short, once it had found a violation"
-_PAIRS = "TLC is too slow for every three of these features, so only every two met; the compiled engine needs g++"
+_PAIRS = (
+    "TLC is too slow for every three of these features, so only every two met; the compiled engine needs g++"
+)
 
 
 def check(design: Design, request: Request) -> Result:
@@ -31,7 +30,9 @@ def check_each(design: Design, request: Request) -> list[Result]:
 
 def planned(design: Design, request: Request) -> list[Rung]:
     together = 2 if _takes_pairs(design, request) else request.together
-    rungs = [*request.rungs] or plan.ladder(design, request.bounds, request.focus, request.except_known, together)
+    rungs = [*request.rungs] or plan.ladder(
+        design, request.bounds, request.focus, request.except_known, together
+    )
     return rungs if request.reduction else [replace(rung, focused=False) for rung in rungs]
 
 
@@ -50,6 +51,8 @@ class _Checker:
         self.executable = None
         if request.engine != "tlc":
             self.executable = build.executable(programs.search(), request.timeout, request.progress)
+        # TLC would take too long to search again.
+        self.takers = counterexamples.TAKERS if request.playable and self.executable else ()
         self.rungs = planned(design, request)
         # The one search that is spread over machines, or saved as it goes.
         self.long = None
@@ -68,7 +71,9 @@ class _Checker:
             answer = self._shortest(rung)
             self._record(rung, answer)
             if answer.faults:
-                return self._result(Verdict.VIOLATED, trace=self._explain(rung, answer.faults[0]))
+                found = self._query(rung), answer.faults[0]
+                trace = counterexamples.first(*found, self._search, self.takers, self.request.sequel)
+                return self._result(Verdict.VIOLATED, trace=trace)
             if not answer.finished:
                 return self._result(Verdict.INCONCLUSIVE, reason=answer.failure)
         return self._holds()
@@ -76,12 +81,9 @@ class _Checker:
     def past_violations(self) -> Iterator[Result]:
         """One search finds the shortest trace for every property that breaks within it."""
         for rung in self._each_rung():
-            answer = self._search(replace(self._query(rung), each=True, hasty=self.request.stop_at_fault))
-            self._record(rung, answer)
-            for fault in answer.faults:
-                states = [*map(State.read, fault.trace)]
-                fresh = {name: blamed for name, blamed in fault.culprits.items() if name in self.properties}
-                told = narrate.counterexample(self.design, rung.layout, states, {len(states) - 1: fresh})
+            query = replace(self._query(rung), each=True, hasty=self.request.stop_at_fault)
+            self._record(rung, answer := self._search(query))
+            for told in counterexamples.each(query, answer.faults, self._search, self.takers):
                 yield self._result(Verdict.VIOLATED, trace=told)
                 self.properties = tuple(name for name in self.properties if name not in told.violated)
             if not self.properties:
@@ -95,7 +97,9 @@ class _Checker:
     def _each_rung(self) -> Iterator[Rung]:
         """Those that failed obligations call for come before the many in which the features meet."""
         request = self.request
-        early, late = ([rung for rung in self.rungs if bool(rung.together) == is_late] for is_late in (False, True))
+        early, late = (
+            [rung for rung in self.rungs if bool(rung.together) == is_late] for is_late in (False, True)
+        )
         yield from early
         # One search within the user's bounds has everything that they allow.
         is_whole = request.bounds and self.rungs[-1].pursued is None
@@ -109,13 +113,23 @@ class _Checker:
         yield from late
 
     def _record(self, rung: Rung, answer: Answer) -> None:
-        made = Search(rung.layout.bounds, list(rung.features), answer.states, answer.seconds, answer.finished)
-        self.searches.append(replace(made, focused=rung.focused, together=rung.together, depth=answer.depth))
+        made = Search.of(rung)
+        self.searches.append(
+            replace(
+                made,
+                states=answer.states,
+                seconds=answer.seconds,
+                finished=answer.finished,
+                depth=answer.depth,
+            )
+        )
         self.printed += answer.printed
 
     def _result(self, verdict: Verdict, trace: Trace | None = None, reason: str = "") -> Result:
         engine = "compiled" if self.executable else "tlc"
-        result = Result(self.design.name, verdict, engine, [*self.properties], [*self.searches], trace, reason)
+        result = Result(
+            self.design.name, verdict, engine, [*self.properties], [*self.searches], trace, reason
+        )
         result.caveats = [coverage.waiver(self.design)]
         met = {printed["met"] for printed in self.printed if "met" in printed}
         result.known_met = [name for number, name in enumerate(self.design.known) if number in met]
@@ -136,23 +150,25 @@ class _Checker:
         return result
 
     def _query(self, rung: Rung) -> Query:
-        request, runs = self.request, Runs.ALL
-        if old := request.departing_from:
-            runs = Runs.DEPARTING_EARLY if request.departing_early else Runs.DEPARTING
-        query = Query(self.subject, rung, self.properties, request.reduction, runs, old, request.taker)
-        return replace(query, most_steps=request.most_steps)
+        old = self.request.departing_from
+        runs = Runs.DEPARTING if old else Runs.ALL
+        return Query(self.subject, rung, self.properties, self.request.reduction, runs, old)
 
     def _search(self, query: Query, tlc_workers: int | None = 1) -> Answer:
         timeout, progress = self.deadline - time.monotonic(), self._announce(query.rung)
         if self.executable:
-            return compiled.search(self.executable, query, timeout, self.request.workers or process.cores(), progress)
+            return compiled.search(
+                self.executable, query, timeout, self.request.workers or process.cores(), progress
+            )
         return interpreted.search(query, timeout, tlc_workers, progress)
 
     def _shortest(self, rung: Rung) -> Answer:
         """Only with one worker is TLC sure to find a shortest trace."""
         query, request = self._query(rung), self.request
         if rung is self.long:
-            answer, remark = interpreted.at_scale(query, request, self.deadline - time.monotonic(), self._announce(rung))
+            answer, remark = interpreted.at_scale(
+                query, request, self.deadline - time.monotonic(), self._announce(rung)
+            )
             self.remarks += ["what was reached or never fired is known only for the other searches"]
             self.remarks += filter(None, [remark])
         elif self.executable or request.workers == 1 or (rung.is_small and request.reduction):
@@ -162,31 +178,17 @@ class _Checker:
         if answer.finished or answer.failure:
             return answer
         again = self._search(query)
-        return replace(again, finished=False, failure="TLC found a violation once, and not again") if again.finished else again
+        return (
+            replace(again, finished=False, failure="TLC found a violation once, and not again")
+            if again.finished
+            else again
+        )
 
     def _announce(self, rung: Rung) -> Callable[[str], None]:
         label = "searching " + ", ".join(f"{name} {count}" for name, count in rung.layout.bounds.items())
         if rung.together:
             # In steps of a tenth, since a log gets a line for each change.
-            label += f", {rung.together} features at a time: {10 * len(self.searches) // len(self.rungs) * 10}% done"
+            tenths = 10 * len(self.searches) // len(self.rungs)
+            label += f", {rung.together} features at a time: {10 * tenths}% done"
         self.request.progress(label)
         return lambda counts: self.request.progress(f"{label}: {counts}")
-
-    def _explain(self, rung: Rung, fault: Fault) -> Trace:
-        states = [*map(State.read, fault.trace)]
-        broken = {len(states) - 1: fault.culprits}
-        names = {name for name, blamed in fault.culprits.items() if blamed}
-        notes = []
-        if self.request.sequel and names & set(DEFAULT_PROPERTIES) and not names & set(HARMS):
-            sequel = replace(self._query(rung), properties=HARMS, start=fault.trace[-1], most_steps=plan.SEQUEL_STEPS)
-            onward = self._search(sequel)
-            if onward.faults:
-                states += map(State.read, onward.faults[0].trace[1:])
-                broken[len(states) - 1] = onward.faults[0].culprits
-            elif onward.finished:
-                notes.append(f"No leak or lost write was found within {plan.SEQUEL_STEPS} more steps.")
-            else:
-                notes.append("The search for a leak or lost write that follows from this did not finish.")
-        trace = narrate.counterexample(self.design, rung.layout, states, broken)
-        trace.notes = notes
-        return trace

@@ -18,13 +18,12 @@ REDUCED = {"Pick": "Lowest", "Requests": "DistinctRequests", "Noises": "TellingN
 def files(query: Query, silent: bool = False) -> dict[str, str]:
     """A `silent` search leaves out MC.tla, whose registers a resumed or distributed TLC does not have."""
     replaced = dict(REDUCED if query.reduction else {"Noises": "PlainNoises"})
-    replaced |= {"NameOf": "SortedName"} if query.rung.focused else {}
+    replaced |= {"Order": "SortedOrder"} if query.rung.focused else {}
     taken = "Focused" if query.rung.focused else "Next"
     spec, step = {
         Runs.ALL: ("Search", f"Excused({taken})") if silent else ("MC", f"Recorded({taken})"),
         Runs.RANDOM: ("MC", "Wandering(Next)"),
         Runs.DEPARTING: ("Departures", "DepartingNext"),
-        Runs.DEPARTING_EARLY: ("Departures", "DepartingEarly"),
     }[query.runs]
     lines = [f"Searched == {step}"]
     settings = [f"INIT {'Resumed' if query.start else 'Searching'}", "NEXT Searched"]
@@ -58,7 +57,9 @@ def search(
     flags = ["-continue"] if query.each else []
     if query.runs == Runs.RANDOM:
         flags = ["-simulate", f"num={RANDOM_RUNS}", "-depth", str(query.most_steps + 1)]
-    is_brief = query.start is not None or (query.rung.is_small and query.reduction and query.runs != Runs.RANDOM)
+    is_brief = query.start is not None or (
+        query.rung.is_small and query.reduction and query.runs != Runs.RANDOM
+    )
     outcome = tlc.run(
         files(query),
         plan.module_name(query.design),
@@ -71,11 +72,15 @@ def search(
     return _answer(outcome, query)
 
 
-def at_scale(query: Query, request: Request, timeout: float, progress: Callable[[str], None]) -> tuple[Answer, str]:
+def at_scale(
+    query: Query, request: Request, timeout: float, progress: Callable[[str], None]
+) -> tuple[Answer, str]:
     """One that is spread over machines or saved as it goes, with a remark on that. It blames nobody."""
     written, module = files(query, silent=True), plan.module_name(query.design)
     if request.serve:
-        outcome = cluster.serve(written, module, request.serve, timeout=timeout, progress=progress, allow=request.allow)
+        outcome = cluster.serve(
+            written, module, request.serve, timeout=timeout, progress=progress, allow=request.allow
+        )
         return _answer(outcome, query), "the last search was distributed"
     assert request.checkpoint
     workers = request.workers or os.cpu_count() or 1

@@ -60,7 +60,9 @@ def _within(layout: Layout, features: tuple[str, ...], focus: bool, together: in
 
 def _meetings(layout: Layout, features: tuple[str, ...], focus: bool, together: int) -> list[Rung]:
     count = min(together, len(features))
-    return [Rung(layout, some, focus, pursued=(), together=count) for some in meetings.covering(features, count)]
+    return [
+        Rung(layout, some, focus, pursued=(), together=count) for some in meetings.covering(features, count)
+    ]
 
 
 def _one_page(design: Design, focus: bool, except_known: bool) -> list[Rung]:

@@ -26,7 +26,6 @@ class Runs(StrEnum):
     ALL = "all"
     RANDOM = "random"
     DEPARTING = "departing"
-    DEPARTING_EARLY = "departing early"
 
 
 class Subject:
@@ -36,6 +35,13 @@ class Subject:
         self.design = design
         self._declaring = design if except_known else replace(design, known={})
         self._noises: dict[Layout, dict[str, Any]] = {}
+
+    def without(self, issue: str) -> "Subject":
+        """The same, but for that known issue."""
+        other = Subject(self.design)
+        rest = {name: each for name, each in self._declaring.known.items() if name != issue}
+        other._declaring, other._noises = replace(self.design, known=rest), self._noises
+        return other
 
     @cached_property
     def declared(self) -> dict[str, Any]:
@@ -79,7 +85,7 @@ class Query:
     @property
     def values(self) -> dict[str, Any]:
         """Of the constants of Search.tla, and of the definitions that a configuration replaces."""
-        design, rung, is_early = self.design, self.rung, self.runs == Runs.DEPARTING_EARLY
+        design, rung = self.design, self.rung
         values = translate.constants(design, rung.layout, rung.features, rung.content)
         if self.old:
             values["Consulted"] |= translate.constants(self.old, rung.layout, rung.features)["Consulted"]
@@ -91,8 +97,7 @@ class Query:
             "VmasMatter": translate.vmas_matter(design, rung.features),
             "Precopies": design.precopies,
             "Checked": set(self.properties),
-            "Unjudged": set(self.properties if is_early else ()),
-            "Pursued": {frozenset[str]()} if is_early else self._pursued,
+            "Pursued": self._pursued,
             "Taker": self.taker,
             "OldAnswer": self.old.rules if self.old else {},
         }
@@ -112,6 +117,10 @@ class Fault:
     trace: list[dict[str, Any]]
     # In the last one.
     culprits: Culprits
+
+    @property
+    def broken(self) -> tuple[str, ...]:
+        return tuple(name for name, blamed in self.culprits.items() if blamed)
 
 
 @dataclass

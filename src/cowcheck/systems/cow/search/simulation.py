@@ -4,10 +4,8 @@ from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Search, Verdict
 from cowcheck.core.rung import Layout, Rung
 from cowcheck.systems.cow import programs
-from cowcheck.systems.cow.explain import narrate
-from cowcheck.systems.cow.search import compiled, coverage, interpreted, plan
+from cowcheck.systems.cow.search import compiled, counterexamples, coverage, interpreted, plan
 from cowcheck.systems.cow.search.query import RANDOM_RUNS, Query, Runs, Subject
-from cowcheck.systems.cow.state import State
 
 _BOUNDS = plan.TWO_PAGES.bounds | {"steps": 40}
 
@@ -25,9 +23,8 @@ def check(design: Design, request: Request) -> Result:
     result = Result(design.name, Verdict.INCONCLUSIVE, "random", list(request.properties), [search])
     result.caveats = [coverage.waiver(design)]
     if answer.faults:
-        states, culprits = [*map(State.read, answer.faults[0].trace)], answer.faults[0].culprits
         result.verdict = Verdict.VIOLATED
-        result.trace = narrate.counterexample(design, rung.layout, states, {len(states) - 1: culprits})
+        result.trace = counterexamples.told(query, answer.faults[0])
         result.trace.notes = ["This run was found at random, so there may be a shorter one."]
     else:
         nothing = f"none of {RANDOM_RUNS:,} random runs broke a property, which does not show that none can"

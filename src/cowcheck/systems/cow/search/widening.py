@@ -1,0 +1,83 @@
+"""New ways to a known issue: runs of a changed design that end in its harm, which the old one survives."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cowcheck.core import usage
+from cowcheck.core.errors import NoAnswer
+from cowcheck.core.model import Design
+from cowcheck.core.result import Trace
+from cowcheck.core.rung import Rung, growth
+from cowcheck.core.vocabulary import HARMS, TWO_PAGE_FEATURES
+from cowcheck.smt.cop import changes, excuses
+from cowcheck.systems.cow import programs, scenario
+from cowcheck.systems.cow.playing.play import play
+from cowcheck.systems.cow.search import compiled, counterexamples, plan
+from cowcheck.systems.cow.search.query import Fault, Query, Subject
+
+_MOST_STEPS = 10
+
+
+def new_ways(old: Design, new: Design, timeout: float) -> dict[str, Trace] | None:
+    """For the issues that both have, where a few small searches find one. None without the compiled engine.
+
+    A way is new if the same search of the old design has none as short.
+    """
+    deadline = time.monotonic() + timeout
+    if not (executable := programs.find(programs.search(), timeout)):
+        return None
+
+    def faults(query: Query) -> list[Fault]:
+        answer = compiled.search(executable, query, deadline - time.monotonic())
+        if answer.failure:
+            raise NoAnswer(answer.failure)
+        return answer.faults
+
+    before, after = Subject(old, except_known=True), Subject(new, except_known=True)
+    touched, broken, found = [*_features_of_changes(old, new)], excuses.of(new), []
+    for name in filter(broken.get, usage.issues(new)):
+        properties = tuple(each for each in broken[name] if each in HARMS) or broken[name]
+        was, now = before.without(name), after.without(name)
+        for rung in dict.fromkeys(each for features in touched for each in _rungs(new, name, features)):
+            query = Query(now, rung, properties, most_steps=_MOST_STEPS)
+            for fault in faults(query):
+                if not faults(replace(query, subject=was, most_steps=len(fault.trace) - 1)):
+                    found.append((name, counterexamples.told(query, fault)))
+    found.sort(key=lambda each: -len(each[1].steps))
+    scenarios = [scenario.parse(trace.scenario, name) for name, trace in found]
+    played = play(old, scenarios, deadline - time.monotonic())
+    return {name: trace for (name, trace), run in zip(found, played, strict=True) if not run.violated}
+
+
+def _with_needs(name: str, features: set[str], design: Design) -> set[str]:
+    """With what it takes for the rule or the option to matter."""
+    groups = ([each for each in group if each in design.features] for group in usage.lacking(name, features))
+    return features.union(*(group[:1] for group in groups))
+
+
+def _features_of_changes(old: Design, new: Design) -> Iterator[set[str]]:
+    """For each rule and option that has changed, a few features with which that shows."""
+    for name in (name for name in new.options if old.options[name] != new.options[name]):
+        yield _with_needs(name, set(), new)
+    for name in (name for name in new.rules if changes.differs(new, name, old.rules[name], new.features)):
+        least = _with_needs(name, set(), new)
+        if changes.differs(new, name, old.rules[name], tuple(least)):
+            yield least
+            continue
+        features = set(new.features)
+        for spare in sorted(features - least, key=lambda each: (-growth([each]), each)):
+            if changes.differs(new, name, old.rules[name], tuple(features - {spare})):
+                features.remove(spare)
+        yield features
+
+
+def _rungs(design: Design, name: str, touched: set[str]) -> Iterator[Rung]:
+    """With the features of the issue's example, and without each in turn, which cuts off the old way."""
+    issue = design.known[name]
+    usual = scenario.parse(issue.example, name).features if issue.example else {"pins", "get"}
+    for lacking in [None, *sorted(usual)]:
+        wanted = _with_needs(issue.rule, (usual - {lacking}) | touched, design)
+        features = tuple(each for each in design.features if each in wanted)
+        layout = plan.TWO_PAGES if wanted & set(TWO_PAGE_FEATURES) or design.precopies else plan.SMALLEST
+        yield plan.filled(design, Rung(layout, features, focused=True, pursued=()))
