@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from support import TIMEOUT
+from support import TIMEOUT, query
 
 from cowcheck.engines.tla import tlc
 from cowcheck.systems.cow import translate
-from cowcheck.systems.cow.search import plan
+from cowcheck.systems.cow.search import interpreted, plan
 
 CENSUS = r"""
 ASSUME TLCSet(4, {})
@@ -19,12 +19,12 @@ CensusNext == Excused(STEP) /\ Met = {} /\ Noted
 
 def census(design, rung, sort_processes=True):
     name = plan.module_name(design)
-    files = plan.files(design, replace(rung, focused=True), design.properties, except_known=True)
+    files = interpreted.files(query(design, replace(rung, focused=True), except_known=True))
     added = CENSUS.replace("STEP", "Focused" if rung.focused else "Next")
     files[f"{name}.tla"] = files[f"{name}.tla"].replace("=" * 77, added + "=" * 77)
     files[f"{name}.cfg"] = files[f"{name}.cfg"].replace("NEXT Searched", "NEXT CensusNext") + "    Counted\n"
     if not sort_processes:
-        files[f"{name}.cfg"] = files[f"{name}.cfg"].replace("NameOf <- SortedName", "")
+        files[f"{name}.cfg"] = files[f"{name}.cfg"].replace("Order <- SortedOrder", "")
     outcome = tlc.run(files, name, timeout=8 * TIMEOUT)
     assert outcome.finished, outcome.failure or outcome.violated
     asked = (printed["asked"] for printed in outcome.printed if "asked" in printed)

@@ -9,7 +9,7 @@ from support import check, replace_once, variant
 
 from cowcheck.core.errors import MissingTool
 from cowcheck.host.paths import PACKAGE, SPECS, cache_dir
-from cowcheck.systems.cow import translate
+from cowcheck.systems.cow import programs, translate
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
@@ -33,7 +33,7 @@ def tlc_classes(tmp_path_factory):
         patch.setenv(
             "JDK_JAVA_OPTIONS", f"-XX:+IgnoreUnrecognizedVMOptions -XX:ArchiveClassesAtExit={archive}"
         )
-        check(variant("nocop"))
+        check(variant("nocop"), engine="tlc")
     return archive
 
 
@@ -74,8 +74,15 @@ def replace_java(write, monkeypatch):
 
 
 @pytest.fixture
-def seed_fault(tmp_path, monkeypatch):
-    """Replaces some text in a copy of the specs, which searches in this process then use."""
+def on_tlc(monkeypatch):
+    """This process then works as it does where there is no compiler."""
+    programs.search(), programs.player()
+    monkeypatch.setattr(programs, "find", lambda *_: None)
+
+
+@pytest.fixture
+def seed_fault(tmp_path, monkeypatch, on_tlc):
+    """Replaces some text in a copy of the specs, which searches in this process then use, on TLC."""
     specs = shutil.copytree(SPECS, tmp_path / "tla")
     monkeypatch.setattr(translate, "SPECS", specs)
     return lambda module, right, wrong: replace_once(specs / f"{module}.tla", right, wrong)
@@ -90,7 +97,8 @@ def package(tmp_path):
 def cache_in(folder, monkeypatch):
     if not folder.exists():
         folder.mkdir()
-        (folder / "tlc").symlink_to(cache_dir("tlc"))
+        for tool in ("tlc", "compiled"):
+            (folder / tool).symlink_to(cache_dir(tool))
     monkeypatch.setenv("COWCHECK_CACHE", str(folder))
     monkeypatch.delenv("COWCHECK_NO_CACHE")
     return cache_dir("results")

@@ -15,6 +15,9 @@ from cowcheck.core.vocabulary import RULES
 from cowcheck.questions import design as designs
 from cowcheck.questions import verify
 from cowcheck.systems import registry
+from cowcheck.systems.cow import programs
+from cowcheck.systems.cow.search import compiled, interpreted
+from cowcheck.systems.cow.search.query import Query, Subject
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "cowcheck"]
@@ -67,6 +70,16 @@ def variant(base="relcop", *, features=None, **changes):
 
 def check(design, *properties, bounds=SMALLEST, **request):
     return verify.check(design, Request(properties, bounds, timeout=TIMEOUT, workers=1, **request))
+
+
+def query(design, rung, properties=None, except_known=False, **how):
+    return Query(Subject(design, except_known), rung, tuple(properties or design.properties), **how)
+
+
+def search(asked):
+    """On the engine that a user would get."""
+    executable = programs.find(programs.search(), TIMEOUT)
+    return compiled.search(executable, asked, TIMEOUT) if executable else interpreted.search(asked, TIMEOUT)
 
 
 def replace_once(file, right, wrong):

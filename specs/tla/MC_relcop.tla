@@ -215,83 +215,85 @@ hint_on_numa(page) == (((~page.ksm) /\ (~page.maybe_shared)) /\ (~page.maybe_pin
 writable_on_numa(page) == page.exclusive
 
 \* @type: (Str, $page) => Bool;
-Answers(rule, page) ==
-    CASE rule = "reuse_on_write" -> reuse_on_write(page)
-      [] rule = "reuse_on_swapin" -> reuse_on_swapin(page)
-      [] rule = "unshare_on_read_pin" -> unshare_on_read_pin(page)
-      [] rule = "share_on_fork" -> share_on_fork(page)
-      [] rule = "merge_on_ksm" -> merge_on_ksm(page)
-      [] rule = "unmap_on_swap" -> unmap_on_swap(page)
-      [] rule = "unmap_on_migrate" -> unmap_on_migrate(page)
-      [] rule = "writable_on_mprotect" -> writable_on_mprotect(page)
-      [] rule = "unshare_on_read_get" -> unshare_on_read_get(page)
-      [] rule = "break_cow_on_read" -> break_cow_on_read(page)
-      [] rule = "precopy_next" -> precopy_next(page)
-      [] rule = "may_go_stale" -> may_go_stale(page)
-      [] rule = "may_upgrade" -> may_upgrade(page)
-      [] rule = "protect_on_fork" -> protect_on_fork(page)
-      [] rule = "protect_on_ksm" -> protect_on_ksm(page)
-      [] rule = "writable_on_migrate" -> writable_on_migrate(page)
-      [] rule = "write_on_evict" -> write_on_evict(page)
-      [] rule = "free_slot_on_swapin" -> free_slot_on_swapin(page)
-      [] rule = "copy_on_swapin" -> copy_on_swapin(page)
-      [] rule = "exclusive_on_swapoff" -> exclusive_on_swapoff(page)
-      [] rule = "writable_on_swapoff" -> writable_on_swapoff(page)
-      [] rule = "split_on_request" -> split_on_request(page)
-      [] rule = "zero_on_split" -> zero_on_split(page)
-      [] rule = "split_on_reclaim" -> split_on_reclaim(page)
-      [] rule = "split_on_migrate" -> split_on_migrate(page)
-      [] rule = "batch_on_fork" -> batch_on_fork(page)
-      [] rule = "batch_on_mprotect" -> batch_on_mprotect(page)
-      [] rule = "batch_on_swapin" -> batch_on_swapin(page)
-      [] rule = "batch_on_reclaim" -> batch_on_reclaim(page)
-      [] rule = "allow_write_fault" -> allow_write_fault(page)
-      [] rule = "writable_on_fault" -> writable_on_fault(page)
-      [] rule = "permit_on_fork" -> permit_on_fork(page)
-      [] rule = "writable_on_fork" -> writable_on_fork(page)
-      [] rule = "force_through" -> force_through(page)
-      [] rule = "mark_on_supply" -> mark_on_supply(page)
-      [] rule = "writable_on_supply" -> writable_on_supply(page)
-      [] rule = "split_on_lazyfree" -> split_on_lazyfree(page)
-      [] rule = "free_on_lazyfree" -> free_on_lazyfree(page)
-      [] rule = "drop_on_reclaim" -> drop_on_reclaim(page)
-      [] rule = "stay_lazyfree" -> stay_lazyfree(page)
-      [] rule = "mark_on_track" -> mark_on_track(page)
-      [] rule = "notify_on_write" -> notify_on_write(page)
-      [] rule = "keep_mark_on_drop" -> keep_mark_on_drop(page)
-      [] rule = "keep_mark_on_swapoff" -> keep_mark_on_swapoff(page)
-      [] rule = "keep_mark_on_ksm" -> keep_mark_on_ksm(page)
-      [] rule = "writable_on_untrack" -> writable_on_untrack(page)
-      [] rule = "clear_soft_dirty" -> clear_soft_dirty(page)
-      [] rule = "move_on_request" -> move_on_request(page)
-      [] rule = "writable_on_move" -> writable_on_move(page)
-      [] rule = "collapse_on_request" -> collapse_on_request(page)
-      [] rule = "writable_on_collapse" -> writable_on_collapse(page)
-      [] rule = "hint_on_numa" -> hint_on_numa(page)
-      [] rule = "writable_on_numa" -> writable_on_numa(page)
+Answers(key, page) ==
+    CASE key = "reuse_on_write" -> reuse_on_write(page)
+      [] key = "reuse_on_swapin" -> reuse_on_swapin(page)
+      [] key = "unshare_on_read_pin" -> unshare_on_read_pin(page)
+      [] key = "share_on_fork" -> share_on_fork(page)
+      [] key = "merge_on_ksm" -> merge_on_ksm(page)
+      [] key = "unmap_on_swap" -> unmap_on_swap(page)
+      [] key = "unmap_on_migrate" -> unmap_on_migrate(page)
+      [] key = "writable_on_mprotect" -> writable_on_mprotect(page)
+      [] key = "unshare_on_read_get" -> unshare_on_read_get(page)
+      [] key = "break_cow_on_read" -> break_cow_on_read(page)
+      [] key = "precopy_next" -> precopy_next(page)
+      [] key = "may_go_stale" -> may_go_stale(page)
+      [] key = "may_upgrade" -> may_upgrade(page)
+      [] key = "protect_on_fork" -> protect_on_fork(page)
+      [] key = "protect_on_ksm" -> protect_on_ksm(page)
+      [] key = "writable_on_migrate" -> writable_on_migrate(page)
+      [] key = "write_on_evict" -> write_on_evict(page)
+      [] key = "free_slot_on_swapin" -> free_slot_on_swapin(page)
+      [] key = "copy_on_swapin" -> copy_on_swapin(page)
+      [] key = "exclusive_on_swapoff" -> exclusive_on_swapoff(page)
+      [] key = "writable_on_swapoff" -> writable_on_swapoff(page)
+      [] key = "split_on_request" -> split_on_request(page)
+      [] key = "zero_on_split" -> zero_on_split(page)
+      [] key = "split_on_reclaim" -> split_on_reclaim(page)
+      [] key = "split_on_migrate" -> split_on_migrate(page)
+      [] key = "batch_on_fork" -> batch_on_fork(page)
+      [] key = "batch_on_mprotect" -> batch_on_mprotect(page)
+      [] key = "batch_on_swapin" -> batch_on_swapin(page)
+      [] key = "batch_on_reclaim" -> batch_on_reclaim(page)
+      [] key = "allow_write_fault" -> allow_write_fault(page)
+      [] key = "writable_on_fault" -> writable_on_fault(page)
+      [] key = "permit_on_fork" -> permit_on_fork(page)
+      [] key = "writable_on_fork" -> writable_on_fork(page)
+      [] key = "force_through" -> force_through(page)
+      [] key = "mark_on_supply" -> mark_on_supply(page)
+      [] key = "writable_on_supply" -> writable_on_supply(page)
+      [] key = "split_on_lazyfree" -> split_on_lazyfree(page)
+      [] key = "free_on_lazyfree" -> free_on_lazyfree(page)
+      [] key = "drop_on_reclaim" -> drop_on_reclaim(page)
+      [] key = "stay_lazyfree" -> stay_lazyfree(page)
+      [] key = "mark_on_track" -> mark_on_track(page)
+      [] key = "notify_on_write" -> notify_on_write(page)
+      [] key = "keep_mark_on_drop" -> keep_mark_on_drop(page)
+      [] key = "keep_mark_on_swapoff" -> keep_mark_on_swapoff(page)
+      [] key = "keep_mark_on_ksm" -> keep_mark_on_ksm(page)
+      [] key = "writable_on_untrack" -> writable_on_untrack(page)
+      [] key = "clear_soft_dirty" -> clear_soft_dirty(page)
+      [] key = "move_on_request" -> move_on_request(page)
+      [] key = "writable_on_move" -> writable_on_move(page)
+      [] key = "collapse_on_request" -> collapse_on_request(page)
+      [] key = "writable_on_collapse" -> writable_on_collapse(page)
+      [] key = "hint_on_numa" -> hint_on_numa(page)
+      [] key = "writable_on_numa" -> writable_on_numa(page)
 
-Mentioned == [reuse_on_write |-> {"contended", "exclusive", "in_swapcache", "ksm", "refcount", "swapcount"},
-              reuse_on_swapin |-> {"exclusive", "in_swapcache", "ksm", "refcount", "swapcount"},
-              unshare_on_read_pin |-> {"exclusive"},
-              share_on_fork |-> {"exclusive", "maybe_pinned"},
-              merge_on_ksm |-> {"in_swapcache", "mapcount", "refcount"},
-              unmap_on_swap |-> {"exclusive", "maybe_pinned"},
-              unmap_on_migrate |-> {"exclusive", "maybe_pinned"},
-              writable_on_mprotect |-> {"exclusive"},
-              break_cow_on_read |-> {},
-              precopy_next |-> {},
-              may_go_stale |-> {},
-              free_slot_on_swapin |-> {"folio_mapcount", "folio_pages", "refcount", "write_fault"},
-              invariants |-> {}]
-Telling == [reuse_on_write |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
-            reuse_on_swapin |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
-            share_on_fork |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
-            merge_on_ksm |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
-            unmap_on_swap |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
-            unmap_on_migrate |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
-            free_slot_on_swapin |-> <<{[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>]
+OwnFlipping == [reuse_on_write |-> <<{},
+    {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, reuse_on_swapin |-> <<{},
+    {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, share_on_fork |-> <<{},
+    {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, merge_on_ksm |-> <<{},
+    {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, unmap_on_swap |-> <<{},
+    {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, unmap_on_migrate |-> <<{},
+    {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, free_slot_on_swapin |-> <<{[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]},
+    {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>]
 
-Searched == Tallied(Next)
+OwnFieldsRead == [reuse_on_write |-> {"contended", "exclusive", "in_swapcache", "ksm", "refcount", "swapcount"},
+    reuse_on_swapin |-> {"exclusive", "in_swapcache", "ksm", "refcount", "swapcount"},
+    unshare_on_read_pin |-> {"exclusive"},
+    share_on_fork |-> {"exclusive", "maybe_pinned"},
+    merge_on_ksm |-> {"in_swapcache", "mapcount", "refcount"},
+    unmap_on_swap |-> {"exclusive", "maybe_pinned"},
+    unmap_on_migrate |-> {"exclusive", "maybe_pinned"},
+    writable_on_mprotect |-> {"exclusive"},
+    break_cow_on_read |-> {},
+    precopy_next |-> {},
+    may_go_stale |-> {},
+    free_slot_on_swapin |-> {"folio_mapcount", "folio_pages", "refcount", "write_fault"},
+    invariants |-> {}]
+
+Searched == Recorded(Next)
 Keeps_inv1 == Check("inv1")
 Keeps_inv2 == Check("inv2")
 Keeps_inv3 == Check("inv3")

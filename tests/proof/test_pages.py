@@ -10,14 +10,14 @@ from support import CORE, variant
 
 from cowcheck.core.rung import Layout, Rung
 from cowcheck.smt.cop import pages
-from cowcheck.systems.cow.search import plan, slices
+from cowcheck.systems.cow.search import plan
 
 pytestmark = [pytest.mark.needs("java"), pytest.mark.xdist_group("pages")]
 
 LINUX = variant("linux-6.12", features=[name for name in CORE if name != "swap"])
 CASES = {
     "two pages": (LINUX, plan.TWO_PAGES),
-    "three processes": (variant("linux-6.12", features=slices.PLAIN), Layout(3, 1, 2)),
+    "three processes": (variant("linux-6.12", features=plan.BASIC), Layout(3, 1, 2)),
     "a folio in swap": (variant("linux-6.12", features=["swap", "thp"]), plan.TWO_PAGES),
     "empty entries": (variant("linux-7.3", features=["lazyfree", "tracking"]), plan.SMALLEST),
     "permissions": (variant("linux-7.3", features=["permissions", "file", "numa"]), plan.SMALLEST),

@@ -226,20 +226,23 @@ def by_tlc(name):
     """What Transitions.tla prints: each state that TLC expands, and then its steps."""
     case = CASES[name]
     design, module = case.design, plan.module_name(case.design)
-    values = case.constants | {
-        "Transients": {0, 1, 1024} if design.options["transient_refs"] else {0},
-        "Checked": set(vocabulary.DEFAULT_PROPERTIES),
-        "Depth": case.depth,
-    }
+    values = (
+        case.constants
+        | translate.unreduced(design, design.features)
+        | {
+            "Transients": {0, 1, 1024} if design.options["transient_refs"] else {0},
+            "Checked": set(vocabulary.DEFAULT_PROPERTIES),
+            "Depth": case.depth,
+        }
+    )
     search = ["NEXT PrintedNext", "VIEW Nameless", "CONSTRAINT PrintedStep", "CONSTRAINT Shallow"]
     search += [] if case.contents else ["CONSTRAINT OneValue"]
     settings = ["INIT Init", "INVARIANT EnoughFrames", *(["NEXT PrintedRun"] if case.runs else search)]
     overrides = {"Noises": "PlainNoises", "Shown": "Cells"} | ({} if case.is_exact else {"Pick": "Lowest"})
     files = {
-        **translate.module(module, "Focus", []),
-        **translate.module(module, "Transitions", [*translate.rule_definitions(design), shown_by_tlc()]),
+        **translate.shipped("Focus"),
+        **translate.files(module, "Transitions", design, values, overrides, settings, [shown_by_tlc()]),
         "Transitions.tla": (HERE / "Transitions.tla").read_text(),
-        f"{module}.cfg": translate.config(design, values, overrides, settings),
     }
     flags = ["-simulate", f"num={case.runs}", "-depth", str(case.depth), "-seed", "1"] if case.runs else []
     outcome = tlc.run(files, module, timeout=gallina.TIMEOUT, brief=name in QUICK, flags=flags)

@@ -7,7 +7,7 @@ from cowcheck.core.model import Request
 from cowcheck.questions import design as designs
 from cowcheck.questions import diff, mutants
 from cowcheck.systems.cow import scenario
-from cowcheck.systems.cow.playing import tally
+from cowcheck.systems.cow.playing import endings
 
 pytestmark = pytest.mark.needs("java")
 
@@ -69,9 +69,9 @@ def test_a_bad_example_is_refused_with_its_line(write):
 def test_each_shipped_example_ends_in_the_harm_of_its_issue():
     design = designs.load("linux-6.1")
     examples = {name: scenario.parse(issue.example, name) for name, issue in design.known.items()}
-    assert tally.issues_met(design, examples, TIMEOUT) == dict.fromkeys(design.known, True)
+    assert endings.issues_met(design, examples, TIMEOUT) == dict.fromkeys(design.known, True)
     unfinished = {"drop-loses-mark": scenario.parse("parent: track\nparent: dontneed", "x")}
-    assert tally.issues_met(design, unfinished, TIMEOUT) == {"drop-loses-mark": False}
+    assert endings.issues_met(design, unfinished, TIMEOUT) == {"drop-loses-mark": False}
 
 
 def test_a_change_that_makes_a_pin_unshare_for_ever_is_broken(write):

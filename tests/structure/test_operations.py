@@ -5,15 +5,14 @@ import runpy
 from dataclasses import replace
 
 import pytest
-from support import ROOT, TIMEOUT, answer, replace_once, variant
+from support import ROOT, answer, query, replace_once, search, variant
 
 from cowcheck.core.rung import Layout, Rung
 from cowcheck.core.vocabulary import FEATURES, TWO_PAGE_FEATURES
-from cowcheck.engines.tla import tlc
 from cowcheck.host.paths import KERNEL, SPECS
 from cowcheck.systems.cow import operations, scenario
 from cowcheck.systems.cow.operations import OPERATIONS, Runner
-from cowcheck.systems.cow.search import plan, slices
+from cowcheck.systems.cow.search import plan
 
 
 def disagreements_with_play(table, text):
@@ -33,13 +32,12 @@ def test_the_spec_has_the_same_features():
 
 
 def fired(features):
-    """The actions, each with its effects, that TLC takes for Linux."""
+    """The actions, each with its effects, that a search takes for Linux."""
     design = variant("linux-6.12", features=features)
     rung = Rung(
         Layout(2, 2 if set(features) & set(TWO_PAGE_FEATURES) else 1, 1), design.features, focused=True
     )
-    files = plan.files(design, rung, ["no_leak"])
-    outcome = tlc.run(files, plan.module_name(design), timeout=TIMEOUT, brief=True)
+    outcome = search(query(design, rung, ["no_leak"]))
     assert outcome.finished, outcome.failure
     return {tuple(printed["fired"][:2]) for printed in outcome.printed if "fired" in printed}
 
@@ -65,7 +63,7 @@ ONLY_BY_MISTAKE = {
 }
 # Together these have every step with every effect, and far fewer states than all features at once.
 TELLING = [
-    slices.PLAIN,
+    plan.BASIC,
     ("mprotect", "swap", "migration", "thp"),
     ("permissions", "tracking", "numa"),
     ("lazyfree", "thp"),

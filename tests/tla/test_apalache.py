@@ -3,14 +3,14 @@
 from pathlib import Path
 
 import pytest
-from support import SMALLEST, TIMEOUT, check, variant
+from support import SMALLEST, TIMEOUT, check, query, variant
 
 from cowcheck.core.model import Request
 from cowcheck.core.rung import Rung
 from cowcheck.engines.tla import apalache, tlc
 from cowcheck.host import process
 from cowcheck.systems.cow import translate
-from cowcheck.systems.cow.search import plan, shortcuts, symbolic
+from cowcheck.systems.cow.search import interpreted, plan, shortcuts, symbolic
 
 SAFE, UNSAFE = variant(features=["pins"]), variant(features=["pins"], share_on_fork="true")
 real = pytest.mark.needs("apalache-mc")
@@ -61,7 +61,7 @@ def test_anything_else_is_no_answer(given, steps, code, name, kept):
 
 def searched(design, bodies):
     """What TLC finds, with some definitions replaced."""
-    files = plan.files(design, Rung(plan.SMALLEST, design.features), design.properties)
+    files = interpreted.files(query(design, Rung(plan.SMALLEST, design.features)))
     definitions = "".join(f"Short{head} == {body}\n" for head, body in bodies.items())
     files["MC_relcop.tla"] = files["MC_relcop.tla"].replace("Searched ==", f"{definitions}Searched ==")
     for name in (head.partition("(")[0] for head in bodies):

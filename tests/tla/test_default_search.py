@@ -1,6 +1,7 @@
 """The default search finds what is wrong wherever it hides, and says what it did not cover."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 from support import answer, check, cowcheck, shipped, variant
@@ -79,7 +80,7 @@ def test_a_hidden_fault_is_found(case):
 
 
 @pytest.mark.parametrize("issue", ["forced-swapin-passes-mark", "forced-ksm-swapin-passes-mark"])
-def test_a_slice_has_all_that_a_forced_store_needs_to_pass_a_mark(issue):
+def test_some_search_has_all_that_a_forced_store_needs_to_pass_a_mark(issue):
     design = known.only(designs.load("linux-5.10"), issue)
     needed = {"swap", "permissions", "tracking"}
     rungs = tuple(rung for rung in plan.ladder(design, {}) if needed <= set(rung.features))
@@ -99,14 +100,35 @@ def test_only_the_counts_that_tell_are_tried():
     assert transients.telling(variant(reuse_on_write="refcount - mapcount == 50"), rung) > {49, 50}
 
 
+def unmet(features, ladder, together):
+    searched = [set(rung.features) for rung in ladder if rung.layout == plan.TWO_PAGES]
+    return [some for some in combinations(features, together) if not any(map(set(some).issubset, searched))]
+
+
 @pytest.mark.parametrize("name", shipped("cow"))
 @pytest.mark.parametrize("focus", [False, True])
-def test_every_two_features_meet(name, focus):
+def test_every_three_features_meet(name, focus):
     design = designs.load(name)
-    assert coverage.gaps(design, plan.ladder(design, {}, focus)) == []
+    ladder = plan.ladder(design, {}, focus)
+    assert coverage.gaps(design, ladder) == []
+    assert unmet(design.features, ladder, 3) == []
 
 
-@pytest.mark.deep
+@pytest.mark.parametrize("together", [1, 2, 4, 17])
+def test_so_many_meet_as_are_asked_for(together):
+    design = designs.load("linux-7.3")
+    ladder = plan.ladder(design, {}, together=together)
+    assert unmet(design.features, ladder, together) == []
+    assert together == 17 or unmet(design.features, ladder, together + 1)
+
+
+def test_together_is_a_flag(write):
+    design = write("x.toml", 'extends = "relcop"\nfeatures = ["pins", "swap", "permissions", "numa"]')
+    assert len(answer("check", design, "--together", "ALL")["searches"][-1]["features"]) == 4
+    assert "must be a number" in cowcheck("check", design, "--together", "0", exits=2).stderr
+    assert "kernel design" in cowcheck("check", "lelantus", "--together", "2", exits=2).stderr
+
+
 def test_linux_holds_and_its_rules_meet_their_kinds_of_page():
     found = answer("check", "linux-7.3", "--except-known")
     assert (found["verdict"], found["doubts"]) == ("holds", [])

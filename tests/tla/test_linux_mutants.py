@@ -73,7 +73,7 @@ def test_a_mutant_with_fewer_features(name, lasting_cache):
 
 
 def test_a_diff_that_never_has_two_pages_is_found_out(monkeypatch):
-    monkeypatch.setattr(plan, "joins_pages", lambda _: False)
+    monkeypatch.setattr(plan, "TWO_PAGES", plan.SMALLEST)
     monkeypatch.setattr("cowcheck.smt.cop.steering._LARGER", [])
     features = ["pins", "mprotect", "thp"]
     mutant = variant("linux-6.12", features=features, writable_on_mprotect="(exclusive && !hugetlb) || large")

@@ -38,10 +38,7 @@ def core_of(name):
     return variant(name, features=[each for each in designs.load(name).features if each in CORE])
 
 
-IN_CI = ["relcop", "precop", "nocop", "exact-tracking", "linux-5.10", "linux-7.3"]
-
-
-@pytest.mark.parametrize("name", deep_but(IN_CI, shipped("cow")))
+@pytest.mark.parametrize("name", shipped("cow"))
 def test_both_agree(name):
     """Where a design holds, two processes have too many plain states for a quick test."""
     design = core_of(name)
@@ -76,17 +73,16 @@ WITH_TWO_PAGES = {
         TWO_PAGES,
     ),
 }
-SLOW = {"a folio, forked", "precopy"}
 
 
-@pytest.mark.parametrize("case", deep_but(WITH_TWO_PAGES.keys() - SLOW, WITH_TWO_PAGES))
+@pytest.mark.parametrize("case", WITH_TWO_PAGES)
 def test_both_agree_with_two_pages(case):
     design, bounds = WITH_TWO_PAGES[case]
     assert_plain_agrees(design, bounds, search(design, bounds, reduction=True))
 
 
 def test_a_view_that_forgets_huge_entries_disagrees_only_with_two(seed_fault):
-    seed_fault("Reductions", "ELSE NameOf(m), ", "ELSE NameOf(m), !.pmd = FALSE, ")
+    seed_fault("Reductions", "PageOf(m)), !.slot", "PageOf(m)), !.pmd = FALSE, !.slot")
     design = variant(features=["thp"], reuse_on_write="exclusive || (large && !pmd && folio_mapcount == 4)")
     assert_plain_agrees(design, SMALLEST, search(design, SMALLEST, reduction=True))
     with pytest.raises(AssertionError, match=r"HOLDS.* == .*VIOLATED"):
@@ -122,8 +118,7 @@ def test_an_unsound_reduction_disagrees(fault, seed_fault):
         assert_plain_agrees(design, SMALLEST, search(design, SMALLEST, reduction=True))
 
 
-@pytest.mark.deep
-@pytest.mark.parametrize("name", shipped("cow"))
+@pytest.mark.parametrize("name", deep_but(["relcop"], shipped("cow")))
 def test_both_agree_with_two_processes(name):
     design = core_of(name)
     assert_plain_agrees(design, SMALLEST, search(design, SMALLEST, reduction=True))

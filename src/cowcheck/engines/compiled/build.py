@@ -55,8 +55,8 @@ def executable(
     return target
 
 
-def generated(program: Program, folder: Path, timeout: float) -> Path:
-    """The C++, written into the folder."""
+def exported(program: Program, folder: Path, timeout: float) -> str:
+    """SANY's XML."""
     tlc.populate(folder, program.files)
     command = [
         *tlc.java_command(folder, brief=True),
@@ -64,12 +64,11 @@ def generated(program: Program, folder: Path, timeout: float) -> Path:
         "-o",
         f"{program.module}.tla",
     ]
-    exported = process.run(command, timeout=timeout, cwd=folder)
-    said, start, xml = exported.output.partition("<?xml")
-    if exported.code or not xml or "error" in said.lower():
+    done = process.run(command, timeout=timeout, cwd=folder)
+    said, start, xml = done.output.partition("<?xml")
+    if done.code or not xml or "error" in said.lower():
         raise NoAnswer(f"SANY could not read {program.module}.tla:\n{said[-2000:]}")
-    (folder / "model.hpp").write_text(translate(program, start + xml), encoding="utf-8")
-    return folder / "model.hpp"
+    return start + xml
 
 
 def options(program: Program, folder: Path) -> list[str]:
@@ -80,7 +79,8 @@ def options(program: Program, folder: Path) -> list[str]:
 def _build(program: Program, target: Path, compiling: Sequence[str], deadline: float) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".build-") as scratch:
         folder = Path(scratch)
-        generated(program, folder, deadline - time.monotonic())
+        xml = exported(program, folder, deadline - time.monotonic())
+        (folder / "model.hpp").write_text(translate(program, xml), encoding="utf-8")
         command = [*compiling, *options(program, folder), str(RUNTIME / "main.cpp"), "-o", "program"]
         built = process.run(command, timeout=deadline - time.monotonic(), cwd=folder, env={"TMPDIR": scratch})
         if built.code:

@@ -3,7 +3,7 @@
 import json
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,7 @@ class Finding:
 
 
 @dataclass
-class Outcome:
+class Ending:
     # Whether it visited every state within the limit on steps, or took every random run.
     finished: bool = False
     failure: str = ""
@@ -93,13 +93,13 @@ def run(
     settings: Settings,
     *,
     timeout: float,
-    start: Mapping[str, Any] | None = None,
+    start: Sequence[Mapping[str, Any]] = (),
     progress: Callable[[str], None] = lambda _: None,
-) -> Outcome:
+) -> Ending:
     """The inputs are `encoded`, and any that the program does not read are passed over."""
-    began, outcome, loose = time.monotonic(), Outcome(), list[str]()
+    began, outcome, loose = time.monotonic(), Ending(), list[str]()
     given = {name: encoded(value) for name, value in asdict(settings).items()}
-    given |= {"most_mebibytes": encoded(tlc.heap_mib()), "start": encoded([start] if start else [])}
+    given |= {"most_mebibytes": encoded(tlc.heap_mib()), "start": encoded(start)}
 
     def follow(line: str) -> None:
         try:

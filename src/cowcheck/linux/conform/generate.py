@@ -49,13 +49,22 @@ def generate(
 ) -> list[Scenario]:
     """The whole tour, then random scenarios up to `count`. A third of those start where a tour ends."""
     tours = tour(design, timeout, features)
-    memories = {kind: weight for kind, weight in _MEMORIES.items() if MEMORY_FEATURES[kind] <= set(features)}
     made = [_Wanderer(start, Random(), release, features).finish(start.name) for start in tours]
-    for number in range(1, count - len(made) + 1):
+    return [*made, *at_random(count - len(made), seed, release, features, tours)]
+
+
+def at_random(
+    count: int,
+    seed: int,
+    release: str = "",
+    features: Collection[str] = tuple(FEATURES),
+    tours: Sequence[Scenario] = (),
+) -> Iterator[Scenario]:
+    memories = {kind: weight for kind, weight in _MEMORIES.items() if MEMORY_FEATURES[kind] <= set(features)}
+    for number in range(1, count + 1):
         random = Random(f"{seed}/{number}")
-        start = Scenario("", _weighted(random, memories)) if number % 3 else random.choice(tours)
-        made.append(_Wanderer(start, random, release, features).wander().finish(f"random-{seed}-{number}"))
-    return made
+        start = Scenario("", _weighted(random, memories)) if number % 3 or not tours else random.choice(tours)
+        yield _Wanderer(start, random, release, features).wander().finish(f"random-{seed}-{number}")
 
 
 def tour(design: Design, timeout: float, features: Collection[str] = tuple(FEATURES)) -> list[Scenario]:

@@ -55,7 +55,7 @@ def counterexample(
 ) -> Trace:
     """The states after the first broken one are the sequel."""
     cast = Cast(layout)
-    script = Script(cast, states[0].last["effect"])
+    script = Script(cast, states[0].last["effect"], is_endless=bool(broken[min(broken)].get(PROGRESS)))
     script.fill(states[0], states[0].holders)
     told: list[TraceStep] = []
     for state, step in zip(states, steps(design, cast, states, broken), strict=True):

@@ -12,7 +12,8 @@ from cowcheck.systems.cow.state import State
 
 
 class Script:
-    def __init__(self, cast: Cast, memory: str) -> None:
+    def __init__(self, cast: Cast, memory: str, is_endless: bool = False) -> None:
+        self._is_endless = is_endless
         self._cast = cast
         self._memory = memory
         self._steps: list[Step] = []
@@ -55,10 +56,19 @@ class Script:
             step = replace(step, target=self._cast.page(other))
         elif other:
             step = replace(step, name=self._cast.actor(other))
+        if op == "unshare_fault" and self._was_for_a_get(state):
+            name = f"brief{len(self._steps)}"
+            self._steps.append(replace(step, verb="get", how="", name=name))
+            step = Step(name, "release", by_reference=True)
         self._steps.append(step)
         self._has_begun = op in ("migrate_start", "migrate_whole_start") and not effect
         if op == "map" and effect == "anon":
             self.fill(state, [by])
+
+    def _was_for_a_get(self, state: State) -> bool:
+        """The step `unshare` is a pin's. A plain reference that is let go at once takes the same fault."""
+        is_asked = any(made["rule"] == "unshare_on_read_get" for made in state.decisions)
+        return is_asked and state.last["effect"] != "split" and not self._is_endless
 
     def _has_duplicate(self, state: State, mapping: int) -> bool:
         return (

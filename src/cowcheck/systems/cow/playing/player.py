@@ -39,7 +39,7 @@ def run(
         "Roots": roots,
         "EveryState": every_state,
     }
-    outcome: engine.Outcome | messages.Outcome
+    outcome: engine.Ending | messages.Outcome
     if executable := programs.find(programs.player(), timeout, progress):
         inputs = programs.inputs(design, values)
         outcome = engine.run(executable, inputs, engine.Settings(), timeout=deadline - time.monotonic())

@@ -32,7 +32,12 @@ def search(
         random_runs=RANDOM_RUNS if query.runs == Runs.RANDOM else 0,
     )
     outcome = run.run(
-        executable, inputs(query), settings, timeout=timeout, start=query.start, progress=progress
+        executable,
+        inputs(query),
+        settings,
+        timeout=timeout,
+        start=[query.start] if query.start else [],
+        progress=progress,
     )
     faults = [Fault(found.trace, found.details) for found in outcome.findings if found.names != [_NO_FRAMES]]
     is_short = any(_NO_FRAMES in found.names for found in outcome.findings)

@@ -186,7 +186,7 @@ class _Checker:
 
     def _announce(self, rung: Rung) -> Callable[[str], None]:
         label = "searching " + ", ".join(f"{name} {count}" for name, count in rung.layout.bounds.items())
-        if rung.together:
+        if 0 < rung.together < len(self.design.features):
             # In steps of a tenth, since a log gets a line for each change.
             tenths = 10 * len(self.searches) // len(self.rungs)
             label += f", {rung.together} features at a time: {10 * tenths}% done"
