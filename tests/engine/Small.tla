@@ -39,7 +39,7 @@ RECURSIVE Sum(_)
 Sum(n) == IF n = 0 THEN 0 ELSE n + Sum(n - 1)
 
 Recursion == count' = Sum(3) /\ UNCHANGED notes
-Enabling  == ENABLED Following /\ UNCHANGED <<count, notes>>
+Enabling  == ENABLED Kept /\ UNCHANGED <<count, notes>>
 Joining   == count' = Len(<<1>> \o <<2>>) /\ UNCHANGED notes
 Mixing    == count' = (IF count = 0 THEN 1 ELSE "one") /\ UNCHANGED notes
 Guessing  == count' = Untyped /\ UNCHANGED notes

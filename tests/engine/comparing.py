@@ -37,7 +37,7 @@ SEARCHES = {
     "a large folio": of_linux("mprotect swap migration thp", Layout(2, 2, 0)),
     "moves": of_linux("remap collapse", Layout(1, 2, 0)),
     "two references": of_linux("pins get", Layout(3, 1, 2)),
-    "no reduction": of_linux("swap", Layout(2, 1, 0), reduction=False),
+    "no reduction": of_linux("pins swap", Layout(1, 1, 1), reduction=False),
     "precopy": of_linux("pins zero", plan.TWO_PAGES, variant("precopy")),
     "an invariant": of_linux("pins file", design=WITH_INVARIANT, properties=["mine"]),
     "departing runs": of_linux(
@@ -98,9 +98,8 @@ def successors_by_tlc(asked, states):
     added = f"""
         Sampled == \\E s \\in {unparse(Unordered(states))} :
             mem = s.mem /\\ eager = s.eager /\\ last = s.last /\\ excused = s.excused
-        Listed == /\\ Searched
-                  /\\ PrintT(ToString([next |-> [mem |-> mem', eager |-> eager', last |-> last', excused |-> excused']]))
-                  /\\ FALSE
+        Whole == [mem |-> mem, eager |-> eager, last |-> last, excused |-> excused]
+        Listed == Searched /\\ PrintT(ToString([next |-> Whole'])) /\\ FALSE
     """
     files[f"{name}.tla"] = files[f"{name}.tla"].replace("=" * 77, f"{added}\n{'=' * 77}")
     config = files[f"{name}.cfg"].partition("INVARIANTS")[0]
