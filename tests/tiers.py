@@ -23,7 +23,6 @@ EVERY_PART = {
 }
 # And CI has those whose names start so: the two promises, and a test of each tie that verdicts rest on.
 ALWAYS_IN_CI = (
-    "tests/released/",
     "tests/commands/test_install.py",
     "tests/test_manual.py::test_the_tutorial",
     "tests/kernel/test_guest.py::test_the_kernel_does_what_its_design_does[6.12]",

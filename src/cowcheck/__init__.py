@@ -2,8 +2,6 @@
 
 import importlib
 
-from cowcheck import aliases
-
 # The command is not ready for Ctrl-C until this file has run, so it does not even import `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,11 +20,8 @@ def __getattr__(name: str) -> "Any":
     if name in __all__:
         home = "core.errors" if name[0].isupper() else "api"
         return getattr(importlib.import_module(f"cowcheck.{home}"), name)
-    return aliases.attribute(__name__, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
-
-
-aliases.install()

@@ -79,10 +79,6 @@ def diff(
     return compare(before, after, request, cache, [*map(load_scenario, scenarios)])
 
 
-# `cowcheck.diff` is a released module too, so the function has that module's names.
-vars(diff).update(compare=compare, Diff=Diff)
-
-
 def run(
     scenario: Scenario | str | Path,
     design: Design | str | Path | None = None,

@@ -6,7 +6,7 @@ import pytest
 from support import replace_once
 
 from cowcheck import coq, process
-from cowcheck.paths import PROOFS
+from cowcheck.host.paths import PROOFS
 
 
 @pytest.fixture

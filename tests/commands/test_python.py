@@ -1,10 +1,7 @@
 """The interface that `import cowcheck` offers."""
 
-import subprocess
-import sys
-
 import pytest
-from support import SAFE, SMALLEST, TIMEOUT, UNSAFE
+from support import SAFE, SMALLEST, UNSAFE
 
 import cowcheck
 
@@ -40,12 +37,3 @@ def test_bad_input_is_an_exception_with_its_place(write):
         cowcheck.run(write("y.cow", LOST_WRITE))
     with pytest.raises(cowcheck.BadInput, match="unknown kernel"):
         cowcheck.run("y.cow", kernel="2.6")
-
-
-@pytest.mark.parametrize(
-    "first",
-    ["import cowcheck.diff", "from cowcheck import diff", "from cowcheck.diff import compare", "pass"],
-)
-def test_diff_is_both_the_function_and_the_released_module(first):
-    script = f"{first}\nimport cowcheck\nprint(cowcheck.diff.__name__, cowcheck.diff.compare.__name__)"
-    assert subprocess.check_output([sys.executable, "-c", script], timeout=TIMEOUT) == b"diff compare\n"
