@@ -47,7 +47,7 @@ bench: test-tools ## Measure the speed goals; BENCH=NAME picks one file of bench
 scale: tools ## Record states, time and memory as the bounds grow
 	$(BIN)/python bench/scale.py
 
-export: $(COWCHECK) ## Write MC_relcop.tla, the runner's verbs and the manual's table of steps again
+export: $(COWCHECK) ## Write all that comes from the catalogue and from the table of operations again
 	$(BIN)/python ci/tables.py
 
 help: ## List the targets

@@ -1,46 +1,55 @@
-"""Writes the committed files that cowcheck makes: the runner's verbs, the table of steps, and MC_relcop."""
+"""Writes the committed files that come from the catalogue and from the table of operations."""
 
 import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
+import click
+from printers import c, coq, manual, tla
+
 from cowcheck.core.model import Request
-from cowcheck.host.paths import SPECS
 from cowcheck.questions import design, verify
-from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operation, Runner
-
-ROOT = Path(__file__).parents[1]
-VERBS, MANUAL = ROOT / "kernel/runner/verbs.h", ROOT / "docs/scenarios.md"
 
 
-def verbs() -> str:
-    lines = [
-        "/* SPDX-License-Identifier: GPL-2.0 OR MIT */",
-        "/* Written by `make export` from the table in src/cowcheck/systems/cow/operations.py. */",
-    ]
-    for runner in Runner:
-        names = [name for name, each in OPERATIONS.items() if each.runner == runner and not each.unplayable]
-        rows = [f'\tX({name.upper().replace(" ", "_")}, "{name}")' for name in names]
-        lines += ["", " \\\n".join([f"#define {runner.name}_VERBS(X)", *rows])]
-    return "\n".join(lines) + "\n"
+def generated(root: Path) -> Iterator[tuple[Path, str]]:
+    """Each file with its text. MC_relcop comes last, since exporting it reads the other specs."""
+    yield root / "proofs/coq/cop/Names.v", coq.names()
+    yield root / "proofs/coq/cop/Obligations.v", coq.obligations()
+    yield root / "proofs/coq/cop/Defaults.v", coq.defaults()
+    yield root / "kernel/hooks/include/linux/cowcheck_design.h", c.design_header()
+    yield root / "kernel/runner/verbs.h", c.verbs()
+    for page in sorted(root.glob("docs/**/*.md")):
+        yield page, manual.refreshed(page.read_text(encoding="utf-8"))
+    yield root / "specs/tla/Catalogue.tla", tla.catalogue()
+    for name, text in verify.export(design.load("relcop"), Request()).items():
+        if name.startswith("MC_"):
+            yield root / "specs/tla" / name, _in_order(text)
 
 
-def _row(operation: Operation) -> str:
-    by = " or ".join(str(actor.name).lower() for actor in Actor if actor in operation.by)
-    features = " or ".join(f"`{feature}`" for feature in operation.features)
-    cells = [f"`{operation.usage}`".replace("|", "\\|"), by, operation.does, features]
-    return f"| {' | '.join(cells)} |"
+def _in_order(text: str) -> str:
+    """A set of sets is exported in an order that differs from run to run."""
+    return re.sub(
+        r'\{"\w+"\}(, \{"\w+"\})+(?=\}$)',
+        lambda sets: ", ".join(sorted(sets[0].split(", "))),
+        text,
+        flags=re.M,
+    )
 
 
-def manual() -> str:
-    head = "| Step | Taken by a | What it does | Feature |"
-    table = "\n".join([head, "|---|---|---|---|", *map(_row, OPERATIONS.values())]) + "\n"
-    before, after = re.split(rf"{re.escape(head)}\n(?:\|.*\n)*", MANUAL.read_text(encoding="utf-8"))
-    return before + table + after
+@click.command()
+@click.argument("root", type=click.Path(file_okay=False, path_type=Path), default=Path(__file__).parents[1])
+@click.option("--check", is_flag=True, help="Write nothing, and fail if a file is stale.")
+def main(root: Path, check: bool) -> None:
+    stale = []
+    for file, text in generated(root):
+        if not file.is_file() or file.read_text(encoding="utf-8") != text:
+            stale.append(str(file.relative_to(root)))
+            if not check:
+                file.write_text(text, encoding="utf-8")
+    if check and stale:
+        sys.exit(f"stale: {', '.join(stale)}; run `make export`")
 
 
 if __name__ == "__main__":
-    VERBS.write_text(verbs(), encoding="utf-8")
-    MANUAL.write_text(manual(), encoding="utf-8")
-    # `cowcheck export` would not replace these, since they come from version control.
-    for name, text in verify.export(design.load("relcop"), Request()).items():
-        (SPECS / name).write_text(text, encoding="utf-8")
+    main()

@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 from support import ROOT, TIMEOUT
 
-from cowcheck.core.vocabulary import FEATURES, OPTIONS, RULES
-
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -100,21 +98,3 @@ def dead_links(page, text):
 def test_every_link_leads_somewhere():
     assert {page.name: dead for page in PAGES if (dead := dead_links(page, page.read_text()))} == {}
     assert dead_links(PAGES[0], "[a](gone.md) [b](#limits) [c](#gone)") == ["gone.md", "#gone"]
-
-
-def test_the_page_on_designs_names_all_that_a_design_can_have():
-    named = set(re.findall(r"`(\w+)`", (ROOT / "docs/designs.md").read_text()))
-    fields = {field for rule in RULES.values() for field in rule.fields}
-    assert {*RULES, *fields, *OPTIONS, *FEATURES} - named == set()
-
-
-def test_the_places_are_counted_right_and_lead_to_real_rules():
-    covered, lacking = (
-        re.findall(r"^\| `.*", part, re.M)
-        for part in (ROOT / "docs/places.md").read_text().split("lacks these")
-    )
-    assert (len(covered), len(lacking)) == (38, 7)
-    assert {name for row in covered for name in re.findall(r"`(\w+)`", row.split("|")[3])} <= {
-        *RULES,
-        *OPTIONS,
-    }

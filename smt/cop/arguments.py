@@ -8,10 +8,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import combinations
 
+from cowcheck.core.catalogue.page import Basis
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PROGRESS, PROPERTY_FEATURES
 from cowcheck.engines.z3.solver import Solver
-from cowcheck.smt.cop import excuses, pages, premises, stakes
+from cowcheck.smt.cop import excuses, pages, stakes
 from cowcheck.smt.cop.examiner import Attempt, Examiner
 
 SHARING = "sharing"
@@ -54,10 +55,10 @@ def of(
         found[feature] = by_theorem([feature], of_sharing | breaking(names))
         if of_sharing:
             # The theorem stops at those issues, but what is asked about stores can be asked beyond them.
-            beyond = Examiner(design, solver(), [feature], stakes.demands_for(names), premises.ANYWAY)
+            beyond = Examiner(design, solver(), [feature], stakes.premises_for(names), Basis.UNSAFE)
             found[f"{feature} beyond the issues"] = argued(beyond, breaking(names))
     for name in (each for each in properties if each in stakes.FURTHER):
-        found[name] = argued(Examiner(design, solver(), demands=stakes.FURTHER[name]), breaking([name]))
+        found[name] = argued(Examiner(design, solver(), obligations=stakes.FURTHER[name]), breaking([name]))
     return found
 
 

@@ -1,15 +1,20 @@
 """Asks Z3 on which pages a design fails its obligations."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import z3
 
+from cowcheck.core import usage
+from cowcheck.core.catalogue import OBLIGATIONS, PREMISES, RULES, WAIT_ON_FORK, page
+from cowcheck.core.catalogue.page import Basis
+from cowcheck.core.catalogue.records import Obligation
 from cowcheck.core.model import Design, Issue
+from cowcheck.core.rules import Rule, parse
 from cowcheck.core.vocabulary import FEATURES, PROPERTY_FEATURES
 from cowcheck.engines.z3.solver import Assignment, Solver, Term, is_true
-from cowcheck.smt.cop import premises, sights, stakes, witness
+from cowcheck.smt.cop import premises, simplest
 from cowcheck.smt.cop.translate import answer
 
 _BY_FLAG = z3.Bool("by_flag")
@@ -22,9 +27,20 @@ def switches(design: Design) -> dict[str, bool]:
 
 def seen(rule: str, when: str = "says") -> dict[str, Term]:
     return {
-        **sights.seen(rule, when),
+        **premises.seen(rule, when),
         "whole": z3.Bool("whole"),
-        "unasked": z3.BoolVal(rule == premises.WAIT_ON_FORK),
+        "unasked": z3.BoolVal(rule == WAIT_ON_FORK),
+    }
+
+
+def _rules_in_force(design: Design) -> Mapping[str, Rule]:
+    """A rule with a usual answer gives that one, unless the design's features have the mechanism ask it."""
+    asked = usage.asked(design, design.features)
+    return {
+        name: parse(str(rule.default), rule.fields)
+        if rule.usual and name not in asked and usage.is_changed(design, name)
+        else design.rules[name]
+        for name, rule in RULES.items()
     }
 
 
@@ -35,17 +51,17 @@ class Answers:
     """
 
     def __init__(self, design: Design, known: Mapping[str, Issue]) -> None:
-        self.rules = sights.rules_in_force(design)
+        self.rules = _rules_in_force(design)
         self.known = list(known.values())
 
     def __call__(self, rule: str, when: str) -> Term:
-        page = seen(rule, when)
-        if rule == premises.WAIT_ON_FORK:
+        fields = seen(rule, when)
+        if rule == WAIT_ON_FORK:
             shared = (issue for issue in self.known if (issue.rule, issue.answer) == ("share_on_fork", True))
-            return z3.Or([z3.BoolVal(False), *(answer(issue.when, page) for issue in shared)])
-        said = answer(self.rules[rule], page)
+            return z3.Or([z3.BoolVal(False), *(answer(issue.when, fields) for issue in shared)])
+        said = answer(self.rules[rule], fields)
         for issue in (each for each in self.known if each.rule == rule):
-            said = z3.If(answer(issue.when, page), not issue.answer, said)
+            said = z3.If(answer(issue.when, fields), not issue.answer, said)
             if rule == "writable_on_fork":
                 # The real design asks this only about a page that it does not share.
                 said = z3.And(
@@ -67,7 +83,7 @@ class Attempt:
 
 
 class Examiner:
-    """For some obligations, on the pages of which some facts are true.
+    """For some obligations, on the pages that have the facts of some basis.
 
     `guarded` are the features whose properties of stores the design answers for.
     """
@@ -77,23 +93,28 @@ class Examiner:
         design: Design,
         solver: Solver,
         guarded: Collection[str] = (),
-        demands: Mapping[str, premises.Demand] = premises.DEMANDS,
-        facts: Sequence[tuple[str, str]] = premises.POSSIBLE,
+        obligations: Mapping[str, Obligation] = PREMISES,
+        basis: Basis = Basis.THEOREM,
     ) -> None:
         guards = {f"guards_{feature}": feature in guarded for feature in PROPERTY_FEATURES.values()}
-        self.design, self.solver, self.demands, self.facts = design, solver, demands, facts
+        self.design, self.solver, self.obligations, self.facts = (
+            design,
+            solver,
+            obligations,
+            page.facts(basis),
+        )
         self.switches = {name: z3.BoolVal(on) for name, on in (switches(design) | guards).items()}
         self.real = self.terms(Answers(design, {}))
-        self.possible = self.real.given(facts)
+        self.possible = self.real.given(self.facts)
         solver.add(self.possible)
 
     @cached_property
     def _due(self) -> list[str]:
         """The satisfiable twins. An obligation about a feature that is off is about no page at all."""
-        return [name for name, each in self.demands.items() if self.is_possible(self.real.of(each.when))]
+        return [name for name, each in self.obligations.items() if self.is_possible(self.real.of(each.when))]
 
     def breach(self, name: str, terms: premises.Terms) -> Term:
-        return z3.And(terms.of(self.demands[name].when), z3.Not(terms.of(self.demands[name].then)))
+        return z3.And(terms.of(self.obligations[name].when), z3.Not(terms.of(self.obligations[name].then)))
 
     def terms(self, answers: Answers) -> premises.Terms:
         return premises.Terms(self.switches, answers)
@@ -123,32 +144,32 @@ class Examiner:
     def endangered(self, name: str, terms: premises.Terms, *facts: Term) -> set[str]:
         """The properties that can break where the obligation fails and the facts hold."""
         with self.solver.scope(self.breach(name, terms), *facts):
-            cases = stakes.ENDANGERED[name].items()
+            cases = OBLIGATIONS[name].stakes.items()
             return {each for case, names in cases if self.is_possible(terms.of(case)) for each in names}
 
     def explain(self, name: str, attempt: Attempt, *facts: Term) -> str:
         """A sentence with the simplest page on which the obligation fails and the facts hold."""
-        solver, terms, says = self.solver, self.terms(attempt.answers), stakes.ALL_DEMANDS[name].says
+        solver, terms, says = self.solver, self.terms(attempt.answers), OBLIGATIONS[name].says
         with solver.scope(attempt.by_flag, failure := self.breach(name, terms), *facts):
             # A page that fails under either choice is the more convincing.
             regardless = z3.substitute(failure, (_BY_FLAG, z3.BoolVal(False)))
             if self.is_possible(regardless):
                 solver.add(regardless)
-            found = witness.simplest(solver, solver.solve())
-        if name == "fork_spares_lent" and not is_true(found, sights.TRUTH["present"]):
+            found = simplest.shrunk(solver, solver.solve())
+        if name == "fork_spares_lent" and not is_true(found, premises.TRUTH["present"]):
             return f"{name} fails: {says}. But fork asks no rule about a swap or migration entry."
         blamed, when = _blamed(name, terms, found)
         if blamed in self.design.options:
-            return f"{name} fails: {says}. But {blamed} is set, for {witness.page(found)}."
-        answered = witness.answered(attempt.answers.rules[blamed], seen(blamed, when), found)
+            return f"{name} fails: {says}. But {blamed} is set, for {simplest.page(found)}."
+        answered = simplest.answered(attempt.answers.rules[blamed], seen(blamed, when), found)
         return f"{name} fails: {says}. But {blamed} is {answered}."
 
 
 def _blamed(name: str, terms: premises.Terms, found: Assignment) -> tuple[str, str]:
     """The rule that gave the wrong answer on this page, and the word that it was asked with."""
-    demand = stakes.ALL_DEMANDS[name]
+    obligation = OBLIGATIONS[name]
     if name == premises.ENDS:
-        return "unshare_on_read_get" if is_true(found, terms["get"]) else demand.rule, "calmly"
+        return "unshare_on_read_get" if is_true(found, terms["get"]) else obligation.rule, "calmly"
     if name == "fault_follows_permission" and is_true(found, terms.of("may_write && says_writable_on_fault")):
         return "allow_write_fault", "said"
-    return demand.rule, "calmly" if f"calmly_{demand.rule}" in demand.then else "says"
+    return obligation.rule, "calmly" if f"calmly_{obligation.rule}" in obligation.then else "says"

@@ -5,17 +5,11 @@ from collections.abc import Collection, Mapping
 import z3
 
 from cowcheck.core import usage
+from cowcheck.core.catalogue import OBLIGATIONS, RULES
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES, TRUTHS
-from cowcheck.smt.cop import pages, stakes
+from cowcheck.smt.cop import pages
 from cowcheck.smt.cop.examiner import Answers, Examiner
-
-# These are asked in the state in which their step starts, which is where a known issue reads the truth.
-_ASKED_FIRST = (
-    "reuse_on_write", "share_on_fork", "merge_on_ksm", "unmap_on_swap", "unmap_on_migrate", "precopy_next",
-    "unshare_on_read_pin", "unshare_on_read_get", "break_cow_on_read", "force_through", "free_on_lazyfree",
-    "split_on_request", "collapse_on_request", "move_on_request", "writable_on_fork",
-)  # fmt: skip
 
 
 def of(design: Design) -> dict[str, tuple[str, ...]]:
@@ -42,14 +36,14 @@ def for_proof(design: Design, properties: Collection[str]) -> dict[str, Issue]:
 
 
 def _is_read_alike(issue: Issue) -> bool:
-    return issue.rule in _ASKED_FIRST or set(issue.when.fields).isdisjoint(TRUTHS)
+    return RULES[issue.rule].asked_first or set(issue.when.fields).isdisjoint(TRUTHS)
 
 
 def _endangered(design: Design, issues: Mapping[str, Issue]) -> dict[str, tuple[str, ...]]:
     """By the obligations that fail where the other answer would mend them, alone or with another rule's."""
     guarded = PROPERTY_FEATURES.values()
     by_flag = Examiner(design, pages.solver(), guarded).best(design.issues).by_flag
-    examiner = Examiner(design, pages.solver(), guarded, stakes.ALL_DEMANDS)
+    examiner = Examiner(design, pages.solver(), guarded, OBLIGATIONS)
     found = {}
     for name, issue in issues.items():
         others = {other: each for other, each in design.issues.items() if each.rule != issue.rule}
@@ -57,8 +51,8 @@ def _endangered(design: Design, issues: Mapping[str, Issue]) -> dict[str, tuple[
             examiner.terms(Answers(design, each)) for each in ({name: issue}, others, others | {name: issue})
         ]
         endangered = set()
-        for obligation, demand in stakes.ALL_DEMANDS.items():
-            if issue.rule in f"{demand.rule} {demand.then}":
+        for obligation, due in OBLIGATIONS.items():
+            if issue.rule in f"{due.rule} {due.then}":
                 alone, without, together = (examiner.breach(obligation, terms) for terms in choices)
                 mends = z3.Or(z3.Not(alone), z3.And(without, z3.Not(together)))
                 endangered |= examiner.endangered(obligation, examiner.real, by_flag, mends)

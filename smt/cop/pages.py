@@ -1,4 +1,4 @@
-"""Every page about which a search may ask a rule, whatever the rules, in the terms of sights.py.
+"""Every page about which a search may ask a rule, whatever the rules: the catalogue's, within the bounds.
 
 This is the range of Inspect in Rules.tla: exactly so for the counts of mappings, and otherwise somewhat more.
 A test holds it to that. No proof rests on it.
@@ -12,23 +12,25 @@ import z3
 from z3 import And, If, Implies, Not, Or
 
 from cowcheck.core import usage
+from cowcheck.core.catalogue.page import Basis, facts
+from cowcheck.core.catalogue.rules import PAPER_RULES
 from cowcheck.core.model import Design
-from cowcheck.core.rulebook import PAPER_RULES
 from cowcheck.core.rung import Rung
-from cowcheck.core.vocabulary import EMPTYING_FEATURES, HUGE_FEATURES, PIN_BIAS, RULES
+from cowcheck.core.vocabulary import FEATURES, PIN_BIAS, RULES
 from cowcheck.engines.z3.solver import Deadline, Solver, Term
-from cowcheck.smt.cop import sights
+from cowcheck.smt.cop import premises
 from cowcheck.smt.cop.translate import Page
 
 # These questions take milliseconds, so the limit is only a guard.
 _SECONDS = 120
+_Flags = tuple[tuple[str, bool], ...]
 
 # `own_pin` is whether the process that forks holds a pin, and `past_pin` the noise of one that it held.
-NOISE = {**sights.NOISES["says"], "past_pin": z3.Bool("past_pin")}
+NOISE = {**premises.NOISES["says"], "past_pin": z3.Bool("past_pin")}
 _has_pinned = Or(z3.Bool("own_pin"), NOISE["past_pin"], NOISE["false_pin"], NOISE["transient"] >= PIN_BIAS)
 # With the truths that a known issue may read.
 SEEN: Page = {
-    **sights.fields("says"),
+    **premises.fields("says"),
     "has_pinned": _has_pinned,
     **{name: z3.Bool(name) for name in ("whole", "unasked")},
 }
@@ -51,83 +53,28 @@ def solver() -> Solver:
     return Solver(Deadline(_SECONDS))
 
 
-@cache
-def _signs(splits_to_zero: bool) -> list[tuple[Term, tuple[str, ...]]]:
-    """Each thing that may be true of a page, with the features of which it needs one."""
-    by_split = HUGE_FEATURES if splits_to_zero else ()
-    huge_zero = And(_p.pmd, Not(_p.large))
-    return [
-        (_p.folio_pins > 0, ("pins",)),
-        (_p.folio_gets > 0, ("get",)),
-        (Or(_p.ksm, _p.was_ksm), ("ksm",)),
-        (_p.in_swapcache, ("swap",)),
-        (Or(_p.large, _p.whole), HUGE_FEATURES),
-        (_p.hugetlb, ("hugetlb",)),
-        (Not(_p.anon), ("zero", "file", *EMPTYING_FEATURES, *by_split)),
-        (huge_zero, ("thp",)),
-        (huge_zero, ("zero",)),
-        (Or(Not(_p.may_write), _p.forced), ("permissions",)),
-        (_p.lazyfree, ("lazyfree",)),
-        (_p.absent, EMPTYING_FEATURES),
-        (_p.hinted, ("numa",)),
-        (Or(_p.uffd_wp, _p.soft_clean), ("tracking",)),
-        (Or(_p.shared, _p.file), ("file",)),
-    ]
+def _flags(design: Design) -> _Flags:
+    flags = {**design.options, "splits_to_zero": usage.is_changed(design, "zero_on_split")}
+    return tuple((name, bool(value)) for name, value in flags.items())
+
+
+def _described(flags: _Flags, has: Callable[[str], Term]) -> Term:
+    switches = {name: z3.BoolVal(on) for name, on in flags} | {f"with_{name}": has(name) for name in FEATURES}
+    return premises.Terms(switches).given(facts(Basis.SEARCH))
 
 
 def explained(design: Design, has: Callable[[str], Term]) -> Term:
-    """The page has only what the features can bring about."""
-    signs = _signs(usage.is_changed(design, "zero_on_split"))
-    return And([Implies(sign, Or([*map(has, needs)])) for sign, needs in signs])
+    """A page and its noise, under the design's options, with only what the features can bring about."""
+    return _described(_flags(design), has)
 
 
-_MAPPED = And(
-    _p.mapcount >= 1,
-    Not(_p.absent),
-    Implies(_p.folio_mapcount == 1, _p.one_mm),
-    Implies(And(_p.large, _p.one_mm), And(_p.mapcount == 1, Implies(_p.pmd, _p.folio_mapcount == 1))),
-    Implies(_p.shared, Not(_p.anon)),
-    Implies(And(_p.large, _p.pmd), And(_p.entirely_mapped, Not(_p.partly_mapped))),
-)
-# What the mechanism alone ensures.
-_CONSISTENT = And(
-    *(count >= 0 for count in (_p.mapcount, _p.swapcount, _p.pins, _p.write_gets, _p.foreign_gets)),
-    And(_p.write_gets <= _p.gets, _p.foreign_gets <= _p.gets, _p.head_mapcount >= 0, _noise.transient >= 0),
-    Implies(_p.present, _MAPPED),
-    If(
-        _p.large,
-        And(
-            _p.folio_mapcount >= If(_p.present, _p.mapcount, 0),
-            _p.folio_pages > 1,
-            _p.head_mapcount <= _p.folio_mapcount,
-            And(_p.pins <= _p.folio_pins, _p.gets <= _p.folio_gets),
-        ),
-        And(
-            And(_p.folio_mapcount == _p.mapcount, _p.folio_pages == 1),
-            And(_p.pins == _p.folio_pins, _p.gets == _p.folio_gets),
-        ),
-    ),
-    And(_p.mapcount <= _p.most_entries, _p.most_entries <= _p.folio_mapcount + _p.swapcount),
-    # The huge zero page has a huge entry, and is no large folio.
-    Implies(And(_p.pmd, Not(_p.large)), Not(Or(_p.anon, _p.absent, _p.file, _p.shared))),
-    Implies(_p.swapcount > 0, _p.in_swapcache),
-    Implies(Or(_p.exclusive, _p.ksm, _p.in_swapcache, _p.large, _p.lazyfree), _p.anon),
-    Implies(_p.hugetlb, _p.anon != _p.absent),
-    z3.AtMost(_p.ksm, _p.large, _p.hugetlb, 1),
-    Not(And(Or(_p.hugetlb, _p.pmd), _p.in_swapcache)),
-)
+@cache
+def _exists(flags: _Flags, features: tuple[str, ...]) -> Term:
+    return _described(flags, lambda feature: z3.BoolVal(feature in features))
 
 
 def exists(design: Design, features: tuple[str, ...]) -> Term:
-    """A page and its noise, under these features and the design's options."""
-    options, signs = design.options, _signs(usage.is_changed(design, "zero_on_split"))
-    return And(
-        _CONSISTENT,
-        *(Not(sign) for sign, needs in signs if set(needs).isdisjoint(features)),
-        Or(_noise.transient == 0, options["transient_refs"]),
-        Or(Not(_noise.contended), options["lock_contention"]),
-        Or(And(Not(_noise.false_pin), _noise.transient < PIN_BIAS), options["false_pins"]),
-    )
+    return _exists(_flags(design), tuple(features))
 
 
 def _fits(design: Design, rule: str, rung: Rung) -> Term:

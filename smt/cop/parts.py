@@ -6,11 +6,11 @@ import z3
 
 from cowcheck.core import usage
 from cowcheck.core.model import Design
-from cowcheck.core.rules import Apply, Expr, Rule, unparse
+from cowcheck.core.rules import Apply, Expr, Rule, parse_any, unparse
 from cowcheck.core.rung import Rung
 from cowcheck.core.vocabulary import NUMERIC_FIELDS, OPTIONS, RULES
 from cowcheck.engines.z3.solver import Solver, Term
-from cowcheck.smt.cop import pages, premises
+from cowcheck.smt.cop import pages
 from cowcheck.smt.cop.translate import answer
 
 _CONNECTIVES = ("&&", "||", "?:")
@@ -40,7 +40,7 @@ def _of_rule(design: Design, name: str, rungs: Sequence[Rung], safe: bool) -> li
     within = [pages.asked(design, name, rung) for rung in rungs]
     solver.add(z3.Or(within) if rungs else pages.asked(design, name))
     if safe:
-        solver.add(answer(premises.parsed("!exclusive || (!ksm && mapcount + swapcount == 1)"), pages.SEEN))
+        solver.add(answer(parse_any("!exclusive || (!ksm && mapcount + swapcount == 1)"), pages.SEEN))
     if solver.solve() is None:
         why = _without(name, design) or "under these features and bounds"
         return [f"{name} = `{design.rules[name]}` is never asked {why}"]

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from cowcheck.core import usage
+from cowcheck.core.catalogue import FEATURES, OPTIONS, PREMISES
+from cowcheck.core.catalogue.records import Cover
 from cowcheck.core.model import Design
 from cowcheck.core.result import Result, Verdict
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PROGRESS, PROPERTY_FEATURES
@@ -11,32 +13,21 @@ from cowcheck.smt.cop import arguments, excuses, premises
 
 PROPERTIES = DEFAULT_PROPERTIES
 COVERED = (*PROPERTIES, *PROPERTY_FEATURES, PROGRESS)
-# Named one by one, so that a feature or an option which the model gains is not taken to be covered.
-COVERED_FEATURES = (
-    "pins", "get", "mprotect", "ksm", "swap", "migration", "zero", "file", "thp", "hugetlb",
-    "permissions", "discard", "lazyfree", "remap", "tracking", "collapse", "numa",
-)  # fmt: skip
-COVERED_OPTIONS = (
-    "transient_refs", "lock_contention", "false_pins", "writable_gets", "swap_keeps_exclusive",
-    "writable_on_read_swapin", "precopy_installs", "swapin_goes_on", "longterm_pins_touch",
-    "pmd_split_keeps_dirty", "huge_zero_stays_huge", "mprotect_pools_dirty", "migration_soft_dirties",
-    "hugetlb_fork_keeps_mark", "hugetlb_takes_dofork", "hint_saves_write", "gup_follows_hints",
-    "unmerge_by_write", "collapse_needs_writable",
-)  # fmt: skip
-# The theorem has the mechanism that these leave when they are off.
-_COVERED_IF_OFF = ("force_trusts_swapin",)
 
 
 def uncovered(design: Design) -> list[str]:
     """A sentence for each feature and option of the design that the theorem lacks."""
-    off = [
-        name
-        for name in _COVERED_IF_OFF
-        if not (design.options[name] and usage.applies(name, design.features))
-    ]
-    parts = [f"feature {name}" for name in design.features if name not in COVERED_FEATURES]
-    parts += [f"option {name}" for name in design.options if name not in (*COVERED_OPTIONS, *off)]
+    features = (name for name in design.features if not (name in FEATURES and FEATURES[name].in_theorem))
+    parts = [f"feature {name}" for name in features]
+    parts += [f"option {name}" for name in design.options if not _covers_option(design, name)]
     return [f"the theorem does not cover the {part}" for part in parts]
+
+
+def _covers_option(design: Design, name: str) -> bool:
+    cover = OPTIONS[name].theorem if name in OPTIONS else Cover.NOT
+    if cover is Cover.IF_OFF:
+        return not (design.options[name] and usage.applies(name, design.features))
+    return cover is not Cover.NOT
 
 
 def _caveats(design: Design) -> list[str]:
@@ -63,7 +54,7 @@ def _discharge(result: Result, design: Design, deadline: Deadline) -> list[str]:
     made = arguments.of(design, covered, lambda: Solver(deadline))
     failed = arguments.failures(made)
     due = {name for argument in made.values() for name in argument.attempt.met}
-    result.obligations = {name: name not in failed for name in premises.DEMANDS if name in due}
+    result.obligations = {name: name not in failed for name in PREMISES if name in due}
     if not made[arguments.SHARING].attempt.failed:
         result.proved = [name for name in covered if not (failed and name in PROPERTY_FEATURES)]
     if not failed:

@@ -10,7 +10,8 @@ from cowcheck.core.model import Design
 from cowcheck.core.rung import Layout, Rung, fit_together, growth
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PAGE_KINDS, RULES, TWO_PAGE_FEATURES
 from cowcheck.engines.z3.solver import Term
-from cowcheck.smt.cop import arguments, changes, excuses, pages, premises, sights, stakes
+from cowcheck.smt.cop import arguments, changes, excuses, pages, premises, stakes
+from cowcheck.smt.cop import premises as sights
 from cowcheck.smt.cop.examiner import Answers, Attempt, Examiner
 
 # A second page costs so much that a search does without a second process, unless sharing is at stake.

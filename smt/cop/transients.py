@@ -8,7 +8,8 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Rung
 from cowcheck.core.vocabulary import PIN_BIAS
-from cowcheck.smt.cop import pages, witness
+from cowcheck.smt.cop import pages
+from cowcheck.smt.cop import simplest as witness
 from cowcheck.smt.cop.translate import answer, number
 
 

@@ -3,15 +3,12 @@
 (* memory k and returns a new one. Apalache expands an argument at each     *)
 (* use, so callers name large ones. TLC computes the LET of an action again *)
 (* at each use, so actions name theirs by \E x \in {value}.                 *)
-EXTENDS Memory
+EXTENDS Memory, Catalogue
 
-CONSTANTS
+CONSTANT
     \* FALSE where no rule reads the flag of a folio's first page.
     \* @type: Bool;
-    TracksHead,
-    \* Whether the entries that replace a huge one take over its dirty bit.
-    \* @type: Bool;
-    PmdSplitKeepsDirty
+    TracksHead
 
 \* Without TLCEval these functions can stay lazy, and TLC 2.18 mishandles EXCEPT on a lazy function.
 \* @type: ($memory, Int => $vma) => $memory;

@@ -4,11 +4,6 @@
 (* own. The race with lockless pinning has a litmus test.                   *)
 EXTENDS Rules
 
-CONSTANT
-    \* Whether one of the entries must be writable.
-    \* @type: Bool;
-    CollapseNeedsWritable
-
 \* @type: Set(Int) => Bool;
 Collapsible(range) ==
     /\ Cardinality(range) > 1

@@ -7,15 +7,11 @@ CONSTANTS
     \* The optional operations and kinds of memory to explore.
     \* @type: Set(Str);
     Features,
-    \* Whether a plain reference may be writable.
-    \* @type: Bool;
-    WritableGets,
     \* What a store can write.
     \* @type: Set(Int);
     Values
 
-ASSUME Features \subseteq {"pins", "get", "mprotect", "ksm", "swap", "migration", "zero", "file", "thp", "hugetlb",
-                           "permissions", "discard", "lazyfree", "remap", "tracking", "collapse", "numa"}
+ASSUME Features \subseteq FeatureNames
 ASSUME Content \in Values
 
 Has(feature) == feature \in Features

@@ -3,11 +3,6 @@
 (* and userfaultfd putting a page where there is none.                      *)
 EXTENDS Faults
 
-CONSTANT
-    \* Whether MADV_DOFORK works on a hugetlb mapping.
-    \* @type: Bool;
-    HugetlbTakesDofork
-
 \* MADV_DONTNEED: the mapping stays, and reads zeroes or its file again. References keep the old page.
 DontNeed(m) ==
     /\ Mapped(m) /\ (mem.pte[m].kind = "absent" => mem.pte[m].uffd)

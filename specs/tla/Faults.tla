@@ -4,14 +4,6 @@
 (* under the page-table lock; the access that caused it is another.         *)
 EXTENDS Tracking
 
-CONSTANTS
-    \* FALSE: a precopied page is neither mapped nor freed.
-    \* @type: Bool;
-    PrecopyInstalls,
-    \* Whether a fault replaces the huge zero page by a huge page. Otherwise it splits the entry.
-    \* @type: Bool;
-    HugeZeroStaysHuge
-
 \* Through a mapping or a reference.
 Read(h) ==
     /\ IF h \in Mappings THEN Accessible(h) ELSE mem.ref[h].kind # "none"

@@ -3,11 +3,6 @@
 (* migration entries, so the folio gets their dirty bits and hints are lost.*)
 EXTENDS Rules
 
-CONSTANT
-    \* Whether restoring a PTE's dirty bit sets its soft-dirty bit, as it always does in a huge entry.
-    \* @type: Bool;
-    MigrationSoftDirties
-
 \* @type: $pte => Bool;
 StaysSoft(entry) == entry.soft /\ ~(entry.dirty /\ MigrationSoftDirties)
 

@@ -4,11 +4,6 @@
 (* discarding has a spec of its own.                                        *)
 EXTENDS Faults, Swap
 
-CONSTANT
-    \* Whether the store goes ahead, with no rule asked, once its own fault has got the page back from swap.
-    \* @type: Bool;
-    ForceTrustsSwapin
-
 \* @type: ($memory, Int, Int, Str, Set($decision)) => Bool;
 ForceInto(k, m, value, effect, decisions) ==
     /\ \E f \in {k.pte[m].frame} : \E marked \in {MarkDirty(k, f)} : Store(marked, m, f, value)

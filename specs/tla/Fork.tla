@@ -3,11 +3,6 @@
 (* race with lockless pinning has a spec of its own.                        *)
 EXTENDS Batches, Eager
 
-CONSTANT
-    \* Whether the child's entry for a hugetlb page keeps userfaultfd's mark, though nothing tracks it.
-    \* @type: Bool;
-    HugetlbForkKeepsMark
-
 (* The child gets copies of the pages under `copied`, the first one in the  *)
 (* frame `new`, and shares those under `shared`. Swap and migration entries *)
 (* forget that they were exclusive. The child has no userfaultfd.           *)

@@ -66,6 +66,26 @@ protect_on_ksm(page) == TRUE
 \* @type: $page => Bool;
 writable_on_migrate(page) == page.pte_writable
 
+\* may_write || (forced && !shared)
+\* @type: $page => Bool;
+allow_write_fault(page) == (page.may_write \/ (page.forced /\ (~page.shared)))
+
+\* may_write
+\* @type: $page => Bool;
+writable_on_fault(page) == page.may_write
+
+\* may_write
+\* @type: $page => Bool;
+permit_on_fork(page) == page.may_write
+
+\* may_write
+\* @type: $page => Bool;
+writable_on_fork(page) == page.may_write
+
+\* exclusive && !uffd_wp && !soft_clean
+\* @type: $page => Bool;
+force_through(page) == ((page.exclusive /\ (~page.uffd_wp)) /\ (~page.soft_clean))
+
 \* page_dirty
 \* @type: $page => Bool;
 write_on_evict(page) == page.page_dirty
@@ -118,34 +138,6 @@ batch_on_swapin(page) == FALSE
 \* @type: $page => Bool;
 batch_on_reclaim(page) == FALSE
 
-\* may_write || (forced && !shared)
-\* @type: $page => Bool;
-allow_write_fault(page) == (page.may_write \/ (page.forced /\ (~page.shared)))
-
-\* may_write
-\* @type: $page => Bool;
-writable_on_fault(page) == page.may_write
-
-\* may_write
-\* @type: $page => Bool;
-permit_on_fork(page) == page.may_write
-
-\* may_write
-\* @type: $page => Bool;
-writable_on_fork(page) == page.may_write
-
-\* exclusive && !uffd_wp && !soft_clean
-\* @type: $page => Bool;
-force_through(page) == ((page.exclusive /\ (~page.uffd_wp)) /\ (~page.soft_clean))
-
-\* true
-\* @type: $page => Bool;
-mark_on_supply(page) == TRUE
-
-\* may_write && !uffd_wp
-\* @type: $page => Bool;
-writable_on_supply(page) == (page.may_write /\ (~page.uffd_wp))
-
 \* !whole && !maybe_shared
 \* @type: $page => Bool;
 split_on_lazyfree(page) == ((~page.whole) /\ (~page.maybe_shared))
@@ -161,6 +153,14 @@ drop_on_reclaim(page) == ((~page.page_dirty) /\ (page.refcount = page.folio_mapc
 \* !page_dirty
 \* @type: $page => Bool;
 stay_lazyfree(page) == (~page.page_dirty)
+
+\* true
+\* @type: $page => Bool;
+mark_on_supply(page) == TRUE
+
+\* may_write && !uffd_wp
+\* @type: $page => Bool;
+writable_on_supply(page) == (page.may_write /\ (~page.uffd_wp))
 
 \* true
 \* @type: $page => Bool;
@@ -232,6 +232,11 @@ Answers(rule, page) ==
       [] rule = "protect_on_fork" -> protect_on_fork(page)
       [] rule = "protect_on_ksm" -> protect_on_ksm(page)
       [] rule = "writable_on_migrate" -> writable_on_migrate(page)
+      [] rule = "allow_write_fault" -> allow_write_fault(page)
+      [] rule = "writable_on_fault" -> writable_on_fault(page)
+      [] rule = "permit_on_fork" -> permit_on_fork(page)
+      [] rule = "writable_on_fork" -> writable_on_fork(page)
+      [] rule = "force_through" -> force_through(page)
       [] rule = "write_on_evict" -> write_on_evict(page)
       [] rule = "free_slot_on_swapin" -> free_slot_on_swapin(page)
       [] rule = "copy_on_swapin" -> copy_on_swapin(page)
@@ -245,17 +250,12 @@ Answers(rule, page) ==
       [] rule = "batch_on_mprotect" -> batch_on_mprotect(page)
       [] rule = "batch_on_swapin" -> batch_on_swapin(page)
       [] rule = "batch_on_reclaim" -> batch_on_reclaim(page)
-      [] rule = "allow_write_fault" -> allow_write_fault(page)
-      [] rule = "writable_on_fault" -> writable_on_fault(page)
-      [] rule = "permit_on_fork" -> permit_on_fork(page)
-      [] rule = "writable_on_fork" -> writable_on_fork(page)
-      [] rule = "force_through" -> force_through(page)
-      [] rule = "mark_on_supply" -> mark_on_supply(page)
-      [] rule = "writable_on_supply" -> writable_on_supply(page)
       [] rule = "split_on_lazyfree" -> split_on_lazyfree(page)
       [] rule = "free_on_lazyfree" -> free_on_lazyfree(page)
       [] rule = "drop_on_reclaim" -> drop_on_reclaim(page)
       [] rule = "stay_lazyfree" -> stay_lazyfree(page)
+      [] rule = "mark_on_supply" -> mark_on_supply(page)
+      [] rule = "writable_on_supply" -> writable_on_supply(page)
       [] rule = "mark_on_track" -> mark_on_track(page)
       [] rule = "notify_on_write" -> notify_on_write(page)
       [] rule = "keep_mark_on_drop" -> keep_mark_on_drop(page)

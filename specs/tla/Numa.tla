@@ -3,11 +3,6 @@
 (* and restores it. Any migration that follows is a step of its own.        *)
 EXTENDS Protection
 
-CONSTANT
-    \* Whether a hinting entry remembers its write bit.
-    \* @type: Bool;
-    HintSavesWrite
-
 \* change_prot_numa
 Hint(m) ==
     /\ Accessible(m) /\ IsAnon(PageUnder(m)) /\ PageUnder(m).size # "hugetlb"

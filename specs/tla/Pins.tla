@@ -3,11 +3,6 @@
 (* page-table lock. The lockless path has specs of its own.                 *)
 EXTENDS Faults
 
-CONSTANT
-    \* Whether a reference can be taken through a hinting entry, with no fault.
-    \* @type: Bool;
-    GupFollowsHints
-
 \* @typeAlias: request = { get: Bool, write: Bool, longterm: Bool };
 PinRequests == {[get |-> FALSE, write |-> w, longterm |-> l] : w \in BOOLEAN, l \in BOOLEAN}
 GetRequests == {[get |-> TRUE, write |-> w, longterm |-> FALSE] : w \in BOOLEAN}

@@ -3,11 +3,6 @@
 (* set a write bit again without a fault. The mmap lock is held.            *)
 EXTENDS Batches, Eager
 
-CONSTANT
-    \* Whether mprotect rewrites a run of a folio's entries at once, and so pools their dirty bits.
-    \* @type: Bool;
-    MprotectPoolsDirty
-
 \* maybe_change_pte_writable: what the mapping and any tracking allow, whatever the page.
 \* @type: ($memory, Set(Int)) => Set($decision);
 Upgrading(k, some) == Consult("may_upgrade", some, LAMBDA m : Inspect(k, m))

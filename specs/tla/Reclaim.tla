@@ -3,11 +3,6 @@
 (* a small page one at a time, so it can be mapped and swapped out at once. *)
 EXTENDS Folios
 
-CONSTANT
-    \* Whether a swap entry remembers the page's exclusive flag.
-    \* @type: Bool;
-    SwapKeepsExclusive
-
 \* folio_alloc_swap: each page that has no slot gets one, and is dirty until it is written there.
 \* @type: ($memory, Set(Int)) => $memory;
 Cached(k, folio) ==

@@ -3,11 +3,6 @@
 (* UFFDIO_MOVE under both page-table locks. Either ends any tracking there. *)
 EXTENDS Processes, Faults, Folios
 
-CONSTANT
-    \* Whether unmerging a KSM page takes a write fault, and not an unshare fault.
-    \* @type: Bool;
-    UnmergeByWrite
-
 Vacant(m, to) == Mapped(m) /\ ~Mapped(to) /\ ProcOf(to) = ProcOf(m)
 
 \* move_ptes, after break_ksm in a mergeable mapping. That cannot take a write fault on a page that userfaultfd protects.

@@ -3,17 +3,7 @@
 (* them. docs/designs.md says when each rule is asked.                      *)
 EXTENDS Changes
 
-(* @typeAlias: page = { exclusive: Bool, anon: Bool, ksm: Bool, in_swapcache: Bool,
-       mapcount: Int, swapcount: Int, refcount: Int, maybe_pinned: Bool,
-       pte_writable: Bool, pte_dirty: Bool, page_dirty: Bool, lazyfree: Bool, contended: Bool,
-       large: Bool, pmd: Bool, hugetlb: Bool, folio_mapcount: Int, folio_pages: Int, one_mm: Bool,
-       maybe_shared: Bool, partly_mapped: Bool, entirely_mapped: Bool, tail: Bool,
-       head_exclusive: Bool, head_mapcount: Int, most_entries: Int,
-       may_write: Bool, shared: Bool, file: Bool, absent: Bool, hinted: Bool, uffd_wp: Bool, soft_clean: Bool,
-       soft_dirty: Bool,
-       write_fault: Bool, forced: Bool, get: Bool, write: Bool, longterm: Bool, whole: Bool, all_zero: Bool,
-       has_pinned: Bool, was_ksm: Bool, stranger: Bool, same_write: Bool, same_dirty: Bool, same_exclusive: Bool };
-   @typeAlias: noise = { transient: Int, contended: Bool, false_pin: Bool, false_share: Bool, clean: Bool,
+(* @typeAlias: noise = { transient: Int, contended: Bool, false_pin: Bool, false_share: Bool, clean: Bool,
        stranger: Bool, past_pin: Bool };
    @typeAlias: decision = { rule: Str, at: Int, page: $page, noise: $noise, answer: Bool };
    @typeAlias: step = { op: Str, by: Int, other: Int, effect: Str, decisions: Set($decision) }; *)
@@ -29,12 +19,6 @@ CONSTANTS
     \* How many short-lived holders (LRU batches, reclaim, KSM) a rule may find on a page.
     \* @type: Set(Int);
     Transients,
-    \* Whether the page lock may be contended.
-    \* @type: Bool;
-    LockContention,
-    \* Whether a page may look pinned when it is not.
-    \* @type: Bool;
-    FalsePins,
     \* Whether a large folio may look shared when it is not. Linux keeps track of only two owners.
     \* @type: Bool;
     FalseShares,

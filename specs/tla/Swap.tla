@@ -3,11 +3,6 @@
 (* fault, and unuse_pte for swapoff.                                        *)
 EXTENDS Protection
 
-CONSTANT
-    \* Whether a read fault maps writable a page that it found exclusive.
-    \* @type: Bool;
-    WritableOnReadSwapin
-
 \* Every way to have m's page in the swap cache. A page that is read from disk is clean.
 \* @type: Int => Set($memory);
 ReadIn(m) ==

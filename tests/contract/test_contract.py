@@ -49,7 +49,7 @@ ANSWERS = {
         "verdict violated states bounds searches trace scenario proof cached unexercised not_covered doubts",
     ),
     f"check known.toml {_SMALL} --property cop": (1, "known known_violations other"),
-    "check expecting.litmus": (0, "expected as_expected"),
+    "check expecting.litmus": (1, "expected as_expected"),
     "prove unsafe.toml": (3, "verdict reason obligations proved known unexercised unanswered failed_step"),
     f"diff safe.toml unsafe.toml {_SMALL} --property cop": (
         1,

@@ -154,12 +154,12 @@ Section explore.
     [AnonMemory; HugetlbMemory; HugeMemory; ZeroMemory; HugeZeroMemory; PrivateFile; SharedFile].
 
   (** What a rule would see of each page, under the noises of Transitions.tla. *)
-  Definition sights s : list sight :=
+  Definition situations s : list situation :=
     let noise (loud : bool) count :=
       Noise (λ r, match r with contended | false_pin | false_share => loud | _ => false end)
             (λ q, match q with transient => count | _ => 0%Z end) in
     m ← mappings; e ← option_list (pte s m);
-    (λ n, Sight (inspect s m e) n plainly) <$> [noise false 0%Z; noise false 1024%Z; noise true 1%Z].
+    (λ n, Situation (inspect s m e) n plainly) <$> [noise false 0%Z; noise false 1024%Z; noise true 1%Z].
 End explore.
 
 (** The values that each part of the noise may have. *)

@@ -57,14 +57,14 @@ let show rows = String.concat " | " (List.map (fun row -> String.concat " " (Lis
 let actions = Model.actions sizes rules tracks content
 let beginnings = List.concat_map (fun action -> results action Model.boot) (Model.beginnings sizes content)
 
-let compare_state (rows, broken, sights, op) steps =
+let compare_state (rows, broken, situations, op) steps =
   let state = Model.state_of sizes rows in
   let only side what detail = Printf.printf "%s\t%s\t%s\t%s\n" side what (show rows) detail in
   if Model.rows sizes tracks state <> rows then only "TLC" "rows" (show (Model.rows sizes tracks state));
   if op = "start" && not (List.exists (fun first -> leads_to first rows) beginnings) then only "TLC" "start" "";
   if List.sort compare (Model.broken sizes state) <> List.sort compare broken then only "TLC" "broken" (String.concat " " broken);
-  let seen = List.concat_map (Model.fields tracks) (Model.sights sizes state) in
-  if seen <> sights then only "TLC" "sights" (show [ sights; seen ]);
+  let seen = List.concat_map (Model.fields tracks) (Model.situations sizes state) in
+  if seen <> situations then only "TLC" "situations" (show [ situations; seen ]);
   let ours =
     List.concat_map (fun (actor, (names, action)) -> List.map (fun next -> (names, actor, next)) (results action state)) actions
   in
@@ -85,9 +85,9 @@ let () =
   let rec read state steps =
     let finish () = Option.iter (fun state -> compare_state state steps) state in
     match String.split_on_char '\t' (read_line ()) with
-    | [ "state"; rows; broken; sights; op ] ->
+    | [ "state"; rows; broken; situations; op ] ->
         finish ();
-        read (Some (chunks (numbers rows), words broken, numbers sights, op)) []
+        read (Some (chunks (numbers rows), words broken, numbers situations, op)) []
     | [ name; by; rows ] -> read state ((name, int_of_string by, chunks (numbers rows)) :: steps)
     | _ -> failwith "unreadable line"
     | exception End_of_file -> finish ()

@@ -2,33 +2,34 @@
 
 import z3
 
-from cowcheck.core.vocabulary import FEATURES
+from cowcheck.core.catalogue import FEATURES, FIELDS, OPTIONS, THEOREM_RULES
+from cowcheck.core.catalogue.records import Cover, Origin
 from cowcheck.engines import coq
 from cowcheck.host import process
-from cowcheck.smt.cop import examiner, premises, sights
+from cowcheck.smt.cop import examiner
 
 TIMEOUT = 900
 
 
 def names(truth, noise, why, prefix=""):
-    """The Coq for each Z3 constant of a sight, given the Coq for its three parts."""
+    """The Coq for each Z3 constant of a situation, given the Coq for its three parts."""
+    readers = {
+        Origin.STATE: (f"is_so {truth}", f"number {truth}"),
+        Origin.NOISE: (f"is_heard {noise}", f"amount {noise}"),
+        Origin.OCCASION: (why,),
+    }
     return {
-        **{name: f"is_so {truth} {name}" for name in sights.FACTS},
-        **{name: f"number {truth} {name}" for name in sights.COUNTS},
-        **{name: f"{why} {name}" for name in sights.OCCASIONS},
-        **{prefix + name: f"is_heard {noise} {name}" for name in sights.RUMOURS},
-        **{prefix + name: f"amount {noise} {name}" for name in sights.QUANTITIES},
+        prefix * (field.origin is Origin.NOISE) + name: f"{readers[field.origin][field.numeric]} {name}"
+        for name, field in FIELDS.items()
+        if field.origin in readers
     }
 
 
-FROM_SIGHT = names("(truth p)", "(heard p)", "why p")
+FROM_SITUATION = names("(truth p)", "(heard p)", "why p")
 SWITCHES = (
     *(f"with_{name}" for name in FEATURES),
-    *("transient_refs", "lock_contention", "false_pins", "writable_gets", "swap_keeps_exclusive"),
-    *("writable_on_read_swapin", "precopy_installs", "pmd_split_keeps_dirty", "huge_zero_stays_huge"),
-    *("mprotect_pools_dirty", "hugetlb_fork_keeps_mark", "unmerge_by_write"),
+    *(name for name, option in OPTIONS.items() if option.theorem is Cover.READ),
 )
-RULES = (*sights.ASKED_RULES, premises.WAIT_ON_FORK)
 
 _INFIX = {
     z3.Z3_OP_AND: "&&",
@@ -65,16 +66,11 @@ def term(value, names):
     return "(" + " ".join([names[value.decl().name()], *operands]) + ")"
 
 
-def switch(name):
-    """Coq's name for a feature or an option."""
-    return "with_merging" if name == "with_ksm" else name
-
-
 def design(written):
     """The Coq `design` that a design file stands for."""
     answers, on = examiner.Answers(written, {}), examiner.switches(written)
-    rules = (f"| {name} => {term(answers(name, 'says'), FROM_SIGHT)}" for name in RULES)
-    switches = (f"| {switch(name)} => {str(on[name]).lower()}" for name in SWITCHES)
+    rules = (f"| {name} => {term(answers(name, 'says'), FROM_SITUATION)}" for name in THEOREM_RULES)
+    switches = (f"| {name} => {str(on[name]).lower()}" for name in SWITCHES)
     return (
         f"(Design (λ r p, match r with {' '.join(rules)} end) (λ s, match s with {' '.join(switches)} end))%Z"
     )

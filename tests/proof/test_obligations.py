@@ -6,9 +6,9 @@ import pytest
 import z3
 
 from cowcheck.core import usage
-from cowcheck.core.vocabulary import RULES
+from cowcheck.core.catalogue import PREMISES, RULES, THEOREM_RULES, page
 from cowcheck.questions import design as designs
-from cowcheck.smt.cop import premises, sights
+from cowcheck.smt.cop import premises
 from cowcheck.smt.cop.translate import number
 
 from . import gallina
@@ -19,16 +19,16 @@ NOISES = {"says": "now", "said": "earlier", "calmly": "(calmed now)"}
 TERMS = premises.Terms(
     {name: z3.Bool(name) for name in gallina.SWITCHES}, lambda rule, when: z3.Bool(f"{when} {rule}")
 )
-POSSIBLE = TERMS.given(premises.POSSIBLE)
+POSSIBLE = TERMS.given(page.facts(page.Basis.THEOREM))
 NAMES = {
     **gallina.names("t", "now", "why"),
     **gallina.names("t", "earlier", "why", prefix="earlier_"),
-    **{name: name for name in premises.DISCIPLINE},
-    **{name: f"on {gallina.switch(name)}" for name in gallina.SWITCHES},
+    **{name: name for name in page.CHOICES},
+    **{name: f"on {name}" for name in gallina.SWITCHES},
     **{
-        f"{when} {rule}": f"answer {rule} (Sight t {noise} why)"
+        f"{when} {rule}": f"answer {rule} (Situation t {noise} why)"
         for when, noise in NOISES.items()
-        for rule in gallina.RULES
+        for rule in THEOREM_RULES
     },
 }
 
@@ -42,18 +42,19 @@ Proof. by destruct c, a, b. Qed.
 Section any_design.
   Context `{{design, discipline}} (t : facts) (earlier now : noise) (why : occasion → bool).
   Ltac same := cbv beta iota zeta delta [possible possible_flags possible_entries possible_references
-    allowed demands storable untracked_now owned bound unshared has_folios has_empty_entries];
+    allowed is_met storable untracked_now owned bound unshared has_folios has_empty_entries];
     rewrite ?choice, ?Z.geb_leb, ?Z.gtb_ltb, ?(Z.eqb_sym 1), ?(Z.eqb_sym 0);
     apply eq_true_iff_eq; split; intros ?; repeat (apply andb_true_intro; split); sat.
 
   Goal possible t && allowed now && allowed earlier = {possible}.
   Proof. same || fail "the pages differ". Qed.
 
-  Goal ∀ o, demands t o earlier now why = match o with {demands} end.
+  Goal ∀ o, is_met t o earlier now why = match o with {obligations} end.
   Proof. intros o. destruct o eqn:Ho; same || let which := type of Ho in fail "differs at" which. Qed.
 
   (* Z3 shows a rule the same fields whichever noise it is asked under. *)
-  Goal (λ p, [{fields}]) <$> [Sight t now why; Sight t earlier why; Sight t (calmed now) why] = [{asked}].
+  Goal (λ p, [{fields}]) <$> [Situation t now why; Situation t earlier why; Situation t (calmed now) why]
+    = [{asked}].
   Proof. reflexivity. Qed.
 End any_design.
 """
@@ -75,20 +76,17 @@ Proof. by intros []. Qed.
 
 
 def fields(when, names):
-    page = sights.seen("reuse_on_write", when)
-    return "; ".join(gallina.term(number(field), names) for field in page.values())
+    return "; ".join(gallina.term(number(field), names) for field in premises.fields(when).values())
 
 
-def compare(folder, possible=POSSIBLE, demands=premises.DEMANDS):
+def compare(folder, possible=POSSIBLE, obligations=PREMISES):
     text = SAME_OBLIGATIONS.format(
         possible=gallina.term(possible, NAMES),
-        demands=" ".join(
+        obligations=" ".join(
             f"| {name} => {gallina.term(z3.Implies(TERMS.of(each.when), TERMS.of(each.then)), NAMES)}"
-            for name, each in demands.items()
+            for name, each in obligations.items()
         ),
-        fields=fields(
-            "says", gallina.FROM_SIGHT | {name: f"Rules.why p {name}" for name in sights.OCCASIONS}
-        ),
+        fields=fields("says", gallina.names("(truth p)", "(heard p)", "Rules.why p")),
         asked="; ".join(f"[{fields(when, NAMES)}]" for when in NOISES),
     )
     return gallina.compile_in(folder, text, "cop.Obligations", "cop.proof.Sat")
@@ -109,14 +107,14 @@ def test_leaving_out_pages_is_caught(tmp_path):
 
 
 def test_a_weaker_obligation_is_caught(tmp_path):
-    strong = premises.DEMANDS["reuse_pinned"]
-    weaker = premises.DEMANDS | {"reuse_pinned": replace(strong, when=f"{strong.when} && write_fault")}
-    assert_refused(compare(tmp_path, demands=weaker), "differs at (o = reuse_pinned)")
+    strong = PREMISES["reuse_pinned"]
+    weaker = PREMISES | {"reuse_pinned": replace(strong, when=f"{strong.when} && write_fault")}
+    assert_refused(compare(tmp_path, obligations=weaker), "differs at (o = reuse_pinned)")
 
 
 def test_a_missing_obligation_is_caught(tmp_path):
-    fewer = {name: each for name, each in premises.DEMANDS.items() if name != "ksm_spares_pinned"}
-    assert_refused(compare(tmp_path, demands=fewer), "no clause found for pattern ksm_spares_pinned")
+    fewer = {name: each for name, each in PREMISES.items() if name != "ksm_spares_pinned"}
+    assert_refused(compare(tmp_path, obligations=fewer), "no clause found for pattern ksm_spares_pinned")
 
 
 @pytest.mark.parametrize(
@@ -131,7 +129,11 @@ def test_a_missing_obligation_is_caught(tmp_path):
 def test_a_corollary_is_about_its_shipped_design_alone(tmp_path, corollary, name, is_same):
     design = designs.load(name)
     theirs = gallina.design(design)
-    asked = [rule for rule in sights.ASKED_RULES if RULES[rule].usual or usage.applies(rule, design.features)]
+    asked = [
+        name
+        for name, rule in RULES.items()
+        if not rule.free and (rule.usual or usage.applies(name, design.features))
+    ]
     ours = f"(relcop (@on {theirs}))" if corollary == "relcop" else corollary
     text = SAME_DESIGN.format(asked="; ".join(asked), ours=ours, theirs=theirs)
     done = gallina.compile_in(tmp_path, text, "cop.RelCop", "cop.Accounting")

@@ -7,6 +7,7 @@ import pytest
 from support import SMALLEST, answer, check, deep_but, variant
 
 from cowcheck.core import rules, usage
+from cowcheck.core.catalogue import PREMISES
 from cowcheck.core.model import Issue
 from cowcheck.core.vocabulary import (
     DEFAULT_PROPERTIES,
@@ -86,7 +87,7 @@ ATOMS = [
 
 
 def test_every_obligation_has_its_design():
-    assert {*LONE_FAILURES, *LONE_ON_LINUX} == set(premises.DEMANDS)
+    assert {*LONE_FAILURES, *LONE_ON_LINUX} == set(PREMISES)
 
 
 @pytest.mark.needs("java")
@@ -200,8 +201,8 @@ def test_an_option_beyond_the_theorem_leaves_nothing_proved():
 
 
 def test_the_prover_knows_every_option_and_feature_and_takes_no_other_on_trust():
-    assert set(prover.COVERED_OPTIONS) == set(OPTIONS) - {"force_trusts_swapin"}
-    assert set(prover.COVERED_FEATURES) == set(FEATURES)
+    everything = variant(features=FEATURES, **dict.fromkeys(OPTIONS, True))
+    assert prover.uncovered(everything) == ["the theorem does not cover the option force_trusts_swapin"]
     design = variant()
     for wider, lacking in [
         (replace(design, options={**design.options, "novel": False}), "option novel"),

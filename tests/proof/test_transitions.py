@@ -17,12 +17,13 @@ import z3
 from support import deep_but, variant
 
 from cowcheck.core import vocabulary
+from cowcheck.core.catalogue.fields import PAGE
+from cowcheck.core.catalogue.rules import PAPER_RULES
 from cowcheck.core.model import Design
-from cowcheck.core.rulebook import PAGE_FIELDS, PAPER_RULES
 from cowcheck.core.rung import Layout
 from cowcheck.engines.tla import tlc
 from cowcheck.smt import cop
-from cowcheck.smt.cop import sights
+from cowcheck.smt.cop import premises
 from cowcheck.smt.cop.translate import number
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.operations import DEFAULT_FEATURES, actions
@@ -172,7 +173,7 @@ CASES = QUICK | DEEP | {name: replace(QUICK[base], design=design) for name, (bas
 # The theorem holds whatever the others say, and the last three only where TLC or Coq works them out.
 _UNKNOWN = ("hinted", "partly_mapped", "entirely_mapped", "tail", "head_exclusive")
 _SOMETIMES = {"head_mapcount": "small", "most_entries": "small", "page_dirty": "tracked"}
-FIELDS = [name for name in (*PAGE_FIELDS, *vocabulary.TRUTHS[:4]) if name not in _UNKNOWN]
+FIELDS = [name for name in (*PAGE, *vocabulary.TRUTHS[:4]) if name not in _UNKNOWN]
 
 
 def shown_by_tlc():
@@ -186,11 +187,11 @@ def shown_by_tlc():
 
 
 def shown_by_coq():
-    page = sights.seen("reuse_on_write")
+    page = premises.seen("reuse_on_write")
     tests = {"small": z3.Not(page["large"]), "tracked": z3.Bool("tracked"), None: z3.BoolVal(True)}
     cells = (z3.If(tests[_SOMETIMES.get(name)], number(page[name]), 0) for name in FIELDS)
     return "; ".join(
-        gallina.term(cell, gallina.FROM_SIGHT | {"tracked": "tracks_dirt tracks"}) for cell in cells
+        gallina.term(cell, gallina.FROM_SITUATION | {"tracked": "tracks_dirt tracks"}) for cell in cells
     )
 
 
@@ -208,8 +209,8 @@ def explorer(tmp_path_factory):
     folder = tmp_path_factory.mktemp("explorer")
     text = f"""{(HERE / "Explore.v").read_text()}
         Definition cases := [{"; ".join(coq_case(*each) for each in CASES.items())}].
-        Definition fields tracks (p : sight) := [{shown_by_coq()}]%Z.
-        Extraction "model.ml" cases fields boot step actions beginnings rows state_of broken sights
+        Definition fields tracks (p : situation) := [{shown_by_coq()}]%Z.
+        Extraction "model.ml" cases fields boot step actions beginnings rows state_of broken situations
           rumour_values quantity_values."""
     done = gallina.compile_in(folder, text, "cop.Properties")
     assert done.code == 0, done.output

@@ -1,11 +1,10 @@
 """The table of operations agrees with the TLA+, the runner and the manual."""
 
 import re
-import runpy
 from dataclasses import replace
 
 import pytest
-from support import ROOT, TIMEOUT, answer, replace_once, variant
+from support import TIMEOUT, answer, replace_once, variant
 
 from cowcheck.core.rung import Layout, Rung
 from cowcheck.core.vocabulary import FEATURES, TWO_PAGE_FEATURES
@@ -128,12 +127,6 @@ def test_the_runner_handles_every_operation_that_can_be_played():
     assert unhandled_by_runner([replace(OPERATIONS["evict"], runner=Runner.ACTOR)]) == ["evict"]
 
 
-def test_what_is_made_from_the_table_is_current():
-    tables = runpy.run_path(ROOT / "ci/tables.py")
-    assert tables["VERBS"].read_text() == tables["verbs"](), "run `make export`"
-    assert tables["MANUAL"].read_text() == tables["manual"](), "run `make export`"
-
-
 # A careless kernel sets the write bit of any private entry.
 ACTION = r"""
 Unprotect(m) ==
@@ -144,17 +137,14 @@ ROW = """Operation("unprotect", "sets the write bit", features=("careless",), sa
 
 
 @pytest.mark.needs("java")
-def test_a_new_operation_takes_one_python_file(package, write):
-    """The steps of docs/architecture.md, as far as the model goes. A new feature takes one line more."""
+def test_a_new_operation_needs_no_python_but_its_records(package, write):
+    """The steps of docs/architecture.md, as far as the model goes."""
     table, specs = package / "systems/cow/operations.py", package / "data/specs/tla"
     replace_once(table, "_TABLE = (\n", f"_TABLE = (\n{ROW}")
-    replace_once(
-        package / "core/vocabulary.py",
-        "\nFEATURES = {\n",
-        '\nFEATURES = {\n"careless": "a careless kernel",\n',
-    )
+    feature = 'TABLE = (\nFeature("careless", "a careless kernel"),\n'
+    replace_once(package / "core/catalogue/features.py", "TABLE = (\n", feature)
     replace_once(specs / "Processes.tla", "\n\\* zap_huge_pmd", f"{ACTION}\n\\* zap_huge_pmd")
-    replace_once(specs / "Cow.tla", '{"pins",', '{"careless", "pins",')
+    replace_once(specs / "Catalogue.tla", '{"pins",', '{"careless", "pins",')
     step = '\n    \\/ \\E m \\in With("careless", Mappings) : Unprotect(m)'
     replace_once(specs / "Cow.tla", "ProcessStep ==", f"ProcessStep =={step}")
     replace_once(

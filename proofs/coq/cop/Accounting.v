@@ -100,7 +100,7 @@ End theorems.
 
 (** ** models/designs/variants/folio-accounting.toml *)
 
-Definition folio_accounting_answer (r : rule) (p : sight) : bool :=
+Definition folio_accounting_answer (r : rule) (p : situation) : bool :=
   let t := truth p in
   let unpinned := negb (t exclusive) || negb (maybe_pinned p) in
   let free := negb (heard p contended) in

@@ -126,7 +126,7 @@ Section faults.
 
   Definition hold m r q s :=
     let? e := pte s m in
-    let waiver := answer may_go_stale (Sight (inspect s m e) (calmed (noise_at (unshare_rule q) m)) (asking q)) in
+    let waiver := answer may_go_stale (Situation (inspect s m e) (calmed (noise_at (unshare_rule q) m)) (asking q)) in
     Some (set_ref r (Some (Reference (target e) (negb (wants_get q)) (wants_write q) waiver false))
         (eager s (Mapping m)) s).
 

@@ -66,7 +66,7 @@ Section folios.
 
   Definition merge_page m outcome s :=
     let? e := pte s m in
-    require on with_merging && is_present (kind e) && is_anon (target e)
+    require on with_ksm && is_present (kind e) && is_anon (target e)
             && negb (has s (target e) Ksm || has s (target e) Large || e Hugetlb) && ask merge_on_ksm plainly s m e;
     match outcome with
     | Unequal => Some (ksm_protect false m e s)

@@ -78,5 +78,5 @@ Section properties.
     is_allowed c → pte s m = Some e → may_request q && may_unshare q m e = true →
     break_cow_at_once false false m e s = Some s' →
     holds s' (λ m e, may_unshare q m e
-      && answer (unshare_rule q) (Sight (inspect s' m e) (calmed (noise_at (unshare_rule q) m)) (asking q))) m = false.
+      && answer (unshare_rule q) (Situation (inspect s' m e) (calmed (noise_at (unshare_rule q) m)) (asking q))) m = false.
 End properties.

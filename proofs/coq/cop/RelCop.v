@@ -1,9 +1,9 @@
 (** Relaxed Copy-on-Pin, as in models/designs/relcop.toml, meets the obligations and so is safe. *)
 From Cowcheck Require Import Options cop.proof.Sat cop.proof.Designs.
-From Cowcheck Require Export cop.Safety cop.Fields.
+From Cowcheck Require Export cop.Safety cop.Defaults.
 Local Open Scope Z_scope.
 
-Definition relcop_answer (r : rule) (p : sight) : bool :=
+Definition relcop_answer (r : rule) (p : situation) : bool :=
   let t := truth p in
   match r with
   | reuse_on_write => t exclusive || is_last_holder p && negb (heard p contended)

@@ -1,68 +1,29 @@
 (** The decisions that a design makes, and what it may look at to make them: Rules.tla. *)
 From Cowcheck Require Import Options.
-From Cowcheck Require Export cop.Memory.
+From Cowcheck Require Export cop.Memory cop.Names.
 Local Open Scope Z_scope.
 
-(** Those of a design file, but for the five whose answers only choose among steps that the mechanism here
-    can always take. Fork does not happen if [wait_on_fork] says yes for a swap or migration entry, which
-    is how a known issue leaves those runs out. *)
-Inductive rule :=
-  | reuse_on_write | reuse_on_swapin | unshare_on_read_pin | unshare_on_read_get | break_cow_on_read
-  | share_on_fork | wait_on_fork | protect_on_fork | permit_on_fork | writable_on_fork | batch_on_fork
-  | merge_on_ksm | protect_on_ksm | unmap_on_migrate | writable_on_migrate | precopy_next | may_go_stale
-  | unmap_on_swap | write_on_evict | free_slot_on_swapin | copy_on_swapin | batch_on_swapin
-  | exclusive_on_swapoff | writable_on_swapoff | keep_mark_on_swapoff | keep_mark_on_ksm
-  | may_upgrade | writable_on_mprotect | batch_on_mprotect | writable_on_untrack | writable_on_numa
-  | allow_write_fault | writable_on_fault | force_through | mark_on_supply | writable_on_supply
-  | split_on_request | zero_on_split | collapse_on_request | writable_on_collapse
-  | free_on_lazyfree | drop_on_reclaim | batch_on_reclaim | move_on_request | writable_on_move
-  | mark_on_track | notify_on_write | keep_mark_on_drop | clear_soft_dirty.
-
-(** The features and the options. *)
-Inductive switch :=
-  | with_pins | with_mprotect | with_merging | with_swap | with_migration | with_zero | with_file
-  | with_get | with_thp | with_hugetlb | with_permissions | with_discard | with_lazyfree | with_remap
-  | with_tracking | with_collapse | with_numa
-  | transient_refs | lock_contention | false_pins | writable_gets
-  | swap_keeps_exclusive | writable_on_read_swapin | precopy_installs | pmd_split_keeps_dirty
-  | huge_zero_stays_huge | mprotect_pools_dirty | hugetlb_fork_keeps_mark | unmerge_by_write.
-
 (** The truth about an entry and its page. *)
-Inductive fact :=
-  | exclusive | anon | ksm | was_ksm | in_swapcache | page_dirty | lazyfree | large | one_mm
-  | present | absent | pte_writable | pte_dirty | pmd | uffd_wp | soft_dirty | soft_clean
-  | hugetlb | may_write | shared | file
-  | alone | pinned | lent.
-Inductive count :=
-  | mapcount | swapcount | folio_mapcount | own_mapcount | folio_pages | folio_pins | folio_gets
-  | pins | gets | write_gets | foreign_gets.
 Record facts := Facts { is_so :> fact → bool; number : count → Z }.
 
 (** Noise comes and goes, so it is chosen afresh each time that a rule is asked. The fields of a rule on
     which safety does not depend are noise as well: the theorem holds whatever they say. *)
-Inductive rumour :=
-  | contended | false_pin | false_share | stranger | has_pinned
-  | read_back | hinted | partly_mapped | entirely_mapped | tail | head_exclusive.
-Inductive quantity := transient | head_mapcount | most_entries.
 Record noise := Noise { is_heard :> rumour → bool; amount : quantity → Z }.
 
 Definition calmed (n : noise) :=
   Noise (λ r, match r with contended | false_pin | false_share | stranger => false | _ => n r end)
         (λ q, match q with transient => 0 | _ => amount n q end).
 
-(** Why the rule is asked. Some rules see [shown] in place of one fact, as it is about to be. *)
-Inductive occasion :=
-  | write_fault | forced | get | write | longterm | all_zero | same_write | same_dirty | same_exclusive | shown.
 Scheme Boolean Equality for occasion.
 
 Definition plainly (_ : occasion) := false.
 Definition and_also o v (why : occasion → bool) := λ x, if occasion_beq x o then v else why x.
 Definition because o v := and_also o v plainly.
 
-Record sight := Sight { truth : facts; heard : noise; why : occasion → bool }.
+Record situation := Situation { truth : facts; heard : noise; why : occasion → bool }.
 
 (** A rule is any function at all. *)
-Class design := Design { answer : rule → sight → bool; on : switch → bool }.
+Class design := Design { answer : rule → situation → bool; on : switch → bool }.
 
 Definition allowed `{design} (n : noise) :=
   (amount n transient >=? 0)
@@ -152,4 +113,4 @@ Inductive choice :=
 Class chance := Chance { noise_at : rule → mapping → noise; coin : choice → mapping → bool }.
 
 Definition ask `{layout, design, chance} r why s : selection :=
-  λ m e, answer r (Sight (inspect s m e) (noise_at r m) why).
+  λ m e, answer r (Situation (inspect s m e) (noise_at r m) why).

@@ -220,7 +220,7 @@ Section theorems.
   Proof.
     intros Hmeets Hs%(reachable_ok Hmeets) c m e q s' Hallowed Hm ?. assert (obliging c) by done.
     intros (Hs' & e' & Hm' & ?)%at_once; [|done..]. rewrite (holds_at _ _ _ _ Hm').
-    add_demand (obliged unsharing_ends (unshare_rule q) (unshare_rule q) (asking q) s' m e' Hs' Hm').
+    add_obligation (obliged unsharing_ends (unshare_rule q) (unshare_rule q) (asking q) s' m e' Hs' Hm').
     unfold may_request, may_unshare, unshare_rule in *.
     destruct (wants_get q) eqn:?; cbn [asking and_also because occasion_beq] in *; expand; sat.
   Qed.

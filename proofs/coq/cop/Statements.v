@@ -13,7 +13,7 @@ Print is_lent. Print is_alone.
 
 (** * The rules *)
 Print rule. Print switch. Print fact. Print count. Print facts. Print rumour. Print quantity. Print noise.
-Print calmed. Print occasion. Print plainly. Print and_also. Print because. Print sight. Print design.
+Print calmed. Print occasion. Print plainly. Print and_also. Print because. Print situation. Print design.
 Print allowed. Print near. Print folio_maps. Print page_maps. Print unit_of. Print units. Print is_own.
 Print swap_entries. Print refs_in_folio. Print in_span. Print is_foreign. Print count_at. Print fact_at.
 Print inspect. Print choice. Print chance. Print ask.
@@ -51,7 +51,7 @@ Print no_endless_unshare.
 (** * The obligations *)
 Print obligation. Print discipline. Print has_folios. Print has_empty_entries. Print unshared. Print owned.
 Print bound. Print untracked_now. Print storable. Print possible_flags. Print possible_entries.
-Print possible_references. Print possible. Print demands. Print meets_obligations.
+Print possible_references. Print possible. Print is_met. Print meets_obligations.
 
 (** * The theorems *)
 Check cop_safe. Print Assumptions cop_safe.
@@ -60,8 +60,8 @@ Check cop_notices_stores. Print Assumptions cop_notices_stores.
 Check cop_makes_progress. Print Assumptions cop_makes_progress.
 
 (** * RelCOP *)
-Print counts_pins. Print cache_references. Print refcount. Print maybe_pinned. Print is_unreferenced.
-Print is_last_holder. Print usual. Print relcop_answer. Print within_the_paper. Print relcop.
+Print counts_pins. Print cache_references. Print refcount. Print maybe_pinned. Print maybe_shared.
+Print is_unreferenced. Print is_last_holder. Print usual. Print relcop_answer. Print within_the_paper. Print relcop.
 Check relcop_safe. Print Assumptions relcop_safe.
 
 (** * Folio accounting. The aggregator's own definitions are in aggregator/Statements.ref. *)

@@ -71,6 +71,8 @@ def command(name: str, no_reduction: bool, out: Path, no_cache: bool, as_json: b
                 design.name, Verdict.INCONCLUSIVE, request.engine or "tlc", [], reason=str(missing)
             )
     proof = _proof(design, result, request, not no_cache)
+    if result.verdict == Verdict.HOLDS:
+        result = replace(result, caveats=[*result.caveats, *designs.scopes(name, design)])
     saved = tracefile.save(result.trace, out) if result.trace else {}
     traces = {name: tracefile.save(trace, out) for name, trace in (account.traces if account else {}).items()}
     code = 1 if expected and expected.met_by(result) is False else result.verdict.exit_code

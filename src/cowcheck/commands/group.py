@@ -6,28 +6,26 @@ import traceback
 
 import click
 
+from cowcheck.commands import completion
 from cowcheck.core.errors import BadInput, NoAnswer, unknown
 from cowcheck.host import interrupts, paths, streams
 from cowcheck.views import json
 
 # Each is the `command` of the module of that name in commands/, imported only when needed.
-COMMANDS = (
-    "check",
-    "prove",
-    "run",
-    "suite",
-    "diff",
-    "mutate",
-    "report",
-    "writes",
-    "conform",
-    "measure",
-    "selftest",
-    "show",
-    "list",
-    "export",
-    "doctor",
-    "worker",
+_GROUPS = {
+    "Check a design": ("check", "prove", "run", "writes"),
+    "Judge a change": ("diff", "mutate", "suite", "report"),
+    "Test a real kernel": ("conform", "measure", "selftest"),
+    "Look things up": ("show", "list", "export"),
+    "Set up": ("doctor", "worker"),
+}
+COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
+_EXAMPLES = (
+    ("check precop", "See a design fail, step by step."),
+    ("show can_change_pte_writable", "Find the rules for a function of Linux."),
+    ("show batch_on_reclaim", "See what a rule covers, and what it does not."),
+    ("prove mine.toml --except-known", "Prove your own design for all sizes."),
+    ("diff linux-7.3 mine.toml", "See what your change fixes and breaks."),
 )
 
 
@@ -39,7 +37,26 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             raise unknown("command", cmd_name, COMMANDS)
         found: click.Command = importlib.import_module(f"cowcheck.commands.{cmd_name}").command
+        completion.offer(found)
         return found
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        # A shell that asks for completions has no use for an error.
+        if ctx.resilient_parsing and args[0] not in COMMANDS:
+            return None, None, args[1:]
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in _GROUPS.items():
+            summaries = (str(self.get_command(ctx, name).help).split("\n\n")[0] for name in names)
+            with formatter.section(title):
+                rows = zip(names, summaries, strict=True)
+                formatter.write_dl([(name.ljust(width), " ".join(text.split())) for name, text in rows])
+        with formatter.section("Examples"):
+            formatter.write_dl([(f"cowcheck {line}", does) for line, does in _EXAMPLES], col_max=44)
 
 
 @click.group(
@@ -68,7 +85,7 @@ def run() -> int:
 
 def _outcome() -> int:
     try:
-        code: int = cowcheck(standalone_mode=False)
+        code: int = cowcheck(standalone_mode=False, complete_var="_COWCHECK_COMPLETE")
         return code
     except Exception as error:
         if interrupts.happened() or isinstance(error, click.Abort):

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import click
 
 from cowcheck.commands import common
+from cowcheck.questions import design as designs
 from cowcheck.questions import verify
 from cowcheck.views import json, terminal
 
@@ -22,6 +25,7 @@ def command(
     """
     design = verify.asking(common.design(name), common.request(properties))
     result = verify.prove(design, common.after_loading(timeout), not no_cache, except_known)
+    result = replace(result, caveats=[*result.caveats, *designs.scopes(name, design)])
     if as_json:
         json.emit(json.result(result))
     else:

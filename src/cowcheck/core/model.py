@@ -32,14 +32,6 @@ class Question:
     fields: tuple[str, ...]
     # The rule of a design that gives none; None if every design must.
     default: str | None = None
-    # It is asked only with this feature.
-    feature: str = ""
-    # The kinds of page about which it is asked.
-    pages: tuple[str, ...] = ()
-    # The spec knows what the default says, and asks only a design that has another rule.
-    usual: bool = False
-    # It is asked about swap, migration or empty entries too.
-    any_entry: bool = False
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,7 @@ def _parser() -> lark.Lark:
 def parse(text: str, fields: Collection[str], where: Location | None = None) -> Rule:
     """Parse a rule that may read the given fields. Letter case does not matter."""
     try:
-        rule = _parsed(text)
+        rule = parse_any(text)
     except BadInput as error:
         raise BadInput(error.cause, where) from None
     for field in rule.fields:
@@ -159,8 +159,8 @@ def parse(text: str, fields: Collection[str], where: Location | None = None) -> 
 
 
 @lru_cache(maxsize=4096)
-def _parsed(text: str) -> Rule:
-    """Most designs inherit most of their rules, and a suite may open hundreds."""
+def parse_any(text: str) -> Rule:
+    """Any name is a field. Most designs inherit most of their rules, and a suite may open hundreds."""
     if sum(not character.isspace() and character not in "()" for character in text) > MAX_LENGTH:
         cause = f"the rule is longer than the limit of {MAX_LENGTH} characters, spaces and parentheses aside"
         raise BadInput(cause)

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -78,6 +79,12 @@ class TomlTable:
         while path and path not in self.lines:
             path = path[:-1]
         return Location(self.file, self.lines.get(path, 1))
+
+    def comment(self, key: str) -> list[str]:
+        """The lines of comment just above the key."""
+        above = textfile.read(self.file).split("\n")[: self.lines.get((*self.keys, key), 1) - 1]
+        lines = takewhile(lambda line: line.startswith("#"), map(str.strip, reversed(above)))
+        return [line.lstrip("# ") for line in lines][::-1]
 
     def allow(self, known: Collection[str], kind: str = "key") -> None:
         for key in self.values:

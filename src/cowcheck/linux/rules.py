@@ -7,34 +7,14 @@ from cowcheck.core import rules, usage
 from cowcheck.core.errors import BadInput
 from cowcheck.core.model import Design
 from cowcheck.core.rules import Apply, Expr, Rule
-from cowcheck.core.vocabulary import RULES, SEARCH_OPTIONS
+from cowcheck.core.vocabulary import OPTIONS, RULES, SEARCH_OPTIONS
 from cowcheck.questions import design as designs
 from cowcheck.smt.cop import changes
 
 VERSION = "7.3"
-# The waiver is no decision of a kernel's.
-HOOKED = tuple(name for name in RULES if name != "may_go_stale")
-HOOKED_OPTIONS = (
-    "swap_keeps_exclusive", "writable_on_read_swapin", "swapin_goes_on", "huge_zero_stays_huge",
-    "mprotect_pools_dirty",
-)  # fmt: skip
-# What Linux does in all, where it has a second guard beside the hook. `linux` is its own rule.
-GUARDS = {
-    **dict.fromkeys(("merge_on_ksm", "unmap_on_swap", "drop_on_reclaim"), "!contended && rule"),
-    "free_on_lazyfree": "!(contended && (pmd || in_swapcache)) && rule",
-    "collapse_on_request": "!uffd_wp && (!anon || (!contended && rule))",
-    "copy_on_swapin": "was_ksm ? linux : !large && rule",
-    "write_on_evict": "ksm ? linux : rule",
-    "split_on_request": "linux && rule",
-    "split_on_reclaim": "!in_swapcache && rule",
-    "move_on_request": "!anon || (rule && (!ksm || linux))",
-    "allow_write_fault": "linux && rule",
-    "force_through": "linux || rule",
-    "protect_on_fork": "!shared && rule",
-    "precopy_next": "!hugetlb && rule",
-    "keep_mark_on_drop": "hugetlb || rule",
-    "clear_soft_dirty": "pmd || rule",
-}
+HOOKED = tuple(name for name, rule in RULES.items() if rule.hooked)
+HOOKED_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.hooked)
+_GUARDS = {name: rule.guard.answer for name, rule in RULES.items() if rule.guard}
 # The model has no reverse map, so a design may leave this copy out. Linux cannot do without it.
 _NEEDED_BY_LINUX = "copy_on_swapin"
 
@@ -72,7 +52,7 @@ def load(design: Design, uses: Iterable[Collection[str]]) -> Loaded:
     def contexts_of(name: str) -> set[tuple[str, ...]]:
         return contexts | {design.features} if name in design.own else contexts
 
-    for name in GUARDS:
+    for name in _GUARDS:
         guarded = _guarded(name, design, linux)
         differing = [each for each in contexts_of(name) if changes.differs(design, name, guarded, each)]
         if not differing:
@@ -106,7 +86,7 @@ def _guarded(name: str, design: Design, linux: Design) -> Rule:
             return Apply(expr.op, tuple(map(filled, expr.operands)))
         return pieces.get(expr, expr) if isinstance(expr, str) else expr
 
-    return Rule(filled(rules.parse(GUARDS[name], [*RULES[name].fields, *pieces]).expr))
+    return Rule(filled(rules.parse(_GUARDS[name], [*RULES[name].fields, *pieces]).expr))
 
 
 def _is_lost(design: Design, name: str, guarded: Rule, contexts: Iterable[tuple[str, ...]]) -> bool:

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from cowcheck.core import rules
+from cowcheck.core.catalogue import ENTRIES, hints
 from cowcheck.core.errors import BadInput, Location, unknown, warn
 from cowcheck.core.model import Design, Model, OptionValue
 from cowcheck.core.rules import Rule
@@ -19,6 +20,7 @@ from cowcheck.systems.cow import invariants, issues
 from cowcheck.systems.cow.scenario import Scenario
 
 MAX_EXTENDS = 64
+_MOST_SCOPES = 8
 # The keys with which a design, or a claim, changes the design that it builds on.
 CHANGES = ("rules", "options", "features", "may_go_stale")
 KEYS = ("extends", "description", "model", "properties", "known", "invariants", "extension", *CHANGES)
@@ -84,6 +86,25 @@ def read(name: str | Path) -> Design:
     """Runs no extension. A design that has one can then be shown, and nothing can be asked about it."""
     chain = _chain(name, None)
     return _merged(chain, allowed=False) if any(map(extensions.has_any, _users(chain))) else load(name)
+
+
+def comments(name: str) -> dict[str, list[str]]:
+    """For each rule, option and known issue, the comment above it in the last file that sets it."""
+    return {
+        key: section.comment(key)
+        for table in reversed(_chain(name, None))
+        for section in map(table.table, ("rules", "options", "known"))
+        for key in section
+    }
+
+
+def scopes(name: str, design: Design) -> list[str]:
+    """A verdict is about what a rule covers in the model, which may be less than the user has in mind."""
+    if design.model != "cow" or find(name) in shipped().values():
+        return []
+    if len(design.own) > _MOST_SCOPES:
+        return [f"You set {len(design.own)} rules and options. `cowcheck show NAME` has the scope of each."]
+    return [f"You set {each}. {ENTRIES[each].limits}" for each in design.own]
 
 
 def _chain(name: str | Path, where: Location | None) -> list[TomlTable]:
@@ -214,7 +235,7 @@ def _every_field(model: Model) -> frozenset[str]:
 def _rule(table: TomlTable, name: str, model: Model) -> Rule:
     if isinstance(flag := table.values[name], bool):
         return Rule(flag)
-    rule = rules.parse(table.get(name, str, ""), _every_field(model), table.where(name))
+    rule = hints.parse(table.get(name, str, ""), _every_field(model), table.where(name))
     for field in rule.fields:
         if field not in model.rules[name].fields:
             users = ", ".join(other for other, question in model.rules.items() if field in question.fields)

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cowcheck.core import usage
+from cowcheck.core import catalogue, usage
+from cowcheck.core.catalogue.records import OptionEntry, PageField, RuleEntry
 from cowcheck.core.model import Design, Expected, Issue
 from cowcheck.core.result import FailedStep, Result, Search, Verdict
 
@@ -40,6 +41,8 @@ Saved = Mapping[str, str]
 COLUMNS = {
     "designs": ("name", "description"),
     "properties": ("model", "name", "description"),
+    "rules": ("name", "feature", "description", "scope"),
+    "options": ("name", "description", "scope"),
     "claims": ("name", "description"),
     "scenarios": ("path",),
 }
@@ -297,6 +300,69 @@ def design(shown: Design) -> Document:
         "known": {name: issue(known) for name, known in shown.known.items()},
         "extensions": [str(extension.path.resolve()) for extension in shown.extensions],
         "invariants": {name: str(rule) for name, rule in shown.invariants.items()},
+    }
+
+
+def places(shown: Design, comments: Mapping[str, Sequence[str]]) -> Document:
+    """What `show` adds to a design."""
+    names = [*shown.rules, *shown.options] if shown.rules else []
+    return {
+        "places": {name: catalogue.ENTRIES[name].linux for name in names},
+        "comments": {name: lines for name, lines in comments.items() if lines},
+    }
+
+
+def entry(shown: RuleEntry | OptionEntry) -> Document:
+    common = {
+        "kind": "option",
+        "name": shown.name,
+        "meaning": shown.meaning,
+        "scope": shown.scope,
+        "default": shown.default,
+        "needs": usage.lacking(shown.name, ()),
+        "places": shown.linux,
+        "no_place": shown.no_place,
+        "obligations": [
+            {
+                "name": each.name,
+                "says": each.says,
+                "when": each.when,
+                "then": each.then,
+                "at_stake": each.at_stake,
+                "in_theorem": each.in_theorem,
+            }
+            for each in catalogue.obligations_on(shown.name)
+        ],
+    }
+    if isinstance(shown, OptionEntry):
+        return common
+    return common | {
+        "kind": "rule",
+        "asked": shown.asked,
+        "feature": shown.feature,
+        "fields": shown.fields,
+        "pages": shown.pages,
+        "guard": shown.guard and shown.guard.does,
+    }
+
+
+def function(name: str, entries: Sequence[RuleEntry | OptionEntry], lacks: str) -> Document:
+    return {
+        "kind": "function",
+        "name": name,
+        "rules": [entry(each) for each in entries if isinstance(each, RuleEntry)],
+        "options": [entry(each) for each in entries if isinstance(each, OptionEntry)],
+        "lacks": lacks,
+    }
+
+
+def field(shown: PageField, readers: Sequence[str]) -> Document:
+    return {
+        "kind": "field",
+        "name": shown.name,
+        "meaning": shown.meaning,
+        "linux": shown.linux,
+        "rules": readers,
     }
 
 

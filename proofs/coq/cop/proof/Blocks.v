@@ -5,26 +5,26 @@ From Cowcheck Require Export cop.proof.Change cop.proof.Rewire cop.proof.Referen
 Class obliging `{design, discipline} (c : chance) : Prop := { meets : meets_obligations; noise_allowed : is_allowed c }.
 
 Lemma obliged `{layout, design, discipline} `{!obliging c} o r r' why s m e :
-  invariant s → pte s m = Some e → demands (inspect s m e) o (noise_at r' m) (noise_at r m) why = true.
+  invariant s → pte s m = Some e → is_met (inspect s m e) o (noise_at r' m) (noise_at r m) why = true.
 Proof. intros Hs Hm. apply meets. by rewrite (inspect_possible s Hs m e Hm), !noise_allowed. Qed.
 
 #[export] Hint Unfold unshared owned bound untracked_now storable : formulas.
 
-Ltac add_demand demand :=
-  let Hdemand := fresh "Hdemand" in pose proof demand as Hdemand; cbv beta iota zeta delta [demands] in Hdemand.
+Ltac add_obligation met :=
+  let Hmet := fresh "Hmet" in pose proof met as Hmet; cbv beta iota zeta delta [is_met] in Hmet.
 
-(** Adds what obligation [o] demands wherever the rule [r] is asked. [r'] is the rule that was asked before it. *)
+(** Adds what obligation [o] requires wherever the rule [r] is asked. [r'] is the rule that was asked before it. *)
 Ltac oblige_after o r r' :=
   unfold ask in *;
   repeat match goal with
   | Hs : invariant ?s, Hm : pte ?s ?m = Some ?e |- _ =>
       let add why := learn (obliged o r r' why s m e Hs Hm) in
       match goal with
-      | _ : context [answer r (Sight (inspect s m e) _ ?why)] |- _ => add why
-      | |- context [answer r (Sight (inspect s m e) _ ?why)] => add why
+      | _ : context [answer r (Situation (inspect s m e) _ ?why)] |- _ => add why
+      | |- context [answer r (Situation (inspect s m e) _ ?why)] => add why
       end
   end;
-  cbv beta iota zeta delta [demands] in *.
+  cbv beta iota zeta delta [is_met] in *.
 
 Ltac oblige o r := oblige_after o r r.
 

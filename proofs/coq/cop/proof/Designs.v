@@ -1,13 +1,13 @@
 (** How a design that is written in Coq is shown to meet the obligations. *)
 From Coq Require Import ZifyBool.
 From Cowcheck Require Import Options cop.proof.Sat.
-From Cowcheck Require Export cop.Fields.
+From Cowcheck Require Export cop.Defaults.
 Local Open Scope Z_scope.
 
 (** What the usual tests of the reference count say. *)
 Lemma refcount_facts `{design, discipline} t n why :
   possible t && allowed n = true →
-  let p := Sight t n why in
+  let p := Situation t n why in
   let unheld := (t # folio_pins + t # folio_gets =? 0) && (t # gets =? 0) && (t # foreign_gets =? 0)
     && negb (bound t) in
   let once := (t # mapcount =? 1) && negb (t large && t in_swapcache) in
@@ -41,7 +41,7 @@ Ltac meet unfold_design :=
   intros o t earlier now why [Hpossible _]%andb_true_iff;
   pose proof (refcount_facts t now why Hpossible) as Hcounts; cbv zeta in Hcounts;
   unfold possible, possible_flags, possible_entries, possible_references in Hpossible;
-  destruct o; cbv beta iota zeta delta [demands];
+  destruct o; cbv beta iota zeta delta [is_met];
   unfold storable, untracked_now, owned, bound, unshared, has_folios, has_empty_entries in *; unfold_design;
-  cbv beta iota zeta delta [usual is_last_holder maybe_pinned] in *;
+  cbv beta iota zeta delta [usual is_last_holder is_unreferenced cache_references maybe_pinned] in *;
   cbn [truth heard Rules.why by_flag guards_permissions guards_tracking] in *; sat.

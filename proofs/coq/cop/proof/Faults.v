@@ -189,8 +189,8 @@ Section faults.
     hold m r q s = Some s' → invariant s'.
   Proof.
     unfold hold. intros Hs Hm ? ? ?. rewrite Hm. intros <-%(inj Some). apply (hold_ok s Hs m e); try done.
-    add_demand (obliged pin_only_owned (unshare_rule q) break_cow_on_read (asking q) s m e Hs Hm).
-    add_demand (obliged get_may_go_stale (unshare_rule q) break_cow_on_read (asking q) s m e Hs Hm).
+    add_obligation (obliged pin_only_owned (unshare_rule q) break_cow_on_read (asking q) s m e Hs Hm).
+    add_obligation (obliged get_may_go_stale (unshare_rule q) break_cow_on_read (asking q) s m e Hs Hm).
     unfold binds, may_request, breaks_cow, unshares, may_unshare, unshare_rule in *.
     destruct (wants_get q) eqn:?; cbn [asking and_also because occasion_beq] in *; by_formulas.
   Qed.

@@ -22,7 +22,7 @@ Section invariant.
     match f with Pool _ extent m => bool_decide (m ∈ extent) && is_folio extent | _ => false end.
 
   Definition sound_page f (p : page) :=
-    (p Ksm ==> on with_merging && p PageDirty && negb (p Exclusive || p Large || p HugetlbPage || p OnDisk))
+    (p Ksm ==> on with_ksm && p PageDirty && negb (p Exclusive || p Large || p HugetlbPage || p OnDisk))
     && (p Large ==> has_folios && is_part f && negb (p HugetlbPage || p OnDisk))
     && (p Slot ==> on with_swap && negb (p HugetlbPage))
     && (p Lazyfree ==> on with_lazyfree && negb (p HugetlbPage)).

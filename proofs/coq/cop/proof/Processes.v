@@ -56,7 +56,7 @@ Section processes.
       shares parent s m e ==> negb (is_bound s (target e) || is_anon (target e) && after_sharing s m e Writable) = true.
     Proof.
       intros Hm. unfold shares, copies, after_sharing. recall. expand.
-      add_demand (obliged fork_spares_lent wait_on_fork wait_on_fork plainly s m e Hs Hm).
+      add_obligation (obliged fork_spares_lent wait_on_fork wait_on_fork plainly s m e Hs Hm).
       oblige fork_spares_pinned share_on_fork. oblige fork_spares_lent share_on_fork.
       oblige fork_protects protect_on_fork.
       expand. sat.
@@ -110,7 +110,7 @@ Section processes.
         [|done | compute_bits; sat..].
         intros n' e' before Hn'. unfold joins, alike, compared. oblige fork_batches_dirty batch_on_fork. expand. sat. }
       pose proof (entry_facts _ Hp _ _ Hnow) as Hfacts.
-      add_demand (obliged fork_keeps_permission permit_on_fork permit_on_fork plainly s m e Hs Hm).
+      add_obligation (obliged fork_keeps_permission permit_on_fork permit_on_fork plainly s m e Hs Hm).
       change (is_bound s) with (is_bound protected) in Hfree. rewrite <-protected_data.
       destruct (is_anon (target e)) eqn:Hanon.
       2:{ apply to_unowned; [|done]. unfold shared_entry, inherited, after_sharing in *. expand. sat. }
@@ -146,7 +146,7 @@ Section processes.
       { destruct n as [p a]. simpl in Hchild. rewrite Hchild. apply Hvacant.
         by eapply in_layout_spec, (in_mappings _ Hs m). }
       destruct (entry_reads s Hs m e Hm) as [Hvalue Hdue].
-      add_demand (obliged fork_keeps_permission permit_on_fork permit_on_fork plainly s m e Hs Hm).
+      add_obligation (obliged fork_keeps_permission permit_on_fork permit_on_fork plainly s m e Hs Hm).
       unfold child_fate in Hfate. fold m in Hfate. rewrite Hm in Hfate.
       destruct (_ || skips m) eqn:Hgoes in Hfate; [done|].
       destruct (wipes m e) eqn:Hwipes; [|destruct (copies parent s m e) eqn:Hcopies]; injection Hfate as <- <-.

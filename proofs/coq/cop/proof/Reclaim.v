@@ -49,7 +49,7 @@ Section reclaim.
     pose proof (unheld_spec s Hs m e Hm (target en) _ : _ ==> negb (is_lent s _) = true).
     pose proof (unheld_spec s Hs m e Hm (target en) _ : _ ==> negb (is_written s _) = true).
     pose proof (folio_facts s (target e) (target en)).
-    add_demand (obliged evict_writes_dirty write_on_evict write_on_evict plainly s m e Hs Hm). compute_bits. split.
+    add_obligation (obliged evict_writes_dirty write_on_evict write_on_evict plainly s m e Hs Hm). compute_bits. split.
     - destruct (ask write_on_evict _ _ _ _) eqn:?; [done|]. eapply bool_decide_eq_true_1. recall. unfold near in *.
       close_change.
     - recall. unfold near in *. close_change.
@@ -119,8 +119,8 @@ Section reclaim.
 
     (** The page as the rules see it, in terms of the state before. *)
     Lemma seen_page : ∃ t,
-      (∀ r why, asks_returning range m e s r why = answer r (Sight t (noise_at r m) why)) ∧
-      (∀ o r r' why, demands t o (noise_at r' m) (noise_at r m) why = true) ∧
+      (∀ r why, asks_returning range m e s r why = answer r (Situation t (noise_at r m) why)) ∧
+      (∀ o r r' why, is_met t o (noise_at r' m) (noise_at r m) why = true) ∧
       t present && negb (t pte_writable || t pmd) && t in_swapcache && t anon && eqb (t exclusive) (e Remembers)
       && eqb (t ksm) (has s (target e) Ksm) && eqb (t large) (has s (target e) Large)
         && eqb (t alone) (is_alone s m (target e))
@@ -185,16 +185,16 @@ Section reclaim.
     unfold swap_in, swapped. intros Hs. destruct (pte s m) as [e|] eqn:Hm; [|done].
     destruct (_ && negb _) eqn:Hswapped; [|done].
     pose proof (swap_batch_is_batch m e s Hs Hm Hswapped) as Hbatch.
-    destruct (seen_page m e s Hs Hm Hswapped _ Hbatch) as (t & Hasks & Hdemands & ?). cbv zeta. rewrite !Hasks.
+    destruct (seen_page m e s Hs Hm Hswapped _ Hbatch) as (t & Hasks & Hmet_all & ?). cbv zeta. rewrite !Hasks.
     clear Hasks.
     assert (∀ n en, pte s n = Some en → swap_batch s m e n en = true → has s (target e) Large = false → n = m)
       as Hseveral.
     { unfold swap_batch. intros n en _ ? ?. eapply bool_decide_eq_true_1. sat. }
-    add_demand (Hdemands upgrade_only_storable may_upgrade may_upgrade (because shown (has s (target e) Exclusive))).
-    add_demand (Hdemands swapin_only_unshared reuse_on_swapin reuse_on_swapin (because write_fault writing)).
-    add_demand (Hdemands swapin_keeps_lent reuse_on_swapin reuse_on_swapin (because write_fault writing)).
-    add_demand (Hdemands swapin_copies_no_lent copy_on_swapin copy_on_swapin (because write_fault writing)).
-    clear Hdemands.
+    add_obligation (Hmet_all upgrade_only_storable may_upgrade may_upgrade (because shown (has s (target e) Exclusive))).
+    add_obligation (Hmet_all swapin_only_unshared reuse_on_swapin reuse_on_swapin (because write_fault writing)).
+    add_obligation (Hmet_all swapin_keeps_lent reuse_on_swapin reuse_on_swapin (because write_fault writing)).
+    add_obligation (Hmet_all swapin_copies_no_lent copy_on_swapin copy_on_swapin (because write_fault writing)).
+    clear Hmet_all.
     intros <-%(inj Some). destruct (answer copy_on_swapin _ && _) eqn:?; [|destruct (answer reuse_on_swapin _) eqn:?].
     - apply (copy_back_ok _ _ m e); try done. unfold may_open. by_formulas.
     - set (back := map_back _ _ _ _ _ _). enough (invariant back) by (case_match; auto using try_free_slot_ok).
@@ -207,12 +207,12 @@ Section reclaim.
     unfold unuse, swapped. intros Hs. destruct (pte s m) as [e|] eqn:Hm; [|done].
     destruct (_ && negb _) eqn:Hswapped; [|done].
     pose proof (one_is_batch m e s Hs Hm Hswapped) as Hbatch.
-    destruct (seen_page m e s Hs Hm Hswapped _ Hbatch) as (t & Hasks & Hdemands & ?). cbv zeta. rewrite !Hasks.
+    destruct (seen_page m e s Hs Hm Hswapped _ Hbatch) as (t & Hasks & Hmet_all & ?). cbv zeta. rewrite !Hasks.
     clear Hasks.
-    add_demand (Hdemands swapoff_marks_unshared exclusive_on_swapoff exclusive_on_swapoff plainly).
-    add_demand (Hdemands swapoff_only_owned writable_on_swapoff exclusive_on_swapoff plainly).
-    add_demand (Hdemands swapin_copies_no_lent copy_on_swapin copy_on_swapin plainly).
-    add_demand (Hdemands swapoff_keeps_mark keep_mark_on_swapoff keep_mark_on_swapoff plainly). clear Hdemands.
+    add_obligation (Hmet_all swapoff_marks_unshared exclusive_on_swapoff exclusive_on_swapoff plainly).
+    add_obligation (Hmet_all swapoff_only_owned writable_on_swapoff exclusive_on_swapoff plainly).
+    add_obligation (Hmet_all swapin_copies_no_lent copy_on_swapin copy_on_swapin plainly).
+    add_obligation (Hmet_all swapoff_keeps_mark keep_mark_on_swapoff keep_mark_on_swapoff plainly). clear Hmet_all.
     intros <-%(inj Some). apply try_free_slot_ok, unmarked_ok; [|intros ? ?; apply implb_intro; intros; by_formulas].
     destruct (answer copy_on_swapin _) eqn:?; [|destruct (answer exclusive_on_swapoff _) eqn:?].
     - apply (copy_back_ok _ _ m e); try done. unfold may_open. by_formulas.
@@ -238,7 +238,7 @@ Section reclaim.
   Proof.
     unfold lazy_free, advisable. intros Hs. destruct (pte s m) as [e|] eqn:Hm; [|done].
     destruct (_ && _) eqn:Hguard; [|done].
-    add_demand (obliged lazyfree_only_own free_on_lazyfree free_on_lazyfree plainly s m e Hs Hm).
+    add_obligation (obliged lazyfree_only_own free_on_lazyfree free_on_lazyfree plainly s m e Hs Hm).
     intros <-%(inj Some). open_change n en w ew.
     - destruct (kin_cases s m e n en) as [(? & -> & ->) | ?]; [done.. | close_change | close_change].
     - pose proof (no_swap_entry s Hs m e Hm n en ltac:(done)). pose proof (one_mm_spec s Hs m e Hm n en ltac:(done)).
@@ -277,7 +277,7 @@ Section reclaim.
         pose proof (unheld_spec s Hs l el Hl (target en) _ : _ ==> negb (is_lent s _) = true).
         pose proof (unheld_spec s Hs l el Hl (target en) _ : _ ==> negb (is_written s _) = true).
         pose proof (folio_facts s (target el) (target en)).
-        add_demand (obliged drop_only_clean drop_on_reclaim drop_on_reclaim (because shown soiled) s l el Hs Hl).
+        add_obligation (obliged drop_only_clean drop_on_reclaim drop_on_reclaim (because shown soiled) s l el Hs Hl).
         expand.
         destruct (kin_cases s m e n en) as [(? & -> & ->) | ?], Hlike as [[-> ->] | ?]; try done;
           recall; unfold near, alike in *; expand; sat. }

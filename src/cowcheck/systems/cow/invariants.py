@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from cowcheck.core import rules
+from cowcheck.core.catalogue import hints
 from cowcheck.core.errors import BadInput, unknown
 from cowcheck.core.rules import Rule
 from cowcheck.core.vocabulary import INVARIANT_FIELDS, OPTIONS, PROPERTIES, RULES
@@ -33,7 +33,7 @@ def read(table: TomlTable, inherited: Mapping[str, Rule], keys: Collection[str])
         elif name in _TAKEN:
             raise BadInput(f"cowcheck uses the name '{name}' itself; choose another", where)
         else:
-            invariants[name] = rules.parse(table.get(name, str, ""), INVARIANT_FIELDS, where)
+            invariants[name] = hints.parse(table.get(name, str, ""), INVARIANT_FIELDS, where)
         if len(invariants) > MAX_INVARIANTS:
             raise BadInput(f"the limit is {MAX_INVARIANTS} invariants", where)
     return invariants

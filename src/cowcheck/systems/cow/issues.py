@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from cowcheck.core import rules
+from cowcheck.core.catalogue import hints
 from cowcheck.core.errors import BadInput, unknown
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.rules import Rule
@@ -60,7 +60,7 @@ def _issue(table: TomlTable, properties: Collection[str]) -> Issue:
 
 def _condition(table: TomlTable, key: str, fields: Collection[str]) -> Rule:
     text = "true" if table.values[key] is True else table.get(key, str, "")
-    return rules.parse(text, fields, table.where(key))
+    return hints.parse(text, fields, table.where(key))
 
 
 def _example(table: TomlTable) -> str:

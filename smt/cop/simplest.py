@@ -4,7 +4,7 @@ import z3
 
 from cowcheck.core.rules import Rule
 from cowcheck.engines.z3.solver import Assignment, Solver, Term
-from cowcheck.smt.cop.sights import NOISES, TRUTH
+from cowcheck.smt.cop.premises import NOISES, TRUTH
 from cowcheck.smt.cop.translate import Page, answer, number
 
 _FACTS = {**TRUTH, **NOISES["says"]}
@@ -41,7 +41,7 @@ def least(solver: Solver, found: Assignment, count: Term) -> int:
     return low
 
 
-def simplest(solver: Solver, found: Assignment) -> Assignment:
+def shrunk(solver: Solver, found: Assignment) -> Assignment:
     """Shrink a model of the solver's facts. Call it inside a scope: it adds facts."""
     for name in _CLUTTER:
         term = number(z3.Not(_FACTS[name[1:]]) if name.startswith("!") else _FACTS[name])
