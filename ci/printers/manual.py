@@ -93,8 +93,9 @@ def _places() -> str:
 
 
 def _lacking_places() -> str:
+    partly = _table("Function | What is left out", places.PARTLY.items())
     table = _table("Place | What it needs", places.LACKING.items())
-    return f"The model lacks these {len(places.LACKING)}:\n\n{table}"
+    return f"Some of those are covered only in part:\n\n{partly}\n\nThe model lacks these places:\n\n{table}"
 
 
 def _other_functions() -> str:

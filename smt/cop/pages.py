@@ -70,7 +70,7 @@ def explained(design: Design, has: Callable[[str], Term]) -> Term:
 
 @cache
 def _exists(flags: _Flags, features: tuple[str, ...]) -> Term:
-    return _described(flags, lambda feature: z3.BoolVal(feature in features))
+    return z3.simplify(_described(flags, lambda feature: z3.BoolVal(feature in features)))
 
 
 def exists(design: Design, features: tuple[str, ...]) -> Term:

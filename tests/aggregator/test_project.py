@@ -5,7 +5,8 @@ import shutil
 import pytest
 from support import replace_once
 
-from cowcheck import coq, process
+from cowcheck.engines import coq
+from cowcheck.host import process
 from cowcheck.host.paths import PROOFS
 
 

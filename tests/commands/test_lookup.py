@@ -39,6 +39,7 @@ def test_a_function_leads_to_its_rules_or_says_that_there_are_none():
     assert rules == ["writable_on_mprotect", "writable_on_untrack", "writable_on_numa"]
     assert ", ".join(rules) in said("show", "can_change_pte_writable()")
     assert "asks no rule" in said("show", "move_ptes")
+    assert "a huge entry whole" in said("show", "move_pages_huge_pmd")
     assert "device memory" in said("show", "restore_exclusive_pte")
     assert "did you mean 'do_wp_page'" in cowcheck("show", "do_wp_pag", exits=2).stderr
 

@@ -7,8 +7,7 @@ import pytest
 from click.testing import CliRunner
 from support import SAFE, answer, answers, cowcheck
 
-from cowcheck import cli
-from cowcheck.commands import run
+from cowcheck.commands import group, run
 from cowcheck.linux.conform.replay import Replay
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow.playing.play import play
@@ -123,7 +122,7 @@ def test_a_kernel_run_says_whose_rules_it_ran(write, monkeypatch):
         return SimpleNamespace(release="6.12.0", platform="qemu", emulated=True, label="6.12.0"), [played]
 
     def output(*flags):
-        return CliRunner().invoke(cli.cowcheck, ["run", "x.cow", "--kernel", "6.12", *flags]).stdout
+        return CliRunner().invoke(group.cowcheck, ["run", "x.cow", "--kernel", "6.12", *flags]).stdout
 
     write("x.cow", "parent: read")
     monkeypatch.setattr(run, "replay", replay)

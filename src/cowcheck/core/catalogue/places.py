@@ -59,6 +59,12 @@ LACKING = {
     "`unmap_ref_private`": "a hugetlb pool that can run out",
     "`do_uffd_rwp`, and its PMD twin": "userfaultfd's protection against reads",
 }
+# The functions of modelled places that the model has only in part, with what it leaves out.
+PARTLY = {
+    "`__do_huge_pmd_anonymous_page`": "a fault that fills an empty entry with a huge page",
+    "`move_pages_huge_pmd`": "moving a huge entry whole",
+    "`free_zone_device_folio`": "device memory",
+}
 # fmt: on
 
 
@@ -68,4 +74,4 @@ def functions(place: str) -> list[str]:
 
 def lacks(function: str) -> str:
     """What the model would need in order to cover all of the function."""
-    return next((needs for place, needs in LACKING.items() if function in functions(place)), "")
+    return next((needs for place, needs in (LACKING | PARTLY).items() if function in functions(place)), "")
