@@ -84,8 +84,8 @@ def test_many_claims_parse_no_rule_twice(write):
         claim = '[[claim]]\nname = "c{0}"\nprove = "d{0}.toml"\nexpect = "proved"\n'
         for number in range(count):
             write(f"d{number}.toml", 'extends = "linux-7.3"')
-        rules._parsed.cache_clear()
+        rules.parse_any.cache_clear()
         assert len(claims.load([write("c.toml", "".join(map(claim.format, range(count))))])) == count
-        return rules._parsed.cache_info().misses
+        return rules.parse_any.cache_info().misses
 
     assert parses(20) == parses(1) > 0

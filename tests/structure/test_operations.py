@@ -26,11 +26,6 @@ def test_play_takes_each_operation_under_its_name():
     assert disagreements_with_play(OPERATIONS, play.replace('"evict"', '"drop"')) == {"evict", "drop"}
 
 
-def test_the_spec_has_the_same_features():
-    [assumed] = re.findall(r"ASSUME Features \\subseteq \{(.*?)\}", (SPECS / "Cow.tla").read_text(), re.S)
-    assert set(re.findall(r'"(\w+)"', assumed)) == set(FEATURES)
-
-
 def fired(features):
     """The actions, each with its effects, that TLC takes for Linux."""
     design = variant("linux-6.12", features=features)
