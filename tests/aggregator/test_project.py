@@ -5,8 +5,9 @@ import shutil
 import pytest
 from support import replace_once
 
-from cowcheck import coq, process
-from cowcheck.paths import PROOFS
+from cowcheck.engines import coq
+from cowcheck.host import process
+from cowcheck.host.paths import PROOFS
 
 
 @pytest.fixture

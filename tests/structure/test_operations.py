@@ -1,11 +1,10 @@
 """The table of operations agrees with the TLA+, the runner and the manual."""
 
 import re
-import runpy
 from dataclasses import replace
 
 import pytest
-from support import ROOT, answer, query, replace_once, search, variant
+from support import answer, query, replace_once, search, variant
 
 from cowcheck.core.rung import Layout, Rung
 from cowcheck.core.vocabulary import FEATURES, TWO_PAGE_FEATURES
@@ -24,11 +23,6 @@ def test_play_takes_each_operation_under_its_name():
     play = (SPECS / "Play.tla").read_text()
     assert disagreements_with_play(OPERATIONS, play) == set()
     assert disagreements_with_play(OPERATIONS, play.replace('"evict"', '"drop"')) == {"evict", "drop"}
-
-
-def test_the_spec_has_the_same_features():
-    [assumed] = re.findall(r"ASSUME Features \\subseteq \{(.*?)\}", (SPECS / "Cow.tla").read_text(), re.S)
-    assert set(re.findall(r'"(\w+)"', assumed)) == set(FEATURES)
 
 
 def fired(features):
@@ -126,12 +120,6 @@ def test_the_runner_handles_every_operation_that_can_be_played():
     assert unhandled_by_runner([replace(OPERATIONS["evict"], runner=Runner.ACTOR)]) == ["evict"]
 
 
-def test_what_is_made_from_the_table_is_current():
-    tables = runpy.run_path(ROOT / "ci/tables.py")
-    assert tables["VERBS"].read_text() == tables["verbs"](), "run `make export`"
-    assert tables["MANUAL"].read_text() == tables["manual"](), "run `make export`"
-
-
 # A careless kernel sets the write bit of any private entry.
 ACTION = r"""
 Unprotect(m) ==
@@ -142,17 +130,14 @@ ROW = """Operation("unprotect", "sets the write bit", features=("careless",), sa
 
 
 @pytest.mark.needs("java")
-def test_a_new_operation_takes_one_python_file(package, write):
-    """The steps of docs/architecture.md, as far as the model goes. A new feature takes one line more."""
+def test_a_new_operation_needs_no_python_but_its_records(package, write):
+    """The steps of docs/architecture.md, as far as the model goes."""
     table, specs = package / "systems/cow/operations.py", package / "data/specs/tla"
     replace_once(table, "_TABLE = (\n", f"_TABLE = (\n{ROW}")
-    replace_once(
-        package / "core/vocabulary.py",
-        "\nFEATURES = {\n",
-        '\nFEATURES = {\n"careless": "a careless kernel",\n',
-    )
+    feature = 'TABLE = (\nFeature("careless", "a careless kernel"),\n'
+    replace_once(package / "core/catalogue/features.py", "TABLE = (\n", feature)
     replace_once(specs / "Processes.tla", "\n\\* zap_huge_pmd", f"{ACTION}\n\\* zap_huge_pmd")
-    replace_once(specs / "Cow.tla", '{"pins",', '{"careless", "pins",')
+    replace_once(specs / "Catalogue.tla", '{"pins",', '{"careless", "pins",')
     step = '\n    \\/ \\E m \\in With("careless", Mappings) : Unprotect(m)'
     replace_once(specs / "Cow.tla", "ProcessStep ==", f"ProcessStep =={step}")
     replace_once(

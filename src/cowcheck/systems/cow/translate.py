@@ -97,7 +97,7 @@ def definitions(values: Mapping[str, Any], prefix: str = "Own") -> list[str]:
             cases = {key: condition(rule.expr) for key, rule in value.items()}
             lines += [_by_case(f"{prefix}{name}(key, {_PARAMETERS[name]})", cases), ""]
         else:
-            lines += [f"{prefix}{name} == {unparse(value)}".replace("}, ", "},\n    "), ""]
+            lines += [re.sub(r"(}|>>), (?=\w)", r"\1,\n    ", f"{prefix}{name} == {unparse(value)}"), ""]
     return lines
 
 
