@@ -10,7 +10,7 @@ DEEP_NEEDS :=
 .DEFAULT_GOAL := check
 include $(wildcard ci/*.mk)
 
-.PHONY: check quick test test-full costs lint deep bench scale export tools test-tools full-tools help
+.PHONY: check quick test test-full lint deep bench scale export tools test-tools full-tools help
 check: tools ## See Copy-on-Pin's two predecessors fail and relaxed Copy-on-Pin hold
 	$(COWCHECK) check precop; [ $$? -eq 1 ]
 	$(COWCHECK) check nocop; [ $$? -eq 1 ]
@@ -24,10 +24,6 @@ test: test-tools ## Try every part: TLC, Z3, Coq and one real kernel (a quarter 
 
 test-full: full-tools ## Run the rest of what CI runs
 	$(BIN)/python ci/test.py run full $(FULL_NEEDS)
-
-costs: full-tools ## Run every test that is not marked deep, and record the costs by which they are shared out
-	$(MAKE) $(TEST_NEEDS) $(FULL_NEEDS)
-	$(BIN)/pytest -q -nauto --dist=loadgroup --record-costs
 
 lint: $(COWCHECK) ## Run the linters and the type checker
 	ci/install.sh shellcheck

@@ -14,7 +14,8 @@ import click
 from cowcheck.questions import parallel
 
 REPORTS = Path("build")
-TIERS = ("quick", "test", "full", "deep")
+# Each with the marks of its tests.
+TIERS = {"quick": "quick and not deep", "test": "not full and not deep", "full": "full and not deep", "deep": "deep"}
 
 
 def make(target: str) -> Counter[str]:
@@ -30,7 +31,7 @@ def pytest(tier: str, jobs: int) -> Counter[str]:
     """The cases in its JUnit report. Failing without one counts as a failure."""
     report = REPORTS / f"{tier}.xml"
     report.unlink(missing_ok=True)
-    flags = ["-q", f"-n{jobs}", "--dist=loadgroup", f"--junitxml={report}", f"--tier={tier}", "-m", ""]
+    flags = ["-q", f"-n{jobs}", "--dist=loadgroup", f"--junitxml={report}", "-m", TIERS[tier]]
     code = subprocess.run([sys.executable, "-m", "pytest", *flags]).returncode
     counts: Counter[str] = Counter()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
@@ -54,7 +55,7 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("tier", type=click.Choice(TIERS))
+@click.argument("tier", type=click.Choice(list(TIERS)))
 @click.argument("targets", nargs=-1)
 def run(tier: str, targets: tuple[str, ...]) -> None:
     jobs = parallel.capacity()

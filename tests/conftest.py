@@ -3,7 +3,6 @@ import shutil
 from contextlib import suppress
 
 import pytest
-import tiers
 from hypothesis import settings
 from support import check, replace_once, variant
 
@@ -14,7 +13,6 @@ from cowcheck.systems.cow import programs, translate
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
 os.environ["COWCHECK_NO_CACHE"] = "1"
-_COSTS, _LONG = tiers.recorded(), 70
 
 
 def pytest_runtest_setup(item):
@@ -41,8 +39,7 @@ def tlc_classes(tmp_path_factory):
 def quick_java(request, monkeypatch):
     """CI starts TLC some thousand times, and few runs are long enough for the optimising compiler to pay."""
     needs = {program for mark in request.node.iter_markers("needs") for program in mark.args}
-    is_long = request.node.get_closest_marker("deep") or _COSTS.get(tiers.name_of(request.node), 0) > _LONG
-    if "apalache-mc" not in needs and not is_long:
+    if "apalache-mc" not in needs and not request.node.get_closest_marker("deep"):
         archive = request.getfixturevalue("tlc_classes")
         monkeypatch.setenv("JDK_JAVA_OPTIONS", f"-XX:TieredStopAtLevel=1 -XX:SharedArchiveFile={archive}")
 

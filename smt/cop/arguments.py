@@ -39,10 +39,10 @@ def of(
 
     def by_theorem(own: list[str], known: dict[str, Issue]) -> Argument:
         """If it must, it also rests on the other properties of stores, and then has to prove those too."""
-        plain = argued(Examiner(design, solver(), own), known)
+        plain = argued(Examiner(design, solver, own), known)
         others = [feature for feature in guarded if feature not in own and plain.attempt.failed]
         helped = (
-            argued(Examiner(design, solver(), [*own, *more]), known)
+            argued(Examiner(design, solver, [*own, *more]), known)
             for count in range(len(others))
             for more in combinations(others, count + 1)
         )
@@ -55,10 +55,10 @@ def of(
         found[feature] = by_theorem([feature], of_sharing | breaking(names))
         if of_sharing:
             # The theorem stops at those issues, but what is asked about stores can be asked beyond them.
-            beyond = Examiner(design, solver(), [feature], stakes.premises_for(names), Basis.UNSAFE)
+            beyond = Examiner(design, solver, [feature], stakes.premises_for(names), Basis.UNSAFE)
             found[f"{feature} beyond the issues"] = argued(beyond, breaking(names))
     for name in (each for each in properties if each in stakes.FURTHER):
-        found[name] = argued(Examiner(design, solver(), obligations=stakes.FURTHER[name]), breaking([name]))
+        found[name] = argued(Examiner(design, solver, obligations=stakes.FURTHER[name]), breaking([name]))
     return found
 
 

@@ -1,8 +1,8 @@
 """Asks Z3 on which pages a design fails its obligations."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import z3
 
@@ -14,10 +14,11 @@ from cowcheck.core.model import Design, Issue
 from cowcheck.core.rules import Rule, parse
 from cowcheck.core.vocabulary import FEATURES, PROPERTY_FEATURES
 from cowcheck.engines.z3.solver import Assignment, Solver, Term, is_true
-from cowcheck.smt.cop import premises, simplest
+from cowcheck.smt.cop import memo, premises, simplest
 from cowcheck.smt.cop.translate import answer
 
-_BY_FLAG = z3.Bool("by_flag")
+_BY_FLAG = premises.CHOSEN["by_flag"]
+_BY_COUNTS = z3.Not(_BY_FLAG)
 
 
 def switches(design: Design) -> dict[str, bool]:
@@ -25,11 +26,12 @@ def switches(design: Design) -> dict[str, bool]:
     return features | {name: bool(value) for name, value in design.options.items()}
 
 
+@cache
 def seen(rule: str, when: str = "says") -> dict[str, Term]:
     return {
         **premises.seen(rule, when),
-        "whole": z3.Bool("whole"),
-        "unasked": z3.BoolVal(rule == WAIT_ON_FORK),
+        "whole": premises.CHOSEN["whole"],
+        "unasked": memo.FLAGS[rule == WAIT_ON_FORK],
     }
 
 
@@ -42,6 +44,10 @@ def _rules_in_force(design: Design) -> Mapping[str, Rule]:
         else design.rules[name]
         for name, rule in RULES.items()
     }
+
+
+def _but_not(first: Term, second: Term) -> Term:
+    return z3.And(first, z3.Not(second))
 
 
 class Answers:
@@ -58,15 +64,14 @@ class Answers:
         fields = seen(rule, when)
         if rule == WAIT_ON_FORK:
             shared = (issue for issue in self.known if (issue.rule, issue.answer) == ("share_on_fork", True))
-            return z3.Or([z3.BoolVal(False), *(answer(issue.when, fields) for issue in shared)])
+            return memo.made(z3.Or, memo.FLAGS[False], *(answer(issue.when, fields) for issue in shared))
         said = answer(self.rules[rule], fields)
         for issue in (each for each in self.known if each.rule == rule):
-            said = z3.If(answer(issue.when, fields), not issue.answer, said)
+            said = memo.made(z3.If, answer(issue.when, fields), memo.FLAGS[not issue.answer], said)
             if rule == "writable_on_fork":
                 # The real design asks this only about a page that it does not share.
-                said = z3.And(
-                    said, z3.Not(answer(self.rules["share_on_fork"], seen("share_on_fork", "said")))
-                )
+                shares = answer(self.rules["share_on_fork"], seen("share_on_fork", "said"))
+                said = memo.made(_but_not, said, shares)
         return said
 
 
@@ -74,12 +79,7 @@ class Answers:
 class Attempt:
     answers: Answers
     by_flag: Term
-    # Of the obligations that are about some page of the design.
-    met: dict[str, bool]
-
-    @property
-    def failed(self) -> list[str]:
-        return [name for name, is_met in self.met.items() if not is_met]
+    failed: list[str]
 
 
 class Examiner:
@@ -91,36 +91,38 @@ class Examiner:
     def __init__(
         self,
         design: Design,
-        solver: Solver,
+        solver: Callable[[], Solver],
         guarded: Collection[str] = (),
         obligations: Mapping[str, Obligation] = PREMISES,
         basis: Basis = Basis.THEOREM,
     ) -> None:
         guards = {f"guards_{feature}": feature in guarded for feature in PROPERTY_FEATURES.values()}
-        self.design, self.solver, self.obligations, self.facts = (
-            design,
-            solver,
-            obligations,
-            page.facts(basis),
-        )
-        self.switches = {name: z3.BoolVal(on) for name, on in (switches(design) | guards).items()}
+        self.design, self.obligations, self.facts = design, obligations, page.facts(basis)
+        self._new_solver = solver
+        self.switches = {name: memo.FLAGS[on] for name, on in (switches(design) | guards).items()}
         self.real = self.terms(Answers(design, {}))
         self.possible = self.real.given(self.facts)
-        solver.add(self.possible)
 
     @cached_property
-    def _due(self) -> list[str]:
+    def _solver(self) -> Solver:
+        solver = self._new_solver()
+        solver.add(self.possible)
+        return solver
+
+    def possible_among(self, cases: Mapping[str, Term], *facts: Term) -> list[str]:
+        return memo.possible(lambda: self._solver, (self.possible, *facts), cases)
+
+    def due(self, names: Collection[str]) -> list[str]:
         """The satisfiable twins. An obligation about a feature that is off is about no page at all."""
-        return [name for name, each in self.obligations.items() if self.is_possible(self.real.of(each.when))]
+        return self.possible_among({name: self.real.of(self.obligations[name].when) for name in names})
 
     def breach(self, name: str, terms: premises.Terms) -> Term:
-        return z3.And(terms.of(self.obligations[name].when), z3.Not(terms.of(self.obligations[name].then)))
+        return memo.made(
+            _but_not, terms.of(self.obligations[name].when), terms.of(self.obligations[name].then)
+        )
 
     def terms(self, answers: Answers) -> premises.Terms:
         return premises.Terms(self.switches, answers)
-
-    def is_possible(self, *facts: Term) -> bool:
-        return self.solver.solve(*facts) is not None
 
     def best(self, known: Mapping[str, Issue]) -> Attempt:
         """The first attempt that succeeds, or else the closest."""
@@ -136,26 +138,32 @@ class Examiner:
         for left_out in [known, {}] if known else [known]:
             answers = Answers(self.design, left_out)
             terms = self.terms(answers)
-            breaches = {name: self.breach(name, terms) for name in self._due}
-            for choice in (_BY_FLAG, z3.Not(_BY_FLAG)):
-                met = {name: not self.is_possible(choice, each) for name, each in breaches.items()}
-                yield Attempt(answers, choice, met)
+            breaches = {name: self.breach(name, terms) for name in self.obligations}
+            for choice in (_BY_FLAG, _BY_COUNTS):
+                yield Attempt(answers, choice, self.possible_among(breaches, choice))
 
     def endangered(self, name: str, terms: premises.Terms, *facts: Term) -> set[str]:
         """The properties that can break where the obligation fails and the facts hold."""
-        with self.solver.scope(self.breach(name, terms), *facts):
-            cases = OBLIGATIONS[name].stakes.items()
-            return {each for case, names in cases if self.is_possible(terms.of(case)) for each in names}
+        stakes = OBLIGATIONS[name].stakes
+        cases = self.possible_among(
+            {case: terms.of(case) for case in stakes}, self.breach(name, terms), *facts
+        )
+        return {each for case in cases for each in stakes[case]}
+
+    def _simplest(self, failure: Term, *facts: Term) -> Assignment:
+        solver = self._solver
+        with solver.scope(failure, *facts):
+            # A page that fails under either choice is the more convincing.
+            regardless = z3.substitute(failure, (_BY_FLAG, memo.FLAGS[False]))
+            if solver.solve(regardless) is not None:
+                solver.add(regardless)
+            return simplest.shrunk(solver, solver.solve())
 
     def explain(self, name: str, attempt: Attempt, *facts: Term) -> str:
         """A sentence with the simplest page on which the obligation fails and the facts hold."""
-        solver, terms, says = self.solver, self.terms(attempt.answers), OBLIGATIONS[name].says
-        with solver.scope(attempt.by_flag, failure := self.breach(name, terms), *facts):
-            # A page that fails under either choice is the more convincing.
-            regardless = z3.substitute(failure, (_BY_FLAG, z3.BoolVal(False)))
-            if self.is_possible(regardless):
-                solver.add(regardless)
-            found = simplest.shrunk(solver, solver.solve())
+        terms, says = self.terms(attempt.answers), OBLIGATIONS[name].says
+        given = (self.breach(name, terms), attempt.by_flag, *facts)
+        found = memo.once("simplest", (self.possible, *given), lambda: self._simplest(*given))
         if name == "fork_spares_lent" and not is_true(found, premises.TRUTH["present"]):
             return f"{name} fails: {says}. But fork asks no rule about a swap or migration entry."
         blamed, when = _blamed(name, terms, found)

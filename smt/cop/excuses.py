@@ -8,7 +8,8 @@ from cowcheck.core import usage
 from cowcheck.core.catalogue import OBLIGATIONS, RULES
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES, TRUTHS
-from cowcheck.smt.cop import pages
+from cowcheck.engines.z3.solver import Term
+from cowcheck.smt.cop import memo, pages
 from cowcheck.smt.cop.examiner import Answers, Examiner
 
 
@@ -39,11 +40,15 @@ def _is_read_alike(issue: Issue) -> bool:
     return RULES[issue.rule].asked_first or set(issue.when.fields).isdisjoint(TRUTHS)
 
 
+def _mending(alone: Term, without: Term, together: Term) -> Term:
+    return z3.Or(z3.Not(alone), z3.And(without, z3.Not(together)))
+
+
 def _endangered(design: Design, issues: Mapping[str, Issue]) -> dict[str, tuple[str, ...]]:
     """By the obligations that fail where the other answer would mend them, alone or with another rule's."""
     guarded = PROPERTY_FEATURES.values()
-    by_flag = Examiner(design, pages.solver(), guarded).best(design.issues).by_flag
-    examiner = Examiner(design, pages.solver(), guarded, OBLIGATIONS)
+    by_flag = Examiner(design, pages.solver, guarded).best(design.issues).by_flag
+    examiner = Examiner(design, pages.solver, guarded, OBLIGATIONS)
     found = {}
     for name, issue in issues.items():
         others = {other: each for other, each in design.issues.items() if each.rule != issue.rule}
@@ -54,7 +59,7 @@ def _endangered(design: Design, issues: Mapping[str, Issue]) -> dict[str, tuple[
         for obligation, due in OBLIGATIONS.items():
             if issue.rule in f"{due.rule} {due.then}":
                 alone, without, together = (examiner.breach(obligation, terms) for terms in choices)
-                mends = z3.Or(z3.Not(alone), z3.And(without, z3.Not(together)))
+                mends = memo.made(_mending, alone, without, together)
                 endangered |= examiner.endangered(obligation, examiner.real, by_flag, mends)
         found[name] = tuple(each for each in PROPERTIES if each in endangered)
     return found

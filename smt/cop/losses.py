@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import z3
 
 from cowcheck.core.model import Design
-from cowcheck.smt.cop import arguments
+from cowcheck.smt.cop import arguments, memo
 from cowcheck.smt.cop.arguments import Argument
 
 
@@ -39,8 +39,9 @@ def _lost(old: Argument, new: Argument) -> Iterator[tuple[str, Loss]]:
     # Only a design that meets every obligation may change whether it relies on the exclusive flag.
     examiner, attempt = new.examiner, replace(new.attempt, by_flag=old.attempt.by_flag)
     was, now = old.examiner.terms(old.attempt.answers), examiner.terms(attempt.answers)
-    for name in attempt.met:
-        had_met = z3.Not(z3.And(old.examiner.possible, old.examiner.breach(name, was)))
-        if examiner.is_possible(attempt.by_flag, examiner.breach(name, now), had_met):
+    breaches = {name: examiner.breach(name, now) for name in examiner.obligations}
+    for name in examiner.possible_among(breaches, attempt.by_flag):
+        had_met = memo.made(z3.Not, memo.made(z3.And, old.examiner.possible, old.examiner.breach(name, was)))
+        if examiner.possible_among({name: breaches[name]}, attempt.by_flag, had_met):
             endangered = examiner.endangered(name, now, attempt.by_flag, had_met)
             yield name, Loss(examiner.explain(name, attempt, had_met), endangered)

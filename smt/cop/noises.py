@@ -9,13 +9,22 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.vocabulary import NOISY_FIELDS
 from cowcheck.engines.z3.solver import Term
-from cowcheck.smt.cop import pages
+from cowcheck.smt.cop import memo, pages
 from cowcheck.smt.cop.translate import answer
 
 # As in Rules.tla.
 Noise = dict[str, int]
 # Each kind, with its weight in Loudness of Reductions.tla.
 _KINDS = {"transient": 3, "contended": 4, "false_pin": 2, "false_share": 6, "stranger": 5, "past_pin": 1}
+# As in Disturb of Rules.tla.
+_CHANGED_BY = {
+    "refcount": ("transient",),
+    "contended": ("contended",),
+    "maybe_pinned": ("false_pin", "transient"),
+    "maybe_shared": ("false_share",),
+    "stranger": ("stranger",),
+    "has_pinned": ("past_pin", "false_pin", "transient"),
+}
 _QUIET: Noise = dict.fromkeys([*_KINDS, "clean"], False) | {"transient": 0}
 
 
@@ -46,16 +55,21 @@ def _under(noise: Noise, said: Term) -> Term:
 
 
 def _of_rule(design: Design, name: str, every: list[Noise]) -> list[list[Noise]]:
-    said = answer(design.rules[name], pages.SEEN)
+    rule = design.rules[name]
+    heard = {kind for field in rule.fields if field in NOISY_FIELDS for kind in _CHANGED_BY[field]}
+    tried = [noise for noise in every if all(kind in heard for kind in _KINDS if noise[kind])]
+    terms = answer(rule, pages.SEEN), pages.asked(design, name)
+    return memo.once(repr(tried), terms, lambda: _enough(*terms, tried))
+
+
+def _enough(said: Term, asked: Term, every: list[Noise]) -> list[list[Noise]]:
     solver = pages.solver()
-    solver.add(pages.asked(design, name))
+    solver.add(asked)
     found: list[list[Noise]] = [[], []]
     for calm, chosen in zip((False, True), found, strict=True):
         with solver.scope(_under(_QUIET, said) == calm):
             for noise in every[1:]:
-                if solver.solve(said != calm) is None:
-                    break
-                if solver.solve(_under(noise, said) != calm) is not None:
+                if solver.solve(flips := _under(noise, said) != calm) is not None:
                     chosen.append(noise)
-                    solver.add(_under(noise, said) == calm)
+                    solver.add(z3.Not(flips))
     return found

@@ -18,7 +18,7 @@ from cowcheck.core.model import Design
 from cowcheck.core.rung import Rung
 from cowcheck.core.vocabulary import FEATURES, PIN_BIAS, RULES
 from cowcheck.engines.z3.solver import Deadline, Solver, Term
-from cowcheck.smt.cop import premises
+from cowcheck.smt.cop import memo, premises
 from cowcheck.smt.cop.translate import Page
 
 # These questions take milliseconds, so the limit is only a guard.
@@ -59,7 +59,7 @@ def _flags(design: Design) -> _Flags:
 
 
 def _described(flags: _Flags, has: Callable[[str], Term]) -> Term:
-    switches = {name: z3.BoolVal(on) for name, on in flags} | {f"with_{name}": has(name) for name in FEATURES}
+    switches = {name: memo.FLAGS[on] for name, on in flags} | {f"with_{name}": has(name) for name in FEATURES}
     return premises.Terms(switches).given(facts(Basis.SEARCH))
 
 
@@ -70,7 +70,7 @@ def explained(design: Design, has: Callable[[str], Term]) -> Term:
 
 @cache
 def _exists(flags: _Flags, features: tuple[str, ...]) -> Term:
-    return z3.simplify(_described(flags, lambda feature: z3.BoolVal(feature in features)))
+    return z3.simplify(_described(flags, lambda feature: memo.FLAGS[feature in features]))
 
 
 def exists(design: Design, features: tuple[str, ...]) -> Term:
@@ -119,6 +119,13 @@ def within(design: Design, rung: Rung | None, rule: str = "") -> Term:
 
 def asked(design: Design, rule: str, rung: Rung | None = None) -> Term:
     """The pages about which the rule is asked in the rung's search, or else at any size."""
+    ties = (design.reads("one_mm"), usage.is_changed(design, "batch_on_swapin")) if rung else ()
+    return memo.once(
+        (asked, _flags(design), design.features, ties, rule, rung), (), lambda: _asked(design, rule, rung)
+    )
+
+
+def _asked(design: Design, rule: str, rung: Rung | None) -> Term:
     features = rung.features if rung else design.features
     if not usage.applies(rule, features):
         return z3.BoolVal(False)

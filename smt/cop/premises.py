@@ -3,7 +3,6 @@
 tests/proof/test_obligations.py prints these terms as Coq, and has Coq prove them to be the theorem's premise.
 """
 
-from collections import UserDict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 
@@ -16,6 +15,7 @@ from cowcheck.core.catalogue.page import CHOICES, WORDS, PageFact
 from cowcheck.core.catalogue.records import Origin
 from cowcheck.core.rules import parse_any
 from cowcheck.engines.z3.solver import Term
+from cowcheck.smt.cop import memo
 from cowcheck.smt.cop.translate import Page, answer
 
 # The obligation of progress.
@@ -72,17 +72,19 @@ def seen(rule: str, when: str = "says") -> Page:
     return {**fields(when), foreseen[0]: answer(parse_any(foreseen[1]), TRUTH)}
 
 
-# With the parts of each, so that Z3 gives their numbers to no other term.
-_built: dict[tuple[object, ...], tuple[Term, list[Term]]] = {}
+CHOSEN = {name: z3.Bool(name) for name in (*CHOICES, "whole")}
+_UNKNOWNS = {
+    **TRUTH,
+    **CHOSEN,
+    **{str(term): term for when in ("says", "said") for term in NOISES[when].values()},
+}
 
 
-class Terms(UserDict[str, Term]):
+class Terms(dict[str, Term]):
     """The meaning of each name. `ask` gives a rule's answer, by the word that it is asked with."""
 
     def __init__(self, switches: Mapping[str, Term], ask: Callable[[str, str], Term] | None = None) -> None:
-        noises = {str(term): term for when in ("says", "said") for term in NOISES[when].values()}
-        flags = {name: z3.Bool(name) for name in (*CHOICES, "whole")}
-        super().__init__({**TRUTH, **noises, **flags, **switches})
+        super().__init__({**_UNKNOWNS, **switches})
         self._ask = ask
 
     def __missing__(self, name: str) -> Term:
@@ -96,13 +98,9 @@ class Terms(UserDict[str, Term]):
         return self[name]
 
     def of(self, text: str) -> Term:
-        """Building a term takes Python longer than Z3 takes to solve it, so equal ones are built once."""
-        rule = parse_any(text)
-        parts = [self[name] for name in rule.fields]
-        key = (text, *(part.get_id() for part in parts))
-        if key not in _built:
-            _built[key] = (answer(rule, self), parts)
-        return _built[key][0]
+        return answer(parse_any(text), self)
 
     def given(self, facts: Iterable[PageFact]) -> Term:
-        return And([z3.Implies(self.of(fact.when), self.of(fact.then)) for fact in facts])
+        return memo.made(
+            And, *(memo.made(z3.Implies, self.of(fact.when), self.of(fact.then)) for fact in facts)
+        )

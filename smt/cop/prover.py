@@ -53,7 +53,9 @@ def _discharge(result: Result, design: Design, deadline: Deadline) -> list[str]:
     covered = [name for name in design.properties if name in COVERED]
     made = arguments.of(design, covered, lambda: Solver(deadline))
     failed = arguments.failures(made)
-    due = {name for argument in made.values() for name in argument.attempt.met}
+    due = set(failed)
+    for argument in made.values():
+        due |= set(argument.examiner.due([name for name in argument.examiner.obligations if name not in due]))
     result.obligations = {name: name not in failed for name in PREMISES if name in due}
     if not made[arguments.SHARING].attempt.failed:
         result.proved = [name for name in covered if not (failed and name in PROPERTY_FEATURES)]

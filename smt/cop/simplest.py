@@ -45,8 +45,9 @@ def shrunk(solver: Solver, found: Assignment) -> Assignment:
     """Shrink a model of the solver's facts. Call it inside a scope: it adds facts."""
     for name in _CLUTTER:
         term = number(z3.Not(_FACTS[name[1:]]) if name.startswith("!") else _FACTS[name])
-        solver.add(term == least(solver, found, term))
-        found = solver.solve()
+        solver.add(term == (lowest := least(solver, found, term)))
+        if lowest != _read(found, term):
+            found = solver.solve()
     return found
 
 

@@ -1,6 +1,7 @@
 """The counts of short-lived references that a search must try."""
 
 from dataclasses import replace
+from functools import partial
 
 import z3
 
@@ -8,8 +9,8 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rung import Rung
 from cowcheck.core.vocabulary import PIN_BIAS
-from cowcheck.smt.cop import pages
-from cowcheck.smt.cop import simplest as witness
+from cowcheck.engines.z3.solver import Term
+from cowcheck.smt.cop import memo, pages, simplest
 from cowcheck.smt.cop.translate import answer, number
 
 
@@ -26,19 +27,29 @@ def telling(design: Design, rung: Rung) -> set[int]:
     An answer that is a known issue counts as another than the same one that is none.
     """
     counts = usual_counts(design)
-    read, transient = usage.fields(design, rung.features), pages.NOISE["transient"]
+    read = usage.fields(design, rung.features)
     for name in usage.asked(design, rung.features):
         if "refcount" not in read[name]:
             continue
         known = [answer(issue.when, pages.SEEN) for issue in design.issues.values() if issue.rule == name]
-        said = number(answer(design.rules[name], pages.SEEN)) + 2 * number(z3.Or(known))
-        solver = pages.solver()
-        solver.add(pages.asked(design, name, replace(rung, focused=False)))
-        untried = set(counts)
-        while untried:
-            for count in untried:
-                solver.add(said != z3.substitute(said, (transient, z3.IntVal(count))))
-            found = solver.solve()
-            untried = set() if found is None else {witness.least(solver, found, transient)}
-            counts |= untried
+        asked = pages.asked(design, name, replace(rung, focused=False))
+        terms = (asked, answer(design.rules[name], pages.SEEN), *known)
+        counts = memo.once(frozenset(counts), terms, partial(_completed, counts, *terms))
+    return counts
+
+
+def _completed(counts: set[int], asked: Term, says: Term, *known: Term) -> set[int]:
+    said, transient, solver = (
+        number(says) + 2 * number(z3.Or(known)),
+        pages.NOISE["transient"],
+        pages.solver(),
+    )
+    solver.add(asked)
+    untried = counts
+    while untried:
+        for count in untried:
+            solver.add(said != z3.substitute(said, (transient, z3.IntVal(count))))
+        found = solver.solve()
+        untried = set() if found is None else {simplest.least(solver, found, transient)}
+        counts = counts | untried
     return counts

@@ -7,6 +7,7 @@ import z3
 
 from cowcheck.core.rules import Apply, Expr, Rule
 from cowcheck.engines.z3.solver import Term
+from cowcheck.smt.cop import memo
 
 Page = Mapping[str, Term]
 
@@ -23,7 +24,9 @@ _ON_INTEGERS = {
 
 
 def answer(rule: Rule, page: Page) -> Term:
-    return _truth(_value(rule.expr, page))
+    return memo.once(
+        str(rule), tuple(page[name] for name in rule.fields), lambda: _truth(_value(rule.expr, page))
+    )
 
 
 def number(term: Term) -> Term:

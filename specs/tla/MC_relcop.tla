@@ -66,6 +66,26 @@ protect_on_ksm(page) == TRUE
 \* @type: $page => Bool;
 writable_on_migrate(page) == page.pte_writable
 
+\* may_write || (forced && !shared)
+\* @type: $page => Bool;
+allow_write_fault(page) == (page.may_write \/ (page.forced /\ (~page.shared)))
+
+\* may_write
+\* @type: $page => Bool;
+writable_on_fault(page) == page.may_write
+
+\* may_write
+\* @type: $page => Bool;
+permit_on_fork(page) == page.may_write
+
+\* may_write
+\* @type: $page => Bool;
+writable_on_fork(page) == page.may_write
+
+\* exclusive && !uffd_wp && !soft_clean
+\* @type: $page => Bool;
+force_through(page) == ((page.exclusive /\ (~page.uffd_wp)) /\ (~page.soft_clean))
+
 \* page_dirty
 \* @type: $page => Bool;
 write_on_evict(page) == page.page_dirty
@@ -118,34 +138,6 @@ batch_on_swapin(page) == FALSE
 \* @type: $page => Bool;
 batch_on_reclaim(page) == FALSE
 
-\* may_write || (forced && !shared)
-\* @type: $page => Bool;
-allow_write_fault(page) == (page.may_write \/ (page.forced /\ (~page.shared)))
-
-\* may_write
-\* @type: $page => Bool;
-writable_on_fault(page) == page.may_write
-
-\* may_write
-\* @type: $page => Bool;
-permit_on_fork(page) == page.may_write
-
-\* may_write
-\* @type: $page => Bool;
-writable_on_fork(page) == page.may_write
-
-\* exclusive && !uffd_wp && !soft_clean
-\* @type: $page => Bool;
-force_through(page) == ((page.exclusive /\ (~page.uffd_wp)) /\ (~page.soft_clean))
-
-\* true
-\* @type: $page => Bool;
-mark_on_supply(page) == TRUE
-
-\* may_write && !uffd_wp
-\* @type: $page => Bool;
-writable_on_supply(page) == (page.may_write /\ (~page.uffd_wp))
-
 \* !whole && !maybe_shared
 \* @type: $page => Bool;
 split_on_lazyfree(page) == ((~page.whole) /\ (~page.maybe_shared))
@@ -161,6 +153,14 @@ drop_on_reclaim(page) == ((~page.page_dirty) /\ (page.refcount = page.folio_mapc
 \* !page_dirty
 \* @type: $page => Bool;
 stay_lazyfree(page) == (~page.page_dirty)
+
+\* true
+\* @type: $page => Bool;
+mark_on_supply(page) == TRUE
+
+\* may_write && !uffd_wp
+\* @type: $page => Bool;
+writable_on_supply(page) == (page.may_write /\ (~page.uffd_wp))
 
 \* true
 \* @type: $page => Bool;
@@ -232,6 +232,11 @@ Answers(key, page) ==
       [] key = "protect_on_fork" -> protect_on_fork(page)
       [] key = "protect_on_ksm" -> protect_on_ksm(page)
       [] key = "writable_on_migrate" -> writable_on_migrate(page)
+      [] key = "allow_write_fault" -> allow_write_fault(page)
+      [] key = "writable_on_fault" -> writable_on_fault(page)
+      [] key = "permit_on_fork" -> permit_on_fork(page)
+      [] key = "writable_on_fork" -> writable_on_fork(page)
+      [] key = "force_through" -> force_through(page)
       [] key = "write_on_evict" -> write_on_evict(page)
       [] key = "free_slot_on_swapin" -> free_slot_on_swapin(page)
       [] key = "copy_on_swapin" -> copy_on_swapin(page)
@@ -245,17 +250,12 @@ Answers(key, page) ==
       [] key = "batch_on_mprotect" -> batch_on_mprotect(page)
       [] key = "batch_on_swapin" -> batch_on_swapin(page)
       [] key = "batch_on_reclaim" -> batch_on_reclaim(page)
-      [] key = "allow_write_fault" -> allow_write_fault(page)
-      [] key = "writable_on_fault" -> writable_on_fault(page)
-      [] key = "permit_on_fork" -> permit_on_fork(page)
-      [] key = "writable_on_fork" -> writable_on_fork(page)
-      [] key = "force_through" -> force_through(page)
-      [] key = "mark_on_supply" -> mark_on_supply(page)
-      [] key = "writable_on_supply" -> writable_on_supply(page)
       [] key = "split_on_lazyfree" -> split_on_lazyfree(page)
       [] key = "free_on_lazyfree" -> free_on_lazyfree(page)
       [] key = "drop_on_reclaim" -> drop_on_reclaim(page)
       [] key = "stay_lazyfree" -> stay_lazyfree(page)
+      [] key = "mark_on_supply" -> mark_on_supply(page)
+      [] key = "writable_on_supply" -> writable_on_supply(page)
       [] key = "mark_on_track" -> mark_on_track(page)
       [] key = "notify_on_write" -> notify_on_write(page)
       [] key = "keep_mark_on_drop" -> keep_mark_on_drop(page)
@@ -270,14 +270,13 @@ Answers(key, page) ==
       [] key = "hint_on_numa" -> hint_on_numa(page)
       [] key = "writable_on_numa" -> writable_on_numa(page)
 
-OwnFlipping == [reuse_on_write |-> <<{},
-    {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, reuse_on_swapin |-> <<{},
-    {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, share_on_fork |-> <<{},
-    {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, merge_on_ksm |-> <<{},
-    {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, unmap_on_swap |-> <<{},
-    {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, unmap_on_migrate |-> <<{},
-    {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>, free_slot_on_swapin |-> <<{[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]},
-    {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>]
+OwnFlipping == [reuse_on_write |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+    reuse_on_swapin |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+    share_on_fork |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+    merge_on_ksm |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+    unmap_on_swap |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+    unmap_on_migrate |-> <<{}, {[transient |-> 0, contended |-> FALSE, false_pin |-> TRUE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
+    free_slot_on_swapin |-> <<{[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>]
 
 OwnFieldsRead == [reuse_on_write |-> {"contended", "exclusive", "in_swapcache", "ksm", "refcount", "swapcount"},
     reuse_on_swapin |-> {"exclusive", "in_swapcache", "ksm", "refcount", "swapcount"},

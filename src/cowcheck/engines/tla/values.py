@@ -101,7 +101,11 @@ def unparse(value: Any) -> str:
         case Unordered():
             return "{" + ", ".join(map(unparse, value)) + "}"
         case set() | frozenset():
-            return unparse(Unordered(sorted(value, key=lambda item: sorted(item) if isinstance(item, frozenset) else item)))
+            return unparse(
+                Unordered(
+                    sorted(value, key=lambda item: sorted(item) if isinstance(item, frozenset) else item)
+                )
+            )
         case list() | tuple():
             return "<<" + ", ".join(map(unparse, value)) + ">>"
         case dict() if not value:
