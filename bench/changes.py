@@ -1,61 +1,46 @@
-"""The speed goals of diff and check on Linux, in units of TLC's start on a one-state spec."""
+"""The speed goals of check, diff and mutate on Linux 7.3, in units of TLC's start on a one-state spec."""
 
+import json
 import tempfile
 from pathlib import Path
+from statistics import median
 
-from harness import against_the_release, goal, run, tlc_start
+from harness import Run, goal, run, tlc_start
 
-HARMFUL = {
-    "reuse by mapcount": (
-        'reuse_on_write = "exclusive || (hugetlb ? mapcount == 1 : pmd ? refcount == 1'
-        ' : !large && !ksm && !contended && swapcount == 0 && mapcount == 1)"'
-    ),
-    "fork ignores pins": 'share_on_fork = "true"',
-    "mprotect opens large folios": 'writable_on_mprotect = "large || (exclusive && !hugetlb)"',
-}
-HARMFUL_FURTHER = {
-    "reclaim drops dirty pages": 'drop_on_reclaim = "true"',
-    "a collapse ignores pins": 'collapse_on_request = "!uffd_wp"',
-}
-HARMLESS = {
-    "reuse only exclusive pages": 'reuse_on_write = "exclusive"',
-    "precopy": 'precopy_next = "!exclusive"',
-}
-TEN_FEATURES = """extends = "linux-6.12"
-features = ["pins", "get", "mprotect", "ksm", "swap", "migration", "zero", "file", "thp", "hugetlb"]
-"""
+from cowcheck.engines.compiled import build
+from cowcheck.systems.cow import programs
+
+LINUX = "linux-7.3"
+HARMLESS = {"reuse_on_write": "exclusive", "precopy_next": "!exclusive"}
 
 
-def diffs(base: str, changes: dict[str, str], at_most: float, start: float) -> None:
+def diff(rule: str, text: str) -> Run:
     with tempfile.TemporaryDirectory() as scratch:
         changed = Path(scratch, "changed.toml")
-        for name, rule in changes.items():
-            changed.write_text(f'extends = "{base}"\n[rules]\n{rule}\n')
-            done = run("diff", base, changed, "--no-cache")
-            assert bool(done.answer["broken"]) == (name not in HARMLESS)
-            goal(f"diff {Path(base).name}, {name} / TLC's start", done.seconds / start, at_most=at_most)
-
-
-def check(design: str, at_most: float, start: float) -> None:
-    done = run("check", design, "--except-known", "--no-cache")
-    assert done.answer["verdict"] == "holds"
-    what = f"check {Path(design).name} --except-known ({done.mebibytes} MiB) / TLC's start"
-    goal(what, done.seconds / start, at_most=at_most)
-
-
-def seconds_for_relcop(**settings: str) -> float:
-    return run("check", "relcop", "--no-cache", **settings).seconds
+        changed.write_text(f'extends = "{LINUX}"\n[rules]\n{rule} = {json.dumps(text)}\n')
+        return run("diff", LINUX, changed, "--no-cache")
 
 
 if __name__ == "__main__":
+    for program in (programs.search(), programs.player()):
+        build.executable(program, timeout=1800)
     unit = tlc_start()
-    diffs("linux-7.3", HARMFUL | HARMFUL_FURTHER, 40, unit)
-    diffs("linux-7.3", HARMLESS, 12, unit)
-    check("linux-7.3", 400, unit)
-    against_the_release(seconds_for_relcop, "check relcop", at_most=1.25)
-    with tempfile.TemporaryDirectory() as folder:
-        ten = Path(folder, "linux-6.12-ten-features.toml")
-        ten.write_text(TEN_FEATURES)
-        diffs(str(ten), HARMFUL, 25, unit)
-        diffs(str(ten), HARMLESS, 120, unit)
-        check(str(ten), 200, unit)
+
+    checked = run("check", LINUX, "--except-known", "--no-cache")
+    assert checked.answer["verdict"] == "holds"
+    goal(f"check {LINUX} --except-known / TLC's start", checked.seconds / unit, at_most=25)
+
+    for rule, text in HARMLESS.items():
+        done = diff(rule, text)
+        assert done.answer["proof"]["new"] == "proved"
+        goal(f"diff, {rule} = {text} / TLC's start", done.seconds / unit, at_most=4)
+
+    mutated = run("mutate", LINUX, "--except-known", "--no-cache")
+    counts = ", ".join(f"{len(mutated.answer[sort])} {sort}" for sort in ("unsafe", "proved", "bounded"))
+    goal(f"mutate {LINUX} --except-known ({counts}) / TLC's start", mutated.seconds / unit, at_most=300)
+
+    harmful = [diff(each["rule"], each["mutant"]) for each in mutated.answer["unsafe"]]
+    assert all(done.answer["broken"] for done in harmful)
+    ratios = [done.seconds / unit for done in harmful]
+    goal("diff of each unsafe mutant, the median / TLC's start", median(ratios), at_most=2.5)
+    goal("diff of each unsafe mutant, the worst / TLC's start", max(ratios), at_most=30)

@@ -22,7 +22,7 @@ RELEASE = "adf6910"
 
 # Commands run here, and keep their results here, so that nothing is cached from before.
 _SCRATCH = tempfile.TemporaryDirectory(prefix="cowcheck-bench-")
-for _shared in ("tlc", "coq", "kernels", "kernel-builds"):
+for _shared in ("tlc", "compiled", "coq", "kernels", "kernel-builds"):
     Path(_SCRATCH.name, _shared).symlink_to(cache_dir(_shared))
 
 

@@ -5,7 +5,7 @@ from harness import Run, run
 from cowcheck.core.errors import MissingTool
 from cowcheck.engines.tla import apalache
 
-TLC = [(2, 1, 1), (2, 1, 2), (3, 1, 1), (3, 1, 2), (1, 2, 1)]
+SIZES = [(2, 1, 1), (3, 1, 2), (4, 1, 2), (5, 1, 3), (2, 2, 1)]
 INDUCTIVE = [(3, 1, 2)]
 
 
@@ -26,7 +26,8 @@ def search(engine: str, sizes: list[tuple[int, int, int]]) -> None:
 
 print("| engine | processes, pages, pins | states | seconds | MiB |")
 row("prove", "any", run("prove", "relcop"))
-search("tlc", TLC)
+search("compiled", SIZES)
+search("tlc", SIZES[:2])
 try:
     apalache.program()
     search("inductive", INDUCTIVE)

@@ -16,7 +16,9 @@ def counterexamples() -> None:
     # Linux 5.19 has the violations of 6.1 and declares none, so its check ends at the first.
     for name in ("precop", "nocop", "linux-5.19"):
         goal(
-            f"check {name} / TLC's start", command("check", name, "--no-cache", repeats=3) / start, at_most=4
+            f"check {name} / TLC's start",
+            command("check", name, "--no-cache", repeats=3) / start,
+            at_most=1.5,
         )
 
 
@@ -29,9 +31,10 @@ def scenarios(folder: Path) -> None:
 
 
 def proof_and_cache() -> None:
-    first = command("check", "relcop")
+    searching = ("check", "relcop", "--engine", "tlc")
+    first = command(*searching)
     goal(
-        "check relcop / prove relcop",
+        "check relcop on TLC / prove relcop",
         first / command("prove", "relcop", "--no-cache", repeats=5),
         at_least=20,
     )
@@ -39,16 +42,18 @@ def proof_and_cache() -> None:
         command("prove", name, "--except-known", "--no-cache", repeats=5) for name in ("linux-7.3", "relcop")
     )
     goal("prove linux-7.3 --except-known / prove relcop", linux / relcop, at_most=3)
-    goal("check relcop again / the first time", command("check", "relcop") / first, at_most=0.2)
+    goal("that check again / the first time", command(*searching) / first, at_most=0.2)
     first = command("suite")
     goal("suite again / the first time", command("suite") / first, at_most=0.05)
 
 
 def reduction() -> None:
-    reduced = command("check", "relcop", *SMALLEST, "--no-cache", repeats=3)
-    plain = run("check", "relcop", *SMALLEST, "--no-reduction")
+    reduced, plain = (
+        run("check", "relcop", *SMALLEST, "--no-cache", *flags) for flags in ([], ["--no-reduction"])
+    )
+    with_them, without = (done.answer["searches"][0]["seconds"] for done in (reduced, plain))
     found = f"{plain.answer['verdict']}, {plain.answer['states']:,} states"
-    goal(f"without reductions ({found}) / with", plain.seconds / reduced, at_least=30)
+    goal(f"without reductions ({found}) / with", without / with_them, at_least=30)
 
 
 if __name__ == "__main__":

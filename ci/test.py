@@ -15,7 +15,12 @@ from cowcheck.questions import parallel
 
 REPORTS = Path("build")
 # Each with the marks of its tests.
-TIERS = {"quick": "quick and not deep", "test": "not full and not deep", "full": "full and not deep", "deep": "deep"}
+TIERS = {
+    "quick": "quick and not deep",
+    "test": "not full and not deep",
+    "full": "full and not deep",
+    "deep": "deep",
+}
 
 
 def make(target: str) -> Counter[str]:

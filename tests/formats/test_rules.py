@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from cowcheck.core import rules
 from cowcheck.core.errors import BadInput
 from cowcheck.core.rules import Apply, Rule
+from cowcheck.engines.compiled import build, run
+from cowcheck.engines.compiled.program import Program
 from cowcheck.engines.tla import tlc
 from cowcheck.engines.tla.values import unparse
 from cowcheck.linux.rules import c_expression
@@ -134,6 +136,30 @@ Init == x = 0 /\\ PrintT(ToString(<<{answers}>>))\nNext == x' = x\n====\n"""
     )
     assert outcome.printed == [[*map(by_z3, RULES)]]
     assert 0.2 < sum(map(sum, outcome.printed[0])) / len(RULES) / len(PAGES) < 0.8
+
+
+@pytest.mark.needs("java", "c++")
+def test_the_compiled_engine_agrees_with_z3():
+    page = ", ".join(f"{name}: {type(value).__name__.title()}" for name, value in PAGES[0].items())
+    module = rf"""---- MODULE Answers ----
+        EXTENDS Integers, TLC
+        CONSTANTS Answer(_, _),
+            \* @type: Int;
+            Count,
+            \* @type: Seq({{ {page} }});
+            Pages
+        VARIABLE \* @type: Int;
+            x
+        Initial == x = 0 /\ PrintT(ToString([r \in 1..Count |-> {{i \in DOMAIN Pages : Answer(r, Pages[i])}}]))
+        Following == x' = x  Kept == TRUE  Viewed == x  Findings == {{}}  Details == x
+        ===="""
+    program = build.executable(Program("Answers", {"Answers.tla": module}, is_wide=True), 300)
+    given = {"Answer": RULES, "Count": len(RULES), "Pages": PAGES}
+    inputs = {name: run.encoded(value) for name, value in given.items()}
+    [agreeing] = run.run(program, inputs, run.Settings(), timeout=300).printed
+    assert [[number in some for number in range(1, len(PAGES) + 1)] for some in agreeing] == [
+        *map(by_z3, RULES)
+    ]
 
 
 @given(st.lists(st.sampled_from([*FIELDS, *BINARY, *"!?:()=&|7 \n#é", "not"])).map("".join) | st.text())

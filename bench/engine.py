@@ -1,0 +1,37 @@
+"""The speed and memory goals of the compiled engine, beside TLC in the same run."""
+
+from harness import Run, goal, run
+
+from cowcheck.engines.compiled import build
+from cowcheck.systems.cow import programs
+
+# One search each, of about 80,000, 600,000 and ten times as many states.
+COMPARED = ("check", "relcop", "--procs", "3", "--pins", "2", "--no-cache")
+LARGE = ("check", "relcop", "--procs", "4", "--pins", "2", "--no-cache")
+LARGER = ("check", "relcop", "--procs", "5", "--pins", "3", "--no-cache")
+SMALLEST = ("check", "relcop", "--procs", "1", "--no-cache")
+
+
+def rate(done: Run) -> float:
+    [search] = done.answer["searches"]
+    return float(search["states"] / search["seconds"])
+
+
+def bytes_for_each_state(done: Run, bare: Run) -> float:
+    return float((done.mebibytes - bare.mebibytes) * 2**20 / done.answer["states"])
+
+
+if __name__ == "__main__":
+    build.executable(programs.search(), timeout=1800)
+    compiled, tlc = (run(*COMPARED, "--workers", "1", "--engine", name) for name in ("compiled", "tlc"))
+    assert compiled.answer["states"] == tlc.answer["states"]
+    goal("states a second on one core / TLC's", rate(compiled) / rate(tlc), at_least=200)
+    one, two = (run(*LARGE, "--workers", count) for count in "12")
+    goal("states a second on two cores / on one", rate(two) / rate(one), at_least=1.6)
+    bare = run(*SMALLEST)
+    for done in (two, run(*LARGER)):
+        goal(
+            f"bytes for each of {done.answer['states']:,} states",
+            bytes_for_each_state(done, bare),
+            at_most=100,
+        )
