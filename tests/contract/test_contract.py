@@ -10,8 +10,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import support
 from click.testing import CliRunner
-from support import ROOT, SAFE, SMALLEST, TIMEOUT, UNSAFE, answer, replace_once
+from support import ROOT, SAFE, SMALLEST, TIMEOUT, UNSAFE, replace_once
 
 import cowcheck
 from cowcheck.commands import group
@@ -66,7 +67,6 @@ ANSWERS = {
     "export relcop": (0, "files"),
     "export saved.cow --format c": (0, "files"),
     "doctor": (0, "tools"),
-    "check no-such-design": (2, "error"),
     **{f"list {what}": (0, what) for what in ("designs", "properties", "claims", "scenarios")},
 }
 
@@ -79,6 +79,13 @@ def folder(write, tmp_path):
     write("known.toml", UNSAFE + issue)
     litmus = (tmp_path / "split.litmus").read_text()
     write("expecting.litmus", litmus.replace("C split\n", "C split\n(* Result: Sometimes *)\n"))
+
+
+def answer(*arguments, exits=0):
+    """In this process, since starting another takes longer than most of these commands."""
+    done = CliRunner().invoke(group.cowcheck, [*map(str, arguments), "--json"], standalone_mode=False)
+    assert done.return_value == exits, done.exception or done.output
+    return json.loads(done.stdout)
 
 
 def is_accepted(name, flag):
@@ -99,6 +106,10 @@ def test_every_command_takes_its_flags():
 def test_an_answer_has_its_exit_code_and_its_keys(folder, line):
     code, keys = ANSWERS[line]
     assert set(keys.split()) <= set(answer(*line.split(), exits=code))
+
+
+def test_bad_input_has_its_exit_code_and_its_key():
+    assert "error" in support.answer("check", "no-such-design", exits=2)
 
 
 @pytest.mark.needs("java")
