@@ -1,6 +1,5 @@
 """Writes the committed files that come from the catalogue and from the table of operations."""
 
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,17 +23,7 @@ def generated(root: Path) -> Iterator[tuple[Path, str]]:
     yield root / "specs/tla/Catalogue.tla", tla.catalogue()
     for name, text in verify.export(design.load("relcop"), Request()).items():
         if name.startswith("MC_"):
-            yield root / "specs/tla" / name, _in_order(text)
-
-
-def _in_order(text: str) -> str:
-    """A set of sets is exported in an order that differs from run to run."""
-    return re.sub(
-        r'\{"\w+"\}(, \{"\w+"\})+(?=\}$)',
-        lambda sets: ", ".join(sorted(sets[0].split(", "))),
-        text,
-        flags=re.M,
-    )
+            yield root / "specs/tla" / name, text
 
 
 @click.command()

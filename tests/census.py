@@ -17,10 +17,10 @@ CensusNext == Excused(STEP) /\ Met = {} /\ Noted
 """
 
 
-def census(design, rung, sort_processes=True):
+def census(design, space, sort_processes=True):
     name = plan.module_name(design)
-    files = interpreted.files(query(design, replace(rung, focused=True), except_known=True))
-    added = CENSUS.replace("STEP", "Focused" if rung.focused else "Next")
+    files = interpreted.files(query(design, replace(space, focused=True), except_known=True))
+    added = CENSUS.replace("STEP", "Focused" if space.focused else "Next")
     files[f"{name}.tla"] = files[f"{name}.tla"].replace("=" * 77, added + "=" * 77)
     files[f"{name}.cfg"] = files[f"{name}.cfg"].replace("NEXT Searched", "NEXT CensusNext") + "    Counted\n"
     if not sort_processes:
@@ -29,7 +29,7 @@ def census(design, rung, sort_processes=True):
     assert outcome.finished, outcome.failure or outcome.violated
     asked = (printed["asked"] for printed in outcome.printed if "asked" in printed)
     # A rule that reads the first gets both values as noise. The view hides the second unless that matters.
-    unsaid = ["has_pinned", *([] if translate.vmas_matter(design, rung.features) else ["file"])]
+    unsaid = ["has_pinned", *([] if translate.vmas_matter(design, space.features) else ["file"])]
     decisions = {
         (rule, frozenset(item for item in page.items() if item[0] not in unsaid), answer)
         for rule, page, answer in asked

@@ -72,8 +72,8 @@ def check(design, *properties, bounds=SMALLEST, **request):
     return verify.check(design, Request(properties, bounds, timeout=TIMEOUT, workers=1, **request))
 
 
-def query(design, rung, properties=None, except_known=False, **how):
-    return Query(Subject(design, except_known), rung, tuple(properties or design.properties), **how)
+def query(design, space, properties=None, except_known=False, **how):
+    return Query(Subject(design, except_known), space, tuple(properties or design.properties), **how)
 
 
 def search(asked):

@@ -13,7 +13,7 @@ from cowcheck.core.model import Design, Issue
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PROGRESS, PROPERTY_FEATURES
 from cowcheck.engines.z3.solver import Solver
 from cowcheck.smt.cop import excuses, pages, stakes
-from cowcheck.smt.cop.examiner import Attempt, Examiner
+from cowcheck.smt.cop.examiner import Examiner, Trial
 
 SHARING = "sharing"
 
@@ -21,7 +21,7 @@ SHARING = "sharing"
 @dataclass(frozen=True)
 class Argument:
     examiner: Examiner
-    attempt: Attempt
+    attempt: Trial
 
 
 def of(

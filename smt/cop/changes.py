@@ -7,7 +7,7 @@ import z3
 
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.rules import Rule
-from cowcheck.core.rung import Rung
+from cowcheck.core.space import Space
 from cowcheck.engines.z3.solver import Term
 from cowcheck.smt.cop import pages
 from cowcheck.smt.cop.translate import answer
@@ -33,11 +33,11 @@ def differs(design: Design, rule: str, other: Rule, features: tuple[str, ...]) -
     )
 
 
-def touches(old: Design, new: Design, rung: Rung) -> bool:
-    """Whether the rung has a page on which a rule of the two differs."""
+def touches(old: Design, new: Design, space: Space) -> bool:
+    """Whether the space has a page on which a rule of the two differs."""
     changed = (rule for rule in new.rules if old.rules[rule] != new.rules[rule])
     differences = (
-        z3.And(pages.asked(new, rule, rung), _says(old, rule) != _says(new, rule)) for rule in changed
+        z3.And(pages.asked(new, rule, space), _says(old, rule) != _says(new, rule)) for rule in changed
     )
     return any(pages.solver().solve(each) is not None for each in differences)
 

@@ -76,7 +76,7 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Trial:
     answers: Answers
     by_flag: Term
     failed: list[str]
@@ -124,7 +124,7 @@ class Examiner:
     def terms(self, answers: Answers) -> premises.Terms:
         return premises.Terms(self.switches, answers)
 
-    def best(self, known: Mapping[str, Issue]) -> Attempt:
+    def best(self, known: Mapping[str, Issue]) -> Trial:
         """The first attempt that succeeds, or else the closest."""
         tried = []
         for attempt in self._attempts(known):
@@ -133,14 +133,14 @@ class Examiner:
             tried.append(attempt)
         return min(tried, key=lambda each: len(each.failed))
 
-    def _attempts(self, known: Mapping[str, Issue]) -> Iterator[Attempt]:
+    def _attempts(self, known: Mapping[str, Issue]) -> Iterator[Trial]:
         """The theorem lets a design choose: rely on the exclusive flag, or on the counts alone."""
         for left_out in [known, {}] if known else [known]:
             answers = Answers(self.design, left_out)
             terms = self.terms(answers)
             breaches = {name: self.breach(name, terms) for name in self.obligations}
             for choice in (_BY_FLAG, _BY_COUNTS):
-                yield Attempt(answers, choice, self.possible_among(breaches, choice))
+                yield Trial(answers, choice, self.possible_among(breaches, choice))
 
     def endangered(self, name: str, terms: premises.Terms, *facts: Term) -> set[str]:
         """The properties that can break where the obligation fails and the facts hold."""
@@ -159,7 +159,7 @@ class Examiner:
                 solver.add(regardless)
             return simplest.shrunk(solver, solver.solve())
 
-    def explain(self, name: str, attempt: Attempt, *facts: Term) -> str:
+    def explain(self, name: str, attempt: Trial, *facts: Term) -> str:
         """A sentence with the simplest page on which the obligation fails and the facts hold."""
         terms, says = self.terms(attempt.answers), OBLIGATIONS[name].says
         given = (self.breach(name, terms), attempt.by_flag, *facts)

@@ -15,7 +15,7 @@ from cowcheck.core import usage
 from cowcheck.core.catalogue.page import Basis, facts
 from cowcheck.core.catalogue.rules import PAPER_RULES
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Rung
+from cowcheck.core.space import Space
 from cowcheck.core.vocabulary import FEATURES, PIN_BIAS, RULES
 from cowcheck.engines.z3.solver import Deadline, Solver, Term
 from cowcheck.smt.cop import memo, premises
@@ -77,19 +77,19 @@ def exists(design: Design, features: tuple[str, ...]) -> Term:
     return _exists(_flags(design), tuple(features))
 
 
-def _fits(design: Design, rule: str, rung: Rung) -> Term:
-    """The pages that the rung's search has room for."""
-    procs, pages = rung.layout.procs, rung.layout.pages
+def _fits(design: Design, rule: str, space: Space) -> Term:
+    """The pages that the space's search has room for."""
+    procs, pages = space.layout.procs, space.layout.pages
     if rule == "share_on_fork":
         # One process is still to be made.
         procs -= 1
     # KSM and the zero page let a process map one small page several times.
-    merges = "ksm" in rung.features and (
-        design.reads("one_mm") or "remap" in rung.features or not rung.focused
+    merges = "ksm" in space.features and (
+        design.reads("one_mm") or "remap" in space.features or not space.focused
     )
     zeroes = (
-        "zero" in rung.features
-        or usage.has_kind("absent", rung.features)
+        "zero" in space.features
+        or usage.has_kind("absent", space.features)
         or usage.is_changed(design, "zero_on_split")
     )
     each = If(If(_p.anon, And(merges, Not(_p.hugetlb)), zeroes), pages, 1)
@@ -99,13 +99,13 @@ def _fits(design: Design, rule: str, rung: Rung) -> Term:
     folio = And(pages > 1, _p.mapcount <= procs, _p.folio_mapcount <= _p.mapcount + others)
     entries = _p.folio_mapcount + _p.swapcount
     swapped = And(_p.folio_pages == pages, entries <= procs * pages)
-    if rule == "reuse_on_swapin" and rung.focused and usage.is_changed(design, "batch_on_swapin"):
+    if rule == "reuse_on_swapin" and space.focused and usage.is_changed(design, "batch_on_swapin"):
         # Where every process has every entry, a batch brings back all those of one at a time.
         mapped_back = _p.folio_mapcount >= If(_p.one_mm, pages, pages + 1)
         swapped = And(swapped, Implies(entries == procs * pages, mapped_back))
     return And(
-        exists(design, rung.features),
-        _p.folio_pins + _p.folio_gets <= rung.layout.refs,
+        exists(design, space.features),
+        _p.folio_pins + _p.folio_gets <= space.layout.refs,
         Or(_p.one_mm, procs > 1),
         Implies(_p.pmd, pages > 1),
         If(_p.present, If(_p.large, folio, small), _p.mapcount + _p.swapcount <= procs * pages),
@@ -113,23 +113,23 @@ def _fits(design: Design, rule: str, rung: Rung) -> Term:
     )
 
 
-def within(design: Design, rung: Rung | None, rule: str = "") -> Term:
-    return _fits(design, rule, rung) if rung else exists(design, design.features)
+def within(design: Design, space: Space | None, rule: str = "") -> Term:
+    return _fits(design, rule, space) if space else exists(design, design.features)
 
 
-def asked(design: Design, rule: str, rung: Rung | None = None) -> Term:
-    """The pages about which the rule is asked in the rung's search, or else at any size."""
-    ties = (design.reads("one_mm"), usage.is_changed(design, "batch_on_swapin")) if rung else ()
+def asked(design: Design, rule: str, space: Space | None = None) -> Term:
+    """The pages about which the rule is asked in the space's search, or else at any size."""
+    ties = (design.reads("one_mm"), usage.is_changed(design, "batch_on_swapin")) if space else ()
     return memo.once(
-        (asked, _flags(design), design.features, ties, rule, rung), (), lambda: _asked(design, rule, rung)
+        (asked, _flags(design), design.features, ties, rule, space), (), lambda: _asked(design, rule, space)
     )
 
 
-def _asked(design: Design, rule: str, rung: Rung | None) -> Term:
-    features = rung.features if rung else design.features
+def _asked(design: Design, rule: str, space: Space | None) -> Term:
+    features = space.features if space else design.features
     if not usage.applies(rule, features):
         return z3.BoolVal(False)
-    room = not rung or rung.layout.refs > 0
+    room = not space or space.layout.refs > 0
     pin = And(Not(_p.get), room, "pins" in features)
     plain = And(_p.get, Not(_p.longterm), room, "get" in features)
     read_only = And(Not(_p.pte_writable), Not(_p.write))
@@ -140,7 +140,7 @@ def _asked(design: Design, rule: str, rung: Rung | None) -> Term:
         "unshare_on_read_pin": And(read_only, pin),
         "unshare_on_read_get": And(read_only, plain),
         "break_cow_on_read": And(read_only, Or(pin, plain)),
-        "precopy_next": And(not rung or rung.layout.pages > 1, Or(_p.anon, read_only)),
+        "precopy_next": And(not space or space.layout.pages > 1, Or(_p.anon, read_only)),
         "may_go_stale": And(
             Or(pin, plain),
             Implies(_p.write, And(_p.pte_writable, Or(pin, design.options["writable_gets"]))),
@@ -148,7 +148,7 @@ def _asked(design: Design, rule: str, rung: Rung | None) -> Term:
         ),
     }
     return And(
-        within(design, rung, rule),
+        within(design, space, rule),
         # The kinds listed for a later rule are those that a search must meet, and it may meet more.
         Or([KINDS[kind] for kind in RULES[rule].pages]) if rule in PAPER_RULES else True,
         Or(_p.present, RULES[rule].any_entry),

@@ -7,7 +7,7 @@ import z3
 from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.rules import Apply, Expr, Rule, parse_any, unparse
-from cowcheck.core.rung import Rung
+from cowcheck.core.space import Space
 from cowcheck.core.vocabulary import NUMERIC_FIELDS, OPTIONS, RULES
 from cowcheck.engines.z3.solver import Solver, Term
 from cowcheck.smt.cop import pages
@@ -16,12 +16,12 @@ from cowcheck.smt.cop.translate import answer
 _CONNECTIVES = ("&&", "||", "?:")
 
 
-def unexercised(design: Design, rungs: Sequence[Rung] = (), safe: bool = False) -> list[str]:
-    """Within the rungs, or else at any size. In a `safe` design, an exclusive page is never shared."""
+def unexercised(design: Design, spaces: Sequence[Space] = (), safe: bool = False) -> list[str]:
+    """Within the spaces, or else at any size. In a `safe` design, an exclusive page is never shared."""
     lines = []
     for name in design.own:
         if name in design.rules and str(design.rules[name]) != RULES[name].default:
-            lines += _of_rule(design, name, rungs, safe)
+            lines += _of_rule(design, name, spaces, safe)
         elif name in OPTIONS and design.options[name] != OPTIONS[name].default:
             if without := _without(name, design):
                 lines.append(f"{name} has no effect {without}")
@@ -35,10 +35,10 @@ def _without(name: str, design: Design) -> str:
     return f"without the feature {', nor without '.join(lacking)}" if lacking else ""
 
 
-def _of_rule(design: Design, name: str, rungs: Sequence[Rung], safe: bool) -> list[str]:
+def _of_rule(design: Design, name: str, spaces: Sequence[Space], safe: bool) -> list[str]:
     solver = pages.solver()
-    within = [pages.asked(design, name, rung) for rung in rungs]
-    solver.add(z3.Or(within) if rungs else pages.asked(design, name))
+    within = [pages.asked(design, name, space) for space in spaces]
+    solver.add(z3.Or(within) if spaces else pages.asked(design, name))
     if safe:
         solver.add(answer(parse_any("!exclusive || (!ksm && mapcount + swapcount == 1)"), pages.SEEN))
     if solver.solve() is None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from cowcheck.core.catalogue import OBLIGATIONS, PREMISES
 from cowcheck.core.catalogue.records import Obligation
 
-ALL_DEMANDS = OBLIGATIONS
 ENABLING = {name: each.enabling for name, each in OBLIGATIONS.items()}
 
 _BEYOND = {name: each for name, each in OBLIGATIONS.items() if not each.in_theorem}

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 import z3
 
 from cowcheck.core import usage
+from cowcheck.core.catalogue import OBLIGATIONS
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Layout, Rung, fit_together, growth
+from cowcheck.core.space import Layout, Space, fit_together, growth
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PAGE_KINDS, RULES, TWO_PAGE_FEATURES
 from cowcheck.engines.z3.solver import Term
 from cowcheck.smt.cop import arguments, changes, excuses, pages, premises, stakes
-from cowcheck.smt.cop import premises as sights
-from cowcheck.smt.cop.examiner import Answers, Attempt, Examiner
+from cowcheck.smt.cop.examiner import Answers, Examiner, Trial
 
 # A second page costs so much that a search does without a second process, unless sharing is at stake.
 _UNFORKED = Layout(1, 2, 1)
@@ -31,14 +31,14 @@ _LARGER = sorted(
 @dataclass
 class Leads:
     # The cheapest first.
-    rungs: list[Rung] = field(default_factory=list)
+    spaces: list[Space] = field(default_factory=list)
     # A sentence for each obligation that fails on pages that no search can have.
     doubts: list[str] = field(default_factory=list)
 
 
 def leads(
     design: Design,
-    planned: Sequence[Rung],
+    planned: Sequence[Space],
     except_known: bool = True,
     layout: Layout | None = None,
 ) -> Leads:
@@ -48,16 +48,16 @@ def leads(
     for name, argument in arguments.failures(arguments.of(design, design.properties)).items():
         trail = _Trail(argument.examiner, argument.attempt, name, [layout] if layout else _LARGER)
         trail.follow(planned, found)
-    found.rungs.sort(key=lambda rung: (rung.layout.pages, rung.layout.procs, growth(rung.features)))
+    found.spaces.sort(key=lambda space: (space.layout.pages, space.layout.procs, growth(space.features)))
     return found
 
 
 class _Trail:
     """The pages on which one obligation fails, with the features left open."""
 
-    def __init__(self, examiner: Examiner, attempt: Attempt, name: str, layouts: Sequence[Layout]) -> None:
+    def __init__(self, examiner: Examiner, attempt: Trial, name: str, layouts: Sequence[Layout]) -> None:
         self.design, self.name, self.layouts = examiner.design, name, layouts
-        self.demand = stakes.ALL_DEMANDS[name]
+        self.obligation = OBLIGATIONS[name]
         self.endangered = examiner.endangered(name, examiner.terms(attempt.answers), attempt.by_flag)
         self.is_about_sharing = not self.endangered.isdisjoint(DEFAULT_PROPERTIES)
         self.has = {feature: z3.Bool(f"with_{feature}") for feature in self.design.features}
@@ -69,37 +69,39 @@ class _Trail:
         # Turning a known issue's answer round can make an obligation fail that the real rule meets.
         self.solver.add(examiner.breach(name, premises.Terms(switches, Answers(self.design, {}))))
         self.solver.add(pages.explained(self.design, lambda feature: terms[f"with_{feature}"]))
-        self.solver.add(sights.fields("says")["has_pinned"] == pages.SEEN["has_pinned"])
+        self.solver.add(premises.fields("says")["has_pinned"] == pages.SEEN["has_pinned"])
 
-    def _asked(self, rung: Rung | None) -> Term:
+    def _asked(self, space: Space | None) -> Term:
         # Fork asks no rule about a swap entry, and an option is no rule.
-        if self.name == "fork_spares_lent" or self.demand.rule not in RULES:
-            return pages.within(self.design, rung, self.demand.rule)
-        return pages.asked(self.design, self.demand.rule, rung)
+        if self.name == "fork_spares_lent" or self.obligation.rule not in RULES:
+            return pages.within(self.design, space, self.obligation.rule)
+        return pages.asked(self.design, self.obligation.rule, space)
 
     def _has_page(self, features: Collection[str], *facts: Term) -> bool:
         off = (z3.Not(term) for feature, term in self.has.items() if feature not in features)
         return self.solver.solve(*off, *facts) is not None
 
-    def _meets(self, rung: Rung) -> bool:
-        return self._has_page(rung.features, self._asked(rung))
+    def _meets(self, space: Space) -> bool:
+        return self._has_page(space.features, self._asked(space))
 
-    def follow(self, planned: Sequence[Rung], found: Leads) -> None:
-        blamed, doubts = self.demand.rule, []
+    def follow(self, planned: Sequence[Space], found: Leads) -> None:
+        blamed, doubts = self.obligation.rule, []
         for kind, (_, words) in PAGE_KINDS.items():
             with self.solver.scope(pages.KINDS[kind]):
                 if self._has_page(self.has) and (why := self._search(kind, planned, found)):
                     doubts += [f"{words} {why}"] if blamed not in RULES or kind in RULES[blamed].pages else []
         written = f"{blamed} = `{self.design.rules[blamed]}`" if blamed in RULES else blamed
-        found.doubts += [f"{self.demand.says}, and {written} fails that on {where}" for where in doubts[:1]]
+        found.doubts += [
+            f"{self.obligation.says}, and {written} fails that on {where}" for where in doubts[:1]
+        ]
 
-    def _search(self, kind: str, planned: Sequence[Rung], found: Leads) -> str:
+    def _search(self, kind: str, planned: Sequence[Space], found: Leads) -> str:
         """Adds a search for the pages of this kind, unless there is one. Returns why there can be none."""
         needed = self._needed()
         pursued = self._pursued(needed)
-        for rung in [*planned, *found.rungs]:
-            goes_on = not pursued or rung.pursued in (None, pursued)
-            if goes_on and needed <= set(rung.features) and self._meets(rung):
+        for space in [*planned, *found.spaces]:
+            goes_on = not pursued or space.pursued in (None, pursued)
+            if goes_on and needed <= set(space.features) and self._meets(space):
                 return ""
         if not fit_together(needed):
             return "with more features than a search can have"
@@ -110,11 +112,11 @@ class _Trail:
         layouts = (each for each in self.layouts if each.pages >= least_pages)
         if self.layouts is _LARGER and self.is_about_sharing:
             layouts = (each for each in layouts if each != _UNFORKED)
-        sizes = (Rung(each, features, focused=True, pursued=pursued) for each in layouts)
+        sizes = (Space(each, features, focused=True, pursued=pursued) for each in layouts)
         if not (smallest := next(filter(self._meets, sizes), None)):
             limit = "a search can have" if self.layouts is _LARGER else "these bounds allow"
             return f"with larger counts than {limit}"
-        found.rungs.append(smallest)
+        found.spaces.append(smallest)
         return ""
 
     def _needed(self) -> set[str]:
@@ -122,7 +124,7 @@ class _Trail:
         needed = set(self.has)
         for spare in sorted(self.has, key=lambda feature: (feature != "collapse", -growth([feature]))):
             rest = needed - {spare}
-            if usage.applies(self.demand.rule, rest) and self._has_page(rest):
+            if usage.applies(self.obligation.rule, rest) and self._has_page(rest):
                 needed = rest
         # Many a wrong answer does no harm unless somebody holds the page.
         holders = ("pins", "get") if self.is_about_sharing else ()

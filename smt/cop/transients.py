@@ -7,7 +7,7 @@ import z3
 
 from cowcheck.core import usage
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Rung
+from cowcheck.core.space import Space
 from cowcheck.core.vocabulary import PIN_BIAS
 from cowcheck.engines.z3.solver import Term
 from cowcheck.smt.cop import memo, pages, simplest
@@ -21,18 +21,18 @@ def usual_counts(design: Design) -> set[int]:
     return {0, 1, 2, PIN_BIAS} if design.options["false_pins"] else {0, 1, 2}
 
 
-def telling(design: Design, rung: Rung) -> set[int]:
-    """Enough that, on every page of the rung, no other count gets another answer from any rule.
+def telling(design: Design, space: Space) -> set[int]:
+    """Enough that, on every page of the space, no other count gets another answer from any rule.
 
     An answer that is a known issue counts as another than the same one that is none.
     """
     counts = usual_counts(design)
-    read = usage.fields(design, rung.features)
-    for name in usage.asked(design, rung.features):
+    read = usage.fields(design, space.features)
+    for name in usage.asked(design, space.features):
         if "refcount" not in read[name]:
             continue
         known = [answer(issue.when, pages.SEEN) for issue in design.issues.values() if issue.rule == name]
-        asked = pages.asked(design, name, replace(rung, focused=False))
+        asked = pages.asked(design, name, replace(space, focused=False))
         terms = (asked, answer(design.rules[name], pages.SEEN), *known)
         counts = memo.once(frozenset(counts), terms, partial(_completed, counts, *terms))
     return counts

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support import SAFE, TIMEOUT, answer, cowcheck, deep_but, variant
+from support import SAFE, TIMEOUT, answer, cowcheck, variant
 
 from cowcheck.core.model import Request
 from cowcheck.questions import diff
@@ -49,11 +49,6 @@ HARMFUL = {
         "no_leak",
     ),
 }
-IN_CI = [
-    "a step that is a known issue too",
-    "a forced store into a shared file",
-    "an unlisted property, by an option",
-]
 
 
 def compared(old, new, **request):
@@ -69,7 +64,7 @@ def test_a_harmful_change_loses_its_obligation_and_no_other(case):
     assert broken in lost[obligation].endangered
 
 
-@pytest.mark.parametrize("case", deep_but(IN_CI, HARMFUL))
+@pytest.mark.parametrize("case", HARMFUL)
 def test_and_gets_a_trace_that_is_harmless_on_the_old_design(case):
     change, _, broken = HARMFUL[case]
     new = variant("linux-7.3", **change)

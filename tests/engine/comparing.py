@@ -7,7 +7,7 @@ from support import TIMEOUT, query, variant
 
 from cowcheck.core.itf import Unordered
 from cowcheck.core.rules import parse
-from cowcheck.core.rung import Layout, Rung
+from cowcheck.core.space import Layout, Space
 from cowcheck.core.vocabulary import INVARIANT_FIELDS
 from cowcheck.engines.compiled import run
 from cowcheck.engines.tla import tlc
@@ -19,10 +19,10 @@ LINUX = variant("linux-7.3")
 
 
 def of_linux(features, layout=plan.SMALLEST, design=LINUX, pursued=(), **how):
-    rung = Rung(
+    space = Space(
         layout, tuple(features.split()), focused=how.get("reduction", True), content=1, pursued=pursued
     )
-    return query(design, rung, except_known=True, **how)
+    return query(design, space, except_known=True, **how)
 
 
 WITH_INVARIANT = replace(

@@ -10,7 +10,7 @@ from engine.comparing import SEARCHES, by_program, by_tlc, of_linux
 from support import TIMEOUT, answer, check, replace_once, variant
 
 from cowcheck.core import itf
-from cowcheck.core.rung import Layout
+from cowcheck.core.space import Layout
 from cowcheck.core.vocabulary import FEATURES
 from cowcheck.engines.compiled import build, builtins
 from cowcheck.host.paths import MODELS
@@ -39,7 +39,7 @@ def test_both_count_the_same_states_and_decisions(engine, name):
 def test_those_searches_have_every_feature_and_action(engine):
     printed = (dict(each) for name in SEARCHES for each in by_program(engine, name)[2])
     assert {each["fired"][0] for each in printed if "fired" in each} == set(operations.actions(FEATURES))
-    assert {name for asked in SEARCHES.values() for name in asked.rung.features} == set(FEATURES)
+    assert {name for asked in SEARCHES.values() for name in asked.space.features} == set(FEATURES)
 
 
 @cache

@@ -10,7 +10,7 @@ from support import ROOT, TIMEOUT, variant
 
 from cowcheck.core.rules import parse
 from cowcheck.engines.compiled import build, run
-from cowcheck.engines.compiled.program import Program, translate
+from cowcheck.engines.compiled.program import Target, translate
 from cowcheck.engines.compiled.tree import Refused
 from cowcheck.host.paths import MODELS
 from cowcheck.systems.cow import programs, scenario
@@ -19,7 +19,7 @@ from cowcheck.systems.cow.playing.play import play
 pytestmark = [pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("compiler")]
 
 TEXT = Path(__file__).with_name("Small.tla").read_text()
-SMALL = Program("Small", {"Small.tla": TEXT})
+SMALL = Target("Small", {"Small.tla": TEXT})
 
 
 @pytest.fixture(scope="module")

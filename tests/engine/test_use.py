@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import COMMAND, TIMEOUT, UNSAFE, answer, check, cowcheck, query, search, variant
 
-from cowcheck.core.rung import Rung
+from cowcheck.core.space import Space
 from cowcheck.host.paths import cache_dir
 from cowcheck.linux.conform import program
 from cowcheck.linux.reproducer import writer
@@ -98,7 +98,7 @@ def test_a_counterexample_has_steps_that_a_kernel_can_take(write, rule, exports)
 def test_the_spec_knows_what_a_kernel_can_take(taker, obstacle, event):
     design = variant("linux-7.3")
     asked = query(
-        design, Rung(plan.TWO_PAGES, design.features), [event], runs=Runs.RANDOM, taker=taker, most_steps=30
+        design, Space(plan.TWO_PAGES, design.features), [event], runs=Runs.RANDOM, taker=taker, most_steps=30
     )
     [fault] = search(asked).faults
     assert not obstacle(scenario.parse(counterexamples.told(asked, fault).scenario, event))

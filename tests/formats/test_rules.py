@@ -1,4 +1,4 @@
-"""The rule language means what C means, in both of its translations."""
+"""The rule language means what C means, in each of its translations."""
 
 import pickle
 import re
@@ -14,7 +14,7 @@ from cowcheck.core import rules
 from cowcheck.core.errors import BadInput
 from cowcheck.core.rules import Apply, Rule
 from cowcheck.engines.compiled import build, run
-from cowcheck.engines.compiled.program import Program
+from cowcheck.engines.compiled.program import Target
 from cowcheck.engines.tla import tlc
 from cowcheck.engines.tla.values import unparse
 from cowcheck.linux.rules import c_expression
@@ -150,10 +150,11 @@ def test_the_compiled_engine_agrees_with_z3():
             Pages
         VARIABLE \* @type: Int;
             x
-        Initial == x = 0 /\ PrintT(ToString([r \in 1..Count |-> {{i \in DOMAIN Pages : Answer(r, Pages[i])}}]))
+        Yes(rule) == {{i \in DOMAIN Pages : Answer(rule, Pages[i])}}
+        Initial == x = 0 /\ PrintT(ToString([rule \in 1..Count |-> Yes(rule)]))
         Following == x' = x  Kept == TRUE  Viewed == x  Findings == {{}}  Details == x
         ===="""
-    program = build.executable(Program("Answers", {"Answers.tla": module}, is_wide=True), 300)
+    program = build.executable(Target("Answers", {"Answers.tla": module}, is_wide=True), 300)
     given = {"Answer": RULES, "Count": len(RULES), "Pages": PAGES}
     inputs = {name: run.encoded(value) for name, value in given.items()}
     [agreeing] = run.run(program, inputs, run.Settings(), timeout=300).printed

@@ -29,7 +29,7 @@ class Alarm(CounterBlock):
         self.require(loud, self.rings < 2)
         self.rings += 1
     def properties(self):
-        self.ensure("calm", self.rings <= 2, "it has rung {} times", self.rings)
+        self.ensure("calm", self.rings <= 2, "it has space {} times", self.rings)
     def invariant(self):
         return {"few rings": self.rings <= 2}
 """
@@ -53,7 +53,7 @@ def test_new_state_actions_and_properties_are_searched_and_proved(design, write)
     assert "ring" not in result["never_fired"] and any("mine.py" in line for line in result["caveats"])
     write("ideas/mine.py", NOISY)
     shown = cowcheck("check", design, exits=1).stdout
-    assert "= rings is 3" in shown and "calm is broken: it has rung 3 times" in shown
+    assert "= rings is 3" in shown and "calm is broken: it has space 3 times" in shown
 
 
 # The alarm with its limit elsewhere, and where that is.

@@ -8,7 +8,7 @@ import z3
 from census import census
 from support import CORE, variant
 
-from cowcheck.core.rung import Layout, Rung
+from cowcheck.core.space import Layout, Space
 from cowcheck.smt.cop import pages
 from cowcheck.systems.cow.search import plan
 
@@ -31,11 +31,11 @@ SHAPE = ("anon", "large", "pmd", "hugetlb", "mapcount", "swapcount", "folio_mapc
 @cache
 def met(case):
     design, layout = CASES[case]
-    rung = Rung(layout, design.features, focused=True)
+    space = Space(layout, design.features, focused=True)
     return (
         design,
-        rung,
-        [(rule, dict(page)) for rule, page, _ in census(design, rung)[2]],
+        space,
+        [(rule, dict(page)) for rule, page, _ in census(design, space)[2]],
     )
 
 
@@ -43,19 +43,19 @@ def is_page(page, fields):
     return z3.And([pages.SEEN[field] == page[field] for field in fields])
 
 
-def unforeseen(design, rung, decisions):
+def unforeseen(design, space, decisions):
     for rule in design.rules:
         solver = pages.solver()
-        solver.add(pages.asked(design, rule, replace(rung, focused=False)))
+        solver.add(pages.asked(design, rule, replace(space, focused=False)))
         asked = (page for name, page in decisions if name == rule)
         yield from ((rule, page) for page in asked if solver.solve(is_page(page, page)) is None)
 
 
-def never_met(design, rung, decisions):
+def never_met(design, space, decisions):
     """Steering takes Z3's word that a search has room for an anonymous page of some shape."""
     for rule in ("reuse_on_write", "reuse_on_swapin", "share_on_fork", "writable_on_mprotect"):
         shapes = (is_page(page, SHAPE) for name, page in decisions if name == rule)
-        found = pages.solver().solve(pages.asked(design, rule, rung), *map(z3.Not, shapes))
+        found = pages.solver().solve(pages.asked(design, rule, space), *map(z3.Not, shapes))
         if found is not None:
             yield rule, {field: found.eval(pages.SEEN[field]) for field in SHAPE}
 
@@ -67,6 +67,6 @@ def test_z3_has_every_page_and_no_further_shape(case):
 
 
 def test_other_bounds_would_not_match():
-    design, rung, decisions = met("two pages")
-    assert any(unforeseen(design, replace(rung, layout=plan.SMALLEST), decisions))
-    assert any(never_met(design, replace(rung, layout=Layout(3, 2, 1)), decisions))
+    design, space, decisions = met("two pages")
+    assert any(unforeseen(design, replace(space, layout=plan.SMALLEST), decisions))
+    assert any(never_met(design, replace(space, layout=Layout(3, 2, 1)), decisions))

@@ -20,7 +20,7 @@ from cowcheck.core import vocabulary
 from cowcheck.core.catalogue.fields import PAGE
 from cowcheck.core.catalogue.rules import PAPER_RULES
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Layout
+from cowcheck.core.space import Layout
 from cowcheck.engines.tla import tlc
 from cowcheck.smt import cop
 from cowcheck.smt.cop import premises

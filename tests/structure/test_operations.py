@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from support import answer, query, replace_once, search, variant
 
-from cowcheck.core.rung import Layout, Rung
+from cowcheck.core.space import Layout, Space
 from cowcheck.core.vocabulary import FEATURES, TWO_PAGE_FEATURES
 from cowcheck.host.paths import KERNEL, SPECS
 from cowcheck.systems.cow import operations, scenario
@@ -28,10 +28,10 @@ def test_play_takes_each_operation_under_its_name():
 def fired(features):
     """The actions, each with its effects, that a search takes for Linux."""
     design = variant("linux-6.12", features=features)
-    rung = Rung(
+    space = Space(
         Layout(2, 2 if set(features) & set(TWO_PAGE_FEATURES) else 1, 1), design.features, focused=True
     )
-    outcome = search(query(design, rung, ["no_leak"]))
+    outcome = search(query(design, space, ["no_leak"]))
     assert outcome.finished, outcome.failure
     return {tuple(printed["fired"][:2]) for printed in outcome.printed if "fired" in printed}
 

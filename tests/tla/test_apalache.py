@@ -6,7 +6,7 @@ import pytest
 from support import SMALLEST, TIMEOUT, check, query, variant
 
 from cowcheck.core.model import Request
-from cowcheck.core.rung import Rung
+from cowcheck.core.space import Space
 from cowcheck.engines.tla import apalache, tlc
 from cowcheck.host import process
 from cowcheck.systems.cow import translate
@@ -61,7 +61,7 @@ def test_anything_else_is_no_answer(given, steps, code, name, kept):
 
 def searched(design, bodies):
     """What TLC finds, with some definitions replaced."""
-    files = interpreted.files(query(design, Rung(plan.SMALLEST, design.features)))
+    files = interpreted.files(query(design, Space(plan.SMALLEST, design.features)))
     definitions = "".join(f"Short{head} == {body}\n" for head, body in bodies.items())
     files["MC_relcop.tla"] = files["MC_relcop.tla"].replace("Searched ==", f"{definitions}Searched ==")
     for name in (head.partition("(")[0] for head in bodies):

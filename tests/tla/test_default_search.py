@@ -83,9 +83,9 @@ def test_a_hidden_fault_is_found(case):
 def test_some_search_has_all_that_a_forced_store_needs_to_pass_a_mark(issue):
     design = known.only(designs.load("linux-5.10"), issue)
     needed = {"swap", "permissions", "tracking"}
-    rungs = tuple(rung for rung in plan.ladder(design, {}) if needed <= set(rung.features))
-    assert rungs
-    assert check(design, rungs=rungs, except_known=True, sequel=False).violated == ["no_unnoticed_store"]
+    spaces = tuple(space for space in plan.spaces(design, {}) if needed <= set(space.features))
+    assert spaces
+    assert check(design, spaces=spaces, except_known=True, sequel=False).violated == ["no_unnoticed_store"]
 
 
 def test_without_steering_five_mappings_would_pass(monkeypatch):
@@ -94,14 +94,14 @@ def test_without_steering_five_mappings_would_pass(monkeypatch):
 
 
 def test_only_the_counts_that_tell_are_tried():
-    [rung] = plan.ladder(variant(), plan.SMALLEST.bounds)
-    assert transients.telling(variant(), rung) == {0, 1, 2, 1024}
-    assert transients.telling(variant(features=[], transient_refs=False), rung) == {0}
-    assert transients.telling(variant(reuse_on_write="refcount - mapcount == 50"), rung) > {49, 50}
+    [space] = plan.spaces(variant(), plan.SMALLEST.bounds)
+    assert transients.telling(variant(), space) == {0, 1, 2, 1024}
+    assert transients.telling(variant(features=[], transient_refs=False), space) == {0}
+    assert transients.telling(variant(reuse_on_write="refcount - mapcount == 50"), space) > {49, 50}
 
 
-def unmet(features, ladder, together):
-    searched = [set(rung.features) for rung in ladder if rung.layout == plan.TWO_PAGES]
+def unmet(features, planned, together):
+    searched = [set(space.features) for space in planned if space.layout == plan.TWO_PAGES]
     return [some for some in combinations(features, together) if not any(map(set(some).issubset, searched))]
 
 
@@ -109,17 +109,17 @@ def unmet(features, ladder, together):
 @pytest.mark.parametrize("focus", [False, True])
 def test_every_three_features_meet(name, focus):
     design = designs.load(name)
-    ladder = plan.ladder(design, {}, focus)
-    assert coverage.gaps(design, ladder) == []
-    assert unmet(design.features, ladder, 3) == []
+    planned = plan.spaces(design, {}, focus)
+    assert coverage.gaps(design, planned) == []
+    assert unmet(design.features, planned, 3) == []
 
 
 @pytest.mark.parametrize("together", [1, 2, 4, 17])
 def test_so_many_meet_as_are_asked_for(together):
     design = designs.load("linux-7.3")
-    ladder = plan.ladder(design, {}, together=together)
-    assert unmet(design.features, ladder, together) == []
-    assert together == 17 or unmet(design.features, ladder, together + 1)
+    planned = plan.spaces(design, {}, together=together)
+    assert unmet(design.features, planned, together) == []
+    assert together == 17 or unmet(design.features, planned, together + 1)
 
 
 def test_together_is_a_flag(write):
@@ -155,14 +155,14 @@ def test_small_bounds_say_what_they_leave_out():
 
 def test_a_fault_that_no_search_can_reach_is_named():
     design = variant(features=FOLIO, reuse_on_write="exclusive || mapcount == 40")
-    [doubt] = steering.leads(design, plan.ladder(design, {})).doubts
+    [doubt] = steering.leads(design, plan.spaces(design, {})).doubts
     assert "larger counts" in doubt and "reuse_on_write" in doubt
 
 
 @pytest.mark.parametrize("name", ["linux-6.1", "linux-6.12", "linux-7.3", "relcop", "folio-accounting"])
 def test_a_shipped_design_needs_no_steering(name):
     design = designs.load(name)
-    assert steering.leads(design, plan.ladder(design, {})) == steering.Leads()
+    assert steering.leads(design, plan.spaces(design, {})) == steering.Leads()
 
 
 UNEXERCISED = [

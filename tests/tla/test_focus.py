@@ -6,22 +6,22 @@ import pytest
 from census import census
 from support import check, deep_but, variant
 
-from cowcheck.core.rung import Layout, Rung
+from cowcheck.core.space import Layout, Space
 
 pytestmark = pytest.mark.needs("java")
 
 
 def assert_nothing_is_lost(design, layout):
     """Every focused step is a step, so as many one-part states means the same ones."""
-    rung = Rung(layout, design.features)
-    full, focused = (census(design, replace(rung, focused=on), sort_processes=False) for on in (False, True))
+    space = Space(layout, design.features)
+    full, focused = (census(design, replace(space, focused=on), sort_processes=False) for on in (False, True))
     print(f"{full[0]} states in full and {focused[0]} with focus; {full[1]} have one part")
     assert focused[0] < full[0]
     assert focused[2] == full[2]
     # Of the pages that stand by for a precopy, the focus needs only some.
     assert focused[1] == full[1] or design.precopies
     if layout.pages > 1:
-        states, _, decisions = census(design, replace(rung, focused=True))
+        states, _, decisions = census(design, replace(space, focused=True))
         assert states < focused[0]
         assert decisions == full[2]
 

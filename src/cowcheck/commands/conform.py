@@ -74,8 +74,8 @@ def command(
         found = json.conformance(session, design, agreed, len(differing), examples, unplayed, notes)
         json.emit(found | json.ruled(ruling, *replays) | json.accounting(audit))
     else:
-        tally = f"{agreed} agreed, {len(differing)} disagreed, {len(unplayed)} unplayed"
-        terminal.say(f"{session.label} and {design.name}, {len(replays)} scenarios: {tally}", "bold")
+        counted = f"{agreed} agreed, {len(differing)} disagreed, {len(unplayed)} unplayed"
+        terminal.say(f"{session.label} and {design.name}, {len(replays)} scenarios: {counted}", "bold")
         for path, difference in examples:
             terminal.say(f"{common.short(path or 'a scenario')} differs {difference}", "red")
         for which, why in list(unplayed.items())[:_SHOWN]:

@@ -97,7 +97,7 @@ def _survey_all(chosen: list[Design], request: Request, jobs: int | None, use_ca
 
 def _theorems(timeout: float, use_cache: bool) -> list[tuple[Claim, str]]:
     stated = [claim for claim in claims.load([claims.SHIPPED]) if claim.kind == "theorem"]
-    statuses = [suite.judge(claim, timeout, None, use_cache).tally for claim in stated]
+    statuses = [suite.judge(claim, timeout, None, use_cache).counted_as for claim in stated]
     return [
         (claim, status.replace("passed", "proved in Coq"))
         for claim, status in zip(stated, statuses, strict=True)

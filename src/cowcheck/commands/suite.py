@@ -67,7 +67,7 @@ def command(
         if not as_json:
             _show(claim, judgement)
         trace = judgement.result and judgement.result.trace
-        if judgement.tally == "failed" and trace and (saved := tracefile.save(trace, out)):
+        if judgement.counted_as == "failed" and trace and (saved := tracefile.save(trace, out)):
             click.echo(f"    see {saved['trace']}", err=as_json)
         if streams.output_lost() and not xml:
             return streams.CLOSED_PIPE
@@ -75,12 +75,12 @@ def command(
     judged = [(claim, judgements[claim.name]) for claim in chosen]
     if xml:
         outfile.write(xml, junit.render(judged))
-    tallies = Counter(judgement.tally for judgement in judgements.values())
+    counts = Counter(judgement.counted_as for judgement in judgements.values())
     if as_json:
         lacking = _lacking(list(judgements.values()))
         json.emit(json.suite(judged) | json.error(lacking[0].message if lacking else ""))
     else:
-        terminal.say(", ".join(f"{tallies[name]} {name}" for name in _STYLES))
+        terminal.say(", ".join(f"{counts[name]} {name}" for name in _STYLES))
     return _exit_code(list(judgements.values()))
 
 
@@ -101,7 +101,7 @@ def _shard(chosen: list[Claim], shard: str) -> list[Claim]:
 
 def _show(claim: Claim, judgement: Judgement) -> None:
     cost = "cached" if judgement.result and judgement.result.cached else f"{judgement.seconds:.1f} s"
-    status = terminal.plain(f"{judgement.status:<16}", _STYLES[judgement.tally])
+    status = terminal.plain(f"{judgement.status:<16}", _STYLES[judgement.counted_as])
     terminal.say(status + terminal.plain(claim.name) + terminal.plain(f" ({cost})", "dim"))
     for line in judgement.message.splitlines():
         terminal.say(line, indent=4)

@@ -10,7 +10,7 @@ from pathlib import Path
 from cowcheck.core.errors import Location
 from cowcheck.core.result import Result, Verdict
 from cowcheck.core.rules import Apply, Expr, Rule
-from cowcheck.core.rung import Rung
+from cowcheck.core.space import Space
 
 OptionValue = bool | int | str
 
@@ -174,7 +174,7 @@ class Request:
     # Prefer a counterexample that a real kernel can take to a slightly shorter one.
     playable: bool = False
     # The searches to make, in this order, in place of the usual ones and any that steering adds.
-    rungs: tuple[Rung, ...] = ()
+    spaces: tuple[Space, ...] = ()
     # For `check_each`: stop soon after the first violation.
     stop_at_fault: bool = False
     # With `serve`: the addresses of the other machines that may join.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from cowcheck.core.rung import Layout, Rung
+from cowcheck.core.space import Layout, Space
 
 
 class Verdict(StrEnum):
@@ -69,7 +69,7 @@ class Search:
     finished: bool = False
     # It followed one page, or one large folio, at a time.
     focused: bool = False
-    # These three are as in Rung.
+    # These three are as in Space.
     content: int = 0
     pursued: list[str] | None = None
     together: int = 0
@@ -77,17 +77,17 @@ class Search:
     depth: int | None = None
 
     @staticmethod
-    def of(rung: Rung) -> "Search":
-        pursued = None if rung.pursued is None else [*rung.pursued]
-        made = Search(rung.layout.bounds, [*rung.features], focused=rung.focused, content=rung.content)
-        return replace(made, pursued=pursued, together=rung.together)
+    def of(space: Space) -> "Search":
+        pursued = None if space.pursued is None else [*space.pursued]
+        made = Search(space.layout.bounds, [*space.features], focused=space.focused, content=space.content)
+        return replace(made, pursued=pursued, together=space.together)
 
     @property
-    def rung(self) -> Rung:
+    def space(self) -> Space:
         """Of a kernel design."""
         layout = Layout(self.bounds["procs"], self.bounds["pages"], self.bounds["pins"])
         pursued = None if self.pursued is None else tuple(self.pursued)
-        return Rung(layout, tuple(self.features), self.focused, self.content, pursued, self.together)
+        return Space(layout, tuple(self.features), self.focused, self.content, pursued, self.together)
 
 
 @dataclass

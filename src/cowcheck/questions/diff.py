@@ -15,7 +15,7 @@ from cowcheck.questions.sides import Sides
 from cowcheck.questions.survey import Survey
 from cowcheck.smt.cop import prover, stakes
 from cowcheck.systems import registry
-from cowcheck.systems.cow import demands
+from cowcheck.systems.cow import leniency
 from cowcheck.systems.cow.playing import cost
 from cowcheck.systems.cow.playing.play import validate
 from cowcheck.systems.cow.scenario import Scenario
@@ -87,7 +87,7 @@ class Diff:
     def known_fixed(self) -> list[str]:
         """Only a whole search of all that the old one tried can show that an issue's step is gone."""
         gone = [name for name in self.old.design.known if name in self.old.known_met - self.new.known_met]
-        whole = gone and self.new.is_complete and not demands.unexplored(self.old.design, self.new.design)
+        whole = gone and self.new.is_complete and not leniency.unexplored(self.old.design, self.new.design)
         return gone if whole else []
 
     @property
@@ -107,14 +107,14 @@ class Diff:
         dropped = [f"it drops the property {name}" for name in old.properties if name not in new.properties]
         if old.model != "cow":
             return [*registry.asks_less(old, new), *dropped]
-        return [*demands.unexplored(old, new), *demands.excused(old, new), *dropped]
+        return [*leniency.unexplored(old, new), *demands.excused(old, new), *dropped]
 
     @cached_property
     def may_hide(self) -> bool:
         """Whether the new design may have a run that the old one lacks, behind a violation that both have."""
         old, new = self.old.design, self.new.design
         return bool(self.still_violated) and not (
-            demands.same_runs(old, new)
+            leniency.same_runs(old, new)
             if old.model == "cow"
             else (old.options, old.extensions) == (new.options, new.extensions)
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from cowcheck.core import usage
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Trace, Verdict
-from cowcheck.core.rung import Rung
+from cowcheck.core.space import Space
 from cowcheck.questions import verify
 from cowcheck.systems.cow.search import explicit
 
@@ -50,19 +50,19 @@ def account(design: Design, request: Request, use_cache: bool) -> Account:
     quick = Request(request.properties, bounds, engine, workers=request.workers, progress=request.progress)
     quick = replace(quick, together=request.together, playable=request.playable)
 
-    def search(changed: Design, focus: bool, rungs: tuple[Rung, ...] = ()) -> Result:
+    def search(changed: Design, focus: bool, spaces: tuple[Space, ...] = ()) -> Result:
         left = deadline - time.monotonic()
-        asked = replace(quick, except_known=True, focus=focus, rungs=rungs, timeout=left)
+        asked = replace(quick, except_known=True, focus=focus, spaces=spaces, timeout=left)
         return verify.check(changed, asked, use_cache)
 
     other = search(design, focus=bool(bounds))
     # Another violation would be found again in place of each issue's own.
     met = other.known_met if other.verdict == Verdict.HOLDS else []
-    own = {name: search(only(design, name), focus=True, rungs=asking(design, name, quick)) for name in met}
+    own = {name: search(only(design, name), focus=True, spaces=asking(design, name, quick)) for name in met}
     return Account(other, own)
 
 
-def asking(design: Design, name: str, request: Request) -> tuple[Rung, ...]:
+def asking(design: Design, name: str, request: Request) -> tuple[Space, ...]:
     """The searches in which the issue's rule is asked."""
-    ladder = explicit.planned(design, replace(request, focus=True))
-    return tuple(rung for rung in ladder if usage.applies(design.known[name].rule, rung.features))
+    planned = explicit.planned(design, replace(request, focus=True))
+    return tuple(space for space in planned if usage.applies(design.known[name].rule, space.features))

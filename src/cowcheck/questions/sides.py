@@ -13,7 +13,7 @@ from cowcheck.questions import known, parallel, verify
 from cowcheck.questions.survey import Survey, by_examples, by_property, proof_of, survey
 from cowcheck.smt.cop import losses
 from cowcheck.smt.cop.losses import Loss
-from cowcheck.systems.cow import demands, issues, programs, scenario
+from cowcheck.systems.cow import issues, leniency, programs, scenario
 from cowcheck.systems.cow.playing import cost
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.scenario import Scenario
@@ -37,7 +37,7 @@ class Sides:
             request, except_known=True, focus=focus, playable=True, progress=lambda _: None
         )
         # Both sides look past these, so that declaring an old fault does not seem to fix it.
-        self._added = {f"{name} (new)": issue for name, issue in demands.added_issues(old, new).items()}
+        self._added = {f"{name} (new)": issue for name, issue in leniency.added_issues(old, new).items()}
         self._shared = issues.handed_on(old)
         if old.model == "cow" and request.engine != "tlc":
             # Here, since the jobs would not show that they wait for a build.
@@ -78,7 +78,7 @@ class Sides:
     def drop_harmless_issues(self, before: Survey, after: Survey) -> list[str]:
         """An issue that does no harm in the old design must not excuse any in the new. Returns those."""
         met = [name for name in self._shared if name in after.known_met]
-        if not met or demands.same_runs(self._old, self._new):
+        if not met or leniency.same_runs(self._old, self._new):
             return []
         self._progress("checking that the known issues are real in the old design")
         examples = before.examples or by_examples(self._old, self._seconds_left())
@@ -97,8 +97,8 @@ class Sides:
 
     def _with_issue(self, name: str, properties: Collection[str], sequel: bool) -> Result:
         old = self._past(self._old, self._shared)
-        rungs = known.asking(old, name, self._request)
-        asked = replace(self._request, properties=tuple(properties), rungs=rungs, sequel=sequel)
+        spaces = known.asking(old, name, self._request)
+        asked = replace(self._request, properties=tuple(properties), spaces=spaces, sequel=sequel)
         return verify.check(
             known.only(old, name), replace(asked, timeout=self._seconds_left()), self._use_cache
         )
@@ -122,10 +122,10 @@ class Sides:
             return found
         violated = [name for name, result in after.results.items() if result.trace]
         without_new = {name: answer for name, answer in found.items() if name != _NEW}
-        last = after.results[violated[0]].searches[-1].rung
+        last = after.results[violated[0]].searches[-1].space
         same = replace(last, features=tuple(name for name in last.features if name in self._old.features))
         self._progress(f"checking {_OLD}")
-        before = self._survey(self._old, self._shared, rungs=(same,))
+        before = self._survey(self._old, self._shared, spaces=(same,))
         if not any(map(before.is_safe, violated)):
             return without_new
         if not any(result.searches for result in before.results.values()):

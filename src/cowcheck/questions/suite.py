@@ -33,7 +33,7 @@ class Judgement:
     essential: bool = False
 
     @property
-    def tally(self) -> str:
+    def counted_as(self) -> str:
         return str(self.status) if self.status in (Status.PASSED, Status.SKIPPED) else "failed"
 
 

@@ -188,11 +188,11 @@ def mutation(original: Result, judged: Sequence[tuple[Mutant, Result, Saved]], u
 
 
 def suite(judged: Sequence[tuple[Claim, Judgement]]) -> Document:
-    tallies = Counter(judgement.tally for _, judgement in judged)
+    counts = Counter(judgement.counted_as for _, judgement in judged)
     return {
-        "passed": tallies["passed"],
-        "failed": tallies["failed"],
-        "skipped": tallies["skipped"],
+        "passed": counts["passed"],
+        "failed": counts["failed"],
+        "skipped": counts["skipped"],
         "claims": [
             {
                 "name": claim.name,

@@ -27,7 +27,7 @@ class SavedSuite:
 
     @property
     def counts(self) -> Counter[str]:
-        return Counter(claim.judgement.tally for claim in self.claims)
+        return Counter(claim.judgement.counted_as for claim in self.claims)
 
 
 def read_suite(file: Path) -> SavedSuite:

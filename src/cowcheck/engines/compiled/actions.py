@@ -5,7 +5,7 @@ from collections.abc import Callable
 from cowcheck.engines.compiled import analysis, builtins
 from cowcheck.engines.compiled.analysis import Uses
 from cowcheck.engines.compiled.expressions import Expressions, Names, uses
-from cowcheck.engines.compiled.source import Value
+from cowcheck.engines.compiled.output import Code
 from cowcheck.engines.compiled.tree import Definition, Kind, Node, Refused
 from cowcheck.engines.compiled.types import Mismatch, Type
 
@@ -14,7 +14,7 @@ class Actions:
     """An initial predicate assigns the variables, and any other action their primes."""
 
     def __init__(self, expressions: Expressions, initial: bool) -> None:
-        self._expressions, self._source, self._initial = expressions, expressions.source, initial
+        self._expressions, self._output, self._initial = expressions, expressions.output, initial
         self._unassigned = Uses.STATE if initial else Uses.NEXT_STATE
         self._functions: dict[tuple[Definition, tuple[Type, ...]], str] = {}
 
@@ -58,7 +58,7 @@ class Actions:
                 return self._assignment(variable, expressions.value(operands[1], names), then)
             case "\\in" if variable := self._target(operands[0]):
                 among = expressions.value(operands[1], names)
-                return self._source.loop(among, lambda member: self._assignment(variable, member, then))
+                return self._output.loop(among, lambda member: self._assignment(variable, member, then))
         return None
 
     def _applied(self, node: Node, names: Names, then: str) -> str:
@@ -75,15 +75,15 @@ class Actions:
         body = self.statements(*expressions.entered(node, names, opening, self._unassigned), then)
         return f"{{{''.join(opening)}{body}}}"
 
-    def _function(self, definition: Definition, arguments: list[Value]) -> str:
+    def _function(self, definition: Definition, arguments: list[Code]) -> str:
         key = definition, tuple(argument.type for argument in arguments)
         if key not in self._functions:
             parameters, names = self._expressions.formals(definition, arguments)
             body, name = (
                 self.statements(definition.body, names, "then();"),
-                self._source.fresh(definition.name),
+                self._output.fresh(definition.name),
             )
-            self._source.declarations.append(
+            self._output.declarations.append(
                 f"void {name}({', '.join([*parameters, 'Then then'])}) {{{body}}}"
             )
             self._functions[key] = name
@@ -93,7 +93,7 @@ class Actions:
         """What follows is written once, however many branches lead to it."""
         if then.removesuffix("();").isidentifier():
             return branches(then)
-        name = self._source.fresh("rest")
+        name = self._output.fresh("rest")
         return f"{{const auto {name} = [&] {{{then}}}; {branches(f'{name}();')}}}"
 
     def _cases(self, arms: list[tuple[str, Node]], node: Node, names: Names, then: str) -> str:
@@ -118,11 +118,11 @@ class Actions:
             then = self._assignment(each.name, self._expressions.value(each, {}), then)
         return then
 
-    def _assignment(self, variable: str, value: Value, then: str) -> str:
+    def _assignment(self, variable: str, value: Code, then: str) -> str:
         declared = self._expressions.declared(variable)
-        name, guard = self._source.fresh(variable), self._source.fresh("assignment")
+        name, guard = self._output.fresh(variable), self._output.fresh("assignment")
         place = f"{'now' if self._initial else 'next'}.{variable}"
         return (
-            f"{{const {self._source.spelt(declared)}& {name} = {self._source.cast(value, declared)};"
+            f"{{const {self._output.spelt(declared)}& {name} = {self._output.cast(value, declared)};"
             f" if (const Assignment {guard}({place}, {name}); {guard}.holds) {{{then}}}}}"
         )

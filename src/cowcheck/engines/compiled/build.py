@@ -12,7 +12,7 @@ from pathlib import Path
 import filelock
 
 from cowcheck.core.errors import MissingTool, NoAnswer
-from cowcheck.engines.compiled.program import Program, translate
+from cowcheck.engines.compiled.program import Target, translate
 from cowcheck.engines.tla import tlc
 from cowcheck.host import process, seal
 from cowcheck.host.paths import cache_dir
@@ -34,7 +34,7 @@ def own_code() -> str:
 
 
 def executable(
-    program: Program,
+    program: Target,
     timeout: float,
     progress: Callable[[str], None] = lambda _: None,
     flags: Sequence[str] = FLAGS,
@@ -55,7 +55,7 @@ def executable(
     return target
 
 
-def exported(program: Program, folder: Path, timeout: float) -> str:
+def exported(program: Target, folder: Path, timeout: float) -> str:
     """SANY's XML."""
     tlc.populate(folder, program.files)
     command = [
@@ -71,12 +71,12 @@ def exported(program: Program, folder: Path, timeout: float) -> str:
     return start + xml
 
 
-def options(program: Program, folder: Path) -> list[str]:
+def options(program: Target, folder: Path) -> list[str]:
     """For a compiler of RUNTIME's main.cpp, with the generated code in the folder."""
     return [f"-I{folder}", f"-I{RUNTIME}", f"-DWIDE={program.is_wide:d}"]
 
 
-def _build(program: Program, target: Path, compiling: Sequence[str], deadline: float) -> None:
+def _build(program: Target, target: Path, compiling: Sequence[str], deadline: float) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".build-") as scratch:
         folder = Path(scratch)
         xml = exported(program, folder, deadline - time.monotonic())

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from cowcheck.engines.compiled import analysis
 from cowcheck.engines.compiled.analysis import Uses
-from cowcheck.engines.compiled.source import Source, Value, block
+from cowcheck.engines.compiled.output import Code, Output, block
 from cowcheck.engines.compiled.tree import Definition, Kind, Node, Refused
 from cowcheck.engines.compiled.types import BOOL, EMPTY, INT, Mismatch, Type
 
@@ -18,7 +18,7 @@ from cowcheck.engines.compiled.types import BOOL, EMPTY, INT, Mismatch, Type
 class Known:
     """A name that has its value."""
 
-    value: Value
+    value: Code
     # A bound variable means the same under a prime, and an argument need not.
     is_bound: bool = False
     uses: Uses = Uses.LOCALS
@@ -36,11 +36,11 @@ class Deferred:
     is_surely_used: bool = False
     # It reads a variable that the action around it may yet have to assign.
     is_volatile: bool = False
-    value: Value | None = None
+    value: Code | None = None
 
 
 Names = Mapping[str, Known | Deferred]
-Builtin = Callable[["Expressions", Node, Names], Value]
+Builtin = Callable[["Expressions", Node, Names], Code]
 
 
 def uses(node: Node, names: Names, but: Sequence[str] = ()) -> Uses:
@@ -52,14 +52,14 @@ def uses(node: Node, names: Names, but: Sequence[str] = ()) -> Uses:
 
 class Expressions:
     def __init__(self, declared: Callable[[str], Type], builtins: Mapping[str, Builtin]) -> None:
-        self.source = Source()
+        self.output = Output()
         self.declared = declared
         self.inputs: list[str] = []
         self._builtins = builtins
-        self._functions: dict[tuple[Definition, tuple[Type, ...]], Value] = {}
-        self._constants: dict[Node, Value] = {}
+        self._functions: dict[tuple[Definition, tuple[Type, ...]], Code] = {}
+        self._constants: dict[Node, Code] = {}
 
-    def value(self, node: Node, names: Names) -> Value:
+    def value(self, node: Node, names: Names) -> Code:
         try:
             is_worked_out = node.kind == Kind.DEFINED or node.operands
             if is_worked_out and not uses(node, names):
@@ -68,39 +68,39 @@ class Expressions:
         except Mismatch as error:
             raise Refused(node.where, str(error)) from None
 
-    def typed(self, node: Node, names: Names, expected: Type) -> Value:
+    def typed(self, node: Node, names: Names, expected: Type) -> Code:
         value = self.value(node, names)
         try:
-            return self.source.cast(value, expected)
+            return self.output.cast(value, expected)
         except Mismatch as error:
             raise Refused(node.where, str(error)) from None
 
-    def condition(self, node: Node, names: Names) -> Value:
+    def condition(self, node: Node, names: Names) -> Code:
         return self.typed(node, names, BOOL)
 
-    def _constant(self, node: Node, names: Names) -> Value:
+    def _constant(self, node: Node, names: Names) -> Code:
         if node.kind == Kind.DEFINED and not node.operands:
             return self._constant(node.definitions[0].body, {})
         if node in self._constants:
             return self._constants[node]
         value = self._compiled(node, names)
         if value.type != EMPTY:
-            name = self.source.fresh("constant")
-            self.source.declarations.append(f"{self.source.spelt(value.type)} {name};")
-            self.source.setup.append(f"{name} = {value};")
-            value = Value(name, value.type)
+            name = self.output.fresh("constant")
+            self.output.declarations.append(f"{self.output.spelt(value.type)} {name};")
+            self.output.setup.append(f"{name} = {value};")
+            value = Code(name, value.type)
         if not analysis.free_names(node):
             self._constants[node] = value
         return value
 
-    def _compiled(self, node: Node, names: Names) -> Value:
+    def _compiled(self, node: Node, names: Names) -> Code:
         match node.kind:
             case Kind.NUMBER:
-                return Value(node.name, INT)
+                return Code(node.name, INT)
             case Kind.STRING:
-                return self.source.string(node.name)
+                return self.output.string(node.name)
             case Kind.VARIABLE:
-                return Value(f'assigned(now.{node.name}, "{node.where}")', self.declared(node.name))
+                return Code(f'assigned(now.{node.name}, "{node.where}")', self.declared(node.name))
             case Kind.INPUT:
                 return self._input(node, names)
             case Kind.BUILTIN if node.name in self._builtins:
@@ -110,25 +110,25 @@ class Expressions:
             case Kind.DEFINED if self.can_call(node, names):
                 arguments = [self.value(operand, names) for operand in node.operands]
                 function = self._function(node.definitions[0], arguments)
-                return Value(f"{function}({', '.join(map(str, arguments))})", function.type)
+                return Code(f"{function}({', '.join(map(str, arguments))})", function.type)
             case Kind.LOCAL | Kind.DEFINED | Kind.LET:
                 opening: list[str] = []
                 result = self.value(*self.entered(node, names, opening))
                 return block("".join(opening), result)
         raise Refused(node.where, f"the operator {node.name}")
 
-    def _input(self, node: Node, names: Names) -> Value:
+    def _input(self, node: Node, names: Names) -> Code:
         """An operator is a table of formulas. Its first argument picks one, which reads the others."""
         name, arguments = f"input_{node.name}", [self.value(operand, names) for operand in node.operands]
         of = BOOL if arguments else self.declared(node.name)
         if node.name not in self.inputs:
             self.inputs.append(node.name)
-            parameters = ", ".join(self.source.spelt(argument.type) for argument in arguments)
-            declared = f"Formulas<{parameters}>" if arguments else self.source.spelt(of)
-            self.source.declarations.append(f"{declared} {name};")
-        return Value(f"{name}({', '.join(map(str, arguments))})" if arguments else name, of)
+            parameters = ", ".join(self.output.spelt(argument.type) for argument in arguments)
+            declared = f"Formulas<{parameters}>" if arguments else self.output.spelt(of)
+            self.output.declarations.append(f"{declared} {name};")
+        return Code(f"{name}({', '.join(map(str, arguments))})" if arguments else name, of)
 
-    def _forced(self, name: Known | Deferred) -> Value:
+    def _forced(self, name: Known | Deferred) -> Code:
         if isinstance(name, Known):
             return name.value
         if name.value:
@@ -137,11 +137,11 @@ class Expressions:
         if name.is_volatile or not name.uses or value.code.isidentifier():
             return value
         if name.is_surely_used or self._is_light(name.definition.body, name.names):
-            statement, name.value = self.source.named(value, stem)
+            statement, name.value = self.output.named(value, stem)
         else:
-            memo, spelt = self.source.fresh(stem), self.source.spelt(value.type)
+            memo, spelt = self.output.fresh(stem), self.output.spelt(value.type)
             statement = f"auto {memo} = lazy<{spelt}>([&]() -> {spelt} {{ return {value}; }});"
-            name.value = Value(f"{memo}()", value.type)
+            name.value = Code(f"{memo}()", value.type)
         name.opening.append(statement)
         return name.value
 
@@ -169,22 +169,22 @@ class Expressions:
             for parameter, operand in zip(definition.parameters, node.operands, strict=True)
         )
 
-    def formals(self, definition: Definition, arguments: Sequence[Value]) -> tuple[list[str], Names]:
+    def formals(self, definition: Definition, arguments: Sequence[Code]) -> tuple[list[str], Names]:
         """The declarations of a function's parameters, and the names that its body has."""
-        values = [Value(self.source.fresh("p"), argument.type) for argument in arguments]
+        values = [Code(self.output.fresh("p"), argument.type) for argument in arguments]
         names = dict(zip(definition.parameters, map(Known, values), strict=True))
-        return [*map(self.source.parameter, values)], names
+        return [*map(self.output.parameter, values)], names
 
-    def _function(self, definition: Definition, arguments: Sequence[Value]) -> Value:
+    def _function(self, definition: Definition, arguments: Sequence[Code]) -> Code:
         key = definition, tuple(argument.type for argument in arguments)
         if key not in self._functions:
             parameters, names = self.formals(definition, arguments)
-            result, name = self.value(definition.body, names), self.source.fresh(definition.name)
-            self.source.declarations.append(
-                f"inline {self.source.spelt(result.type)} {name}({', '.join(parameters)})"
+            result, name = self.value(definition.body, names), self.output.fresh(definition.name)
+            self.output.declarations.append(
+                f"inline {self.output.spelt(result.type)} {name}({', '.join(parameters)})"
                 f" {{ return {result}; }}"
             )
-            self._functions[key] = Value(name, result.type)
+            self._functions[key] = Code(name, result.type)
         return self._functions[key]
 
     def entered(
@@ -225,11 +225,11 @@ class Expressions:
             return body(names)
         (name, among), *rest = bounds
 
-        def inner(member: Value) -> str:
+        def inner(member: Code) -> str:
             return self.over(rest, {**names, name: Known(member, is_bound=True)}, body, after)
 
         # The specs name a value by a set of one.
         if among.name == "$SetEnumerate" and len(among.operands) == 1:
-            naming, only = self.source.named(self.value(among.operands[0], names))
+            naming, only = self.output.named(self.value(among.operands[0], names))
             return f"{{{naming}{inner(only)}}}"
-        return self.source.loop(self.value(among, names), lambda member: inner(member) + after)
+        return self.output.loop(self.value(among, names), lambda member: inner(member) + after)

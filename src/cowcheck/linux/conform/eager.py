@@ -32,15 +32,15 @@ class View:
 
 
 @dataclass
-class Judgement:
+class Assessment:
     # For the index of each step that read: what the reader had to see.
     due: dict[int, View] = field(default_factory=dict)
     # For each property of stores that broke: the index of the first step that broke it.
     stores: dict[str, int] = field(default_factory=dict)
 
 
-def judge(transcript: Transcript) -> Judgement:
-    scenario, found = transcript.scenario, Judgement()
+def judge(transcript: Transcript) -> Assessment:
+    scenario, found = transcript.scenario, Assessment()
     eager = _Eager()
     for page in scenario.pages:
         eager.map(("parent", page), scenario.memory)

@@ -57,7 +57,7 @@ class Replay(ScenarioOutcome):
         return self.transcript.reads
 
     @cached_property
-    def judgement(self) -> eager.Judgement:
+    def judgement(self) -> eager.Assessment:
         return eager.judge(self.transcript)
 
     @property

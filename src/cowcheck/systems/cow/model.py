@@ -75,10 +75,10 @@ class Cow(Model):
             return (symbolic.files if request.engine == "apalache" else symbolic.inductive_files)(
                 design, request
             )
-        rung = plan.ladder(design, request.bounds, request.focus)[0]
+        space = plan.spaces(design, request.bounds, request.focus)[0]
         properties = request.properties or design.properties
         return interpreted.files(
-            Query(Subject(design, request.except_known), rung, properties, request.reduction)
+            Query(Subject(design, request.except_known), space, properties, request.reduction)
         )
 
     def sources(self) -> list[Path]:
@@ -112,10 +112,10 @@ def _with_unexercised(design: Design, proof: Result) -> Result:
 def _annotated(design: Design, request: Request, results: Sequence[Result]) -> list[Result]:
     """With what was left out. A check that stopped early is judged by the searches that it had planned."""
     last = results[-1]
-    rungs = [made.rung for made in last.searches]
+    spaces = [made.space for made in last.searches]
     if last.verdict != Verdict.HOLDS:
-        rungs += explicit.planned(design, replace(request, rungs=()))
-    unexercised = parts.unexercised(design, plan.merged(rungs), _is_safe(last))
+        spaces += explicit.planned(design, replace(request, spaces=()))
+    unexercised = parts.unexercised(design, plan.merged(spaces), _is_safe(last))
     known = usage.issues(design) if request.except_known else []
     return [replace(result, unexercised=unexercised, known=known) for result in results]
 

@@ -8,7 +8,7 @@ from typing import Any
 from cowcheck.core.errors import MissingTool, NoAnswer, warn
 from cowcheck.core.model import Design
 from cowcheck.engines.compiled import build, run
-from cowcheck.engines.compiled.program import Program
+from cowcheck.engines.compiled.program import Target
 from cowcheck.host import process
 from cowcheck.systems.cow import translate
 
@@ -24,8 +24,8 @@ _OF_DESIGN = ("Issues", "IsAbout", "Invariants", "Satisfies")
 
 
 @cache
-def search() -> Program:
-    return Program(
+def search() -> Target:
+    return Target(
         "CompiledSearch",
         translate.shipped("CompiledSearch"),
         replaced={name: f"Chosen{name}" for name in ("Pick", "Requests", "Noises", "Order")},
@@ -35,11 +35,11 @@ def search() -> Program:
 
 
 @cache
-def player() -> Program:
-    return Program("Reports", translate.shipped("Reports"), SCRIPTED, _OF_DESIGN, is_wide=True)
+def player() -> Target:
+    return Target("Reports", translate.shipped("Reports"), SCRIPTED, _OF_DESIGN, is_wide=True)
 
 
-def find(program: Program, timeout: float, progress: Callable[[str], None] = lambda _: None) -> Path | None:
+def find(program: Target, timeout: float, progress: Callable[[str], None] = lambda _: None) -> Path | None:
     """None if it cannot be built here, so that TLC must do the work."""
     try:
         return build.executable(program, timeout, progress)

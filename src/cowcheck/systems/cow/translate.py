@@ -8,7 +8,7 @@ from cowcheck.core import usage
 from cowcheck.core.itf import Unordered
 from cowcheck.core.model import Design
 from cowcheck.core.rules import Apply, Expr
-from cowcheck.core.rung import Layout
+from cowcheck.core.space import Layout
 from cowcheck.core.vocabulary import EMPTYING_FEATURES, NUMERIC_FIELDS, SCENARIO_OPTIONS, TRUTHS
 from cowcheck.engines.tla.values import operator, unparse
 from cowcheck.host.paths import SPECS

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from cowcheck.core.rung import Layout
+from cowcheck.core.space import Layout
 from cowcheck.systems.cow.scenario import Scenario
 from cowcheck.systems.cow.state import Record, State
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from cowcheck.core import itf
 from cowcheck.core.model import Design
 from cowcheck.core.result import Trace, TraceStep
-from cowcheck.core.rung import Layout
+from cowcheck.core.space import Layout
 from cowcheck.core.vocabulary import HARMS, PROGRESS, PROPERTIES
 from cowcheck.systems.cow.explain import diagnosis, wording
 from cowcheck.systems.cow.explain.cast import Cast

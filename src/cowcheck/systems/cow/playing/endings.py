@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cowcheck.core.errors import NoAnswer
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Layout
+from cowcheck.core.space import Layout
 from cowcheck.core.vocabulary import PROPERTIES
 from cowcheck.smt.cop import excuses
 from cowcheck.systems.cow.playing import play, player

@@ -8,7 +8,7 @@ from typing import Any
 
 from cowcheck.core.errors import BadInput, NoAnswer, unknown
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Layout
+from cowcheck.core.space import Layout
 from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES
 from cowcheck.systems.cow.operations import Operands, Runner
 from cowcheck.systems.cow.playing import player

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from cowcheck.core.model import Design
 from cowcheck.core.result import Trace, TraceStep
-from cowcheck.core.rung import Layout
+from cowcheck.core.space import Layout
 from cowcheck.systems.cow.explain import narrate
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.playing import idle

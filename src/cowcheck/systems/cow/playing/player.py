@@ -6,7 +6,7 @@ from typing import Any
 
 from cowcheck.core.errors import NoAnswer
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Layout
+from cowcheck.core.space import Layout
 from cowcheck.core.vocabulary import FEATURES, SCENARIO_OPTIONS
 from cowcheck.engines.compiled import run as engine
 from cowcheck.engines.tla import messages, tlc

@@ -13,7 +13,7 @@ _NO_FRAMES = "frames"
 
 
 def inputs(query: Query) -> dict[str, str]:
-    choices = {"Reducing": query.reduction, "Focusing": query.rung.focused, "Runs": query.runs}
+    choices = {"Reducing": query.reduction, "Focusing": query.space.focused, "Runs": query.runs}
     return programs.inputs(query.design, query.values | choices)
 
 

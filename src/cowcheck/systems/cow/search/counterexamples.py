@@ -20,7 +20,7 @@ Searcher = Callable[[Query], Answer]
 
 def told(query: Query, fault: Fault) -> Trace:
     states = [*map(State.read, fault.trace)]
-    return narrate.counterexample(query.design, query.rung.layout, states, {len(states) - 1: fault.culprits})
+    return narrate.counterexample(query.design, query.space.layout, states, {len(states) - 1: fault.culprits})
 
 
 def first(query: Query, fault: Fault, search: Searcher, takers: Sequence[str], sequel: bool) -> Trace:
@@ -60,11 +60,11 @@ def each(query: Query, faults: Sequence[Fault], search: Searcher, takers: Sequen
 
 def _again(query: Query, taker: str, faults: Sequence[Fault]) -> Query:
     """Another way to the same harm may need another of the common features."""
-    common = plan.BASIC if query.rung.layout.pages == 1 else ("pins", "get", "mprotect")
-    features = tuple(name for name in query.design.features if name in (*query.rung.features, *common))
+    common = plan.BASIC if query.space.layout.pages == 1 else ("pins", "get", "mprotect")
+    features = tuple(name for name in query.design.features if name in (*query.space.features, *common))
     return replace(
         query,
-        rung=replace(query.rung, features=features),
+        space=replace(query.space, features=features),
         taker=taker,
         most_steps=max(len(fault.trace) for fault in faults) - 1 + _DETOUR,
         hasty=False,
@@ -83,4 +83,4 @@ def _with_sequel(query: Query, fault: Fault, search: Searcher) -> Trace:
     harm = onward.faults[0]
     states = [*map(State.read, fault.trace + harm.trace[1:])]
     broken = {len(fault.trace) - 1: fault.culprits, len(states) - 1: harm.culprits}
-    return narrate.counterexample(query.design, query.rung.layout, states, broken)
+    return narrate.counterexample(query.design, query.space.layout, states, broken)

@@ -6,7 +6,7 @@ from typing import Any
 
 from cowcheck.core import usage
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Rung
+from cowcheck.core.space import Space
 from cowcheck.core.vocabulary import FEATURES, PAGE_KINDS, RULES, TWO_PAGE_FEATURES, WITNESSES
 from cowcheck.smt.cop import excuses
 from cowcheck.systems.cow import operations
@@ -42,10 +42,10 @@ def caveats(design: Design, explored: Collection[str], counts: Collection[int]) 
     return lines
 
 
-def known_issues(design: Design, rungs: Sequence[Rung]) -> list[str]:
+def known_issues(design: Design, spaces: Sequence[Space]) -> list[str]:
     broken = excuses.of(design)
     lines = [f"{name} excuses {', '.join(broken[name]) or 'nothing'}" for name in usage.issues(design)]
-    if stopping := sum(rung.pursued is not None for rung in rungs):
+    if stopping := sum(space.pursued is not None for space in spaces):
         lines.append(
             f"{stopping} of the searches judge the step of a known issue for every other property, "
             "but go on from it only where an obligation fails"
@@ -53,25 +53,25 @@ def known_issues(design: Design, rungs: Sequence[Rung]) -> list[str]:
     return lines
 
 
-def _acts(rung: Rung, names: Collection[str]) -> bool:
-    """Whether the rung has these features, and room for each to do something at the same time."""
-    layout = rung.layout
+def _acts(space: Space, names: Collection[str]) -> bool:
+    """Whether the space has these features, and room for each to do something at the same time."""
+    layout = space.layout
     return (
-        set(names) <= {*rung.features, "precopy"}
+        set(names) <= {*space.features, "precopy"}
         and layout.refs >= len({"pins", "get"} & set(names))
         and (layout.pages > 1 or not {*TWO_PAGE_FEATURES, "precopy"} & set(names))
     )
 
 
-def gaps(design: Design, rungs: Sequence[Rung]) -> list[str]:
+def gaps(design: Design, spaces: Sequence[Space]) -> list[str]:
     """The features, and the pairs of the others, that no search had at bounds where they do something."""
     names = [*design.features, "precopy"] if design.precopies else design.features
-    acting = [name for name in names if any(_acts(rung, [name]) for rung in rungs)]
+    acting = [name for name in names if any(_acts(space, [name]) for space in spaces)]
     lines = [f"{name}, for which these bounds leave no room" for name in names if name not in acting]
     for pair in combinations(acting, 2):
-        if not any(_acts(rung, pair) for rung in rungs):
+        if not any(_acts(space, pair) for space in spaces):
             lines.append(" together with ".join(pair))
-    if all(rung.layout.procs == 1 for rung in rungs):
+    if all(space.layout.procs == 1 for space in spaces):
         lines.insert(0, "fork, which needs two processes")
     return lines
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Search, Trace, Verdict
-from cowcheck.core.rung import Rung, fit_together, growth
+from cowcheck.core.space import Space, fit_together, growth
 from cowcheck.engines.compiled import build
 from cowcheck.host import process
 from cowcheck.systems.cow import programs
@@ -28,12 +28,12 @@ def check_each(design: Design, request: Request) -> list[Result]:
     return list(_Checker(design, request).past_violations())
 
 
-def planned(design: Design, request: Request) -> list[Rung]:
+def planned(design: Design, request: Request) -> list[Space]:
     together = 2 if _takes_pairs(design, request) else request.together
-    rungs = [*request.rungs] or plan.ladder(
+    spaces = [*request.spaces] or plan.spaces(
         design, request.bounds, request.focus, request.except_known, together
     )
-    return rungs if request.reduction else [replace(rung, focused=False) for rung in rungs]
+    return spaces if request.reduction else [replace(space, focused=False) for space in spaces]
 
 
 def _takes_pairs(design: Design, request: Request) -> bool:
@@ -53,25 +53,25 @@ class _Checker:
             self.executable = build.executable(programs.search(), request.timeout, request.progress)
         # TLC would take too long to search again.
         self.takers = counterexamples.TAKERS if request.playable and self.executable else ()
-        self.rungs = planned(design, request)
+        self.spaces = planned(design, request)
         # The one search that is spread over machines, or saved as it goes.
         self.long = None
         if request.serve or request.checkpoint:
-            self.long = max(self.rungs, key=lambda rung: (rung.layout.procs, growth(rung.features)))
+            self.long = max(self.spaces, key=lambda space: (space.layout.procs, growth(space.features)))
         if self.long and request.bounds:
             # Such a search does not tell what fired, so the smallest one is made first.
-            self.rungs = [*planned(design, replace(request, bounds=plan.SMALLEST.bounds)), *self.rungs]
+            self.spaces = [*planned(design, replace(request, bounds=plan.SMALLEST.bounds)), *self.spaces]
         self.searches: list[Search] = []
         self.printed: list[dict[str, Any]] = []
-        self.remarks = [_PAIRS] if _takes_pairs(design, request) and not request.rungs else []
+        self.remarks = [_PAIRS] if _takes_pairs(design, request) and not request.spaces else []
         self.doubts: list[str] = []
 
     def until_violated(self) -> Result:
-        for rung in self._each_rung():
-            answer = self._shortest(rung)
-            self._record(rung, answer)
+        for space in self._each_space():
+            answer = self._shortest(space)
+            self._record(space, answer)
             if answer.faults:
-                found = self._query(rung), answer.faults[0]
+                found = self._query(space), answer.faults[0]
                 trace = counterexamples.first(*found, self._search, self.takers, self.request.sequel)
                 return self._result(Verdict.VIOLATED, trace=trace)
             if not answer.finished:
@@ -80,9 +80,9 @@ class _Checker:
 
     def past_violations(self) -> Iterator[Result]:
         """One search finds the shortest trace for every property that breaks within it."""
-        for rung in self._each_rung():
-            query = replace(self._query(rung), each=True, hasty=self.request.stop_at_fault)
-            self._record(rung, answer := self._search(query))
+        for space in self._each_space():
+            query = replace(self._query(space), each=True, hasty=self.request.stop_at_fault)
+            self._record(space, answer := self._search(query))
             for told in counterexamples.each(query, answer.faults, self._search, self.takers):
                 yield self._result(Verdict.VIOLATED, trace=told)
                 self.properties = tuple(name for name in self.properties if name not in told.violated)
@@ -94,26 +94,26 @@ class _Checker:
                 return
         yield self._holds()
 
-    def _each_rung(self) -> Iterator[Rung]:
+    def _each_space(self) -> Iterator[Space]:
         """Those that failed obligations call for come before the many in which the features meet."""
         request = self.request
         early, late = (
-            [rung for rung in self.rungs if bool(rung.together) == is_late] for is_late in (False, True)
+            [space for space in self.spaces if bool(space.together) == is_late] for is_late in (False, True)
         )
         yield from early
         # One search within the user's bounds has everything that they allow.
-        is_whole = request.bounds and self.rungs[-1].pursued is None
-        if not (is_whole or request.rungs):
+        is_whole = request.bounds and self.spaces[-1].pursued is None
+        if not (is_whole or request.spaces):
             asked = replace(self.design, properties=self.properties)
             leads = plan.leads(asked, early, request.bounds, request.except_known)
-            further = [replace(rung, focused=request.reduction) for rung in leads.rungs]
-            self.rungs += further
+            further = [replace(space, focused=request.reduction) for space in leads.spaces]
+            self.spaces += further
             self.doubts = leads.doubts
             yield from further
         yield from late
 
-    def _record(self, rung: Rung, answer: Answer) -> None:
-        made = Search.of(rung)
+    def _record(self, space: Space, answer: Answer) -> None:
+        made = Search.of(space)
         self.searches.append(
             replace(
                 made,
@@ -137,41 +137,41 @@ class _Checker:
 
     def _holds(self) -> Result:
         design, result = self.design, self._result(Verdict.HOLDS)
-        explored = [name for name in design.features if any(name in rung.features for rung in self.rungs)]
+        explored = [name for name in design.features if any(name in space.features for space in self.spaces)]
         fired = [printed for printed in self.printed if "fired" in printed]
-        counts = set[int]().union(*(self.subject.noises(rung.layout)["Transients"] for rung in self.rungs))
+        counts = set[int]().union(*(self.subject.noises(space.layout)["Transients"] for space in self.spaces))
         result.caveats = coverage.caveats(design, explored, counts) + self.remarks
         if result.known_met:
-            result.caveats += coverage.known_issues(design, self.rungs)
+            result.caveats += coverage.known_issues(design, self.spaces)
         result.never_fired = coverage.never_fired(design, explored, fired)
         result.witnesses = coverage.witnesses(fired)
-        result.not_covered = coverage.gaps(design, self.rungs) + coverage.unmet_pages(design, fired)
+        result.not_covered = coverage.gaps(design, self.spaces) + coverage.unmet_pages(design, fired)
         result.doubts = self.doubts
         return result
 
-    def _query(self, rung: Rung) -> Query:
+    def _query(self, space: Space) -> Query:
         old = self.request.departing_from
         runs = Runs.DEPARTING if old else Runs.ALL
-        return Query(self.subject, rung, self.properties, self.request.reduction, runs, old)
+        return Query(self.subject, space, self.properties, self.request.reduction, runs, old)
 
     def _search(self, query: Query, tlc_workers: int | None = 1) -> Answer:
-        timeout, progress = self.deadline - time.monotonic(), self._announce(query.rung)
+        timeout, progress = self.deadline - time.monotonic(), self._announce(query.space)
         if self.executable:
             return compiled.search(
                 self.executable, query, timeout, self.request.workers or process.cores(), progress
             )
         return interpreted.search(query, timeout, tlc_workers, progress)
 
-    def _shortest(self, rung: Rung) -> Answer:
+    def _shortest(self, space: Space) -> Answer:
         """Only with one worker is TLC sure to find a shortest trace."""
-        query, request = self._query(rung), self.request
-        if rung is self.long:
+        query, request = self._query(space), self.request
+        if space is self.long:
             answer, remark = interpreted.at_scale(
-                query, request, self.deadline - time.monotonic(), self._announce(rung)
+                query, request, self.deadline - time.monotonic(), self._announce(space)
             )
             self.remarks += ["what was reached or never fired is known only for the other searches"]
             self.remarks += filter(None, [remark])
-        elif self.executable or request.workers == 1 or (rung.is_small and request.reduction):
+        elif self.executable or request.workers == 1 or (space.is_small and request.reduction):
             return self._search(query)
         else:
             answer = self._search(query, request.workers)
@@ -184,11 +184,11 @@ class _Checker:
             else again
         )
 
-    def _announce(self, rung: Rung) -> Callable[[str], None]:
-        label = "searching " + ", ".join(f"{name} {count}" for name, count in rung.layout.bounds.items())
-        if 0 < rung.together < len(self.design.features):
+    def _announce(self, space: Space) -> Callable[[str], None]:
+        label = "searching " + ", ".join(f"{name} {count}" for name, count in space.layout.bounds.items())
+        if 0 < space.together < len(self.design.features):
             # In steps of a tenth, since a log gets a line for each change.
-            tenths = 10 * len(self.searches) // len(self.rungs)
-            label += f", {rung.together} features at a time: {10 * tenths}% done"
+            tenths = 10 * len(self.searches) // len(self.spaces)
+            label += f", {space.together} features at a time: {10 * tenths}% done"
         self.request.progress(label)
         return lambda counts: self.request.progress(f"{label}: {counts}")

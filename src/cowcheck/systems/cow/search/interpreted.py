@@ -18,8 +18,8 @@ REDUCED = {"Pick": "Lowest", "Requests": "DistinctRequests", "Noises": "TellingN
 def files(query: Query, silent: bool = False) -> dict[str, str]:
     """A `silent` search leaves out MC.tla, whose registers a resumed or distributed TLC does not have."""
     replaced = dict(REDUCED if query.reduction else {"Noises": "PlainNoises"})
-    replaced |= {"Order": "SortedOrder"} if query.rung.focused else {}
-    taken = "Focused" if query.rung.focused else "Next"
+    replaced |= {"Order": "SortedOrder"} if query.space.focused else {}
+    taken = "Focused" if query.space.focused else "Next"
     spec, step = {
         Runs.ALL: ("Search", f"Excused({taken})") if silent else ("MC", f"Recorded({taken})"),
         Runs.RANDOM: ("MC", "Wandering(Next)"),
@@ -58,7 +58,7 @@ def search(
     if query.runs == Runs.RANDOM:
         flags = ["-simulate", f"num={RANDOM_RUNS}", "-depth", str(query.most_steps + 1)]
     is_brief = query.start is not None or (
-        query.rung.is_small and query.reduction and query.runs != Runs.RANDOM
+        query.space.is_small and query.reduction and query.runs != Runs.RANDOM
     )
     outcome = tlc.run(
         files(query),

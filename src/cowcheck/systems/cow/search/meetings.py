@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import combinations
 
-from cowcheck.core.rung import growth
+from cowcheck.core.space import growth
 
 # To add a feature to a small search costs less than to start another.
 _WORTH_FILLING = 200

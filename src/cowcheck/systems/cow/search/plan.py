@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cowcheck.core import usage
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Layout, Rung, fit_together
+from cowcheck.core.space import Layout, Space, fit_together
 from cowcheck.core.vocabulary import EMPTYING_FEATURES, TWO_PAGE_FEATURES
 from cowcheck.smt.cop import steering
 from cowcheck.systems.cow.search import meetings
@@ -25,13 +25,13 @@ def has_further(features: Iterable[str]) -> bool:
     return not set(features) <= {*BASIC, "thp"}
 
 
-def ladder(
+def spaces(
     design: Design,
     bounds: Mapping[str, int],
     focus: bool = False,
     except_known: bool = False,
     together: int | None = None,
-) -> list[Rung]:
+) -> list[Space]:
     """At the user's bounds, or else at several.
 
     To go on from known issues makes a search several times larger. So only the first or only one does.
@@ -41,7 +41,7 @@ def ladder(
     first, *rest = _one_page(design, focus, except_known)
     rest += _meetings(TWO_PAGES, design.features, True, together or TOGETHER)
     first = first if first.layout == SMALLEST else replace(first, pursued=())
-    return _with_contents(design, [first, *(replace(rung, pursued=()) for rung in rest)])
+    return _with_contents(design, [first, *(replace(space, pursued=()) for space in rest)])
 
 
 def _layout(bounds: Mapping[str, int]) -> Layout:
@@ -49,29 +49,29 @@ def _layout(bounds: Mapping[str, int]) -> Layout:
     return Layout(wanted["procs"], wanted["pages"], wanted["pins"])
 
 
-def _within(layout: Layout, features: tuple[str, ...], focus: bool, together: int | None) -> list[Rung]:
+def _within(layout: Layout, features: tuple[str, ...], focus: bool, together: int | None) -> list[Space]:
     features = tuple(name for name in features if layout.pages > 1 or name not in TWO_PAGE_FEATURES)
     is_small = not has_further(features) or fit_together(features)
     if together >= len(features) if together else is_small:
-        return [Rung(layout, features, focus)]
-    basic = Rung(layout, tuple(name for name in features if name in BASIC), focus, pursued=())
+        return [Space(layout, features, focus)]
+    basic = Space(layout, tuple(name for name in features if name in BASIC), focus, pursued=())
     return [basic, *_meetings(layout, features, focus, together or TOGETHER)]
 
 
-def _meetings(layout: Layout, features: tuple[str, ...], focus: bool, together: int) -> list[Rung]:
+def _meetings(layout: Layout, features: tuple[str, ...], focus: bool, together: int) -> list[Space]:
     count = min(together, len(features))
     return [
-        Rung(layout, some, focus, pursued=(), together=count) for some in meetings.covering(features, count)
+        Space(layout, some, focus, pursued=(), together=count) for some in meetings.covering(features, count)
     ]
 
 
-def _one_page(design: Design, focus: bool, except_known: bool) -> list[Rung]:
+def _one_page(design: Design, focus: bool, except_known: bool) -> list[Space]:
     """The basic features with more processes and references, and together with each other feature."""
     basic = tuple(name for name in design.features if name in BASIC)
     further = [name for name in design.features if name not in (*BASIC, *TWO_PAGE_FEATURES)]
-    first = Rung(SMALLEST, basic, focused=has_further(design.features))
-    focused = [Rung(Layout(3, 1, 2), basic, focused=True)]
-    focused += [Rung(SMALLEST, (*basic, name), focused=True) for name in further]
+    first = Space(SMALLEST, basic, focused=has_further(design.features))
+    focused = [Space(Layout(3, 1, 2), basic, focused=True)]
+    focused += [Space(SMALLEST, (*basic, name), focused=True) for name in further]
     if focus and not first.focused:
         return focused
     is_tied = "thp" in design.features or design.precopies or design.reads("one_mm")
@@ -79,39 +79,39 @@ def _one_page(design: Design, focus: bool, except_known: bool) -> list[Rung]:
         return [first, *focused]
     # What is left is small enough to search in full.
     references = tuple(feature for feature in design.features if feature in ("pins", "get"))
-    return [first, Rung(TWO_PAGES, references), Rung(Layout(2, 1, 2), basic), Rung(Layout(3, 1, 1), basic)]
+    return [first, Space(TWO_PAGES, references), Space(Layout(2, 1, 2), basic), Space(Layout(3, 1, 1), basic)]
 
 
 def leads(
-    design: Design, made: Sequence[Rung], bounds: Mapping[str, int], except_known: bool
+    design: Design, made: Sequence[Space], bounds: Mapping[str, int], except_known: bool
 ) -> steering.Leads:
     """The further searches that failed obligations call for, within the user's bounds if there are any."""
     found = steering.leads(design, made, except_known, _layout(bounds) if bounds else None)
-    return replace(found, rungs=[filled(design, rung) for rung in found.rungs])
+    return replace(found, spaces=[filled(design, space) for space in found.spaces])
 
 
-def filled(design: Design, rung: Rung) -> Rung:
+def filled(design: Design, space: Space) -> Space:
     """Pages hold 1 where a step might wrongly leave zeroes."""
     may_lose = {*EMPTYING_FEATURES, "collapse", "write_on_evict", "zero_on_split"}
-    is_at_risk = may_lose & {*rung.features, *usage.asked(design, rung.features)}
-    return replace(rung, content=1) if is_at_risk else rung
+    is_at_risk = may_lose & {*space.features, *usage.asked(design, space.features)}
+    return replace(space, content=1) if is_at_risk else space
 
 
-def _with_contents(design: Design, rungs: Iterable[Rung]) -> list[Rung]:
+def _with_contents(design: Design, spaces: Iterable[Space]) -> list[Space]:
     """A rule about zeroes gets them too."""
-    with_ones = [filled(design, rung) for rung in rungs]
-    reading = (rung for rung in with_ones if usage.reads(design, rung.features, "all_zero"))
+    with_ones = [filled(design, space) for space in spaces]
+    reading = (space for space in with_ones if usage.reads(design, space.features, "all_zero"))
     zeroed = next(reading, None) if design.reads("all_zero") else None
     return [*with_ones, *([replace(zeroed, content=0)] if zeroed else [])]
 
 
-def merged(rungs: Iterable[Rung]) -> list[Rung]:
+def merged(spaces: Iterable[Space]) -> list[Space]:
     """With one search that has all their features in place of those in which the features meet."""
-    kept: dict[object, Rung] = {}
-    for rung in rungs:
-        key = (rung.layout, rung.focused) if rung.together else rung
-        features = (*kept.get(key, rung).features, *rung.features)
-        kept[key] = replace(rung, features=tuple(dict.fromkeys(features)))
+    kept: dict[object, Space] = {}
+    for space in spaces:
+        key = (space.layout, space.focused) if space.together else space
+        features = (*kept.get(key, space).features, *space.features)
+        kept[key] = replace(space, features=tuple(dict.fromkeys(features)))
     return list(kept.values())
 
 

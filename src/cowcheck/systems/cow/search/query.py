@@ -9,7 +9,7 @@ from typing import Any
 from cowcheck.core import usage
 from cowcheck.core.itf import Unordered
 from cowcheck.core.model import Design
-from cowcheck.core.rung import Layout, Rung
+from cowcheck.core.space import Layout, Space
 from cowcheck.core.vocabulary import PROPERTY_FEATURES
 from cowcheck.smt.cop import noises, transients
 from cowcheck.systems.cow import translate
@@ -52,7 +52,7 @@ class Subject:
         """Those for all the design's features and for more room are enough for any one search."""
         room = Layout(*map(max, layout.bounds.values(), _LEAST_ROOM.bounds.values()))
         if room not in self._noises:
-            counts = transients.telling(self.design, Rung(room, self.design.features))
+            counts = transients.telling(self.design, Space(room, self.design.features))
             flipping = noises.flipping(self.design, counts)
             lists = {rule: [*map(Unordered, both)] for rule, both in flipping.items()}
             self._noises[room] = {"Transients": counts, "Flipping": lists}
@@ -62,7 +62,7 @@ class Subject:
 @dataclass(frozen=True)
 class Query:
     subject: Subject
-    rung: Rung
+    space: Space
     properties: tuple[str, ...]
     reduction: bool = True
     runs: Runs = Runs.ALL
@@ -85,16 +85,16 @@ class Query:
     @property
     def values(self) -> dict[str, Any]:
         """Of the constants of Search.tla, and of the definitions that a configuration replaces."""
-        design, rung = self.design, self.rung
-        values = translate.constants(design, rung.layout, rung.features, rung.content)
+        design, space = self.design, self.space
+        values = translate.constants(design, space.layout, space.features, space.content)
         if self.old:
-            values["Consulted"] |= translate.constants(self.old, rung.layout, rung.features)["Consulted"]
+            values["Consulted"] |= translate.constants(self.old, space.layout, space.features)["Consulted"]
         return {
             **values,
             **self.subject.declared,
-            **self.subject.noises(rung.layout),
-            "FieldsRead": usage.fields(design, rung.features),
-            "VmasMatter": translate.vmas_matter(design, rung.features),
+            **self.subject.noises(space.layout),
+            "FieldsRead": usage.fields(design, space.features),
+            "VmasMatter": translate.vmas_matter(design, space.features),
             "Precopies": design.precopies,
             "Checked": set(self.properties),
             "Pursued": self._pursued,
@@ -104,10 +104,10 @@ class Query:
 
     @property
     def _pursued(self) -> set[frozenset[str]]:
-        if self.rung.pursued is not None:
-            return {frozenset(self.rung.pursued) & frozenset(self.properties)} - {frozenset()}
+        if self.space.pursued is not None:
+            return {frozenset(self.space.pursued) & frozenset(self.properties)} - {frozenset()}
         # A property of stores cannot break without its feature.
-        possible = (None, *self.rung.features)
+        possible = (None, *self.space.features)
         return {frozenset([name]) for name in self.properties if PROPERTY_FEATURES.get(name) in possible}
 
 

@@ -2,7 +2,7 @@
 
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Search, Verdict
-from cowcheck.core.rung import Layout, Rung
+from cowcheck.core.space import Layout, Space
 from cowcheck.systems.cow import programs
 from cowcheck.systems.cow.search import compiled, counterexamples, coverage, interpreted, plan
 from cowcheck.systems.cow.search.query import RANDOM_RUNS, Query, Runs, Subject
@@ -12,14 +12,14 @@ _BOUNDS = plan.TWO_PAGES.bounds | {"steps": 40}
 
 def check(design: Design, request: Request) -> Result:
     bounds = _BOUNDS | dict(request.bounds)
-    rung = Rung(Layout(bounds["procs"], bounds["pages"], bounds["pins"]), design.features, content=1)
+    space = Space(Layout(bounds["procs"], bounds["pages"], bounds["pins"]), design.features, content=1)
     subject = Subject(design, request.except_known)
-    query = Query(subject, rung, request.properties, runs=Runs.RANDOM, most_steps=bounds["steps"])
+    query = Query(subject, space, request.properties, runs=Runs.RANDOM, most_steps=bounds["steps"])
     if executable := programs.find(programs.search(), request.timeout, request.progress):
         answer = compiled.search(executable, query, request.timeout)
     else:
         answer = interpreted.search(query, request.timeout, progress=request.progress)
-    search = Search(bounds, list(rung.features), None, answer.seconds, finished=False)
+    search = Search(bounds, list(space.features), None, answer.seconds, finished=False)
     result = Result(design.name, Verdict.INCONCLUSIVE, "random", list(request.properties), [search])
     result.caveats = [coverage.waiver(design)]
     if answer.faults:

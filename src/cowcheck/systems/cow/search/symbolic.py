@@ -8,7 +8,7 @@ from typing import Any
 from cowcheck.core import usage
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Search, Verdict
-from cowcheck.core.rung import Rung
+from cowcheck.core.space import Space
 from cowcheck.core.vocabulary import EVENTS
 from cowcheck.engines.tla import apalache
 from cowcheck.engines.tla.values import unparse
@@ -33,15 +33,15 @@ _VARIABLES = {
 }
 
 
-def _rung(design: Design, request: Request) -> Rung:
-    return plan.ladder(design, plan.SMALLEST.bounds | dict(request.bounds))[0]
+def _space(design: Design, request: Request) -> Space:
+    return plan.spaces(design, plan.SMALLEST.bounds | dict(request.bounds))[0]
 
 
-def _left_out(rung: Rung, spec: str, constants: Mapping[str, Any]) -> list[str]:
+def _left_out(space: Space, spec: str, constants: Mapping[str, Any]) -> list[str]:
     """Apalache expands all that a step could do before it finds the step to be off, which takes minutes."""
     # The invariant allows pages in the swap cache, whatever the features.
-    present = (*rung.features, "swap") if spec == "Inductive" else rung.features
-    bodies = shortcuts.steps(rung.features) | shortcuts.operators(present, constants)
+    present = (*space.features, "swap") if spec == "Inductive" else space.features
+    bodies = shortcuts.steps(space.features) | shortcuts.operators(present, constants)
     lines = [f"OVERRIDE_{head} == {body}" for head, body in bodies.items()]
     if not constants["Consulted"]:
         lines += ["\\* @type: (Str, Set(Int), Int => $page) => Set($decision);"]
@@ -50,14 +50,14 @@ def _left_out(rung: Rung, spec: str, constants: Mapping[str, Any]) -> list[str]:
 
 
 def _module(
-    design: Design, rung: Rung, spec: str, variables: Sequence[str], lines: Sequence[str]
+    design: Design, space: Space, spec: str, variables: Sequence[str], lines: Sequence[str]
 ) -> dict[str, str]:
     """Apalache's cfg cannot replace an operator that has parameters, so the spec is instantiated."""
     declared = ",\n".join(f"    \\* @type: {_VARIABLES[name]};\n    {name}" for name in variables)
-    values = translate.constants(design, rung.layout, rung.features, rung.content)
-    values["Transients"] = transients.telling(design, rung)
-    left_out = _left_out(rung, spec, values)
-    asked = {name: design.rules[name] for name in usage.asked(design, rung.features)}
+    values = translate.constants(design, space.layout, space.features, space.content)
+    values["Transients"] = transients.telling(design, space)
+    left_out = _left_out(space, spec, values)
+    asked = {name: design.rules[name] for name in usage.asked(design, space.features)}
     return translate.module(
         plan.module_name(design),
         "Integers",
@@ -76,7 +76,7 @@ def _module(
             "\\* Apalache decides equalities in advance, and so leaves out the steps that are off.",
             "\\* @type: Str => Bool;",
             "OVERRIDE_Has(feature) == "
-            + " \\/ ".join(["FALSE", *(f'feature = "{name}"' for name in rung.features)]),
+            + " \\/ ".join(["FALSE", *(f'feature = "{name}"' for name in space.features)]),
             "",
             "\\* A step asks each rule at most once about each page, so its noise can be drawn beforehand.",
             f"Draws == [{unparse({*asked})} \\X Pages -> EveryNoise]",
@@ -114,7 +114,7 @@ def files(design: Design, request: Request) -> dict[str, str]:
         "Continue == Next /\\ noise' \\in Draws /\\ excused' = excused \\cup Excuses /\\ broken' = Blamed'",
         "Keeps == \\A property \\in DOMAIN broken : broken[property] = {}",
     ]
-    generated = _module(design, _rung(design, request), "Known", list(_VARIABLES), lines)
+    generated = _module(design, _space(design, request), "Known", list(_VARIABLES), lines)
     return generated | _config(design, "Begin", "Continue", ["Keeps", "EnoughFrames"])
 
 
@@ -124,8 +124,8 @@ def check(design: Design, request: Request) -> Result:
     searches: list[Search] = []
     few = tuple(name for name in design.features if name in ("pins", "get"))
     lengths = [request.bounds.get("steps", default) for default in DEFAULT_STEPS]
-    ladder = [(few, lengths[0]), (design.features, lengths[1])]
-    for features, steps in ladder[: 1 if few == design.features else 2]:
+    planned = [(few, lengths[0]), (design.features, lengths[1])]
+    for features, steps in planned[: 1 if few == design.features else 2]:
         result = _search(
             replace(design, features=features), steps, replace(request, timeout=deadline - time.monotonic())
         )
@@ -144,7 +144,7 @@ def check(design: Design, request: Request) -> Result:
 
 
 def _search(design: Design, steps: int, request: Request) -> Result:
-    rung = _rung(design, request)
+    space = _space(design, request)
     outcome = apalache.check(
         files(design, request),
         plan.module_name(design),
@@ -153,7 +153,7 @@ def _search(design: Design, steps: int, request: Request) -> Result:
         progress=request.progress,
     )
     search = Search(
-        rung.layout.bounds | {"steps": steps}, list(rung.features), None, outcome.seconds, outcome.finished
+        space.layout.bounds | {"steps": steps}, list(space.features), None, outcome.seconds, outcome.finished
     )
     result = Result(design.name, Verdict.INCONCLUSIVE, "apalache", list(request.properties), [search])
     result.caveats = [coverage.waiver(design)]
@@ -161,14 +161,14 @@ def _search(design: Design, steps: int, request: Request) -> Result:
         result.verdict = Verdict.HOLDS
         result.caveats = [
             "bounded length: only runs of the number of steps shown were searched, and longer ones may fail",
-            *coverage.caveats(design, rung.features, transients.telling(design, rung)),
+            *coverage.caveats(design, space.features, transients.telling(design, space)),
         ]
-        result.not_covered = coverage.gaps(design, [rung])
+        result.not_covered = coverage.gaps(design, [space])
     elif outcome.trace and any(outcome.trace[-1]["broken"].values()):
         states = [State.read(variables) for variables in outcome.trace]
         broken = {len(states) - 1: outcome.trace[-1]["broken"]}
         result.verdict = Verdict.VIOLATED
-        result.trace = narrate.counterexample(design, rung.layout, states, broken)
+        result.trace = narrate.counterexample(design, space.layout, states, broken)
     else:
         result.reason = outcome.failure or plan.OUT_OF_FRAMES
     return result
@@ -184,14 +184,16 @@ def inductive_files(design: Design, request: Request) -> dict[str, str]:
         f"Continue == Next /\\ ~({unparse(set(properties))} \\subseteq Excuses) /\\ UNCHANGED noise",
         f"Goals == {goals}",
     ]
-    generated = _module(design, _rung(design, request), "Inductive", ["mem", "eager", "last", "noise"], lines)
+    generated = _module(
+        design, _space(design, request), "Inductive", ["mem", "eager", "last", "noise"], lines
+    )
     return generated | _config(design, "Anywhere", "Continue", ["Invariant"])
 
 
 def check_inductive(design: Design, request: Request) -> Result:
     """The invariant is sufficient, not necessary, so the verdict is never `violated`."""
-    rung, deadline = _rung(design, request), time.monotonic() + request.timeout
-    search = Search(rung.layout.bounds, list(rung.features))
+    space, deadline = _space(design, request), time.monotonic() + request.timeout
+    search = Search(space.layout.bounds, list(space.features))
     result = Result(design.name, Verdict.INCONCLUSIVE, "inductive", list(request.properties), [search])
     if events := [name for name in request.properties if name in EVENTS]:
         result.reason = f"the invariant speaks of states, and {', '.join(events)} of steps"
@@ -217,7 +219,7 @@ def check_inductive(design: Design, request: Request) -> Result:
     search.finished, result.verdict = True, Verdict.HOLDS
     result.caveats = [
         "by induction, for runs of any length",
-        *coverage.caveats(design, rung.features, transients.telling(design, rung)),
+        *coverage.caveats(design, space.features, transients.telling(design, space)),
     ]
-    result.not_covered = coverage.gaps(design, [rung])
+    result.not_covered = coverage.gaps(design, [space])
     return result

@@ -8,7 +8,7 @@ from cowcheck.core import usage
 from cowcheck.core.errors import NoAnswer
 from cowcheck.core.model import Design
 from cowcheck.core.result import Trace
-from cowcheck.core.rung import Rung, growth
+from cowcheck.core.space import Space, growth
 from cowcheck.core.vocabulary import HARMS, TWO_PAGE_FEATURES
 from cowcheck.smt.cop import changes, excuses
 from cowcheck.systems.cow import programs, scenario
@@ -39,8 +39,8 @@ def new_ways(old: Design, new: Design, timeout: float) -> dict[str, Trace] | Non
     for name in filter(broken.get, usage.issues(new)):
         properties = tuple(each for each in broken[name] if each in HARMS) or broken[name]
         was, now = before.without(name), after.without(name)
-        for rung in dict.fromkeys(each for features in touched for each in _rungs(new, name, features)):
-            query = Query(now, rung, properties, most_steps=_MOST_STEPS)
+        for space in dict.fromkeys(each for features in touched for each in _spaces(new, name, features)):
+            query = Query(now, space, properties, most_steps=_MOST_STEPS)
             for fault in faults(query):
                 if not faults(replace(query, subject=was, most_steps=len(fault.trace) - 1)):
                     found.append((name, counterexamples.told(query, fault)))
@@ -72,7 +72,7 @@ def _features_of_changes(old: Design, new: Design) -> Iterator[set[str]]:
         yield features
 
 
-def _rungs(design: Design, name: str, touched: set[str]) -> Iterator[Rung]:
+def _spaces(design: Design, name: str, touched: set[str]) -> Iterator[Space]:
     """With the features of the issue's example, and without each in turn, which cuts off the old way."""
     issue = design.known[name]
     usual = scenario.parse(issue.example, name).features if issue.example else {"pins", "get"}
@@ -80,4 +80,4 @@ def _rungs(design: Design, name: str, touched: set[str]) -> Iterator[Rung]:
         wanted = _with_needs(issue.rule, (usual - {lacking}) | touched, design)
         features = tuple(each for each in design.features if each in wanted)
         layout = plan.TWO_PAGES if wanted & set(TWO_PAGE_FEATURES) or design.precopies else plan.SMALLEST
-        yield plan.filled(design, Rung(layout, features, focused=True, pursued=()))
+        yield plan.filled(design, Space(layout, features, focused=True, pursued=()))

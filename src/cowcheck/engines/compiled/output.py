@@ -12,7 +12,7 @@ _BYTES: dict[Type, int] = {INT: 4, STR: 2, BOOL: 1}
 
 
 @dataclass(frozen=True)
-class Value:
+class Code:
     """An expression of C++."""
 
     code: str
@@ -21,10 +21,10 @@ class Value:
     def __str__(self) -> str:
         return self.code
 
-    def field(self, name: str) -> "Value":
+    def field(self, name: str) -> "Code":
         if not isinstance(self.type, Record):
             raise Mismatch(f"the field {name} of {self.type}")
-        return Value(f"{self}.{member_name(name)}", self.type[name])
+        return Code(f"{self}.{member_name(name)}", self.type[name])
 
 
 def member_name(field: str) -> str:
@@ -32,8 +32,8 @@ def member_name(field: str) -> str:
     return f"f_{field}"
 
 
-def block(statements: str, result: Value) -> Value:
-    return Value(f"({{{statements} {result};}})", result.type) if statements else result
+def block(statements: str, result: Code) -> Code:
+    return Code(f"({{{statements} {result};}})", result.type) if statements else result
 
 
 def fields_function(names: Iterable[str], member: Callable[[str], str]) -> str:
@@ -52,7 +52,7 @@ def _members(record: Record) -> list[tuple[str, Type]]:
     return sorted(record.fields, key=lambda field: -_BYTES.get(field[1], 8))
 
 
-class Source:
+class Output:
     def __init__(self) -> None:
         self.strings: dict[str, int] = {}
         # Types, globals and functions, each after those that it uses.
@@ -65,8 +65,8 @@ class Source:
     def fresh(self, stem: str = "v") -> str:
         return f"{stem}_{next(self._numbers)}"
 
-    def string(self, text: str) -> Value:
-        return Value(f"Str({self.strings.setdefault(text, len(self.strings))})", STR)
+    def string(self, text: str) -> Code:
+        return Code(f"Str({self.strings.setdefault(text, len(self.strings))})", STR)
 
     def spelt(self, of: Type) -> str:
         match of:
@@ -92,38 +92,38 @@ class Source:
         )
         return name
 
-    def parameter(self, value: Value) -> str:
+    def parameter(self, value: Code) -> str:
         """A declaration, which copies no record."""
         return f"const {self.spelt(value.type)}{'&' * isinstance(value.type, Record)} {value}"
 
-    def named(self, value: Value, stem: str = "v") -> tuple[str, Value]:
+    def named(self, value: Code, stem: str = "v") -> tuple[str, Code]:
         """A statement that evaluates it, and its name from then on."""
-        name = Value(self.fresh(stem), value.type)
+        name = Code(self.fresh(stem), value.type)
         return f"{self.parameter(name)} = {value};", name
 
-    def built(self, record: Record, values: dict[str, Value]) -> Value:
+    def built(self, record: Record, values: dict[str, Code]) -> Code:
         members = ", ".join(str(self.cast(values[name], of)) for name, of in _members(record))
-        return Value(f"{self.spelt(record)}{{{members}}}", record)
+        return Code(f"{self.spelt(record)}{{{members}}}", record)
 
-    def loop(self, among: Value, body: Callable[[Value], str]) -> str:
+    def loop(self, among: Code, body: Callable[[Code], str]) -> str:
         if among.type == EMPTY:
             return ""
-        member = Value(self.fresh("x"), types.member_of(among.type))
+        member = Code(self.fresh("x"), types.member_of(among.type))
         return f"for ({self.parameter(member)} : {among}) {{{body(member)}}}"
 
-    def collected(self, of: Type, room: str, fill: Callable[[str], str]) -> Value:
+    def collected(self, of: Type, room: str, fill: Callable[[str], str]) -> Code:
         """A set of at most `room` members."""
         name = self.fresh("set")
-        return block(f"auto {name} = {self.spelt(of)}::with_room({room}); {fill(name)}", Value(name, of))
+        return block(f"auto {name} = {self.spelt(of)}::with_room({room}); {fill(name)}", Code(name, of))
 
-    def cast(self, value: Value, to: Type) -> Value:
+    def cast(self, value: Code, to: Type) -> Code:
         """Gives the empty sets in it their types."""
         if value.type == to:
             return value
         if types.join(value.type, to) != to:
             raise Mismatch(f"{value.type} as {to}")
         if value.type == EMPTY:
-            return Value(f"{self.spelt(to)}{{}}", to)
+            return Code(f"{self.spelt(to)}{{}}", to)
         naming, old = self.named(value)
         if isinstance(to, Record):
             return block(naming, self.built(to, {name: old.field(name) for name, _ in to.fields}))
@@ -133,6 +133,6 @@ class Source:
 
         return block(naming, self.collected(to, f"{old}.size()", fill))
 
-    def alike(self, values: Sequence[Value]) -> list[Value]:
+    def alike(self, values: Sequence[Code]) -> list[Code]:
         common = reduce(types.join, (value.type for value in values))
         return [self.cast(value, common) for value in values]

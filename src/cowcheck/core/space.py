@@ -1,4 +1,4 @@
-"""The size of one search of a kernel design. A check climbs a ladder of several."""
+"""The space of one search of a kernel design: its bounds and its features. A check searches several."""
 
 import math
 from collections.abc import Iterable
@@ -53,7 +53,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Rung:
+class Space:
     layout: Layout
     features: tuple[str, ...]
     # Whether it follows one page, or one large folio, at a time: see Focus.tla.
