@@ -15,6 +15,7 @@ from support import TIMEOUT, check
 from cowcheck.core.errors import BadInput
 from cowcheck.questions import design as designs
 from cowcheck.systems.litmus import reader, syntax, terms
+from cowcheck.systems.litmus.flow import Flow
 
 OPERATORS = ["+", "-", "*", "&", "|", "^", "<", "<=", ">", ">=", "==", "!=", "&&", "||"]
 TYPES = ["int", "unsigned", "long", "unsigned long", "char", "signed char", "short", "unsigned short", "bool"]
@@ -142,6 +143,11 @@ EQUIVALENTS = {
         passing("r1 = READ_ONCE(*(y + r0 * 0));"),
         passing("r1 = READ_ONCE(*(r0 ? y + r0 * 0 : z));"),
     ),
+    "a check for debugging orders nothing": (
+        {"exists"},
+        passing("r1 = READ_ONCE(*y);"),
+        passing("VM_BUG_ON(smp_load_acquire(x) == 5); r1 = READ_ONCE(*y);"),
+    ),
     "a choice orders no store behind it": (
         {"exists"},
         buffering("if (r0) r1 = 1; else r1 = 2; WRITE_ONCE(*y, r1);"),
@@ -190,6 +196,41 @@ def test_operands_are_worked_out_in_either_order(write, top):
     together = "r0 = smp_load_acquire(x) - (smp_load_acquire(y));"
     verdicts = [checked(write, litmus(writer, way, top=top, end=end)).verdict for way in (apart, together)]
     assert verdicts == ["holds", "violated"]
+
+
+def orders_of(body, top=""):
+    """Each order in which the thread may access its variables, as in "xyz"."""
+    program = reader.read(syntax.parse(Path("sample.litmus"), litmus(body, top=top, end="exists (x=1)")))
+    flow, names = Flow(program, 0), {at: name for name, at in program.addresses.items()}
+
+    def onward(at):
+        own = names.get(each.address, "*") if (each := flow.code[at]).loads or each.stores else ""
+        return {own + rest for to in flow.successors(at) for rest in onward(to)} or {""}
+
+    return onward(0)
+
+
+@pytest.mark.parametrize(
+    ("body", "orders"),
+    [
+        ("r0 = add(READ_ONCE(*x), READ_ONCE(*y)) + READ_ONCE(*z);", "xyz xzy yxz yzx zxy zyx"),
+        ("r0 = READ_ONCE(*READ_ONCE(*x)) + READ_ONCE(*y);", "x*y xy* yx*"),
+        ("r0 = xchg(x, READ_ONCE(*y)) + READ_ONCE(*z);", "yxz yzx zyx"),
+        ("*x += smp_load_acquire(y);", "xyx yxx"),
+        ("r0 = 0; r0 = add(r0++, 1); r0 = (r0++, READ_ONCE(*x));", "x"),
+        ("BUG_ON(xchg(x, 1)); VM_BUG_ON(xchg(y, 1));", "xy x"),
+    ],
+)
+def test_every_order_that_c_allows_is_tried(body, orders):
+    assert orders_of(body, "int add(int a, int b) { return a + b; }") == set(orders.split())
+
+
+@pytest.mark.needs("java")
+def test_a_declaration_starts_its_register_afresh(write):
+    loop = "for (r0 = 0; r0 < 2; r0++) { int t; if (!r0) t = 5; r1 = t; }"
+    text = litmus(f"{loop} {{ int u = 5; }} {{ int u; r1 += u; }}", end="forall (0:r1=0)")
+    assert checked(write, text).verdict == "holds"
+    assert checked(write, text.replace("int t;", "").replace("r1;", "r1, t;")).violated == ["exists"]
 
 
 @pytest.mark.needs("java")

@@ -91,6 +91,20 @@ def meaning(program):
         (litmus("r1 = READ_ONCE(*x); BUG_ON(r0);", end=END), 4, "P0 never assigns the register 'r0'"),
         (litmus("int found = 0; fund = READ_ONCE(*x);", end="exists (0:found=1)"), 4, "did you mean 'found'"),
         (litmus("r0 = f();", top="int f(void) { smp_mb(); }", end=END), 4, "f() returns no value"),
+        (
+            litmus("r0 = f(1);", top="int f(int a) { if (!a) return 1; }", end="exists (0:r0=1)"),
+            4,
+            "some way",
+        ),
+        (litmus("r0 = 0; r1 = r0++ + r0++;", end=END), 4, "uses it again"),
+        (litmus("r0 = 0; r0 = r0++;", end=END), 4, "uses it again"),
+        (litmus("r0 = 0; r0 += (r0 = 1);", end=END), 4, "uses it again"),
+        (litmus("int *p = x; WRITE_ONCE(*p, (p = y) == y);", end=END), 4, "uses it again"),
+        (litmus("r0 = (READ_ONCE(*x) && READ_ONCE(*y)) + READ_ONCE(*z);", end=END), 4, "between two others"),
+        (litmus("*READ_ONCE(*x) += READ_ONCE(*y);", end=END), 4, "put the pointer in a register"),
+        (litmus("if (x < y) smp_mb();", end=END), 4, "order of two variables"),
+        (litmus("", top=f"#if 0\n{SEQUENTIAL}\n#endif", end=END), 3, "out of the #if"),
+        (litmus("", top="#ifdef A\n/* Result: Never */\n#endif", end=END), 3, "out of the #if"),
         (litmus("", end=END).replace("C sample", "C sample x = 1;"), 1, "did not expect '='"),
         (litmus("", top="x=1;", end=END), 2, "did not expect '='"),
         (litmus("r0 = 1;" * 20_000, end=END), 1, "limit of 50,000 characters"),
@@ -103,6 +117,26 @@ def test_bad_input_names_its_line_and_cause(text, line, cause):
         read(text)
     assert str(refused.value).startswith(f"sample.litmus:{line}: ")
     assert cause in refused.value.cause
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong", "warning"),
+    [
+        (litmus("WRITE_ONCE(*x, 1);", end="exists (y=1)"), "y=1", "x=y", "'y' is an address"),
+        (
+            litmus("r0 = READ_ONCE(*lock);", start="lock = 1;", end=END),
+            "lock = 1",
+            "lokc = 1",
+            "reads 'lokc'",
+        ),
+    ],
+    ids=["an address for a value", "a misspelt variable"],
+)
+def test_a_likely_slip_that_herd7_reads_is_warned_of(capsys, text, right, wrong, warning):
+    read(text)
+    assert capsys.readouterr().err == ""
+    read(text.replace(right, wrong))
+    assert warning in capsys.readouterr().err
 
 
 def test_a_test_at_the_limits_is_read():

@@ -3,7 +3,6 @@
 `?:`, `&&` and `||` become branches, as `if` does, so they make the same dependencies.
 """
 
-import itertools
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from typing import Any
 import lark
 
 from cowcheck.core.errors import BadInput, Location
-from cowcheck.systems.litmus import ctype, terms
+from cowcheck.systems.litmus import ctype, sequencing, terms
 from cowcheck.systems.litmus.ctype import BOOL, INT, VOID, Type, Value, convert
 from cowcheck.systems.litmus.listing import Listing
 from cowcheck.systems.litmus.names import (
@@ -27,12 +26,11 @@ from cowcheck.systems.litmus.names import (
     ungrouped,
 )
 from cowcheck.systems.litmus.primitives import OLD, Primitive
-from cowcheck.systems.litmus.program import Thread
+from cowcheck.systems.litmus.program import FRESH, Thread
 from cowcheck.systems.litmus.syntax import MAX_DEPTH, Node, line_of, nodes, tokens
 from cowcheck.systems.litmus.terms import Term
 
 MAX_INSTRUCTIONS = 2000
-MAX_UNORDERED = 4
 _MAX_NODES = 50_000
 # C's binary operators, loosest first.
 _LEVELS = ("|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
@@ -173,6 +171,8 @@ class Compiler:
         for declarator in declarators:
             kind = ctype.named(words, len(tokens(declarator, "STAR")))
             register = self._declare(str(tokens(declarator, "NAME")[0]), kind)
+            if not nodes(declarator) and register.term not in self._given:
+                self._out.emit("assign", into=register.term, order=FRESH)
             for first in nodes(declarator):
                 self._set(register, self._value(first))
 
@@ -294,27 +294,20 @@ class Compiler:
 
     def _in_every_order(self, operands: Sequence[Node]) -> None:
         """C does not say which operand or argument is worked out first."""
-        found = (part for operand in operands for part in self._frame.names.accesses(operand))
-        if len(parts := [part for part in found if id(part) not in self._ready]) < 2:
+        if not (orders := sequencing.orders(self._frame.names, operands, self._ready)):
             return
-        if len(parts) > MAX_UNORDERED:
-            raise self._error(
-                f"C leaves the order of these accesses open, and they are more than the limit of "
-                f"{MAX_UNORDERED}; give each a statement of its own"
-            )
-        registers, end = {id(part): self._out.temporary() for part in parts}, self._out.new_label()
-        orders, ready = list(itertools.permutations(parts)), {}
+        registers, end = {id(part): self._out.temporary() for part in orders[0]}, self._out.new_label()
+        before = self._ready
         for order in orders:
-            other = self._out.new_label()
+            other, self._ready = self._out.new_label(), dict(before)
             if order is not orders[-1]:
                 self._out.choice(other)
             for part in order:
                 value = self._value(part)
-                ready[id(part)] = self._set(Value(registers[id(part)], value.type), value)
+                self._ready[id(part)] = self._set(Value(registers[id(part)], value.type), value)
             self._out.emit("jump", to=end)
             self._out.place(other)
         self._out.place(end)
-        self._ready |= ready
 
     def _of_number(self, token: lark.Token) -> Value:
         return ctype.literal(token)
@@ -417,7 +410,8 @@ class Compiler:
         if is_dereference(target := ungrouped(target)):
             self._in_every_order([*nodes(target), *([] if source is None else [source])])
             address = self._address(self._kept(self._value(nodes(target)[0])))
-            value = convert(new(lambda: self._load(address)), address.type.pointed)
+            loaded = self._ready.pop(id(target), None)
+            value = convert(new(lambda: loaded or self._load(address)), address.type.pointed)
             self._out.emit("store", address=address.term, value=value.term, order="plain")
             return value
         if target.data != "name":
@@ -439,7 +433,14 @@ class Compiler:
 
     def _of_assign(self, target: Node, op: lark.Token, source: Node) -> Value:
         if op == "=":
+            sequencing.refuse_reuse(list(sequencing.unfinished(source)), target)
             return self._change(target, source, lambda _: self._value(source))
+        if not (is_dereference(place := ungrouped(target)) and has_effects(nodes(place)[0])):
+            self._in_every_order([target, source])
+        elif self._frame.names.touches_memory(source):
+            raise self._error(
+                "C leaves the order of these accesses open; put the pointer in a register first"
+            )
         return self._change(target, source, lambda old: ctype.binary(op[:-1], old(), self._value(source)))
 
     def _of_step_first(self, op: lark.Token, target: Node) -> Value:
@@ -460,7 +461,15 @@ class Compiler:
     def _of_call(self, name: lark.Token, *arguments: Node) -> Value:
         names = self._frame.names
         if owner := names.owner(name):
-            return self._inline(owner, name, arguments)
+            # Linux works out the argument of VM_BUG_ON and its kin only with CONFIG_DEBUG_VM.
+            optional = owner is names.library and name.lower().startswith("vm_")
+            left_out = self._out.new_label()
+            if optional and any(map(has_effects, arguments)):
+                self._out.choice(left_out)
+            value = self._inline(owner, name, arguments)
+            if optional:
+                self._out.place(left_out)
+            return value
         if name.lower() in names.primitives:
             return self._primitive(names.primitives[name.lower()], name, arguments)
         known = [*names.functions, *names.primitives, *(names.library or names).functions]

@@ -133,6 +133,8 @@ def unary(op: str, value: Value) -> Value:
 
 
 def binary(op: str, left: Value, right: Value) -> Value:
+    if op in ("<", "<=", ">", ">=") and left.type.target and right.type.target:
+        raise Unsupported("the order of two variables in memory is not known; choose with nondet()")
     shifts = op in ("<<", ">>")
     kind = common(left.type, INT if shifts else right.type)
     if op == "&" and (_widens(left.type, kind) or _widens(right.type, kind)):

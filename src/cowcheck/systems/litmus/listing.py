@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cowcheck.systems.litmus import terms
-from cowcheck.systems.litmus.program import Instruction
+from cowcheck.systems.litmus.program import FRESH, Instruction
 from cowcheck.systems.litmus.terms import Term
 
 
@@ -62,10 +62,17 @@ class Listing:
         self.unless(terms.apply("!", chosen), label)
 
     def linked(self) -> tuple[Instruction, ...]:
-        """Any label is given a `turn`, which stays only if something jumps back to it."""
+        """Leaves out a label's `turn` if nothing jumps back to it, and a 0 that a register has anyway."""
         jumps = {at: self.places[i.to] for at, i in enumerate(self.code) if i.op in ("jump", "branch")}
         heads = {to for at, to in jumps.items() if to <= at}
-        kept = [i.op != "turn" or at in heads for at, i in enumerate(self.code)]
+
+        def is_needed(at: int, instruction: Instruction) -> bool:
+            if instruction.order != FRESH:
+                return instruction.op != "turn" or at in heads
+            repeated = any(to <= at <= start for start, to in jumps.items())
+            return repeated or any(i.into == instruction.into for i in self.code[:at])
+
+        kept = list(itertools.starmap(is_needed, enumerate(self.code)))
         moved = [0, *itertools.accumulate(kept)]
         return tuple(
             replace(instruction, to=moved[jumps[at]]) if at in jumps else instruction

@@ -1,7 +1,7 @@
 """What the top level of a litmus file defines, and what that tells about an expression."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from cowcheck.systems.litmus import ctype
@@ -31,26 +31,24 @@ class Names:
         return self.library.owner(function) if self.library else None
 
     def touches_memory(self, node: Node) -> bool:
-        pending, seen = [(self, node)], set()
-        while pending:
-            names, tree = pending.pop()
-            for each in tree.iter_subtrees():
-                name = str(each.children[0]).lower() if each.data == "call" else ""
-                if owner := names.owner(name):
-                    function = owner.functions[name]
-                    pending += [(owner, function)] * (id(function) not in seen)
-                    seen.add(id(function))
-                elif is_dereference(each) or name not in ("", "assert", "nondet"):
-                    return True
-        return False
+        return self._reaches_memory(list(node.iter_subtrees()))
 
-    def accesses(self, node: Node) -> Iterator[Node]:
-        """The largest parts of an operand that touch memory and have an order within them."""
-        if node.data in ("group", "chain", "cast", "prefix") and not is_dereference(node):
-            for operand in nodes(node):
-                yield from self.accesses(operand)
-        elif self.touches_memory(node):
-            yield node
+    def is_access(self, node: Node) -> bool:
+        """Whether it touches memory itself, whatever its operands do."""
+        return self._reaches_memory([node])
+
+    def _reaches_memory(self, start: list[Node]) -> bool:
+        pending, seen = [(self, node) for node in start], set()
+        while pending:
+            names, node = pending.pop()
+            name = str(node.children[0]).lower() if node.data == "call" else ""
+            if owner := names.owner(name):
+                if id(function := owner.functions[name]) not in seen:
+                    pending += [(owner, each) for each in function.iter_subtrees()]
+                seen.add(id(function))
+            elif is_dereference(node) or name not in ("", "assert", "nondet"):
+                return True
+        return False
 
 
 def is_dereference(node: Node) -> bool:

@@ -11,6 +11,8 @@ from cowcheck.systems.litmus.terms import FIRST_ADDRESS, SPACING, Term
 
 # The properties of the specs.
 EXISTS, ASSERTIONS, PROGRESS, NO_DATA_RACE = "exists", "assertions", "progress", "no_data_race"
+# Marks the assignment of 0 to a register that is declared without a value.
+FRESH = "fresh"
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,8 @@ def read(source: Parsed) -> Remarks:
         text, where = text.strip(" \t*"), Location(source.file, line)
         if not (remark := _REMARK.fullmatch(text)):
             prose.append(text if not source.line(line) else "")
+        elif remark[1].lower() in ("result", "memory-model") and _is_conditional(source, line):
+            raise BadInput(f"`{remark[1]}:` is about the whole file; move it out of the #if", where)
         elif found.setdefault(remark[1].lower(), (remark[2], where))[0] != remark[2]:
             raise BadInput(f"`{remark[1]}:` is given twice", where)
 
@@ -61,6 +63,12 @@ def read(source: Parsed) -> Remarks:
         _sizes(*found["scope-sizes"]) if "scope-sizes" in found else {},
         _named(*found["property-name"]) if "property-name" in found else None,
     )
+
+
+def _is_conditional(source: Parsed, line: int) -> bool:
+    above = "\n".join(source.written.split("\n")[: line - 1]).lower()
+    directives = re.findall(r"^\s*#\s*(if|endif)", above, re.M)
+    return directives.count("if") > directives.count("endif")
 
 
 def _sizes(text: str, where: Location) -> dict[str, int]:
