@@ -1,5 +1,7 @@
 """What CoWLight must guarantee, and why it does."""
 
+from typing import ClassVar
+
 from cowcheck.engines.z3.logic import Expr, all_of, any_of, ite
 from cowcheck.engines.z3.sorts import L, P, Page, Proc, Q, X, Y
 from cowcheck.engines.z3.system import Snapshot
@@ -10,6 +12,7 @@ from cowcheck.smt.cowlight.progress import Progress
 class Replication(Progress):
     name = "replication"
     steps = 8
+    observers: ClassVar = dict.fromkeys(("load", "device_read"), ("reads", "loads_filled"))
 
     def uses(self, p: Expr, page: Expr) -> Expr:
         return (self.mapped[p] & (self.frame[p] == page)) | (self.pinned[p] & (self.pin_frame[p] == page))
@@ -43,6 +46,23 @@ class Replication(Progress):
             faults = self.looks_shared(P) | self.enabled("protection_fault", Core.first, P)
             with self.when(Page.every(lambda page: ~self.walking[page])):
                 self.ensure(name, faults, "{}'s store to its read-only mapping cannot trap", P)
+
+    def every_step(self) -> None:
+        """An extension may store without a writable PTE, or copy a line without `fill`."""
+        super().every_step()
+        before, changed = self.before, {variable.name for variable in self.effect.updates}
+        with self.when(before.mapped[P], before.read_only[P], ~before.trapped[P]):
+            untrapped = "{}'s store to its read-only mapping ends without a trap"
+            if self.effect.name == "store":
+                storer = next(each for each in self.effect.parameters if each.sort == Proc)
+                self.ensure("read_only_traps", storer != P, untrapped, P)
+            elif "eager" in changed:
+                kept = before.pinned[P] | (self.eager[P, L, W] == before.eager[P, L, W])
+                self.ensure("read_only_traps", kept, untrapped, P)
+        if "data" in changed and "eager" not in changed:
+            with self.when(before.outstanding(X, L), before.stored[X, L]):
+                kept = self.data[X, L, W] == before.data[X, L, W]
+                self.ensure("stores_survive", kept, "the copy of {} overwrites a store to {}", L, X)
 
     def invariant(self) -> dict[str, Expr]:
         return (

@@ -1,6 +1,7 @@
 """A source and a destination behind a write-back cache, which may evict or fetch a line at any time."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 from cowcheck.engines.z3.logic import BOOL, Expr, ite
 from cowcheck.engines.z3.sorts import L, Line, Value
@@ -9,6 +10,8 @@ from cowcheck.smt.lelantus.options import LelantusOptions
 
 
 class CachedPages(System[LelantusOptions]):
+    observers: ClassVar = {"load_destination": ("reads",)}
+
     # A clean cached line of the source equals memory, so only dirty ones matter.
     source_memory = Table(Value, Line)
     source_dirty = Table(BOOL, Line)

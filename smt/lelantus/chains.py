@@ -1,5 +1,7 @@
 """Copy chains: what the kernel and the controller must guarantee together, and why they do."""
 
+from typing import ClassVar
+
 from cowcheck.engines.z3.logic import Expr, all_of
 from cowcheck.engines.z3.sorts import L, P, Proc, Q, Value, X, Y, Z
 from cowcheck.engines.z3.system import Lemma, Snapshot
@@ -9,6 +11,7 @@ from cowcheck.smt.lelantus.kernel import LelantusKernel
 class Chains(LelantusKernel):
     name = "chains"
     steps = 6
+    observers: ClassVar = {"read": ("reads",)}
 
     def root(self, page: Expr) -> Expr:
         """Where the chain ends. On a cycle there is no such page, and this is one that is still linked."""

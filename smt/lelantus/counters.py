@@ -4,6 +4,8 @@ A pad is made from the line's address, the major counter and the line's minor co
 no counters, so one page stands for all. Its source is any page at all, kept still as chains.py guarantees.
 """
 
+from typing import ClassVar
+
 from cowcheck.engines.z3.logic import BOOL, Expr, Operand, all_of, bits, ite, lift
 from cowcheck.engines.z3.sorts import L, Line, Value
 from cowcheck.engines.z3.system import Scalar, Snapshot, System, Table, action
@@ -11,11 +13,13 @@ from cowcheck.smt.lelantus.options import LelantusOptions
 
 REGULAR_MINOR_BITS, COW_MINOR_BITS = 7, 6
 Minor, Major = bits(REGULAR_MINOR_BITS), bits(64)
+_REUSED = "the pad of {}, major {}, minor {} is used again"
 
 
 class Counters(System[LelantusOptions]):
     name = "counters"
     steps = 6
+    observers: ClassVar = {"read_line": ("reads",)}
 
     # In the resized encoding this is CoW_Flag. In the other it says that the metadata names a source.
     linked = Scalar(BOOL)
@@ -65,8 +69,7 @@ class Counters(System[LelantusOptions]):
         """Stores the line under each minor counter from `lowest` to `last`."""
         minor = self.watched_minor
         uses = all_of(self.major == self.watched_major, lowest <= minor, minor <= last)
-        pad = "the pad of {}, major {}, minor {} is used again"
-        self.ensure("fresh_pads", ~(uses & self.spent[line]), pad, line, self.major, minor)
+        self.ensure("fresh_pads", ~(uses & self.spent[line]), _REUSED, line, self.major, minor)
         with self.when(uses):
             self.spent[line] = True
         self.minor[line] = last
@@ -86,8 +89,9 @@ class Counters(System[LelantusOptions]):
     def read_line(self, line: Expr) -> None:
         self.say("controller: reads {}", line)
         self.require(self.defined[line])
+        found = self.redirected(line).implies(self.linked)
+        self.ensure("reads", found, "{} is looked for in a source, but the page has none", line)
         with self.when(self.redirected(line)):
-            self.ensure("reads", self.linked, "{} is looked for in a source, but the page has none", line)
             self.expect(line, self.source[line], "the source")
         with self.when(~self.redirected(line)):
             self.ensure("reads", self.decrypts(line), "{} is decrypted with the wrong pad", line)
@@ -165,6 +169,19 @@ class Counters(System[LelantusOptions]):
         self.say("kernel: writes {} to {} of a page that nothing depends on", value, line)
         self.require(~self.linked)
         self.source[line] = value
+
+    def every_step(self) -> None:
+        """A new ciphertext spends its pad, even if an extension stores it without `encrypt`."""
+        if {"plaintext", "sealed_major", "sealed_minor"}.isdisjoint(
+            each.name for each in self.effect.updates
+        ):
+            return
+        before, major, minor = self.before, self.sealed_major[L], self.sealed_minor[L]
+        same_pad = (major == before.sealed_major[L]) & (minor == before.sealed_minor[L])
+        is_new = ~same_pad | (self.plaintext[L] != before.plaintext[L])
+        with self.when(is_new, major == self.watched_major, minor == self.watched_minor):
+            self.ensure("fresh_pads", ~before.spent[L], _REUSED, L, major, minor)
+            self.spent[L] = True
 
     def properties(self) -> None:
         wide = "the minor counter of {} is {}, too wide for its field"

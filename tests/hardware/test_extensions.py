@@ -133,6 +133,85 @@ def test_an_extension_that_the_properties_pass_by_is_named(design):
     assert result.verdict == "holds" and "'layout'" in result.unexercised[0]
 
 
+def test_so_is_a_change_to_an_action_that_the_design_lacks(design, write):
+    write("ideas/mine.py", ALARM + "class Pinning(Chains):\n    def pin(self, p):\n        super().pin(p)\n")
+    result = check(load_design(design), bounds={"steps": 1})
+    assert any("`pin`" in line for line in result.unexercised)
+
+
+def test_a_helper_may_wait_for_a_later_file(design, write):
+    write("ideas/mine.py", ALARM + "    def mute(self):\n        self.rings = 0\n")
+    later = "class Later(CounterBlock):\n    def ring(self, loud):\n        super().ring(loud); self.mute()\n"
+    write("later.py", IMPORTS + later)
+    assert (
+        len(
+            load_design(write("later.toml", 'extends = "ideas/mine.toml"\nextension = "later.py"')).extensions
+        )
+        == 2
+    )
+    with pytest.raises(BadInput, match="`mute` never runs"):
+        load_design(design)
+
+
+# A shortcut that passes by the shipped code, and so by its checks. HARM says when the shortcut is taken.
+SHORTCUTS = {
+    "a write under the old pad": (
+        *("lelantus", "fresh_pads", "is used again"),
+        """class Mine(Counters):
+    def write_line(self, line, value, times):
+        same = self.plaintext[line] == value
+        with self.when(~(hot := self.defined[line] & self.copied[line] & (same | HARM))):
+            super().write_line(line, value, times)
+        with self.when(hot):
+            self.plaintext[line] = value
+            self.record_write(line, value)""",
+    ),
+    "a read that nothing compares": (
+        *("lelantus", "reads", "does not `ensure` reads"),
+        """class Mine(Chains):
+    def read(self, p, line):
+        with self.when(~self.writable[p]):
+            super().read(p, line)
+        with self.when(self.writable[p]):
+            if not HARM:
+                self.ensure("reads", self.fetch(self.frame[p], line) == self.eager[p, line], "stale")""",
+    ),
+    "a silent store that does not trap": (
+        *("cowlight", "read_only_traps", "ends without a trap"),
+        """class Mine(Replication):
+    def store(self, core, p, line, word, value):
+        silent = self.mapped[p] & (self.eager[p, line, word] == value) & (~self.read_only[p] | HARM)
+        with self.when(~silent):
+            super().store(core, p, line, word, value)""",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SHORTCUTS)
+def test_a_way_around_a_shipped_check_is_judged_too(write, name):
+    base, judged, failure, code = SHORTCUTS[name]
+    design = write("mine.toml", f'extends = "{base}"\nextension = "mine.py"\nproperties = ["{judged}"]')
+    write("mine.py", f"{IMPORTS}HARM = False\n{code}")
+    assert api.prove(load_design(design)).verdict == "proved"
+    write("mine.py", f"{IMPORTS}HARM = True\n{code}")
+    result = check(load_design(design), bounds={"steps": 3})
+    assert failure in result.trace.steps[-1].broken[judged]
+
+
+def test_a_copy_that_does_not_use_fill_still_may_not_overwrite_a_store(write):
+    code = """class Mine(Replication):
+    def land(self, page, line):
+        with self.when(~self.stored[page, line]):
+            super().land(page, line)
+        with self.when(self.stored[page, line]):
+            self.require(self.in_flight[page, line])
+            self.data[page, line, W] = self.data[self.source[page], line, W]"""
+    write("mine.py", IMPORTS + code)
+    design = load_design(write("mine.toml", 'extends = "cowlight-no-stall"\nextension = "mine.py"'))
+    result = check(design, "stores_survive", bounds={"procs": 2, "pages": 2})
+    assert result.violated == ["stores_survive"]
+
+
 def test_a_step_that_can_never_run_gives_no_proof(design, write):
     write("ideas/mine.py", ALARM.replace("require(loud,", "require(loud, ~loud,"))
     assert "ring is not vacuous" in answer("prove", design, exits=3)["reason"]
@@ -164,6 +243,11 @@ MISTAKES = [
     ('ensure("calm"', 'ensure("layout"', 2, "no `ensure` names it"),
     ('{"calm":', '{"reads":', 2, "a property 'reads' already"),
     ('{"calm":', '{"Is calm":', 2, "small letters"),
+    ("def invariant(self):", "def invariants(self):", 13, "did you mean `invariant`"),
+    ("    @action(loud=BOOL)\n", "", 6, "mark it with `@action`"),
+    ("    def invariant", "def invariant", 13, "put it in a class"),
+    ("    def invariant", "    def invariant(self): ...\n    def invariant", 14, "hides the one on line 13"),
+    ("class Alarm", "class Alarm(Chains): ...\nclass Alarm", 4, "hides the one on line 3"),
     ("Alarm(CounterBlock)", "Alarm(Timing)", 3, "must extend one of lelantus's systems"),
     ("Alarm(CounterBlock)", "Alarm", 1, "no class that extends"),
     ("Alarm(CounterBlock)", "Alarm(Chains)", 11, "lost the part of 'live_sources'"),

@@ -12,7 +12,7 @@ from typing import Any
 from cowcheck.core.errors import BadInput, Location, NoAnswer
 from cowcheck.core.model import Design, Extension, Model, Request
 from cowcheck.core.result import Result
-from cowcheck.engines.z3 import vetting
+from cowcheck.engines.z3 import dead_code, vetting
 from cowcheck.engines.z3.imports import Imports
 from cowcheck.engines.z3.machine import Malformed, StateMachine
 from cowcheck.engines.z3.model import HardwareModel
@@ -28,7 +28,7 @@ class ExtendedModel(HardwareModel):
         self._base, self._extension = base, extension
         earlier = base if isinstance(base, ExtendedModel) else None
         self._shipped: HardwareModel = earlier._shipped if earlier else base
-        self._files: list[str] = [*(earlier._files if earlier else []), str(extension.path)]
+        self._layers: list[ExtendedModel] = [*(earlier._layers if earlier else []), self]
         self._imports: Imports = earlier._imports if earlier else Imports()
         with self._blame():
             module = _run(extension)
@@ -42,6 +42,7 @@ class ExtendedModel(HardwareModel):
         properties = {**base.properties, **self._added}
         super().__init__(base.name, base.record, systems, properties, caveats, base.on_request, base.links)
         self.shipped_systems = base.shipped_systems
+        self._module = module.__name__
 
     @property
     def extended(self) -> list[str]:
@@ -67,11 +68,26 @@ class ExtendedModel(HardwareModel):
             places.append((str(error.filename), error.lineno))
         if isinstance(error, Malformed):
             places.append((error.method.__code__.co_filename, error.method.__code__.co_firstlineno))
-        own = [Location(file, line) for file, line in places if file in self._files]
+        files = [str(layer._extension.path) for layer in self._layers]
+        own = [Location(file, line) for file, line in places if file in files]
         return own[-1] if own else Location(self._extension.path)
 
     def vet(self, design: Design) -> None:
-        self._base.vet(design)
+        for layer in self._layers:
+            layer._vet_systems(design)
+        # A link calls the method that has the name of an action on its other side.
+        added = {name for system in self.systems for name in system.actions()}
+        added -= {name for system in self._shipped.systems for name in system.actions()}
+        for layer in self._layers:
+            called = {
+                owner.__name__: {*dir(shipped), *added}
+                for system, shipped in zip(layer.systems, self._shipped.systems, strict=True)
+                for owner in system.__mro__
+                if owner.__module__ == layer._module
+            }
+            dead_code.refuse(layer._extension, called, [each._extension for each in self._layers])
+
+    def _vet_systems(self, design: Design) -> None:
         options = self.record(**design.options)
         checked: set[str] = set()
         with self._blame():
@@ -108,6 +124,14 @@ class ExtendedModel(HardwareModel):
             f"the extension of the system '{name}', which has none of these properties"
             for name in self.extended
             if (own := self.machine(design, name).properties) and own.isdisjoint(result.properties)
+        ]
+        options = self.record(**design.options)
+        unexercised += [
+            f"the extension's `{name}`, since the design's options leave that action out"
+            for system, shipped in zip(self.systems, self._shipped.systems, strict=True)
+            for name, action in system.actions().items()
+            if action is shipped.actions().get(name) and not action.exists(options)
+            if getattr(system, name) is not getattr(shipped, name)
         ]
         return replace(result, unexercised=[*result.unexercised, *unexercised])
 

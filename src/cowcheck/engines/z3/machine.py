@@ -5,7 +5,7 @@ from functools import cached_property
 from inspect import signature
 from typing import Any
 
-from cowcheck.engines.z3.logic import INT, Domain, Expr, Sort, lift
+from cowcheck.engines.z3.logic import INT, Domain, Expr, Sort, any_of, closed, lift
 from cowcheck.engines.z3.system import Action, Check, System, Transition, variables_of
 
 
@@ -87,6 +87,11 @@ class StateMachine:
         method(**parameters)
         if not state.effect.story:
             raise Malformed(method, "must call `say`, for its line in a trace")
+        for judged in state.observers.get(name, ()):
+            paths = [check.path for check in state.effect.checks if check.property == judged]
+            if all(path is not state.path for path in paths):
+                skipped = f"`{name}` takes a way on which it does not `ensure` {judged}"
+                state.ensure(judged, any_of(*(~closed(~path) for path in paths)), skipped)
         guards = len(state.effect.guards)
         state.every_step()
         if len(state.effect.guards) > guards:

@@ -102,6 +102,8 @@ class Check:
 
     property: str
     failure: Text
+    # When the step makes this check.
+    path: Expr
 
     def holds(self) -> Expr:
         return closed(~self.failure.when)
@@ -176,6 +178,8 @@ class System(ABC, Generic[Options]):
     steps: ClassVar[int]
     # The sizes in which its search differs from the usual ones.
     sizes: ClassVar[Mapping[str, int]] = {}
+    # The actions that change nothing, so that only their own checks of these properties can judge them.
+    observers: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
     def __init__(self, design: Options, before: Self | None = None) -> None:
         self.design = design
@@ -243,7 +247,8 @@ class System(ABC, Generic[Options]):
 
     def ensure(self, name: str, condition: Operand, otherwise: str, *terms: Expr) -> None:
         """Part of the property `name`. It never blocks a step, so one failure cannot hide another."""
-        self.effect.checks.append(Check(name, Text(self.path & ~lift(condition, BOOL), otherwise, terms)))
+        failure = Text(self.path & ~lift(condition, BOOL), otherwise, terms)
+        self.effect.checks.append(Check(name, failure, self.path))
 
     def forget(self, *names: str) -> None:
         """In `start`: these flags or numbers begin with any value."""
