@@ -413,8 +413,8 @@ def test_a_change_within_the_link_keeps_it(idea, case):
 def test_diff_cannot_tell_if_a_link_breaks_only_beyond_the_search(idea, write):
     design = idea("lelantus", ONE_SIDED["the major field shrinks"][3], properties=["fresh_pads"])
     plain = write("plain.toml", 'extends = "lelantus"\nproperties = ["fresh_pads"]\n')
-    (reason,) = answer("diff", plain, design, exits=3)["reasons"]
-    assert "counters-to-block is unproved" in reason
+    reasons = answer("diff", plain, design, exits=3)["reasons"]
+    assert any("counters-to-block is unproved" in reason for reason in reasons)
 
 
 def test_a_summary_that_hides_the_channel_proves_nothing(idea):

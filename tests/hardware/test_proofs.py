@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 import z3
 from hardware.solvers import assert_confirmed, cvc5, proofs
-from support import answer, check, cowcheck, replace_once, variant
+from support import answer, check, cowcheck, deep_but, replace_once, variant
 
 from cowcheck.engines.z3 import search
 from cowcheck.questions import claims, verify
@@ -23,14 +23,17 @@ def plain_proofs(model):
     return proofs(variant(model))
 
 
-def proof_case(name):
-    """CI has the shipped designs and the quick systems, and leaves the other variants to `make deep`."""
-    in_ci = name.endswith("/proved") or "reads" not in PROVED[name].properties
-    return pytest.param(name, marks=[] if in_ci else [pytest.mark.deep])
+# Between them, these have every system and link.
+EVERY_SYSTEM = [
+    "lelantus/proved",
+    "lelantus-supplementary/saves-writes",
+    "cowlight/proved",
+    "cowlight-timing-paced/proved",
+]
 
 
 @pytest.mark.needs("cvc5")
-@pytest.mark.parametrize("name", [proof_case(name) for name in PROVED])
+@pytest.mark.parametrize("name", deep_but(EVERY_SYSTEM, PROVED))
 def test_cvc5_confirms_the_proof(name):
     """A script that a variant shares with the plain design is confirmed there."""
     design = PROVED[name]
@@ -107,10 +110,10 @@ def test_the_waits_in_terminates_are_the_actions_own(write):
     )
     design = write("hungry.toml", 'extends = "cowlight"\nextension = "hungry.py"\n')
     bounds = ("--procs", 2, "--pages", 2, "--lines", 1)
-    assert answer("check", design, *bounds, exits=1)["violated"] == ["terminates"]
+    assert answer("check", design, *bounds, "--run-extensions", exits=1)["violated"] == ["terminates"]
 
 
-@pytest.mark.parametrize("name", ["lelantus-ksm", "lelantus-no-bump"])
+@pytest.mark.parametrize("name", deep_but(["lelantus-no-bump"], ["lelantus-ksm", "lelantus-no-bump"]))
 def test_the_plain_search_finds_as_short_a_trace(name):
     reduced, plain = (check(variant(name), bounds={}, reduction=on) for on in (True, False))
     assert len(reduced.trace.steps) == len(plain.trace.steps)
@@ -196,7 +199,9 @@ JUDGED_BY = {
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    "fault", deep_but(["a write leaves the line uncopied", "a fault takes two pages"], FAULTS)
+)
 def test_the_suite_catches(fault, package):
     module, right, wrong = FAULTS[fault]
     replace_once(package / f"smt/{module}.py", right, wrong)

@@ -15,7 +15,10 @@ pytestmark = pytest.mark.needs("java", "apt-get")
 UNANSWERED = {"RM-broken"}
 
 
-@pytest.mark.parametrize(("folder", "least"), [("tools/memory-model", 35), ("Documentation", 12)])
+@pytest.mark.parametrize(
+    ("folder", "least"),
+    [pytest.param("tools/memory-model", 35, marks=pytest.mark.deep), ("Documentation", 12)],
+)
 def test_the_kernel_s_tests_have_the_results_that_they_state(kernel_tree, folder, least):
     found = {}
     for file in (kernel_tree / folder).rglob("*.litmus"):
