@@ -4,4 +4,4 @@ TEST_NEEDS += engine
 
 .PHONY: engine
 engine: tools ## Compile the search and the player of scenarios; this fails on TLA+ that the compiler does not take
-	$(BIN)/python ci/engine.py
+	$(BIN)/python ci/compile.py

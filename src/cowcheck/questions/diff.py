@@ -107,7 +107,7 @@ class Diff:
         dropped = [f"it drops the property {name}" for name in old.properties if name not in new.properties]
         if old.model != "cow":
             return [*registry.asks_less(old, new), *dropped]
-        return [*leniency.unexplored(old, new), *demands.excused(old, new), *dropped]
+        return [*leniency.unexplored(old, new), *leniency.excused(old, new), *dropped]
 
     @cached_property
     def may_hide(self) -> bool:
