@@ -155,12 +155,12 @@ def obligations() -> str:
 (** With [by_flag], a design marks a page exclusive before it lets anybody write or pin it, and in return may
     take every such page to be marked. Without, it goes by the counts alone. Either will do.
     The other two say whether the design also answers for the properties of stores. *)
-Class discipline := Discipline {{ {"; ".join(f"{name} : bool" for name in page.CHOICES)} }}.
+Class commitments := Commitments {{ {"; ".join(f"{name} : bool" for name in page.CHOICES)} }}.
 
 Notation "t # what" := (number t what) (at level {_NUMBER}).
 
 Section obligations.
-  Context `{{design, discipline}} (t : facts).
+  Context `{{design, commitments}} (t : facts).
 
 {lines(words)}
 
@@ -186,7 +186,7 @@ Section obligations.
     end.
 End obligations.
 
-Definition meets_obligations `{{design, discipline}} :=
+Definition meets_obligations `{{design, commitments}} :=
   ∀ o t earlier now why,
     possible t && allowed now && allowed earlier = true → is_met t o earlier now why = true.
 """

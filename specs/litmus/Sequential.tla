@@ -79,7 +79,7 @@ Progress ==
     \/ ENABLED Next
 
 \* Always true.
-Tally ==
+NoteWhatFired ==
     \E news \in {Ran \cup (IF Counts THEN {Ending(Outcome(LastRegisters, memory))} ELSE {}) \cup Failures} :
         Unmet(news) # {} => Meet(news)
 =============================================================================

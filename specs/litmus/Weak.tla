@@ -238,7 +238,7 @@ CutOnGuesses ==
     /\ \E x \in {Execution({})} : Allowed(x)
 
 \* Always true.
-Tally ==
+NoteWhatFired ==
     /\ (Unmet(Cuts) # {} /\ CutOnGuesses) => Meet(Cuts)
     /\ AtRest =>
           \E news \in {Ran \cup When(Counts, {Ending(Outcome(LastRegisters, LastMemory))}) \cup Failures \cup Cuts} :

@@ -1,5 +1,8 @@
+import subprocess
+import sys
+
 import pytest
-from support import SAFE, UNSAFE, answer, check, cowcheck, variant
+from support import SAFE, UNSAFE, answer, check, cowcheck, replace_once, variant
 
 from cowcheck.core.result import Result, Verdict
 from cowcheck.engines import builds, coq
@@ -55,11 +58,21 @@ def test_files_that_share_a_name_cannot_trade_contents(write):
     assert key("one", "two") == key("one", "two") != key("two", "one")
 
 
-@pytest.mark.parametrize("engine", ["tlc", "random"])
-def test_another_tlc_is_another_engine(engine, write, monkeypatch):
-    before = builds.fingerprint(engine)
+def test_another_tlc_is_another_engine(write, monkeypatch):
+    before = builds.fingerprint("tlc")
     monkeypatch.setenv("TLA2TOOLS_JAR", str(write("other.jar", "other")))
-    assert builds.fingerprint(engine) != before
+    assert builds.fingerprint("tlc") != before
+
+
+@pytest.mark.parametrize("engine", ["compiled", "random"])
+def test_another_runtime_is_another_engine(engine, package):
+    def fingerprint():
+        asking = f"from cowcheck.engines import builds; print(builds.fingerprint({engine!r}))"
+        return subprocess.check_output([sys.executable, "-c", asking], env={"PYTHONPATH": package.parent})
+
+    before = fingerprint()
+    replace_once(package / "engines/compiled/runtime/settings.hpp", "#pragma once", "#pragma once\n")
+    assert fingerprint() != before
 
 
 @pytest.mark.needs("gcc")

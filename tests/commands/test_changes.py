@@ -36,13 +36,20 @@ def test_a_safe_change_shows_its_cost(write):
     assert found["proof"] == {"old": "proved", "new": "proved"}
     lines = ["parent: fork brief", "brief: exit", "parent: write 1"]
     assert {"lines": lines, "old": 0, "new": 1} in found["costs"]
+    assert found["faults"] == []
+
+
+def test_a_change_may_cost_a_fault_and_no_copy(write):
+    new = write("x.toml", 'extends = "linux-7.3"\n[rules]\nwritable_on_mprotect = "false"')
+    found = answer("diff", "linux-7.3", new)
+    assert any(each["new"] > each["old"] for each in found["faults"])
 
 
 def test_what_is_not_settled_exits_3(write, replace_java):
     """The engine never answers, so the time runs out on a machine of any speed."""
     replace_java("exec sleep 600")
     late = write("x.toml", 'extends = "relcop"\n[rules]\nreuse_on_write = "exclusive || mapcount == 40"')
-    found = answer("diff", "relcop", late, "--procs", "4", "--timeout", "5", exits=3)
+    found = answer("diff", "relcop", late, "--procs", "4", "--timeout", "5", "--engine", "tlc", exits=3)
     assert found["unsettled"] and not found["broken"]
     assert found["proof"] == {"old": "proved", "new": "unproved"}
 
@@ -50,7 +57,7 @@ def test_what_is_not_settled_exits_3(write, replace_java):
 def test_one_timeout_is_for_the_whole_diff(write):
     """So large a heap makes the jobs take turns, and the first leaves no time for the others."""
     late = write("x.toml", 'extends = "linux-6.12"\n[rules]\nshare_on_fork = "!maybe_pinned"')
-    bounds = ["--procs", "4", "--pages", "3"]
+    bounds = ["--procs", "4", "--pages", "3", "--engine", "tlc"]
     found = answer("diff", "linux-6.12", late, *bounds, "--timeout", "5", exits=3, COWCHECK_HEAP="1000g")
     assert len(found["unsettled"]) == len(variant("linux-6.12").properties)
     assert found["costs"] is None

@@ -50,7 +50,9 @@ def of_ours(file, names, fault=("", "")):
     [root] = (name.removesuffix(".cfg") for name in files if name.endswith(".cfg"))
     files[f"{root}.tla"] = files[f"{root}.tla"].replace("\n====", _LISTING)
     invariants = "Outcomes Races" if "no_data_race" in design.properties else "Outcomes"
-    files[f"{root}.cfg"] = re.sub(r"(?s)INVARIANTS.*Tally", f"INVARIANTS {invariants}", files[f"{root}.cfg"])
+    files[f"{root}.cfg"] = re.sub(
+        r"(?s)INVARIANTS.*NoteWhatFired", f"INVARIANTS {invariants}", files[f"{root}.cfg"]
+    )
     outcome = tlc.run(files, root, timeout=TIMEOUT, brief=True)
     assert outcome.finished, outcome.failure
 

@@ -51,13 +51,13 @@ Rows == [h \in Holders |-> IF Identity(h) # 0 THEN HolderPart(h) \o ViewPart(h) 
 
 Samples == <<Quiet, [Quiet EXCEPT !.transient = PinBias],
              [Quiet EXCEPT !.transient = 1, !.contended = TRUE, !.false_pin = TRUE, !.false_share = TRUE]>>
-Sights == [m \in Mappings |->
+Situations == [m \in Mappings |->
               IF Mapped(m) THEN LET page == Seen(m)  truth == Truth(m, FALSE) IN
                                 [i \in DOMAIN Samples |-> Shown(Disturb(page, Samples[i]), truth)]
               ELSE <<>>]
 
 PrintedNext ==
-    /\ PrintT(ToString(<<"state", ToString(Rows), {property \in Checked : ~Holds(property)}, ToString(Sights), last.op>>))
+    /\ PrintT(ToString(<<"state", ToString(Rows), {property \in Checked : ~Holds(property)}, ToString(Situations), last.op>>))
     /\ Next
 
 \* A search has this as a constraint, since TLC is slower under a prime.

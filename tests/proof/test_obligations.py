@@ -40,7 +40,7 @@ Lemma choice (c a b : bool) :
   negb ((if c then if a then 1 else 0 else if b then 1 else 0) =? 0) = if c then a else b.
 Proof. by destruct c, a, b. Qed.
 Section any_design.
-  Context `{{design, discipline}} (t : facts) (earlier now : noise) (why : occasion → bool).
+  Context `{{design, commitments}} (t : facts) (earlier now : noise) (why : occasion → bool).
   Ltac same := cbv beta iota zeta delta [possible possible_flags possible_entries possible_references
     allowed is_met storable untracked_now owned bound unshared has_folios has_empty_entries];
     rewrite ?choice, ?Z.geb_leb, ?Z.gtb_ltb, ?(Z.eqb_sym 1), ?(Z.eqb_sym 0);

@@ -9,7 +9,7 @@ Local Open Scope Z_scope.
 Definition owners `{layout} s e : list Z := (λ n, Z.of_nat (proc_of n)) <$> units s e.
 
 Section join.
-  Context `{layout, design, discipline} (s : state) (Hs : invariant s).
+  Context `{layout, design, commitments} (s : state) (Hs : invariant s).
   Context (m : mapping) (e : entry) (Hm : pte s m = Some e) (Hlarge : has s (target e) Large = true).
 
   Definition maker_at n := match frame_of s (Mapping n) with Some (Pool _ _ maker) => maker | _ => n end.
@@ -71,7 +71,7 @@ Section join.
 End join.
 
 Section theorems.
-  Context (sizes : layout) (rules : design) (reliance : discipline) (id_bits : Z) (s : state) (m : mapping) (e : entry).
+  Context (sizes : layout) (rules : design) (committed : commitments) (id_bits : Z) (s : state) (m : mapping) (e : entry).
   Notation t := (inspect s m e).
 
   (** Whatever maps and unmaps have led to a folio's mappings, they can be followed by those of the next state. *)
@@ -135,8 +135,8 @@ Definition folio_accounting := Design folio_accounting_answer (λ s,
   | _ => true
   end).
 
-Lemma folio_accounting_meets_obligations : @meets_obligations folio_accounting (Discipline true false false).
+Lemma folio_accounting_meets_obligations : @meets_obligations folio_accounting (Commitments true false false).
 Proof. meet ltac:(cbn [answer on folio_accounting folio_accounting_answer] in * ). Qed.
 
 Theorem folio_accounting_safe (sizes : layout) s : @reachable sizes folio_accounting s → safe s.
-Proof. apply (cop_safe _ _ (Discipline true false false)), folio_accounting_meets_obligations. Qed.
+Proof. apply (cop_safe _ _ (Commitments true false false)), folio_accounting_meets_obligations. Qed.

@@ -19,12 +19,12 @@ Inductive obligation :=
 (** With [by_flag], a design marks a page exclusive before it lets anybody write or pin it, and in return may
     take every such page to be marked. Without, it goes by the counts alone. Either will do.
     The other two say whether the design also answers for the properties of stores. *)
-Class discipline := Discipline { by_flag : bool; guards_permissions : bool; guards_tracking : bool }.
+Class commitments := Commitments { by_flag : bool; guards_permissions : bool; guards_tracking : bool }.
 
 Notation "t # what" := (number t what) (at level 30).
 
 Section obligations.
-  Context `{design, discipline} (t : facts).
+  Context `{design, commitments} (t : facts).
 
   Definition has_folios := on with_thp || on with_collapse.
   Definition has_empty_entries := on with_discard || on with_lazyfree || on with_remap.
@@ -246,6 +246,6 @@ Section obligations.
     end.
 End obligations.
 
-Definition meets_obligations `{design, discipline} :=
+Definition meets_obligations `{design, commitments} :=
   ∀ o t earlier now why,
     possible t && allowed now && allowed earlier = true → is_met t o earlier now why = true.

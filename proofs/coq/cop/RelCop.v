@@ -25,8 +25,8 @@ Definition within_the_paper (switches : switch → bool) s :=
 
 Definition relcop (switches : switch → bool) := Design relcop_answer (within_the_paper switches).
 
-Lemma relcop_meets_obligations switches : @meets_obligations (relcop switches) (Discipline true false false).
+Lemma relcop_meets_obligations switches : @meets_obligations (relcop switches) (Commitments true false false).
 Proof. meet ltac:(cbn [answer on relcop relcop_answer within_the_paper] in * ). Qed.
 
 Theorem relcop_safe (sizes : layout) switches s : @reachable sizes (relcop switches) s → safe s.
-Proof. apply (cop_safe _ _ (Discipline true false false)), relcop_meets_obligations. Qed.
+Proof. apply (cop_safe _ _ (Commitments true false false)), relcop_meets_obligations. Qed.

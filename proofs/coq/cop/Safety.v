@@ -6,7 +6,7 @@ From Cowcheck Require Export cop.Properties cop.Obligations.
 Lemma by_table_same `{EqDecision A} {B} keys (f : A → B) key : by_table keys f key = f key.
 Proof. unfold by_table. induction keys as [|k keys IH]; [done|]. simpl. case_bool_decide; by subst. Qed.
 
-Lemma tabulated_ok `{layout, design, discipline} s : invariant s → invariant (tabulated s).
+Lemma tabulated_ok `{layout, design, commitments} s : invariant s → invariant (tabulated s).
 Proof.
   intros Hs. assert (∀ h, frame_of (tabulated s) h = frame_of s h) as Hframes
     by (intros []; simpl; by rewrite ?by_table_same).
@@ -19,7 +19,7 @@ Proof.
 Qed.
 
 Section induction.
-  Context `{layout, design, discipline} (Hmeets : meets_obligations).
+  Context `{layout, design, commitments} (Hmeets : meets_obligations).
 
   Lemma boot_ok : invariant boot.
   Proof.
@@ -57,7 +57,7 @@ Lemma some_element {A} (l : list A) : l ≠ [] → ∃ x, x ∈ l.
 Proof. destruct l as [|x ?]; [done|]. exists x. left. Qed.
 
 Section properties.
-  Context `{layout, design, discipline} (s : state) (Hs : invariant s).
+  Context `{layout, design, commitments} (s : state) (Hs : invariant s).
   Implicit Types (f : frame) (i : identity).
 
   Lemma elem_of_mappers f test i :
@@ -192,7 +192,7 @@ Section properties.
 End properties.
 
 Section theorems.
-  Context (sizes : layout) (rules : design) (reliance : discipline) (s : state).
+  Context (sizes : layout) (rules : design) (committed : commitments) (s : state).
 
   Theorem cop_safe : meets_obligations → reachable s → safe s.
   Proof. intros. by eapply invariant_safe, reachable_ok. Qed.

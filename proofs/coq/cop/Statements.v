@@ -49,7 +49,7 @@ Print takes_stores. Print is_watched. Print no_forbidden_store. Print no_denied_
 Print no_endless_unshare.
 
 (** * The obligations *)
-Print obligation. Print discipline. Print has_folios. Print has_empty_entries. Print unshared. Print owned.
+Print obligation. Print commitments. Print has_folios. Print has_empty_entries. Print unshared. Print owned.
 Print bound. Print untracked_now. Print storable. Print possible_flags. Print possible_entries.
 Print possible_references. Print possible. Print is_met. Print meets_obligations.
 

@@ -4,7 +4,7 @@ EXTENDS Race
 
 \* Always true. Prints each phrase the first time it is met, so that what never fired is known.
 ASSUME TLCSet(1, {""})
-Tally ==
+NoteWhatFired ==
     \/ step.phrase \in TLCGet(1)
     \/ TLCSet(1, TLCGet(1) \cup {step.phrase}) /\ PrintT(ToString([fired |-> step.phrase]))
 

@@ -28,7 +28,7 @@ class Diff:
 
     old: Survey
     new: Survey
-    costs: list[cost.Difference] = field(default_factory=list)
+    differences: list[cost.Difference] = field(default_factory=list)
     # Why there are no costs to show, if that is not because they are equal.
     costs_unknown: str = ""
     # The properties that both violate, but the new design in a run that does no harm on the old one.
@@ -59,6 +59,14 @@ class Diff:
         old, new = _settings(self.old.design), _settings(self.new.design)
         pairs = {name: (old.get(name, ""), new.get(name, "")) for name in old | new}
         return {name: (was, now) for name, (was, now) in pairs.items() if was != now}
+
+    @property
+    def costs(self) -> list[cost.Recount]:
+        return cost.recounts(self.differences, "copies")
+
+    @property
+    def faults(self) -> list[cost.Recount]:
+        return cost.recounts(self.differences, "faults")
 
     @property
     def fixed(self) -> list[str]:
@@ -226,7 +234,7 @@ def compare(
         return (
             replace(found, costs_unknown=str(costs))
             if isinstance(costs, NoAnswer)
-            else replace(found, costs=costs)
+            else replace(found, differences=costs)
         )
 
     diff = surveyed()

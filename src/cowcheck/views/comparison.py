@@ -85,7 +85,7 @@ def _brief(trace: Trace) -> Trace:
 
 def _cost_rows(diff: Diff) -> list[list[str]]:
     ordered = sorted(
-        diff.costs,
+        diff.differences,
         key=lambda cost: (not cost.own, cost.new < cost.old, not cost.direction[0], len(cost.lines)),
     )
     most = _COSTS_BESIDE_A_TRACE if diff.broken or diff.widened or diff.fixed_bug else _COSTS_SHOWN
@@ -98,9 +98,9 @@ def _cost_rows(diff: Diff) -> list[list[str]]:
 def _cost_title(diff: Diff) -> str:
     if diff.costs_unknown:
         return f"Cost not compared: {diff.costs_unknown}"
-    if len(diff.costs) > (shown := len(_cost_rows(diff))):
-        return f"Cost ({shown} of {len(diff.costs)} scenarios that differ; --json has all)"
-    return "Cost" if diff.costs else "Both copy and fault equally often in every scenario tried."
+    if len(diff.differences) > (shown := len(_cost_rows(diff))):
+        return f"Cost ({shown} of {len(diff.differences)} scenarios that differ; --json has all)"
+    return "Cost" if diff.differences else "Both copy and fault equally often in every scenario tried."
 
 
 def grounds(diff: Diff) -> list[str]:
@@ -148,7 +148,7 @@ def _show(diff: Diff) -> None:
         terminal.trace(trace)
     terminal.say()
     terminal.say(_cost_title(diff), "bold")
-    if diff.costs:
+    if diff.differences:
         terminal.table(["scenario", "copies", "faults"], _cost_rows(diff))
     terminal.say()
     for note in _footnotes(diff):
@@ -178,7 +178,7 @@ def markdown(diff: Diff) -> str:
         summary = f"<summary>{html.escape(title).replace('@', '@<!---->')}</summary>"
         blocks.append(f"<details>{summary}\n\n```text\n{terminal.trace_text(trace)}\n```\n\n</details>")
     blocks.append(_text(_cost_title(diff)))
-    if diff.costs:
+    if diff.differences:
         blocks.append(_table(["scenario", "copies", "faults"], _cost_rows(diff)))
     blocks.append("\n".join(f"- {_text(note)}" for note in _footnotes(diff)))
     return "\n\n".join(blocks).rstrip()

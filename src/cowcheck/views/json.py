@@ -144,11 +144,6 @@ def account(checked: Design, sorted_out: Account, saved: Mapping[str, Saved]) ->
 def comparison(
     diff: Diff, saved: Mapping[str, Saved], widened: Mapping[str, Saved], fixed: Saved, grounds: Sequence[str]
 ) -> Document:
-    costs = [
-        {"lines": cost.lines, "old": cost.old.copies, "new": cost.new.copies}
-        | {"old_faults": cost.old.faults, "new_faults": cost.new.faults}
-        for cost in diff.costs
-    ]
     return {
         "old": diff.old.design.name,
         "new": diff.new.design.name,
@@ -172,7 +167,8 @@ def comparison(
             name: {"old": diff.old.verdict(name), "new": diff.new.verdict(name)} for name in diff.new.results
         },
         "proof": {"old": diff.old.proof.verdict, "new": diff.new.proof.verdict},
-        "costs": None if diff.costs_unknown else costs,
+        "costs": None if diff.costs_unknown else [each._asdict() for each in diff.costs],
+        "faults": None if diff.costs_unknown else [each._asdict() for each in diff.faults],
         "notes": [*diff.notes, *grounds],
         "traces": {name: files["trace"] for name, files in saved.items() if files},
     }

@@ -2,9 +2,9 @@
 From Cowcheck Require Import Options cop.proof.Sat.
 From Cowcheck Require Export cop.proof.Change cop.proof.Rewire cop.proof.References cop.proof.Counts.
 
-Class obliging `{design, discipline} (c : chance) : Prop := { meets : meets_obligations; noise_allowed : is_allowed c }.
+Class obliging `{design, commitments} (c : chance) : Prop := { meets : meets_obligations; noise_allowed : is_allowed c }.
 
-Lemma obliged `{layout, design, discipline} `{!obliging c} o r r' why s m e :
+Lemma obliged `{layout, design, commitments} `{!obliging c} o r r' why s m e :
   invariant s → pte s m = Some e → is_met (inspect s m e) o (noise_at r' m) (noise_at r m) why = true.
 Proof. intros Hs Hm. apply meets. by rewrite (inspect_possible s Hs m e Hm), !noise_allowed. Qed.
 
@@ -32,7 +32,7 @@ Ltac oblige o r := oblige_after o r r.
 Ltac close_with ask_for := recall; expand; use_had; ask_for; expand; sat.
 
 Section blocks.
-  Context `{layout, design, discipline, chance}.
+  Context `{layout, design, commitments, chance}.
 
   Lemma split_entries_ok some s : invariant s → invariant (split_entries some s).
   Proof. intros. unfold split_entries. by_change. Qed.

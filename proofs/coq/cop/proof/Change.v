@@ -5,7 +5,7 @@ From Cowcheck Require Export cop.proof.Holders.
 Definition restyled (e new : entry) := Entry (kind new) (target e) (backing e) (is_shared e) new.
 
 Section change.
-  Context `{layout, design, discipline}.
+  Context `{layout, design, commitments}.
   Context (some : selection) (on_entry : mapping → entry → entry) (on_page : (selection → bool) → page → page) (s :
     state).
   Notation s' := (change some on_entry on_page s).

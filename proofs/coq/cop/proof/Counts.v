@@ -29,7 +29,7 @@ Ltac clauses := repeat match goal with |- _ && _ = true => apply andb_true_iff; 
   try (apply implb_intro; intros ?).
 
 Section counts.
-  Context `{layout, design, discipline} (s : state) (Hs : invariant s) (m : mapping) (e : entry) (Hm :
+  Context `{layout, design, commitments} (s : state) (Hs : invariant s) (m : mapping) (e : entry) (Hm :
     pte s m = Some e).
   Notation t := (inspect s m e).
   Notation f := (target e).

@@ -5,7 +5,7 @@ From Cowcheck Require Export cop.Defaults.
 Local Open Scope Z_scope.
 
 (** What the usual tests of the reference count say. *)
-Lemma refcount_facts `{design, discipline} t n why :
+Lemma refcount_facts `{design, commitments} t n why :
   possible t && allowed n = true →
   let p := Situation t n why in
   let unheld := (t # folio_pins + t # folio_gets =? 0) && (t # gets =? 0) && (t # foreign_gets =? 0)

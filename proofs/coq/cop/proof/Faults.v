@@ -3,7 +3,7 @@ From Cowcheck Require Import Options cop.proof.Sat.
 From Cowcheck Require Export cop.proof.Blocks.
 
 Section faults.
-  Context `{layout, design, discipline} `{!obliging c}.
+  Context `{layout, design, commitments} `{!obliging c}.
 
   (** ** Stores *)
 

@@ -3,7 +3,7 @@ From Cowcheck Require Import Options cop.proof.Sat.
 From Cowcheck Require Export cop.proof.Processes.
 
 Section folios.
-  Context `{layout, design, discipline} `{!obliging c}.
+  Context `{layout, design, commitments} `{!obliging c}.
 
   Lemma split_folio_ok m s s' : invariant s → split_folio m s = Some s' → invariant s'.
   Proof.

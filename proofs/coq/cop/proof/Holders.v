@@ -53,7 +53,7 @@ Lemma span_self s m e : span s m e m e = true.
 Proof. unfold span. rewrite !is_refl, same_folio_refl, eqb_reflx. by destruct (e Huge). Qed.
 
 Section holders.
-  Context `{layout, design, discipline} (s : state) (Hs : invariant s).
+  Context `{layout, design, commitments} (s : state) (Hs : invariant s).
 
   Lemma in_mappings m e : pte s m = Some e → m ∈ mappings.
   Proof. intros Hm%frame_of_entry. apply (faithful_live _ Hs _ _ Hm). Qed.

@@ -14,7 +14,7 @@ Definition one_kind k :=
   else if is_absent k then negb (is_swap k || is_migration k) else eqb (is_swap k) (negb (is_migration k)).
 
 Section invariant.
-  Context `{layout, design, discipline}.
+  Context `{layout, design, commitments}.
 
   Definition is_written s f := any_ref (ref s) f written.
   Definition is_bound s f := is_anon f && (is_pinned s f || is_lent s f).

@@ -3,7 +3,7 @@ From Cowcheck Require Import Options cop.proof.Sat.
 From Cowcheck Require Export cop.proof.Blocks.
 
 Section processes.
-  Context `{layout, design, discipline} `{!obliging c}.
+  Context `{layout, design, commitments} `{!obliging c}.
 
   Lemma vacant_spec s m : is_vacant s m = true → m ∈ mappings ∧ pte s m = None.
   Proof. unfold is_vacant, holds. intros. inv_guards. by destruct (pte s m). Qed.

@@ -3,7 +3,7 @@ From Cowcheck Require Import Options cop.proof.Sat.
 From Cowcheck Require Export cop.proof.Blocks.
 
 Section protection.
-  Context `{layout, design, discipline} `{!obliging c}.
+  Context `{layout, design, commitments} `{!obliging c}.
 
   Definition opens_only_owned r := ∀ s m e,
     invariant s → pte s m = Some e →

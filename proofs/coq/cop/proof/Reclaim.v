@@ -3,7 +3,7 @@ From Cowcheck Require Import Options cop.proof.Sat.
 From Cowcheck Require Export cop.proof.Blocks.
 
 Section reclaim.
-  Context `{layout, design, discipline} `{!obliging c}.
+  Context `{layout, design, commitments} `{!obliging c}.
 
   Lemma cached_bytes (p : page) : p Slot ==>
     eqb ((if p Slot then on_disk p else 0) == data p) (on_disk p == data p) = true.

@@ -3,7 +3,7 @@ From Cowcheck Require Import Options cop.proof.Sat.
 From Cowcheck Require Export cop.proof.Holders.
 
 Section references.
-  Context `{layout, design, discipline} (s : state) (Hs : invariant s).
+  Context `{layout, design, commitments} (s : state) (Hs : invariant s).
 
   Lemma any_ref_set r new v f test : r ∈ refs →
     any_ref (ref (set_ref r new v s)) f test = true ↔

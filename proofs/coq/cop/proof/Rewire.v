@@ -3,7 +3,7 @@ From Cowcheck Require Import Options cop.proof.Sat.
 From Cowcheck Require Export cop.proof.Holders.
 
 Section rewire.
-  Context `{layout, design, discipline} (fate_of : mapping → fate) (fresh : mapping → page) (s : state).
+  Context `{layout, design, commitments} (fate_of : mapping → fate) (fresh : mapping → page) (s : state).
   Notation s' := (rewire fate_of fresh s).
 
   (** The copy is the file's, a new one, or the mapping's old one if no reference is bound to that. *)
@@ -223,7 +223,7 @@ Section rewire.
 End rewire.
 
 Section uses.
-  Context `{layout, design, discipline} (s : state) (Hs : invariant s).
+  Context `{layout, design, commitments} (s : state) (Hs : invariant s).
 
   Lemma for_each_places some next m new v :
     for_each s some next m = Place new v → ∃ e, pte s m = Some e ∧ some m e = true ∧ next m e = Place new v.

@@ -119,7 +119,7 @@ class HardwareModel(Model):
                 try:
                     run = searcher.deepen()
                     unseen = [*result.never_fired, *(n for n, met in result.witnesses.items() if not met)]
-                    seen = {} if run else searcher.sights(unseen)
+                    seen = {} if run else searcher.runs_to(unseen)
                 finally:
                     search.seconds += time.monotonic() - started
                 if run:

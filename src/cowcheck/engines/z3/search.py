@@ -52,9 +52,9 @@ class Searcher:
                 model, kept = better, [*kept, candidate]
         return self._unrolling.run(model)
 
-    def sights(self, wanted: Sequence[str]) -> dict[str, Run]:
+    def runs_to(self, wanted: Sequence[str]) -> dict[str, Run]:
         """A run of the current depth for each of these actions and witnesses that has one."""
-        goals = {name: goal for name, goal in self._unrolling.sights().items() if name in wanted}
+        goals = {name: goal for name, goal in self._unrolling.goals().items() if name in wanted}
         runs: dict[str, Run] = {}
         while goals and (model := self._find(z3.Or(list(goals.values())))) is not None:
             run = self._unrolling.run(model)

@@ -102,7 +102,7 @@ class Unrolling:
         """The last step, or the state after it, breaks the property."""
         return z3.Not(z3.And(Marker("state", name).at(self.depth), Marker("step", name).at(self.depth)))
 
-    def sights(self) -> dict[str, Term]:
+    def goals(self) -> dict[str, Term]:
         """Each witness as the last state, and each action as the last step."""
         witnesses = self.machine.state.witnesses()
         states = {n: self.at(self.encoder.term(~closed(~w)), self.depth + 1) for n, w in witnesses.items()}

@@ -10,7 +10,7 @@ _FAULTS = {ASSERTIONS: "a failed assertion", NO_DATA_RACE: "DATARACE", PROGRESS:
 
 
 @dataclass(frozen=True)
-class Expectation:
+class StatedResult:
     words: str
     # The property of the specs that the words are about.
     about: str
@@ -47,7 +47,7 @@ class Expectation:
         return 1 if kind == self.about else 2 if kind == EXISTS else 0
 
 
-def read(said: tuple[str, ...], where: Location, outcome: Clause | None) -> Expectation | None:
+def read(said: tuple[str, ...], where: Location, outcome: Clause | None) -> StatedResult | None:
     if not said or said[0] == "maybe":
         return None
     words, about = said[0].title(), EXISTS if outcome else ASSERTIONS
@@ -57,4 +57,4 @@ def read(said: tuple[str, ...], where: Location, outcome: Clause | None) -> Expe
     if (words, about) == ("Always", ASSERTIONS):
         raise BadInput("`Always` needs an `exists` or `forall` clause to be about", where)
     extremes = ("Always", "Never") if outcome and outcome.demanded else ("Never", "Always")
-    return Expectation(words, about, where, *extremes)
+    return StatedResult(words, about, where, *extremes)

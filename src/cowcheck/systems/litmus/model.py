@@ -25,7 +25,7 @@ from cowcheck.systems.litmus import (
     translate,
     weakenings,
 )
-from cowcheck.systems.litmus.expectation import Expectation
+from cowcheck.systems.litmus.expectation import StatedResult
 from cowcheck.systems.litmus.program import ASSERTIONS, EXISTS, NO_DATA_RACE, PROGRESS, Instruction, Program
 from cowcheck.systems.litmus.translate import Translation
 
@@ -106,7 +106,7 @@ class Litmus(Model):
         switched = (value != self.options[name].default for name, value in design.options.items())
         return bool(design.source) or any(switched)
 
-    def _said(self, design: Design) -> Expectation | None:
+    def _said(self, design: Design) -> StatedResult | None:
         if self._is_changed(design):
             return None
         where = Location(self.file, self._remarks.result_line)

@@ -159,7 +159,7 @@ class Translation:
             *(f"    {name} = {unparse(value)}" for name, value in values.items()),
             "INVARIANTS",
             *(f"    {'First' * self.exhaustive}{name}" for name in self._invariants()),
-            "    Tally",
+            "    NoteWhatFired",
             *(["PROPERTY Termination"] if temporal else []),
             "\\* Every run ends. Progress tells a good end from a bad one.",
             "CHECK_DEADLOCK FALSE",

@@ -94,7 +94,7 @@ class Spec:
                 for name, value in {**self.constants, **options}.items()
             ),
             "INVARIANTS",
-            "    Tally",
+            "    NoteWhatFired",
             *(f"    Keeps_{name}" for name in invariants),
             *(["PROPERTY Progress"] if PROGRESS in properties else []),
             "\\* Every run ends. Progress tells a good end from a bad one.",

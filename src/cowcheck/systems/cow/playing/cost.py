@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations, product
+from typing import NamedTuple
 
 from cowcheck.core.model import Design
 from cowcheck.core.vocabulary import SEARCH_OPTIONS
@@ -33,6 +34,14 @@ _WRITES = (
 _READ_PIN = "parent: pin ro longterm as last"
 
 
+class Recount(NamedTuple):
+    """Of the copies, or of the faults, in one scenario."""
+
+    lines: tuple[str, ...]
+    old: int
+    new: int
+
+
 @dataclass(frozen=True)
 class Difference:
     lines: tuple[str, ...]
@@ -45,6 +54,14 @@ class Difference:
     def direction(self) -> tuple[int, ...]:
         """For copies and for faults: 1 if there are more now, and -1 if fewer."""
         return tuple((now > was) - (now < was) for was, now in zip(self.old, self.new, strict=True))
+
+
+def recounts(differences: Sequence[Difference], counted: str) -> list[Recount]:
+    """Those that differ in that field of Cost."""
+    every = (
+        Recount(each.lines, getattr(each.old, counted), getattr(each.new, counted)) for each in differences
+    )
+    return [each for each in every if each.old != each.new]
 
 
 def _scenarios(features: Collection[str]) -> Iterator[tuple[str, ...]]:
