@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, TIMEOUT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(text):
@@ -48,29 +48,29 @@ def test_the_readme(write):
 @pytest.mark.needs("java", "qemu-system-x86_64", "busybox", "gcc")
 @pytest.mark.xdist_group("qemu")
 def test_the_tutorial(write):
-    follow((ROOT / "docs/tutorial.md").read_text())
+    follow((ROOT / "docs/guides/tutorial.md").read_text())
     assert Path("cowcheck-out/report.html").exists()
 
 
 @pytest.mark.needs("java")
 def test_the_python_page(write):
-    follow((ROOT / "docs/python.md").read_text())
+    follow((ROOT / "docs/reference/python.md").read_text())
 
 
 def test_the_worked_extension(write):
-    follow((ROOT / "docs/extensions.md").read_text())
+    follow((ROOT / "docs/guides/extensions.md").read_text())
 
 
 @pytest.mark.deep
 @pytest.mark.parametrize("name", ["lelantus", "cowlight"])
 def test_a_hardware_page(name, write):
     """Claims ask the same questions in CI."""
-    follow((ROOT / f"docs/{name}.md").read_text())
+    follow((ROOT / f"docs/how-it-works/{name}.md").read_text())
 
 
 @pytest.mark.needs("java")
 def test_the_litmus_page(write):
-    follow((ROOT / "docs/litmus.md").read_text())
+    follow((ROOT / "docs/guides/litmus.md").read_text())
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def design_header() -> str:
     read = [field for name, field in FIELDS.items() if any(name in RULES[rule].fields for rule in HOOKED)]
     return f"""{_LICENCE}
 /* {MARK} */
-/* What the kernel and the module of a design share. docs/designs.md explains each name. */
+/* What the kernel and the module of a design share. docs/reference/designs.md explains each name. */
 #ifndef _LINUX_COWCHECK_DESIGN_H
 #define _LINUX_COWCHECK_DESIGN_H
 

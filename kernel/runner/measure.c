@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The experiments that time the kernel. docs/kernel.md explains each. */
+/* The experiments that time the kernel. docs/guides/kernel.md explains each. */
 #include "area.h"
 
 static void write_faults(bool copy)

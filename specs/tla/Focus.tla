@@ -2,7 +2,8 @@
 (* A search that follows one page, or one large folio, at a time. A rule    *)
 (* sees one folio and a property judges one, so most states are products of *)
 (* parts that never meet. Where there are several parts, the search takes   *)
-(* only the steps that join or remove them. docs/trust.md has the argument. *)
+(* only the steps that join or remove them. docs/how-it-works/trust.md has  *)
+(* the argument.                                                            *)
 EXTENDS Reductions
 
 InFolio(h) == FrameOf(h) # NoFrame /\ mem.frame[FrameOf(h)].size = "thp"

@@ -1,6 +1,6 @@
 -------------------------------- MODULE Rules -------------------------------
 (* The decisions that a design makes, and all that it may look at to make   *)
-(* them. docs/designs.md says when each rule is asked.                      *)
+(* them. docs/reference/designs.md says when each rule is asked.            *)
 EXTENDS Changes
 
 (* @typeAlias: noise = { transient: Int, contended: Bool, false_pin: Bool, false_share: Bool, clean: Bool,

@@ -1,4 +1,7 @@
-"""Checks copy-on-write designs: a proof, or the shortest counterexample. docs/python.md has the interface."""
+"""Checks copy-on-write designs: a proof, or the shortest counterexample.
+
+docs/reference/python.md has the interface.
+"""
 
 import importlib
 

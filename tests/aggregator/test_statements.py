@@ -17,7 +17,7 @@ def text_of(pattern):
 def test_every_theorem_is_frozen_claimed_and_explained():
     proved = set(re.findall(r"\bTheorem (\w+)", text_of("*.v")))
     claims = tomllib.loads((MODELS / "claims/aggregator.toml").read_text())["claim"]
-    manual = (Path(__file__).parents[2] / "docs/aggregator.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/how-it-works/aggregator.md").read_text()
     assert "aggregator_exclusive" in proved
     assert {name for name, module in coq.theorems().items() if module.startswith("aggregator.")} == proved
     assert {claim["theorem"] for claim in claims} == proved

@@ -60,7 +60,7 @@ def test_a_shown_design_keeps_the_names_of_linux_and_is_still_a_design(write):
     text = cowcheck("show", "linux-7.3").stdout
     assert "# should_try_to_free_swap\n# Also in Linux 7.3: do_swap_page\nfree_slot_on_swapin =" in text
     assert "# ksm_might_need_to_copy\ncopy_on_swapin =" in text
-    assert "# pte_is_pinned; see docs/findings.md\n[known.pinned-page-stays-soft-clean]" in text
+    assert "# pte_is_pinned; see docs/reference/findings.md\n[known.pinned-page-stays-soft-clean]" in text
     again = cowcheck("show", write("linux-7.3.toml", text)).stdout
     assert again == text and len(tomllib.loads(text)["rules"]) == len(RULES)
     assert "do_wp_page" in answer("show", "linux-7.3")["places"]["reuse_on_write"]

@@ -297,7 +297,7 @@ def test_a_wrong_key_is_named_with_its_line(design, write, text, cause):
 @pytest.mark.deep
 @pytest.mark.needs("cvc5")
 def test_cvc5_confirms_the_worked_example(write):
-    page = (ROOT / "docs/extensions.md").read_text()
+    page = (ROOT / "docs/guides/extensions.md").read_text()
     write("capped.py", "".join(re.findall(r"capped\.py <<'END'\n(.*?)^END", page, re.S | re.M)))
     capped = load_design(write("capped.toml", 'extends = "lelantus"\nextension = "capped.py"\n'))
     chains, link = proofs(replace(capped, properties=("acyclic", "live_sources", "shallow")))
@@ -306,7 +306,7 @@ def test_cvc5_confirms_the_worked_example(write):
 
 @pytest.mark.parametrize("model", ["lelantus", "cowlight"])
 def test_the_page_explains_every_variable_and_action(model):
-    page = (ROOT / "docs/extensions.md").read_text()
+    page = (ROOT / "docs/guides/extensions.md").read_text()
     for system in registry.model(model).systems:
         section = re.search(rf"^### [^\n]*\b{system.__name__}\b.*?(?=^##|\Z)", page, re.S | re.M)[0]
         names = [*variables_of(system), *system.actions()]

@@ -37,7 +37,7 @@ def test_one_new_record_reaches_every_language_and_the_user(package, tmp_path):
     expected = [
         *(f"proofs/coq/cop/{name}.v" for name in ("Names", "Obligations", "Defaults")),
         HEADER,
-        *(f"docs/{name}.md" for name in ("designs", "places", "proof")),
+        *(f"docs/{name}.md" for name in ("how-it-works/proof", "reference/designs", "reference/places")),
         "specs/tla/MC_relcop.tla",
     ]
     assert f"stale: {', '.join(expected)}" in export("--check", root, **there).stderr
@@ -66,7 +66,7 @@ def test_every_record_is_whole():
 
 
 def test_every_rule_and_option_is_in_a_row_of_the_page_on_places():
-    rows = "".join(re.findall(r"^\|.*", (ROOT / "docs/places.md").read_text(), re.M))
+    rows = "".join(re.findall(r"^\|.*", (ROOT / "docs/reference/places.md").read_text(), re.M))
     assert [name for name in ENTRIES if f"`{name}`" not in rows] == []
     count = f"{len(places.MODELLED)} of the {len(places.MODELLED | places.LACKING)} places"
     assert count in (ROOT / "README.md").read_text()

@@ -131,7 +131,7 @@ ROW = """Operation("unprotect", "sets the write bit", features=("careless",), sa
 
 @pytest.mark.needs("java")
 def test_a_new_operation_needs_no_python_but_its_records(package, write):
-    """The steps of docs/architecture.md, as far as the model goes."""
+    """The steps of docs/how-it-works/architecture.md, as far as the model goes."""
     table, specs = package / "systems/cow/operations.py", package / "data/specs/tla"
     replace_once(table, "_TABLE = (\n", f"_TABLE = (\n{ROW}")
     feature = 'TABLE = (\nFeature("careless", "a careless kernel"),\n'

@@ -26,7 +26,7 @@ def test_a_claim_shows_each_protection_needed(name):
 
 def test_the_table_of_bugs_matches_the_claims():
     table = re.findall(
-        r"^\| (\d+) \|.*\| (\d+) \|[^|]*\|$", (ROOT / "docs/bugs.md").read_text(), re.MULTILINE
+        r"^\| (\d+) \|.*\| (\d+) \|[^|]*\|$", (ROOT / "docs/reference/bugs.md").read_text(), re.MULTILINE
     )
     found = {int(claim.name[4:6]): claim for claim in CLAIMS if re.fullmatch(r"bug-.*/found", claim.name)}
     assert {int(bug): int(length) for bug, length in table} == {

@@ -1,4 +1,7 @@
-"""Claim files: a question about a design, with the expected answer. docs/regression.md has the format."""
+"""Claim files: a question about a design, with the expected answer.
+
+docs/guides/regression.md has the format.
+"""
 
 import fnmatch
 from collections.abc import Callable, Iterable, Iterator

@@ -1,1 +1,4 @@
-"""Compiles TLA+ to C++, and runs the program. docs/architecture.md has the subset of TLA+ that it takes."""
+"""Compiles TLA+ to C++, and runs the program.
+
+docs/how-it-works/architecture.md has the subset of TLA+ that it takes.
+"""

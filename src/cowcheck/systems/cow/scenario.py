@@ -1,4 +1,4 @@
-"""Scenario files: who does what, in order. docs/scenarios.md has the grammar."""
+"""Scenario files: who does what, in order. docs/reference/scenarios.md has the grammar."""
 
 import re
 from collections import defaultdict
