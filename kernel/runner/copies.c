@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The papers' experiments that count copies and faults. docs/guides/rules.md explains each. */
+/* The papers' experiments that count copies and faults. docs/reference/papers.md explains each. */
 #include "area.h"
 
 /* KSM and a write fault meet on a page only now and then. */

@@ -1,5 +1,5 @@
 /*
- * What a litmus test may call besides the primitives of tools/memory-model. docs/guides/litmus.md describes each.
+ * What a litmus test may call besides the primitives of tools/memory-model. See docs/reference/litmus-format.md.
  * The names that start with two underscores are built into the translator.
  */
 

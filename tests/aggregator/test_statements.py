@@ -21,7 +21,8 @@ def test_every_theorem_is_frozen_claimed_and_explained():
     assert "aggregator_exclusive" in proved
     assert {name for name, module in coq.theorems().items() if module.startswith("aggregator.")} == proved
     assert {claim["theorem"] for claim in claims} == proved
-    assert set(re.findall(r"^\| `(\w+)` \| `[\w/]+\.v`", manual, re.MULTILINE)) == proved
+    listed = re.findall(r"^\| `[\w/]+\.v` \|([^|]*)", manual, re.MULTILINE)
+    assert set(re.findall(r"\w+", "".join(listed))) == proved
 
 
 def test_the_references_hold_every_definition_that_they_use():

@@ -306,7 +306,7 @@ def test_cvc5_confirms_the_worked_example(write):
 
 @pytest.mark.parametrize("model", ["lelantus", "cowlight"])
 def test_the_page_explains_every_variable_and_action(model):
-    page = (ROOT / "docs/guides/extensions.md").read_text()
+    page = (ROOT / "docs/reference/hardware-systems.md").read_text()
     for system in registry.model(model).systems:
         section = re.search(rf"^### [^\n]*\b{system.__name__}\b.*?(?=^##|\Z)", page, re.S | re.M)[0]
         names = [*variables_of(system), *system.actions()]

@@ -262,7 +262,7 @@ def test_no_barrier_is_called_unneeded_where_none_does_anything():
 
 def test_the_manual_has_every_function_of_the_library():
     defined = re.findall(r"^\w+ \*?(\w+)\(", LIBRARY.read_text(), re.M)
-    page = (ROOT / "docs/guides/litmus.md").read_text()
+    page = (ROOT / "docs/reference/litmus-format.md").read_text()
     assert [name for name in defined if not re.search(rf"`{name}\b", page)] == []
     assert len(defined) > 30
 

@@ -1,4 +1,7 @@
-"""Races in the C litmus format of Linux's tools/memory-model. docs/guides/litmus.md describes the format."""
+"""Races in the C litmus format of Linux's tools/memory-model.
+
+docs/reference/litmus-format.md describes the format.
+"""
 
 from cowcheck.host.paths import MODELS, SPECS
 
