@@ -115,6 +115,7 @@ def test_missing_tools_say_how_to_install_them(tmp_path):
     tools = answer("doctor", exits=3, **bare)["tools"]
     assert "apt install default-jre-headless" in tools["java"]["detail"]
     assert "apalache/releases" in tools["apalache"]["detail"]
-    assert answer("check", "relcop", exits=3, **bare)["verdict"] == "inconclusive"
+    unbuilt = bare | {"COWCHECK_CACHE": str(tmp_path / "cache")}
+    assert answer("check", "relcop", exits=3, **unbuilt)["verdict"] == "inconclusive"
     assert answer("prove", "relcop", **bare)["verdict"] == "proved"
     assert answer("doctor")["tools"]["tlc"]["found"]

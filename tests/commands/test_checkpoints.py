@@ -22,6 +22,7 @@ def go_on(folder):
     return "the search was resumed from a checkpoint" in result["caveats"], result["states"]
 
 
+@pytest.mark.deep
 @pytest.mark.needs("java")
 def test_a_resumed_search_has_the_same_states(write, monkeypatch):
     # So that the queue is on disk, as that of a long search is.

@@ -12,15 +12,20 @@ import pytest
 from support import COMMAND, SAFE, UNSAFE, answer
 
 pytestmark = pytest.mark.needs("java")
-LONG = ["check", "relcop", "--procs", "4", "--pins", "2", "--json"]
+LONG = ["check", "relcop", "--procs", "6", "--pins", "3", "--json"]
 LONG_CLAIM = (
-    '[[claim]]\nname = "long"\ncheck = "relcop"\nbounds = { procs = 4, pins = 2 }\nexpect = "holds"\n'
+    '[[claim]]\nname = "long"\ncheck = "relcop"\nbounds = { procs = 6, pins = 3 }\nexpect = "holds"\n'
 )
+ON_EACH_ENGINE = pytest.mark.parametrize("engine", ["compiled", "tlc"])
+
+
+def is_engine(process):
+    return process.name().startswith(("java", "CompiledSearch"))
 
 
 @pytest.fixture
 def start(write, tmp_path, own_cache):
-    """Starts a command and waits for its Java. Afterwards, checks that nothing is left."""
+    """Starts a command and waits for its engine. Afterwards, checks that nothing is left."""
     scratch, engines = tmp_path / "scratch", []
     scratch.mkdir()
 
@@ -29,7 +34,7 @@ def start(write, tmp_path, own_cache):
         run = psutil.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, text=True, env=env)
         while not engines and run.poll() is None:
             time.sleep(0.1)
-            engines.extend(child for child in run.children(recursive=True) if child.name() == "java")
+            engines.extend(filter(is_engine, run.children(recursive=True)))
         return run, engines[0]
 
     yield begin
@@ -39,7 +44,7 @@ def start(write, tmp_path, own_cache):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("arguments", [LONG, ["suite", "long.toml"]], ids=["check", "suite"])
+@pytest.mark.parametrize("arguments", [LONG, [*LONG, "--engine", "tlc"], ["suite", "long.toml"]], ids=["check", "tlc", "suite"])
 def test_an_interrupt(start, write, arguments, stop):
     write("long.toml", LONG_CLAIM)
     run, _ = start(*arguments)
@@ -48,22 +53,24 @@ def test_an_interrupt(start, write, arguments, stop):
     assert run.returncode == 130
 
 
-def test_a_timeout(start):
-    run, _ = start(*LONG, "--timeout", "3")
+@ON_EACH_ENGINE
+def test_a_timeout(start, engine):
+    run, _ = start(*LONG, "--engine", engine, "--timeout", "6")
     assert "out of time" in json.loads(run.communicate(timeout=60)[0])["reason"]
     assert run.returncode == 3
 
 
-def test_a_killed_engine(start):
-    run, java = start(*LONG)
-    java.kill()
+@ON_EACH_ENGINE
+def test_a_killed_engine(start, engine):
+    run, searching = start(*LONG, "--engine", engine)
+    searching.kill()
     assert json.loads(run.communicate(timeout=60)[0])["verdict"] == "inconclusive"
     assert run.returncode == 3
 
 
 def test_an_engine_that_exits_0_without_a_word(replace_java):
     replace_java("echo Model checking completed.")
-    result = answer("check", "relcop", exits=3)
+    result = answer("check", "relcop", "--engine", "tlc", exits=3)
     assert result["verdict"] == "inconclusive"
 
 
