@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from contextlib import suppress
 
 import pytest
@@ -13,6 +14,8 @@ from cowcheck.systems.cow import programs, translate
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
 os.environ["COWCHECK_NO_CACHE"] = "1"
+# A shell's background job ignores Ctrl-C, and would pass that on to the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

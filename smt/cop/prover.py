@@ -19,8 +19,12 @@ def uncovered(design: Design) -> list[str]:
     """A sentence for each feature and option of the design that the theorem lacks."""
     features = (name for name in design.features if not (name in FEATURES and FEATURES[name].in_theorem))
     parts = [f"feature {name}" for name in features]
-    parts += [f"option {name}" for name in design.options if not _covers_option(design, name)]
+    parts += [f"option {name}" for name in uncovered_options(design)]
     return [f"the theorem does not cover the {part}" for part in parts]
+
+
+def uncovered_options(design: Design) -> list[str]:
+    return [name for name in design.options if not _covers_option(design, name)]
 
 
 def _covers_option(design: Design, name: str) -> bool:

@@ -149,5 +149,8 @@ def test_a_java_with_no_compiler_searches_but_does_not_serve(write, replace_java
     real = install.java()
     replace_java(f'case "$*" in *jdk.compiler*) exit 1;; esac; exec {real} "$@"')
     elsewhere = {"COWCHECK_CACHE": str(tmp_path / "cache"), "TLA2TOOLS_JAR": str(install.jar())}
-    assert answer("check", write("x.toml", SAFE), "--procs", "2", "--engine", "tlc", **elsewhere)["verdict"] == "holds"
+    assert (
+        answer("check", write("x.toml", SAFE), "--procs", "2", "--engine", "tlc", **elsewhere)["verdict"]
+        == "holds"
+    )
     assert "jdk.compiler" in cowcheck("worker", "127.0.0.1:10997", exits=3, **elsewhere).stderr

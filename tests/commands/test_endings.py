@@ -44,7 +44,9 @@ def start(write, tmp_path, own_cache):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("arguments", [LONG, [*LONG, "--engine", "tlc"], ["suite", "long.toml"]], ids=["check", "tlc", "suite"])
+@pytest.mark.parametrize(
+    "arguments", [LONG, [*LONG, "--engine", "tlc"], ["suite", "long.toml"]], ids=["check", "tlc", "suite"]
+)
 def test_an_interrupt(start, write, arguments, stop):
     write("long.toml", LONG_CLAIM)
     run, _ = start(*arguments)

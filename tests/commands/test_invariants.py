@@ -46,7 +46,10 @@ def test_the_default_search_reaches_what_an_invariant_reads(write, features, inv
 def test_no_proof_and_no_other_engine_passes_over_one(write):
     design = write("x.toml", SAFE + LONELY)
     assert "lonely" in answer("prove", design, exits=3)["reason"]
-    assert "only TLC" in cowcheck("check", design, "--engine", "apalache", exits=2).stderr
+    assert (
+        "Apalache cannot check the invariant"
+        in cowcheck("check", design, "--engine", "apalache", exits=2).stderr
+    )
 
 
 @pytest.mark.parametrize(

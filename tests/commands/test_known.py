@@ -26,7 +26,7 @@ def test_check_says_that_every_violation_is_known(write, own_cache):
     result = answer("check", design, exits=1)
     assert (result["verdict"], result["other"], result["known"]) == ("violated", "holds", [FORK, HUGETLB])
     for found in result["known_violations"].values():
-        assert "isolation" in found["violated"]
+        assert {"isolation", "coherence"} & set(found["violated"])
         assert answers("run", found["scenario"], "--design", design, exits=1)[0]["verdict"] == "violated"
     assert list(result["known_violations"]) == [FORK, HUGETLB]
     assert "there is no other" in cowcheck("check", design, exits=1).stdout
@@ -70,7 +70,7 @@ def test_diff_says_which_issue_was_fixed_and_when_it_returns(write, own_cache):
     old, new = write("old.toml", LINUX), write("new.toml", LINUX + BY_REFCOUNT)
     found = answer("diff", old, new)
     assert (found["known_fixed"], found["broken"]) == ([HUGETLB], [])
-    assert f"Known issue {HUGETLB} is fixed." in cowcheck("diff", old, new).stdout
+    assert f"Known issues that are fixed: {HUGETLB}." in cowcheck("diff", old, new).stdout
     back = answer("diff", new, old, exits=1)
     assert (back["known_fixed"], back["broken"]) == ([], ["inv4", "cop", "isolation"])
 

@@ -9,6 +9,7 @@ from support import SAFE, answer, answers, cowcheck
 
 from cowcheck.commands import group, run
 from cowcheck.linux.conform.replay import Replay
+from cowcheck.linux.conform.transcript import Observation, Transcript
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow.playing.play import play
 
@@ -116,7 +117,7 @@ def test_a_step_that_does_nothing_keeps_its_place_in_the_trace(write):
 def test_a_kernel_run_says_whose_rules_it_ran(write, monkeypatch):
     def replay(_machine, scenarios, design, *_):
         design = design or designs.load("linux-6.12")
-        transcript = SimpleNamespace(reads=[0], notes=[], warnings=[], steps_taken=0)
+        transcript = Transcript(scenarios[0], [Observation({}), Observation({}, read=0)])
         played = Replay(scenarios[0], design, transcript, play(design, scenarios)[0], "")
         played.disagreement = None
         return SimpleNamespace(release="6.12.0", platform="qemu", emulated=True, label="6.12.0"), [played]

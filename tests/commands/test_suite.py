@@ -37,7 +37,7 @@ def test_each_way_to_fail_is_told_apart(write):
 
 
 def test_a_crash_is_no_violation(write):
-    write("claims.toml", claim("a", "nocop", 'expect = "violated"', 'violated = ["cop"]'))
+    write("claims.toml", claim("a", "nocop", 'engine = "tlc"', 'expect = "violated"', 'violated = ["cop"]'))
     result = answer("suite", "claims.toml", exits=3, TLA2TOOLS_JAR=str(write("bad.jar", "junk")))
     assert (result["failed"], result["claims"][0]["status"]) == (1, "no answer")
 

@@ -1,5 +1,6 @@
 """The compiler and its runtime by themselves: what they refuse, and that no limit ends as a pass."""
 
+import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -73,6 +74,12 @@ def test_it_counts_states_and_finds_a_shortest_run():
 def test_an_error_or_a_full_set_is_no_answer(mischief, why):
     ending = count(100, mischief)
     assert not ending.finished and why in ending.failure
+
+
+@pytest.mark.parametrize("program", ["true", "echo"])
+def test_so_is_a_program_that_does_not_say_that_it_finished(program):
+    ending = run.run(Path(shutil.which(program)), {}, run.Settings(), timeout=TIMEOUT)
+    assert not ending.finished and "before it finished" in ending.failure
 
 
 def test_so_is_the_end_of_memory_or_time(monkeypatch):

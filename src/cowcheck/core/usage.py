@@ -33,6 +33,12 @@ def applies(name: str, features: Collection[str]) -> bool:
     return not lacking(name, features)
 
 
+def with_needs(name: str, features: set[str], design: Design) -> set[str]:
+    """With those of the design's features that it takes for the rule or the option to matter."""
+    groups = ([each for each in group if each in design.features] for group in lacking(name, features))
+    return features.union(*(group[:1] for group in groups))
+
+
 def is_changed(design: Design, rule: str) -> bool:
     return str(design.rules[rule]) != RULES[rule].default
 

@@ -1,14 +1,14 @@
 """Which searches a check makes."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.space import Layout, Space, fit_together
 from cowcheck.core.vocabulary import EMPTYING_FEATURES, TWO_PAGE_FEATURES
-from cowcheck.smt.cop import steering
+from cowcheck.smt.cop import prover, steering
 from cowcheck.systems.cow.search import meetings
 
 SMALLEST = Layout(procs=2, pages=1, refs=1)
@@ -39,6 +39,7 @@ def spaces(
     if bounds:
         return _with_contents(design, _within(_layout(bounds), design.features, focus, together))
     first, *rest = _one_page(design, focus, except_known)
+    rest += _beside_uncovered(design, together or TOGETHER)
     rest += _meetings(TWO_PAGES, design.features, True, together or TOGETHER)
     first = first if first.layout == SMALLEST else replace(first, pursued=())
     return _with_contents(design, [first, *(replace(space, pursued=()) for space in rest)])
@@ -63,6 +64,17 @@ def _meetings(layout: Layout, features: tuple[str, ...], focus: bool, together: 
     return [
         Space(layout, some, focus, pursued=(), together=count) for some in meetings.covering(features, count)
     ]
+
+
+def _beside_uncovered(design: Design, together: int) -> Iterator[Space]:
+    """No obligation steers to an option that the theorem lacks. So the features that it needs count as one."""
+    for option in prover.uncovered_options(design):
+        needed = usage.with_needs(option, set(), design)
+        others = tuple(name for name in design.features if name not in (*needed, *TWO_PAGE_FEATURES))
+        for space in _meetings(SMALLEST, others, True, min(max(together - 1, 1), TOGETHER)):
+            yield replace(
+                space, features=tuple(name for name in design.features if name in (*needed, *space.features))
+            )
 
 
 def _one_page(design: Design, focus: bool, except_known: bool) -> list[Space]:

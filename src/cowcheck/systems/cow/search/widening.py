@@ -50,18 +50,12 @@ def new_ways(old: Design, new: Design, timeout: float) -> dict[str, Trace] | Non
     return {name: trace for (name, trace), run in zip(found, played, strict=True) if not run.violated}
 
 
-def _with_needs(name: str, features: set[str], design: Design) -> set[str]:
-    """With what it takes for the rule or the option to matter."""
-    groups = ([each for each in group if each in design.features] for group in usage.lacking(name, features))
-    return features.union(*(group[:1] for group in groups))
-
-
 def _features_of_changes(old: Design, new: Design) -> Iterator[set[str]]:
     """For each rule and option that has changed, a few features with which that shows."""
     for name in (name for name in new.options if old.options[name] != new.options[name]):
-        yield _with_needs(name, set(), new)
+        yield usage.with_needs(name, set(), new)
     for name in (name for name in new.rules if changes.differs(new, name, old.rules[name], new.features)):
-        least = _with_needs(name, set(), new)
+        least = usage.with_needs(name, set(), new)
         if changes.differs(new, name, old.rules[name], tuple(least)):
             yield least
             continue
@@ -77,7 +71,7 @@ def _spaces(design: Design, name: str, touched: set[str]) -> Iterator[Space]:
     issue = design.known[name]
     usual = scenario.parse(issue.example, name).features if issue.example else {"pins", "get"}
     for lacking in [None, *sorted(usual)]:
-        wanted = _with_needs(issue.rule, (usual - {lacking}) | touched, design)
+        wanted = usage.with_needs(issue.rule, (usual - {lacking}) | touched, design)
         features = tuple(each for each in design.features if each in wanted)
         layout = plan.TWO_PAGES if wanted & set(TWO_PAGE_FEATURES) or design.precopies else plan.SMALLEST
         yield plan.filled(design, Space(layout, features, focused=True, pursued=()))
