@@ -159,10 +159,17 @@ def test_a_fault_that_no_search_can_reach_is_named():
     assert "larger counts" in doubt and "reuse_on_write" in doubt
 
 
-@pytest.mark.parametrize("name", ["linux-6.1", "linux-6.12", "linux-7.3", "relcop", "folio-accounting"])
-def test_a_shipped_design_needs_no_steering(name):
+@pytest.mark.parametrize("name", ["linux-6.12", "linux-7.3", "relcop", "folio-accounting"])
+def test_a_proved_design_needs_no_steering(name):
     design = designs.load(name)
     assert steering.leads(design, plan.spaces(design, {})) == steering.Leads()
+
+
+def test_linux_6_1_is_steered_to_the_tail_page_that_its_swap_in_copies():
+    design = designs.load("linux-6.1")
+    leads = steering.leads(design, plan.spaces(design, {}))
+    assert [{"get", "swap", "thp"} <= set(space.features) for space in leads.spaces] == [True]
+    assert leads.doubts == []
 
 
 UNEXERCISED = [
