@@ -15,7 +15,7 @@ from cowcheck.systems.cow.search import plan
 pytestmark = pytest.mark.needs("java")
 
 LINUX = variant("linux-6.12", features=CORE)
-# With all those features a harmless mutant takes minutes, so CI draws its sample from these.
+# With all those features the wider searches take long, so CI draws its sample from these.
 SMALL = variant("linux-6.12", features=["pins", "get", "mprotect", "ksm", "hugetlb"])
 # Processes, pages, pins, features and focus: small bounds searched in full, and larger ones than diff has.
 WIDER = [
@@ -67,13 +67,13 @@ def test_a_mutant(name, lasting_cache):
     assert_diff_is_right(LINUX, mutants_of(LINUX)[name])
 
 
-@pytest.mark.parametrize("name", Random(12).sample(sorted(mutants_of(SMALL)), 3))
+@pytest.mark.parametrize("name", Random(12).sample(sorted(mutants_of(SMALL)), 8))
 def test_a_mutant_with_fewer_features(name, lasting_cache):
     assert_diff_is_right(SMALL, mutants_of(SMALL)[name])
 
 
 def test_a_diff_that_never_has_two_pages_is_found_out(monkeypatch):
-    monkeypatch.setattr(plan, "TWO_PAGES", plan.SMALLEST)
+    monkeypatch.setattr(plan, "_meetings", lambda *_: [])
     monkeypatch.setattr("cowcheck.smt.cop.steering._LARGER", [])
     features = ["pins", "mprotect", "thp"]
     mutant = variant("linux-6.12", features=features, writable_on_mprotect="(exclusive && !hugetlb) || large")
