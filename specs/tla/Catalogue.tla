@@ -35,6 +35,9 @@ CONSTANTS
     \* If true, a precopied page is mapped; otherwise it is forgotten.
     \* @type: Bool;
     PrecopyInstalls,
+    \* If true, a write fault that swaps in a page under userfaultfd's mark makes its entry dirty.
+    \* @type: Bool;
+    SwapinDirtiesMarked,
     \* If true, a forced store goes ahead once its fault has swapped a page in.
     \* @type: Bool;
     ForceTrustsSwapin,

@@ -45,7 +45,8 @@ Opened(k, m, range, write, upgrading) ==
     IF (write \/ WritableOnReadSwapin) /\ MayUpgrade(k, upgrading, m)
     THEN OnPtes(k, range, LAMBDA n : [k.pte[n] EXCEPT !.writable = TRUE, !.dirty = Dirt(write), !.soft = @ /\ ~write])
     \* A write that is forced, or that sets the soft-dirty bit, needs no second fault.
-    ELSE IF write /\ ~k.pte[m].uffd THEN [k EXCEPT !.pte[m] = Stored(@, k.vma[m].may_write)] ELSE k
+    ELSE IF write /\ ~k.pte[m].uffd THEN [k EXCEPT !.pte[m] = Stored(@, k.vma[m].may_write)]
+    ELSE IF write /\ SwapinDirtiesMarked THEN [k EXCEPT !.pte[m].dirty = Dirt(TRUE), !.pte[m].soft = FALSE] ELSE k
 
 \* @type: ($memory, Int) => Set(Int);
 SwappedKin(k, m) == EntriesOn(k, FolioOf(k, k.pte[m].frame), "swap") \cap MappingsOf(ProcOf(m))

@@ -51,6 +51,11 @@ TABLE = (
         needs=(("swap",),), affects=Affects.SCENARIO, theorem=Cover.BOTH, hooked=True,
         linux=("do_swap_page",)),
     OptionEntry(
+        name="swapin_dirties_marked", default=False,
+        meaning="a write fault that swaps in a page under userfaultfd's mark makes its entry dirty",
+        scope="The entry keeps its mark and stays read-only, so the store is still reported.",
+        needs=(("swap",), ("tracking",)), theorem=Cover.BOTH, linux=("do_swap_page",)),
+    OptionEntry(
         name="force_trusts_swapin", default=False,
         meaning="a forced store goes ahead once its fault has swapped a page in",
         scope="This is for a read-only mapping, and a page that the fault got back as its own. No further"

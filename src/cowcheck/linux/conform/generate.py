@@ -192,7 +192,8 @@ class _Wanderer:
         return [self._noisy(step)]
 
     def _noisy(self, step: Step) -> Step:
-        if self.random.random() < 0.85:
+        # A rare step would else miss some noise, even in thousands of scenarios.
+        if self.random.random() < (0.4 if 0 < step.operation.weight < 0.5 else 0.85):
             return step
         everywhere = step.operation.every_page or step.by_reference
         return replace(
