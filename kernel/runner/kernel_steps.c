@@ -113,8 +113,8 @@ static uint64_t peek(struct actor *actor, int page)
 /* A KSM page of an earlier scenario can linger in the swap cache. Only in a guest are all KSM pages ours to undo. */
 static void forget_earlier_merges(void)
 {
-	if (!stage.has_merged && access(SCRATCH_SWAP, F_OK) == 0)
-		MUST(configure(KSM_SETTINGS "run", "2") && configure(KSM_SETTINGS "run", "0"));
+	if (!stage.has_merged && access(SCRATCH_SWAP, F_OK) == 0 && configure(KSM_SETTINGS "run", "2"))
+		MUST(configure(KSM_SETTINGS "run", "0"));
 	stage.has_merged = true;
 }
 

@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 
 # A word or an operator, with the spaces after it.
-_TOKEN = re.compile(r"(?:[\w.]+|&&|\|\||[=!<>]=|\S) *")
+_TOKEN = re.compile(r"(?:!?[\w.]+|&&|\|\||[=!<>]=|\S) *")
 _HANGING = "      "
 
 
