@@ -52,6 +52,8 @@ help: ## List the targets
 tools: $(COWCHECK)
 	@command -v java >/dev/null || ci/install.sh default-jre-headless
 	@command -v c++ >/dev/null || ci/install.sh g++
+	@# As an install would: where Python may not keep bytecode itself, every command would compile it again.
+	@$(BIN)/python -m compileall -q src smt
 
 test-tools: tools
 	ci/install.sh $(TEST_PACKAGES)

@@ -10,7 +10,7 @@ from support import ROOT, SAFE, UNSAFE, answer, answers, cowcheck
 from cowcheck.engines.tla import install
 from cowcheck.questions import design as designs
 
-pytestmark = pytest.mark.needs("java")
+pytestmark = [pytest.mark.quick, pytest.mark.needs("java")]
 
 
 def test_a_violation_is_told_in_kernel_words_and_saved(write):

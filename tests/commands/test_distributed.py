@@ -13,7 +13,7 @@ from support import COMMAND, SAFE, TIMEOUT, answer, cowcheck
 
 from cowcheck.engines.tla import gate, install, tlc
 
-pytestmark = pytest.mark.needs("java", "unshare", "nsenter", "ip", "ss")
+pytestmark = [pytest.mark.full, pytest.mark.needs("java", "unshare", "nsenter", "ip", "ss")]
 HERE, THERE, ELSEWHERE, PORT = "192.0.2.1", "192.0.2.2", "192.0.2.3", 10997
 # An open RMI port waits for the caller's first word.
 KNOCK = """import socket, sys

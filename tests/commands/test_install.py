@@ -8,7 +8,7 @@ import sysconfig
 import pytest
 from support import ROOT, TIMEOUT
 
-pytestmark = pytest.mark.needs("java", "git")
+pytestmark = [pytest.mark.full, pytest.mark.needs("java", "git")]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

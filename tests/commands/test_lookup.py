@@ -9,6 +9,8 @@ from cowcheck import BadInput, load_design
 from cowcheck.commands import group
 from cowcheck.core.catalogue import FIELDS, RULES, hints
 
+pytestmark = pytest.mark.quick
+
 BATCH = 'extends = "linux-7.3"\nfeatures = ["thp", "lazyfree"]\n[rules]\nbatch_on_reclaim = "same_write"\n'
 
 

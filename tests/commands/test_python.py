@@ -5,6 +5,8 @@ from support import SAFE, SMALLEST, UNSAFE
 
 import cowcheck
 
+pytestmark = pytest.mark.quick
+
 LOST_WRITE = "parent: pin rw as p\nparent: fork child\nparent: write 1\np: read\n"
 
 

@@ -28,6 +28,7 @@ document.body.textContent = "@" + btoa(escape(JSON.stringify({
 </script>"""
 
 
+@pytest.mark.full
 @pytest.mark.needs("chromium")
 def test_the_page_works_in_a_browser(write, tmp_path):
     run = {"scenario": MARKUP, "kernel": "6.12.0", "emulated": True, "verdict": "holds", "reads": [41, 42]}

@@ -13,7 +13,7 @@ from cowcheck.linux.conform.transcript import Observation, Transcript
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow.playing.play import play
 
-pytestmark = pytest.mark.needs("java")
+pytestmark = [pytest.mark.quick, pytest.mark.needs("java")]
 
 SHARED_PIN = "check cop\nparent: write 1\nparent: fork child\nparent: pin ro as p\np: read\nexpect reads 1\n"
 LEAK = "parent: fork child\nchild: get ro as p\nchild: unmap\nparent: write 2\np: read\nexpect reads 2\n"

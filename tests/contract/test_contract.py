@@ -17,6 +17,8 @@ from support import ROOT, SAFE, SMALLEST, TIMEOUT, UNSAFE, replace_once
 import cowcheck
 from cowcheck.commands import group
 
+pytestmark = pytest.mark.quick
+
 HERE = Path(__file__).parent
 releases = pytest.mark.parametrize("stored", [HERE / "adf6910", HERE / "65ad2bc"], ids=lambda path: path.name)
 

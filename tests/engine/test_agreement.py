@@ -19,7 +19,7 @@ from cowcheck.systems.cow import operations, programs, scenario
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.search import plan
 
-pytestmark = [pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("engine")]
+pytestmark = [pytest.mark.full, pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("engine")]
 
 # Too large for TLC, each with how far to go and how many of its steps to pass over for one sample.
 LARGE = {
@@ -78,7 +78,6 @@ def misread_a_rule(monkeypatch, folder):
     monkeypatch.setattr(build, "RUNTIME", runtime)
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("fault", [forget_the_last_disjunct, take_at_most_for_less, misread_a_rule])
 def test_a_fault_in_the_compiler_fails_both_comparisons(engine, fault, monkeypatch, tmp_path):
     sampled(engine, "every feature"), by_tlc("a large folio")

@@ -13,6 +13,8 @@ from cowcheck.questions import claims
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow import scenario
 
+pytestmark = pytest.mark.quick
+
 DESIGN = 'extends = "relcop"\nfeatures = ["pins"]\n\n[rules]\nreuse_on_write = "exclusive || mapcount == 1"\n'
 CLAIM = '[[claim]]\nname = "a"\ncheck = "relcop"\nbounds = { procs = 2 }\nexpect = "holds"\n'
 SCENARIO = "memory thp of 4 pages\nparent: fork c\nc: pin ro longterm as p at 3\np: read\nexpect reads 0\n"

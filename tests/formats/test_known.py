@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from cowcheck.core.errors import BadInput
 from cowcheck.questions import design as designs
 
+pytestmark = pytest.mark.quick
+
 DESIGN = """extends = "relcop"
 [known.mine]
 says = "It is so."

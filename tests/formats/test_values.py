@@ -10,6 +10,8 @@ from cowcheck.core.itf import Unordered
 from cowcheck.core.result import Trace, TraceStep
 from cowcheck.engines.tla import values
 
+pytestmark = pytest.mark.quick
+
 WORDS = st.from_regex(r"[a-z][a-z_]{0,6}", fullmatch=True)
 PUNCTUATED = st.lists(st.sampled_from([*'[](){},"\\ é', "<<", "|->", "@@", ":>", "1..2", "TRUE"])).map(
     "".join

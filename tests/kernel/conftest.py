@@ -6,6 +6,18 @@ from cowcheck.linux.boot import apt, versions
 from cowcheck.linux.boot.machine import Guest
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` has only this one kernel."""
+    for item in items:
+        if (
+            hasattr(item, "callspec")
+            and "guest" in item.fixturenames
+            and item.callspec.params["version"] != "6.12"
+        ):
+            item.add_marker(pytest.mark.full)
+
+
 @pytest.fixture(params=versions.VERSIONS)
 def version(request):
     return request.param

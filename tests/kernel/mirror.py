@@ -7,7 +7,7 @@ from email.utils import formatdate
 
 import pytest
 
-NEEDS = pytest.mark.needs("apt-get", "dpkg-deb", "gpg", "gpg-agent")
+MARKS = [pytest.mark.needs("apt-get", "dpkg-deb", "gpg", "gpg-agent"), pytest.mark.full]
 OLD, NEW = "6.1.0-1-cloud-amd64", "6.1.0-2-cloud-amd64"
 
 

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
-from kernel.mirror import NEEDS, NEW, OLD, Mirror, put, run
+from kernel.mirror import MARKS, NEW, OLD, Mirror, put, run
 
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 from cowcheck.linux import __main__ as prepare
 from cowcheck.linux.boot import apt, build, debian
 
-pytestmark = NEEDS
+pytestmark = MARKS
 
 
 def fetched(**options):

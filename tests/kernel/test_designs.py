@@ -4,6 +4,8 @@ import pytest
 
 from cowcheck.linux.conform.replay import borrowed_design, design_for
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("release", ["6.1.0-53-cloud-amd64", "6.12.122+deb12-cloud-amd64", "7.3.8-rc1"])
 def test_a_kernel_has_its_own_design(release):

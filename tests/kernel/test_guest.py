@@ -6,10 +6,10 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import TIMEOUT, answer, answers, replace_once, variant
+from support import TIMEOUT, answer, answers, deep_but, replace_once, variant
 
 from cowcheck.host.paths import KERNEL, MODELS
-from cowcheck.linux.boot import build, machine, qemu
+from cowcheck.linux.boot import build, machine, qemu, versions
 from cowcheck.linux.conform import transcript
 from cowcheck.linux.conform.replay import replay
 from cowcheck.linux.conform.shrink import essence, shrink
@@ -30,6 +30,7 @@ def test_the_module_builds_without_a_warning(guest):
     assert not [line for line in ours if "warning" in line or "error" in line]
 
 
+@pytest.mark.parametrize("version", deep_but(["6.12", "7.3"], versions.VERSIONS))
 def test_the_kernel_does_what_its_design_does(version):
     result = answer("conform", "--kernel", version, "--count", "400")
     assert (result["agreed"], result["design"]) == (400, f"linux-{version}")

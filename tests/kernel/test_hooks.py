@@ -11,6 +11,8 @@ from support import cowcheck, replace_once
 from cowcheck.core.errors import BadInput
 from cowcheck.linux.boot import hooks, workcopy
 
+pytestmark = pytest.mark.quick
+
 
 def plant(tree, gap=" "):
     put(tree / "mm/Makefile", "obj-y := memory.o\n")

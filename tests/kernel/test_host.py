@@ -58,6 +58,7 @@ def archive(python, site):
     return packed.getvalue()
 
 
+@pytest.mark.deep
 @pytest.mark.parametrize("version", ["6.12"])
 def test_the_host_changes_only_what_it_may_and_restores_it(guest):
     python, site = Path(sys.executable).resolve(), Path(sysconfig.get_path("purelib"))

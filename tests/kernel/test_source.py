@@ -3,12 +3,12 @@
 import shutil
 
 import pytest
-from kernel.mirror import NEEDS, put, run
+from kernel.mirror import MARKS, put, run
 
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 from cowcheck.linux.boot import build, source
 
-pytestmark = [NEEDS, pytest.mark.needs("make", "gcc", "flex", "bison", "bc", "xz")]
+pytestmark = [*MARKS, pytest.mark.needs("make", "gcc", "flex", "bison", "bc", "xz")]
 
 MAKEFILE = """
 tinyconfig: ; echo CONFIG_TINY=y > .config

@@ -18,6 +18,8 @@ from cowcheck.systems import registry
 from cowcheck.systems.litmus import LIBRARY, SHIPPED, reader, syntax
 from cowcheck.systems.litmus.model import Litmus
 
+pytestmark = pytest.mark.quick
+
 END = "exists (x=1)"
 TOKEN = re.compile(r"\d:\w+|\w+|/\\|\S")
 

@@ -8,7 +8,7 @@ from litmus.generated import Sample
 from litmus.outcomes import of_herd, of_ours
 from litmus.samples import BUFFERING, litmus
 
-pytestmark = pytest.mark.needs("java", "apt-get")
+pytestmark = [pytest.mark.full, pytest.mark.needs("java", "apt-get")]
 
 IN_CI, IN_ALL = generated.ROUND, 2000
 

@@ -9,7 +9,7 @@ from cowcheck.questions import design as designs
 from cowcheck.systems import registry
 from cowcheck.systems.litmus.primitives import PRIMITIVES
 
-pytestmark = pytest.mark.needs("java", "apt-get")
+pytestmark = [pytest.mark.full, pytest.mark.needs("java", "apt-get")]
 
 # No run of it passes its filter. That is no answer, since it would hold whatever the code did.
 UNANSWERED = {"RM-broken"}

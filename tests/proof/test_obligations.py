@@ -13,7 +13,7 @@ from cowcheck.smt.cop.translate import number
 
 from . import gallina
 
-pytestmark = pytest.mark.needs("coqc")
+pytestmark = [pytest.mark.full, pytest.mark.needs("coqc")]
 
 NOISES = {"says": "now", "said": "earlier", "calmly": "(calmed now)"}
 TERMS = premises.Terms(

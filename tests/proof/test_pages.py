@@ -12,7 +12,7 @@ from cowcheck.core.space import Layout, Space
 from cowcheck.smt.cop import pages
 from cowcheck.systems.cow.search import plan
 
-pytestmark = [pytest.mark.needs("java"), pytest.mark.xdist_group("pages")]
+pytestmark = [pytest.mark.full, pytest.mark.needs("java"), pytest.mark.xdist_group("pages")]
 
 LINUX = variant("linux-6.12", features=[name for name in CORE if name != "swap"])
 CASES = {

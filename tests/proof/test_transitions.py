@@ -32,6 +32,7 @@ from cowcheck.systems.cow.search import plan
 from . import gallina
 
 pytestmark = [
+    pytest.mark.full,
     pytest.mark.needs("coqc", "java", "ocamlopt"),
     pytest.mark.xdist_group("transitions"),
 ]
@@ -135,7 +136,6 @@ TWO_PAGES = Layout(2, 2, 1, spare_frames=2)
 QUICK = {
     "relcop": Case(variant(), Layout(2, 1, 1), depth=5, contents=False),
     "liberal": Case(LIBERAL, Layout(2, 1, 1), depth=4),
-    "liberal-two-pages": Case(LIBERAL, Layout(2, 2, 1), depth=2),
     "reckless": Case(replace(RECKLESS, features=("pins",)), Layout(2, 1, 2), depth=4),
     "curious": Case(CURIOUS, Layout(2, 1, 1), depth=4),
     "no-features": Case(variant(features=()), Layout(3, 1, 1)),
@@ -144,6 +144,7 @@ QUICK = {
     "hints": Case(variant("linux-7.3", features=("pins", "numa")), Layout(2, 1, 1), depth=4),
 }
 DEEP = {
+    "liberal-two-pages": Case(LIBERAL, Layout(2, 2, 1), depth=2),
     "curious-two-pages": Case(CURIOUS, Layout(2, 2, 1, spare_frames=3), depth=2),
     "relcop-in-full": Case(variant(), Layout(2, 1, 1), contents=False),
     "reckless-with-every-feature": Case(RECKLESS, Layout(2, 1, 2), depth=4),

@@ -14,6 +14,8 @@ from cowcheck.core.catalogue.features import PAGE_KINDS
 from cowcheck.linux import rules
 from cowcheck.questions import design as designs
 
+pytestmark = pytest.mark.quick
+
 HEADER = "kernel/hooks/include/linux/cowcheck_design.h"
 
 

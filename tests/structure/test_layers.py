@@ -15,6 +15,8 @@ from support import ROOT, TIMEOUT
 
 from cowcheck.host.paths import KERNEL
 
+pytestmark = pytest.mark.quick
+
 
 def lint_imports(folder):
     command = [

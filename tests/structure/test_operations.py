@@ -13,6 +13,8 @@ from cowcheck.systems.cow import operations, scenario
 from cowcheck.systems.cow.operations import OPERATIONS, Runner
 from cowcheck.systems.cow.search import plan
 
+pytestmark = pytest.mark.quick
+
 
 def disagreements_with_play(table, text):
     instructions = {part for each in table.values() for part in each.made_of or [each.name]}
@@ -145,7 +147,8 @@ def test_a_new_operation_needs_no_python_but_its_records(package, write):
     )
 
     design = write("x.toml", 'extends = "relcop"\nfeatures = ["careless"]')
-    there = {"PYTHONPATH": str(package.parent)}
+    # TLC spares the test a build of the changed specs.
+    there = {"PYTHONPATH": str(package.parent), "CXX": "no-such-compiler"}
     proof = answer("prove", design, exits=3, **there)
     assert (proof["verdict"], proof["proved"]) == ("unproved", [])
     assert proof["reason"] == "the theorem does not cover the feature careless"

@@ -8,7 +8,7 @@ from support import check, deep_but, variant
 
 from cowcheck.core.space import Layout, Space
 
-pytestmark = pytest.mark.needs("java")
+pytestmark = [pytest.mark.full, pytest.mark.needs("java")]
 
 
 def assert_nothing_is_lost(design, layout):
@@ -34,7 +34,6 @@ CASES = {
         Layout(2, 1, 1),
     ),
     "tracking": (variant("linux-7.3", features=["pins", "tracking", "permissions"]), Layout(2, 1, 1)),
-    "two references": (variant("linux-6.12", features=["pins", "get", "ksm"]), Layout(2, 1, 2)),
     "three processes": (variant(features=["pins", "ksm", "swap"]), Layout(3, 1, 1)),
     "large folio": (variant(features=["pins", "mprotect", "thp"]), Layout(2, 2, 1)),
     "precopy": (variant("precopy", features=["pins", "mprotect"]), Layout(2, 2, 1)),
@@ -44,6 +43,7 @@ DEEP_CASES = {
     f"large folio and {feature}": (variant("linux-6.12", features=["get", feature, "thp"]), Layout(2, 2, 1))
     for feature in ("pins", "mprotect", "swap", "migration")
 } | {
+    "two references": (variant("linux-6.12", features=["pins", "get", "ksm"]), Layout(2, 1, 2)),
     "precopy and swap": (variant("precopy", features=["pins", "swap"]), Layout(2, 2, 1)),
     "linux-6.12 with all of those": (variant("linux-6.12", features=ONE_PAGE), Layout(2, 1, 1)),
 }

@@ -12,7 +12,7 @@ from cowcheck.systems.cow import issues, scenario
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.search import plan
 
-pytestmark = pytest.mark.needs("java")
+pytestmark = [pytest.mark.full, pytest.mark.needs("java")]
 
 LINUX = variant("linux-6.12", features=CORE)
 # With all those features the wider searches take long, so CI draws its sample from these.

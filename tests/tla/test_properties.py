@@ -7,7 +7,7 @@ from cowcheck.smt import cop
 from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.playing.play import play
 
-pytestmark = pytest.mark.needs("java")
+pytestmark = [pytest.mark.quick, pytest.mark.needs("java")]
 
 # The property, the features, and the fault.
 FAULTS = {

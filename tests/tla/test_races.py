@@ -6,6 +6,8 @@ from support import ROOT, cowcheck
 from cowcheck.questions import claims
 from cowcheck.systems import litmus, races, registry
 
+pytestmark = pytest.mark.quick
+
 CLAIMS = [claim for claim in claims.load([claims.SHIPPED]) if claim.design and not claim.deep]
 
 

@@ -9,7 +9,7 @@ from cowcheck.questions import verify
 from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.playing.play import play
 
-pytestmark = pytest.mark.needs("java")
+pytestmark = [pytest.mark.full, pytest.mark.needs("java")]
 
 
 TWO_PAGES = SMALLEST | {"pages": 2}

@@ -5,7 +5,7 @@ from support import TIMEOUT
 
 from cowcheck.questions import claims, suite
 
-pytestmark = pytest.mark.needs("java")
+pytestmark = [pytest.mark.full, pytest.mark.needs("java")]
 SAFE = "relcop/holds"
 
 # The module, its text, what replaces that, and the claim that notices.
