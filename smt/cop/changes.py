@@ -26,10 +26,13 @@ def decide_alike(old: Design, new: Design) -> bool:
     return not any(_on_some_page(new, rule, _says(old, rule) != _says(new, rule)) for rule in changed)
 
 
-def differs(design: Design, rule: str, other: Rule, features: tuple[str, ...]) -> bool:
-    """Whether these features have a page on which the other says something else than the design's rule."""
+def differs(design: Design, rule: str, other: Rule, features: tuple[str, ...], kind: str = "") -> bool:
+    """Whether these features have a page, of that kind if one is named, on which the other rule differs."""
     return other != design.rules[rule] and _on_some_page(
-        replace(design, features=features), rule, _says(design, rule) != answer(other, pages.SEEN)
+        replace(design, features=features),
+        rule,
+        _says(design, rule) != answer(other, pages.SEEN),
+        *([pages.KINDS[kind]] if kind else []),
     )
 
 

@@ -27,8 +27,14 @@ StandsBy(h) ==
     /\ IF ZeroWillDo THEN FrameOf(h) = ZeroFrame ELSE ~PageUnder(h).exclusive /\ PageUnder(h).swap = "no"
 
 (* Nothing else but `one_mm` tells one page of a process from another. So a *)
-(* page outside the folio need be followed only if it is the first.         *)
-PagesDiffer == Precopies \/ \E rule \in DOMAIN FieldsRead : "one_mm" \in FieldsRead[rule]
+(* page outside the folio need be followed only if it is the first. That    *)
+(* loses the counts of a page that a process maps twice. Steering makes up  *)
+(* for those in a rule, but not in a user's invariant.                      *)
+PagesDiffer ==
+    \/ Precopies
+    \/ \E reader \in DOMAIN FieldsRead :
+          \/ "one_mm" \in FieldsRead[reader]
+          \/ reader = "invariants" /\ FieldsRead[reader] # {} /\ (Has("ksm") \/ Has("zero"))
 Followed(m) == PagesDiffer \/ PageOf(m) = 0 \/ InFolio(m) \/ mem.pte[m].pmd
 
 Held == {h \in Live \ Files : ~StandsBy(h)}

@@ -42,7 +42,8 @@ Matters == \/ mem' # mem \/ (eager' # eager /\ last'.op \notin {"lazyfree", "laz
            \/ \E event \in Watched : Happened(event)'
 Recorded(step) == /\ step
                   /\ CanBeTaken = TRUE
-                  /\ IF Met = {} THEN Firing /\ UNCHANGED excused ELSE Meeting /\ excused' = excused \cup Excuses
+                  /\ Firing
+                  /\ IF Met = {} THEN UNCHANGED excused ELSE Meeting /\ excused' = excused \cup Excuses
                   /\ Matters = TRUE
 
 \* For a simulation. A run with no page left would have to start over, so the last one stays.

@@ -13,6 +13,7 @@ from cowcheck.core import itf
 from cowcheck.core.space import Layout
 from cowcheck.core.vocabulary import FEATURES
 from cowcheck.engines.compiled import build, builtins
+from cowcheck.engines.compiled.actions import Actions
 from cowcheck.host.paths import MODELS
 from cowcheck.linux.conform import generate
 from cowcheck.systems.cow import operations, programs, scenario
@@ -63,9 +64,13 @@ def test_both_take_the_same_steps_from_states_of_a_large_search(engine, name):
 
 
 def forget_the_last_disjunct(monkeypatch, _folder):
-    right = builtins.BUILTINS["$DisjList"]
-    wrong = lambda compiler, node, names: right(compiler, replace(node, operands=node.operands[:-1]), names)  # noqa: E731
-    monkeypatch.setitem(builtins.BUILTINS, "$DisjList", wrong)
+    right = Actions.statements
+
+    def wrong(actions, node, names, then):
+        is_long = node.name == "$DisjList" and len(node.operands) > 3
+        return right(actions, replace(node, operands=node.operands[:-1]) if is_long else node, names, then)
+
+    monkeypatch.setattr(Actions, "statements", wrong)
 
 
 def take_at_most_for_less(monkeypatch, _folder):

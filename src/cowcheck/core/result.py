@@ -69,10 +69,11 @@ class Search:
     finished: bool = False
     # It followed one page, or one large folio, at a time.
     focused: bool = False
-    # These three are as in Space.
+    # These four are as in Space.
     content: int = 0
     pursued: list[str] | None = None
     together: int = 0
+    zeroed: bool = False
     # Every run of so many steps was judged, if the engine tells.
     depth: int | None = None
 
@@ -80,14 +81,16 @@ class Search:
     def of(space: Space) -> "Search":
         pursued = None if space.pursued is None else [*space.pursued]
         made = Search(space.layout.bounds, [*space.features], focused=space.focused, content=space.content)
-        return replace(made, pursued=pursued, together=space.together)
+        return replace(made, pursued=pursued, together=space.together, zeroed=space.zeroed)
 
     @property
     def space(self) -> Space:
         """Of a kernel design."""
         layout = Layout(self.bounds["procs"], self.bounds["pages"], self.bounds["pins"])
         pursued = None if self.pursued is None else tuple(self.pursued)
-        return Space(layout, tuple(self.features), self.focused, self.content, pursued, self.together)
+        return Space(
+            layout, tuple(self.features), self.focused, self.content, pursued, self.together, self.zeroed
+        )
 
 
 @dataclass

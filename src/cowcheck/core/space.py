@@ -65,6 +65,8 @@ class Space:
     pursued: tuple[str, ...] | None = None
     # For one of several, in which every so many of their features meet.
     together: int = 0
+    # It is made only for a rule that looks for pages of zeroes.
+    zeroed: bool = False
 
     @property
     def is_small(self) -> bool:

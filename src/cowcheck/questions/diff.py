@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -40,6 +39,8 @@ class Diff:
     # The known issues to which the change opens a new way, each with a run that the old design survives.
     # None if they were not searched for.
     widened: dict[str, Trace] | None = None
+    # Why that search gave no answer, if it was made.
+    widened_unknown: str = ""
     # The known issues that it fixes, each with a run of the old design.
     old_bugs: dict[str, Trace] = field(default_factory=dict)
 
@@ -147,6 +148,10 @@ class Diff:
                 f"with {', '.join(self.old.only_with) or 'no features'}."
             )
         reasons += self.shortcuts
+        if self.widened_unknown:
+            reasons.append(
+                f"It is not known whether it opens a new way to a known issue: {self.widened_unknown}."
+            )
         reasons += [
             f"No search can judge this change: {doubt}."
             for doubt in self.new.doubts
@@ -188,7 +193,7 @@ class Diff:
         ]
         if apart := [name for name in self.new.design.properties if not _has(self.old.design, name)]:
             notes.append(f"Not compared, since the old design has no such property: {', '.join(apart)}.")
-        if self.widened is None and self.old.design.known and not self.broken:
+        if self.widened is None and self.old.design.known and not (self.broken or self.widened_unknown):
             notes.append("New ways to the known issues were not searched for.")
         if self.broken and self.old.proof.verdict == Verdict.PROVED != self.new.proof.verdict:
             notes += [
@@ -246,8 +251,10 @@ def compare(
         anew = sides.runs_that_old_lacks({name: diff.new.results[name] for name in diff.still_violated})
         diff = replace(diff, new=replace(diff.new, results=diff.new.results | anew), broken_anew=list(anew))
     if not diff.broken:
-        with suppress(NoAnswer):
+        try:
             diff.widened = sides.new_ways()
+        except NoAnswer as failure:
+            diff.widened_unknown = str(failure)
         diff.old_bugs = {name: trace for name in diff.known_fixed if (trace := sides.old_bug(name))}
     return diff
 

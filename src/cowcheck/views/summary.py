@@ -13,12 +13,20 @@ def grouped(searches: Sequence[Search]) -> list[list[Search]]:
     groups: dict[object, list[Search]] = {}
     for number, made in enumerate(searches):
         shared = made.together or (*made.features[:-1],) or number
-        key = (*made.bounds.items(), made.focused, shared) if made.finished else number
+        key = (*made.bounds.items(), made.focused, made.zeroed, shared) if made.finished else number
         groups.setdefault(key, []).append(made)
     return list(groups.values())
 
 
 def features(alike: Sequence[Search]) -> str:
+    if not alike[0].zeroed:
+        return _features(alike)
+    if len(alike) > 1 and (together := alike[0].together):
+        return f"the same, {together} at a time, where a rule looks for pages of zeroes"
+    return f"{_features(alike)}, with pages of zeroes"
+
+
+def _features(alike: Sequence[Search]) -> str:
     first = alike[0]
     if len(alike) == 1:
         return ", ".join(first.features)

@@ -13,7 +13,7 @@ from cowcheck.systems.cow.state import State
 # As in Playable.tla, the best first.
 TAKERS = ("calls", "runner")
 # How many steps longer a trace may get for them.
-_DETOUR = 3
+DETOUR = 3
 
 Searcher = Callable[[Query], Answer]
 
@@ -66,7 +66,7 @@ def _again(query: Query, taker: str, faults: Sequence[Fault]) -> Query:
         query,
         space=replace(query.space, features=features),
         taker=taker,
-        most_steps=max(len(fault.trace) for fault in faults) - 1 + _DETOUR,
+        most_steps=max(len(fault.trace) for fault in faults) - 1 + DETOUR,
         hasty=False,
     )
 

@@ -48,7 +48,7 @@ def known_issues(design: Design, spaces: Sequence[Space]) -> list[str]:
     if stopping := sum(space.pursued is not None for space in spaces):
         lines.append(
             f"{stopping} of the searches judge the step of a known issue for every other property, "
-            "but go on from it only where an obligation fails"
+            "but go on from it only where an obligation fails, or for an invariant of your own"
         )
     return lines
 

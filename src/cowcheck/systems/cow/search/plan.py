@@ -37,11 +37,10 @@ def spaces(
     To go on from known issues makes a search several times larger. So only the first or only one does.
     """
     if bounds:
-        return _with_contents(design, _within(_layout(bounds), design.features, focus, together))
+        return _with_contents(design, _within(design, _layout(bounds), focus, together))
     first, *rest = _one_page(design, focus, except_known)
     rest += _beside_uncovered(design, together or TOGETHER)
-    rest += _meetings(TWO_PAGES, design.features, True, together or TOGETHER)
-    first = first if first.layout == SMALLEST else replace(first, pursued=())
+    rest += _meetings(design, TWO_PAGES, design.features, True, together or TOGETHER)
     return _with_contents(design, [first, *(replace(space, pursued=()) for space in rest)])
 
 
@@ -50,28 +49,37 @@ def _layout(bounds: Mapping[str, int]) -> Layout:
     return Layout(wanted["procs"], wanted["pages"], wanted["pins"])
 
 
-def _within(layout: Layout, features: tuple[str, ...], focus: bool, together: int | None) -> list[Space]:
-    features = tuple(name for name in features if layout.pages > 1 or name not in TWO_PAGE_FEATURES)
+def _within(design: Design, layout: Layout, focus: bool, together: int | None) -> list[Space]:
+    features = tuple(name for name in design.features if layout.pages > 1 or name not in TWO_PAGE_FEATURES)
     is_small = not has_further(features) or fit_together(features)
     if together >= len(features) if together else is_small:
         return [Space(layout, features, focus)]
     basic = Space(layout, tuple(name for name in features if name in BASIC), focus, pursued=())
-    return [basic, *_meetings(layout, features, focus, together or TOGETHER)]
+    return [basic, *_meetings(design, layout, features, focus, together or TOGETHER)]
 
 
-def _meetings(layout: Layout, features: tuple[str, ...], focus: bool, together: int) -> list[Space]:
+def _meetings(
+    design: Design, layout: Layout, features: tuple[str, ...], focus: bool, together: int
+) -> list[Space]:
+    """Pages of zeroes count as one more feature."""
+
+    def of(count: int) -> list[Space]:
+        return [
+            Space(layout, some, focus, pursued=(), together=count)
+            for some in meetings.covering(features, count)
+        ]
+
     count = min(together, len(features))
-    return [
-        Space(layout, some, focus, pursued=(), together=count) for some in meetings.covering(features, count)
-    ]
+    beside_zeroes = count if count in (1, len(features)) else count - 1
+    return [*of(count), *_zeroed(design, of(beside_zeroes))]
 
 
 def _beside_uncovered(design: Design, together: int) -> Iterator[Space]:
-    """No obligation steers to an option that the theorem lacks. So the features that it needs count as one."""
+    """No obligation steers to an option that the theorem lacks, so its features count as one."""
     for option in prover.uncovered_options(design):
         needed = usage.with_needs(option, set(), design)
         others = tuple(name for name in design.features if name not in (*needed, *TWO_PAGE_FEATURES))
-        for space in _meetings(SMALLEST, others, True, min(max(together - 1, 1), TOGETHER)):
+        for space in _meetings(design, SMALLEST, others, True, min(max(together - 1, 1), TOGETHER)):
             yield replace(
                 space, features=tuple(name for name in design.features if name in (*needed, *space.features))
             )
@@ -84,10 +92,11 @@ def _one_page(design: Design, focus: bool, except_known: bool) -> list[Space]:
     first = Space(SMALLEST, basic, focused=has_further(design.features))
     focused = [Space(Layout(3, 1, 2), basic, focused=True)]
     focused += [Space(SMALLEST, (*basic, name), focused=True) for name in further]
-    if focus and not first.focused:
+    has_issues = except_known and design.known
+    if focus and not (first.focused or has_issues):
         return focused
     is_tied = "thp" in design.features or design.precopies or design.reads("one_mm")
-    if is_tied or first.focused or (except_known and design.known):
+    if is_tied or first.focused or has_issues:
         return [first, *focused]
     # What is left is small enough to search in full.
     references = tuple(feature for feature in design.features if feature in ("pins", "get"))
@@ -99,22 +108,25 @@ def leads(
 ) -> steering.Leads:
     """The further searches that failed obligations call for, within the user's bounds if there are any."""
     found = steering.leads(design, made, except_known, _layout(bounds) if bounds else None)
-    return replace(found, spaces=[filled(design, space) for space in found.spaces])
+    return replace(found, spaces=_with_contents(design, found.spaces))
 
 
 def filled(design: Design, space: Space) -> Space:
     """Pages hold 1 where a step might wrongly leave zeroes."""
     may_lose = {*EMPTYING_FEATURES, "collapse", "write_on_evict", "zero_on_split"}
     is_at_risk = may_lose & {*space.features, *usage.asked(design, space.features)}
-    return replace(space, content=1) if is_at_risk else space
+    return replace(space, content=1) if is_at_risk and not space.zeroed else space
 
 
-def _with_contents(design: Design, spaces: Iterable[Space]) -> list[Space]:
-    """A rule about zeroes gets them too."""
-    with_ones = [filled(design, space) for space in spaces]
-    reading = (space for space in with_ones if usage.reads(design, space.features, "all_zero"))
-    zeroed = next(reading, None) if design.reads("all_zero") else None
-    return [*with_ones, *([replace(zeroed, content=0)] if zeroed else [])]
+def _zeroed(design: Design, spaces: Iterable[Space]) -> list[Space]:
+    """Those in which a rule looks for zeroes, with pages that hold them."""
+    reading = (space for space in spaces if usage.reads(design, space.features, "all_zero"))
+    return [replace(space, zeroed=True) for space in reading] if design.reads("all_zero") else []
+
+
+def _with_contents(design: Design, spaces: Sequence[Space]) -> list[Space]:
+    single = (space for space in spaces if not space.together)
+    return [*(filled(design, space) for space in spaces), *_zeroed(design, single)]
 
 
 def merged(spaces: Iterable[Space]) -> list[Space]:

@@ -105,7 +105,9 @@ class Query:
     @property
     def _pursued(self) -> set[frozenset[str]]:
         if self.space.pursued is not None:
-            return {frozenset(self.space.pursued) & frozenset(self.properties)} - {frozenset()}
+            # A user's invariant has no obligation that would call for a search past an issue.
+            groups = (self.space.pursued, *([name] for name in self.design.invariants))
+            return {frozenset(group) & frozenset(self.properties) for group in groups} - {frozenset()}
         # A property of stores cannot break without its feature.
         possible = (None, *self.space.features)
         return {frozenset([name]) for name in self.properties if PROPERTY_FEATURES.get(name) in possible}

@@ -1,15 +1,16 @@
 """New ways to a known issue: runs of a changed design that end in its harm, which the old one survives."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from cowcheck.core import usage
 from cowcheck.core.errors import NoAnswer
 from cowcheck.core.model import Design
 from cowcheck.core.result import Trace
 from cowcheck.core.space import Space, growth
-from cowcheck.core.vocabulary import HARMS, TWO_PAGE_FEATURES
+from cowcheck.core.vocabulary import HARMS, PAGE_KINDS, TWO_PAGE_FEATURES
 from cowcheck.smt.cop import changes, excuses
 from cowcheck.systems.cow import programs, scenario
 from cowcheck.systems.cow.playing.play import play
@@ -18,55 +19,87 @@ from cowcheck.systems.cow.search.query import Fault, Query, Subject
 
 _MOST_STEPS = 10
 
+Way = tuple[Query, Fault]
+
 
 def new_ways(old: Design, new: Design, timeout: float) -> dict[str, Trace] | None:
-    """For the issues that both have, where a few small searches find one. None without the compiled engine.
-
-    A way is new if the same search of the old design has none as short.
-    """
+    """For the issues that both have, where small searches find one. None without the compiled engine."""
     deadline = time.monotonic() + timeout
     if not (executable := programs.find(programs.search(), timeout)):
         return None
+    finder = _Finder(old, new, executable, deadline)
+    touched = list(dict.fromkeys(map(frozenset, _features_of_changes(old, new))))
+    found = {name: finder.best(name, touched) for name in filter(excuses.of(new).get, usage.issues(new))}
+    return {name: trace for name, trace in found.items() if trace}
 
-    def faults(query: Query) -> list[Fault]:
-        answer = compiled.search(executable, query, deadline - time.monotonic())
+
+class _Finder:
+    def __init__(self, old: Design, new: Design, executable: Path, deadline: float) -> None:
+        self.old, self.new, self.executable, self.deadline = old, new, executable, deadline
+        self.before, self.after = Subject(old, except_known=True), Subject(new, except_known=True)
+
+    def best(self, issue: str, touched: Sequence[frozenset[str]]) -> Trace | None:
+        """The shortest new way, or one like it that a kernel can take."""
+        if not (shortest := self._survived(self._sooner(issue, touched))):
+            return None
+        query, fault = shortest
+        for taker in counterexamples.TAKERS:
+            again = replace(query, taker=taker, most_steps=len(fault.trace) - 1 + counterexamples.DETOUR)
+            if playable := self._survived([(again, each) for each in self._faults(again)]):
+                return counterexamples.told(*playable)
+        return counterexamples.told(query, fault)
+
+    def _sooner(self, issue: str, touched: Sequence[frozenset[str]]) -> list[Way]:
+        """The ways for which the same search of the old design has none as short."""
+        broken = excuses.of(self.new)[issue]
+        properties = tuple(each for each in broken if each in HARMS) or broken
+        was, now = self.before.without(issue), self.after.without(issue)
+        spaces = dict.fromkeys(each for features in touched for each in _spaces(self.new, issue, features))
+        queries = [Query(now, space, properties, most_steps=_MOST_STEPS) for space in spaces]
+        return [
+            (query, fault)
+            for query in queries
+            for fault in self._faults(query)
+            if not self._faults(replace(query, subject=was, most_steps=len(fault.trace) - 1))
+        ]
+
+    def _faults(self, query: Query) -> list[Fault]:
+        answer = compiled.search(self.executable, query, self.deadline - time.monotonic())
         if answer.failure:
             raise NoAnswer(answer.failure)
         return answer.faults
 
-    before, after = Subject(old, except_known=True), Subject(new, except_known=True)
-    touched, broken, found = [*_features_of_changes(old, new)], excuses.of(new), []
-    for name in filter(broken.get, usage.issues(new)):
-        properties = tuple(each for each in broken[name] if each in HARMS) or broken[name]
-        was, now = before.without(name), after.without(name)
-        for space in dict.fromkeys(each for features in touched for each in _spaces(new, name, features)):
-            query = Query(now, space, properties, most_steps=_MOST_STEPS)
-            for fault in faults(query):
-                if not faults(replace(query, subject=was, most_steps=len(fault.trace) - 1)):
-                    found.append((name, counterexamples.told(query, fault)))
-    found.sort(key=lambda each: -len(each[1].steps))
-    scenarios = [scenario.parse(trace.scenario, name) for name, trace in found]
-    played = play(old, scenarios, deadline - time.monotonic())
-    return {name: trace for (name, trace), run in zip(found, played, strict=True) if not run.violated}
+    def _survived(self, ways: Sequence[Way]) -> Way | None:
+        """The shortest of those that do no harm on the old design."""
+        scenarios = [scenario.parse(counterexamples.told(*way).scenario, "a new way") for way in ways]
+        played = play(self.old, scenarios, self.deadline - time.monotonic())
+        harmless = (way for way, run in zip(ways, played, strict=True) if not run.violated)
+        return min(harmless, key=lambda way: len(way[1].trace), default=None)
 
 
 def _features_of_changes(old: Design, new: Design) -> Iterator[set[str]]:
-    """For each rule and option that has changed, a few features with which that shows."""
+    """A few that show the change: for each option, and for each kind of page on which a rule differs."""
     for name in (name for name in new.options if old.options[name] != new.options[name]):
         yield usage.with_needs(name, set(), new)
-    for name in (name for name in new.rules if changes.differs(new, name, old.rules[name], new.features)):
-        least = usage.with_needs(name, set(), new)
-        if changes.differs(new, name, old.rules[name], tuple(least)):
-            yield least
-            continue
-        features = set(new.features)
-        for spare in sorted(features - least, key=lambda each: (-growth([each]), each)):
-            if changes.differs(new, name, old.rules[name], tuple(features - {spare})):
-                features.remove(spare)
-        yield features
+    for name in (name for name in new.rules if old.rules[name] != new.rules[name]):
+        for kind in PAGE_KINDS:
+            if changes.differs(new, name, old.rules[name], new.features, kind):
+                yield _fewest_features(old, new, name, kind)
 
 
-def _spaces(design: Design, name: str, touched: set[str]) -> Iterator[Space]:
+def _fewest_features(old: Design, new: Design, rule: str, kind: str) -> set[str]:
+    of_kind = [name for name in PAGE_KINDS[kind][0] if name in new.features]
+    least = usage.with_needs(rule, set(of_kind[:1]), new)
+    if changes.differs(new, rule, old.rules[rule], tuple(sorted(least)), kind):
+        return least
+    features = set(new.features)
+    for spare in sorted(features - least, key=lambda each: (-growth([each]), each)):
+        if changes.differs(new, rule, old.rules[rule], tuple(sorted(features - {spare})), kind):
+            features.remove(spare)
+    return features
+
+
+def _spaces(design: Design, name: str, touched: frozenset[str]) -> Iterator[Space]:
     """With the features of the issue's example, and without each in turn, which cuts off the old way."""
     issue = design.known[name]
     usual = scenario.parse(issue.example, name).features if issue.example else {"pins", "get"}
