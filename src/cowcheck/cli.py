@@ -16,8 +16,12 @@ def main() -> None:
 
 
 def _run() -> int:
+    import gc
+
     from cowcheck.host import streams
 
+    # Loading makes little garbage, and by default Python would look for it hundreds of times.
+    gc.set_threshold(100_000)
     streams.install()
     # Only now, since a view takes hold of standard output as it is imported.
     from cowcheck.commands import group

@@ -11,7 +11,8 @@ from support import ROOT, TIMEOUT, variant
 
 from cowcheck.core.rules import parse
 from cowcheck.engines.compiled import build, run
-from cowcheck.engines.compiled.program import Target, translate
+from cowcheck.engines.compiled.program import translate
+from cowcheck.engines.compiled.target import Target
 from cowcheck.engines.compiled.tree import Refused
 from cowcheck.host.paths import MODELS
 from cowcheck.systems.cow import programs, scenario

@@ -14,7 +14,7 @@ from cowcheck.core import rules
 from cowcheck.core.errors import BadInput
 from cowcheck.core.rules import Apply, Rule
 from cowcheck.engines.compiled import build, run
-from cowcheck.engines.compiled.program import Target
+from cowcheck.engines.compiled.target import Target
 from cowcheck.engines.tla import tlc
 from cowcheck.engines.tla.values import unparse
 from cowcheck.linux.rules import c_expression

@@ -13,7 +13,11 @@ _MOST_GROWTH = 1500
 
 
 def growth(features: Iterable[str]) -> float:
-    return math.prod(_GROWTH.get(name, 1.5) for name in features)
+    """A collapse makes huge pages by itself, so to start from one adds few states."""
+    names = set(features)
+    return math.prod(
+        _GROWTH.get(name, 1.5) for name in sorted(names - {"thp"} if "collapse" in names else names)
+    )
 
 
 def fit_together(features: Iterable[str]) -> bool:

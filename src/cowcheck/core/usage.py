@@ -1,6 +1,7 @@
 """Which of a kernel design's rules a search with some of its features asks, and what those read."""
 
 from collections.abc import Collection
+from functools import cache
 
 from cowcheck.core.model import Design
 from cowcheck.core.vocabulary import NEEDS, NOISY_FIELDS, PAGE_KINDS, RULES
@@ -30,6 +31,11 @@ def lacking(name: str, features: Collection[str]) -> list[tuple[str, ...]]:
 
 def applies(name: str, features: Collection[str]) -> bool:
     """Whether these features have a step that the rule or the option decides."""
+    return _applies(name, frozenset(features))
+
+
+@cache
+def _applies(name: str, features: frozenset[str]) -> bool:
     return not lacking(name, features)
 
 
@@ -66,7 +72,7 @@ def asked(design: Design, features: Collection[str]) -> list[str]:
     return [
         name
         for name in design.rules
-        if applies(name, features) and (name in unusual or not RULES[name].usual)
+        if (name in unusual or not RULES[name].usual) and applies(name, features)
     ]
 
 

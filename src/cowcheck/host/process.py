@@ -46,8 +46,12 @@ def run(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     on_line: Callable[[str], None] = lambda _: None,
+    talks: bool = False,
 ) -> Finished:
-    """Run to the end, with standard error joined to the output. A timeout or Ctrl-C kills the whole group."""
+    """Run to the end, with standard error joined to the output. A timeout or Ctrl-C kills the whole group.
+
+    A tool that `talks` every few seconds ends by itself once nobody listens, and so is cheaper to start.
+    """
     deadline = time.monotonic() + timeout
     lines: list[str] = []
     child = subprocess.Popen(
@@ -58,7 +62,7 @@ def run(
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
-        preexec_fn=die_with_parent,
+        preexec_fn=None if talks else die_with_parent,
     )
     assert child.stdout
     try:

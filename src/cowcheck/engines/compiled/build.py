@@ -12,13 +12,15 @@ from pathlib import Path
 import filelock
 
 from cowcheck.core.errors import MissingTool, NoAnswer
-from cowcheck.engines.compiled.program import Target, translate
+from cowcheck.engines.compiled.target import Target
 from cowcheck.engines.tla import tlc
 from cowcheck.host import process, seal
 from cowcheck.host.paths import cache_dir
 
 RUNTIME = Path(__file__).with_name("runtime")
-FLAGS = ("-std=c++17", "-O2", "-pthread", "-fno-rtti", *(["-mpopcnt"] * (os.uname().machine == "x86_64")))
+# Wide loads of a record that has just been changed byte by byte would stall the processor.
+_TUNING = ("-O2", "-fno-tree-vectorize", *(["-mpopcnt"] * (os.uname().machine == "x86_64")))
+FLAGS = ("-std=c++17", "-pthread", "-fno-rtti", *_TUNING)
 
 
 def compiler() -> str:
@@ -77,6 +79,9 @@ def options(program: Target, folder: Path) -> list[str]:
 
 
 def _build(program: Target, target: Path, compiling: Sequence[str], deadline: float) -> None:
+    # Only here, since every command would else pay for loading the compiler.
+    from cowcheck.engines.compiled.program import translate
+
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".build-") as scratch:
         folder = Path(scratch)
         xml = exported(program, folder, deadline - time.monotonic())

@@ -2,35 +2,18 @@
 
 import json
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from cowcheck.engines.compiled import types
 from cowcheck.engines.compiled.actions import Actions
 from cowcheck.engines.compiled.builtins import BUILTINS
 from cowcheck.engines.compiled.expressions import Expressions
 from cowcheck.engines.compiled.output import fields_function
+from cowcheck.engines.compiled.target import Target
 from cowcheck.engines.compiled.tree import Kind, Node, Refused, Specification
 from cowcheck.engines.compiled.types import BOOL, INT, STR, Mismatch, SetOf, Type
 
 # The compiler follows every chain of definitions to its end.
 _DEPTH = 20_000
-
-
-@dataclass(frozen=True)
-class Target:
-    """The module defines Initial, Following, Viewed, the constraint Kept, the set Findings, and Details."""
-
-    module: str
-    # Every module that it needs, by file name.
-    files: Mapping[str, str]
-    # As `<-` in a configuration of TLC's.
-    replaced: Mapping[str, str] = field(default_factory=dict)
-    # The definitions that are read like constants.
-    inputs: tuple[str, ...] = ()
-    # A set of integers has members from 0 to 63, unless the program is wide or it is one of these constants.
-    large_sets: tuple[str, ...] = ()
-    is_wide: bool = False
 
 
 def translate(program: Target, xml: str) -> str:

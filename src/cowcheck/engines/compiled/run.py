@@ -126,7 +126,7 @@ def run(
         file.writelines(f"{name} {text}\n" for name, text in {**inputs, **given}.items())
         file.flush()
         try:
-            code = process.run([executable, file.name], timeout=timeout, on_line=follow).code
+            code = process.run([executable, file.name], timeout=timeout, on_line=follow, talks=True).code
             if code or loose or not (outcome.finished or outcome.findings):
                 said = "".join(f"\n{line[:200]}" for line in loose[:5])
                 outcome.failure = (

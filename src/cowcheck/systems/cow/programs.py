@@ -8,7 +8,7 @@ from typing import Any
 from cowcheck.core.errors import MissingTool, NoAnswer, warn
 from cowcheck.core.model import Design
 from cowcheck.engines.compiled import build, run
-from cowcheck.engines.compiled.program import Target
+from cowcheck.engines.compiled.target import Target
 from cowcheck.host import process
 from cowcheck.systems.cow import translate
 

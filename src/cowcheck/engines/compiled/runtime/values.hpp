@@ -211,11 +211,10 @@ template <class T>
 inline Hash hash(const T& value) {
     Hash sum = 0;
     if constexpr (is_flat<T>()) {
-        for (size_t at = 0; at < sizeof(T); at += sizeof(Hash)) {
-            Hash word = 0;
-            std::memcpy(&word, reinterpret_cast<const char*>(&value) + at, std::min(sizeof(Hash), sizeof(T) - at));
-            sum = sizeof(T) <= sizeof(Hash) ? word : chained(sum, word);
-        }
+        Hash words[(sizeof(T) + sizeof(Hash) - 1) / sizeof(Hash)] = {};
+        std::memcpy(words, &value, sizeof(T));
+#pragma GCC unroll 16
+        for (const Hash word : words) sum = sizeof(T) <= sizeof(Hash) ? word : chained(sum, word);
     } else if constexpr (is_set<T>) {
         Bag members{};
         for (const auto& member : value) members.add(member);

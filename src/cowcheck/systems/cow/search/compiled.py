@@ -1,7 +1,11 @@
-"""A search on the compiled engine."""
+"""Searches on the compiled engine."""
 
-from collections.abc import Callable
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Mapping
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 
 from cowcheck.engines.compiled import run
 from cowcheck.systems.cow import programs
@@ -10,6 +14,8 @@ from cowcheck.systems.cow.search.query import RANDOM_RUNS, Answer, Fault, Query,
 
 # As in CompiledSearch.tla.
 _NO_FRAMES = "frames"
+# A second search uses the cores while the first one starts and ends. More would only take memory.
+_AT_ONCE = 2
 
 
 def inputs(query: Query) -> dict[str, str]:
@@ -24,6 +30,48 @@ def search(
     workers: int = 1,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Answer:
+    return _run(executable, query, inputs(query), timeout, workers, progress)
+
+
+def search_each(
+    executable: Path,
+    queries: Iterable[Query],
+    timeout: float,
+    workers: int,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Generator[Answer, None, None]:
+    """In order. Later searches are under way meanwhile, and end soon after this is closed."""
+    deadline, closed = time.monotonic() + timeout, Event()
+
+    def tell(counts: str) -> None:
+        if closed.is_set():
+            raise CancelledError
+        progress(counts)
+
+    def work(query: Query, given: Mapping[str, str]) -> Answer:
+        return _run(executable, query, given, deadline - time.monotonic(), workers, tell)
+
+    pool, pending = ThreadPoolExecutor(min(workers, _AT_ONCE)), deque[Future[Answer]]()
+    try:
+        for query in queries:
+            # The inputs need Z3, which only this thread may use.
+            pending.append(pool.submit(work, query, inputs(query)))
+            if len(pending) > _AT_ONCE:
+                yield pending.popleft().result()
+        yield from (each.result() for each in pending)
+    finally:
+        closed.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _run(
+    executable: Path,
+    query: Query,
+    given: Mapping[str, str],
+    timeout: float,
+    workers: int,
+    progress: Callable[[str], None],
+) -> Answer:
     settings = run.Settings(
         workers,
         most_findings=len(query.properties) if query.each else 1,
@@ -33,7 +81,7 @@ def search(
     )
     outcome = run.run(
         executable,
-        inputs(query),
+        given,
         settings,
         timeout=timeout,
         start=[query.start] if query.start else [],

@@ -1,7 +1,9 @@
 """The bounded check of a kernel design: one search after another, on the compiled engine or on TLC."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -51,6 +53,7 @@ class _Checker:
         self.executable = None
         if request.engine != "tlc":
             self.executable = build.executable(programs.search(), request.timeout, request.progress)
+        self.workers = request.workers or process.cores()
         # TLC would take too long to search again.
         self.takers = counterexamples.TAKERS if request.playable and self.executable else ()
         self.spaces = planned(design, request)
@@ -65,14 +68,14 @@ class _Checker:
         self.printed: list[dict[str, Any]] = []
         self.remarks = [_PAIRS] if _takes_pairs(design, request) and not request.spaces else []
         self.doubts: list[str] = []
+        self.label = ""
 
     def until_violated(self) -> Result:
-        for space in self._each_space():
-            answer = self._shortest(space)
-            self._record(space, answer)
+        for query, answer in self._answers():
             if answer.faults:
-                found = self._query(space), answer.faults[0]
-                trace = counterexamples.first(*found, self._search, self.takers, self.request.sequel)
+                trace = counterexamples.first(
+                    query, answer.faults[0], self._search, self.takers, self.request.sequel
+                )
                 return self._result(Verdict.VIOLATED, trace=trace)
             if not answer.finished:
                 return self._result(Verdict.INCONCLUSIVE, reason=answer.failure)
@@ -80,9 +83,7 @@ class _Checker:
 
     def past_violations(self) -> Iterator[Result]:
         """One search finds the shortest trace for every property that breaks within it."""
-        for space in self._each_space():
-            query = replace(self._query(space), each=True, hasty=self.request.stop_at_fault)
-            self._record(space, answer := self._search(query))
+        for query, answer in self._answers(each=True, hasty=self.request.stop_at_fault):
             for told in counterexamples.each(query, answer.faults, self._search, self.takers):
                 yield self._result(Verdict.VIOLATED, trace=told)
                 self.properties = tuple(name for name in self.properties if name not in told.violated)
@@ -94,12 +95,24 @@ class _Checker:
                 return
         yield self._holds()
 
-    def _each_space(self) -> Iterator[Space]:
-        """Those that failed obligations call for come before the many in which the features meet."""
-        request = self.request
-        early, late = (
-            [space for space in self.spaces if bool(space.together) == is_late] for is_late in (False, True)
-        )
+    def _answers(self, **how: Any) -> Iterator[tuple[Query, Answer]]:
+        """The many searches in which the features meet come last."""
+        for space in self._single_spaces():
+            query = self._query(space, **how)
+            yield self._recorded(query, self._search(query) if query.each else self._shortest(query))
+        left = deque(space for space in self.spaces if space.together)
+        while left:
+            queries = [self._query(space, **how) for space in left]
+            with closing(self._search_each(queries)) as answers:
+                for query, answer in zip(queries, answers, strict=False):
+                    self._announce(left.popleft())
+                    yield self._recorded(query, answer)
+                    if self.properties != query.properties:
+                        break
+
+    def _single_spaces(self) -> Iterator[Space]:
+        """The planned ones, and then those that failed obligations call for."""
+        request, early = self.request, [space for space in self.spaces if not space.together]
         yield from early
         # One search within the user's bounds has everything that they allow.
         is_whole = request.bounds and self.spaces[-1].pursued is None
@@ -110,10 +123,9 @@ class _Checker:
             self.spaces += further
             self.doubts = leads.doubts
             yield from further
-        yield from late
 
-    def _record(self, space: Space, answer: Answer) -> None:
-        made = Search.of(space)
+    def _recorded(self, query: Query, answer: Answer) -> tuple[Query, Answer]:
+        made = Search.of(query.space)
         self.searches.append(
             replace(
                 made,
@@ -124,6 +136,7 @@ class _Checker:
             )
         )
         self.printed += answer.printed
+        return query, answer
 
     def _result(self, verdict: Verdict, trace: Trace | None = None, reason: str = "") -> Result:
         engine = "compiled" if self.executable else "tlc"
@@ -149,22 +162,26 @@ class _Checker:
         result.doubts = self.doubts
         return result
 
-    def _query(self, space: Space) -> Query:
+    def _query(self, space: Space, **how: Any) -> Query:
         old = self.request.departing_from
         runs = Runs.DEPARTING if old else Runs.ALL
-        return Query(self.subject, space, self.properties, self.request.reduction, runs, old)
+        return Query(self.subject, space, self.properties, self.request.reduction, runs, old, **how)
 
     def _search(self, query: Query, tlc_workers: int | None = 1) -> Answer:
         timeout, progress = self.deadline - time.monotonic(), self._announce(query.space)
         if self.executable:
-            return compiled.search(
-                self.executable, query, timeout, self.request.workers or process.cores(), progress
-            )
+            return compiled.search(self.executable, query, timeout, self.workers, progress)
         return interpreted.search(query, timeout, tlc_workers, progress)
 
-    def _shortest(self, space: Space) -> Answer:
+    def _search_each(self, queries: Sequence[Query]) -> Generator[Answer, None, None]:
+        if not self.executable:
+            return (self._search(query) if query.each else self._shortest(query) for query in queries)
+        timeout, progress = self.deadline - time.monotonic(), self._announce(queries[0].space)
+        return compiled.search_each(self.executable, queries, timeout, self.workers, progress)
+
+    def _shortest(self, query: Query) -> Answer:
         """Only with one worker is TLC sure to find a shortest trace."""
-        query, request = self._query(space), self.request
+        space, request = query.space, self.request
         if space is self.long:
             answer, remark = interpreted.at_scale(
                 query, request, self.deadline - time.monotonic(), self._announce(space)
@@ -185,10 +202,12 @@ class _Checker:
         )
 
     def _announce(self, space: Space) -> Callable[[str], None]:
-        label = "searching " + ", ".join(f"{name} {count}" for name, count in space.layout.bounds.items())
+        self.label = "searching " + ", ".join(
+            f"{name} {count}" for name, count in space.layout.bounds.items()
+        )
         if 0 < space.together < len(self.design.features):
             # In steps of a tenth, since a log gets a line for each change.
             tenths = 10 * len(self.searches) // len(self.spaces)
-            label += f", {space.together} features at a time: {10 * tenths}% done"
-        self.request.progress(label)
-        return lambda counts: self.request.progress(f"{label}: {counts}")
+            self.label += f", {space.together} features at a time: {10 * tenths}% done"
+        self.request.progress(self.label)
+        return lambda counts: self.request.progress(f"{self.label}: {counts}")

@@ -15,7 +15,7 @@ def covering(features: tuple[str, ...], together: int) -> list[tuple[str, ...]]:
     """The cheapest first, so that most counterexamples come early."""
     unmet = {frozenset(some) for some in combinations(features, min(together, len(features)))}
     found = []
-    for some in sorted(unmet, key=lambda some: (-growth(sorted(some)), sorted(some))):
+    for some in sorted(unmet, key=lambda some: (-growth(some), sorted(some))):
         if some in unmet:
             filled = _filled(set(some), features, unmet)
             unmet -= set(_subsets(filled, len(some)))
@@ -28,16 +28,15 @@ def _subsets(features: set[str], size: int) -> Iterator[frozenset[str]]:
 
 
 def _filled(chosen: set[str], features: tuple[str, ...], unmet: set[frozenset[str]]) -> set[str]:
-    """With whichever features make the most new meetings, while the search stays small."""
+    """With whichever features make the most new meetings, while the search stays small or does not grow."""
     size = len(chosen)
 
     def gain(name: str) -> int:
         return sum(others | {name} in unmet for others in _subsets(chosen, size - 1))
 
     while True:
-        fitting = [
-            name for name in features if name not in chosen and growth([*chosen, name]) <= _WORTH_FILLING
-        ]
+        most = max(growth(chosen), _WORTH_FILLING)
+        fitting = [name for name in features if name not in chosen and growth([*chosen, name]) <= most]
         if not fitting or not gain(best := max(fitting, key=gain)):
             return chosen
         chosen.add(best)

@@ -11,6 +11,7 @@ from cowcheck.core.model import Design
 from cowcheck.core.result import Trace
 from cowcheck.core.space import Space, growth
 from cowcheck.core.vocabulary import HARMS, PAGE_KINDS, TWO_PAGE_FEATURES
+from cowcheck.host import process
 from cowcheck.smt.cop import changes, excuses
 from cowcheck.systems.cow import programs, scenario
 from cowcheck.systems.cow.playing.play import play
@@ -45,7 +46,7 @@ class _Finder:
         query, fault = shortest
         for taker in counterexamples.TAKERS:
             again = replace(query, taker=taker, most_steps=len(fault.trace) - 1 + counterexamples.DETOUR)
-            if playable := self._survived([(again, each) for each in self._faults(again)]):
+            if playable := self._survived([(again, each) for each in self._faults([again])[0]]):
                 return counterexamples.told(*playable)
         return counterexamples.told(query, fault)
 
@@ -54,20 +55,22 @@ class _Finder:
         broken = excuses.of(self.new)[issue]
         properties = tuple(each for each in broken if each in HARMS) or broken
         was, now = self.before.without(issue), self.after.without(issue)
-        spaces = dict.fromkeys(each for features in touched for each in _spaces(self.new, issue, features))
+        spaces = dict.fromkeys(_spaces(self.new, issue, touched))
         queries = [Query(now, space, properties, most_steps=_MOST_STEPS) for space in spaces]
-        return [
-            (query, fault)
-            for query in queries
-            for fault in self._faults(query)
-            if not self._faults(replace(query, subject=was, most_steps=len(fault.trace) - 1))
+        ways = [
+            (query, found[0]) for query, found in zip(queries, self._faults(queries), strict=True) if found
         ]
+        as_short = self._faults(
+            [replace(query, subject=was, most_steps=len(fault.trace) - 1) for query, fault in ways]
+        )
+        return [way for way, old_ways in zip(ways, as_short, strict=True) if not old_ways]
 
-    def _faults(self, query: Query) -> list[Fault]:
-        answer = compiled.search(self.executable, query, self.deadline - time.monotonic())
-        if answer.failure:
-            raise NoAnswer(answer.failure)
-        return answer.faults
+    def _faults(self, queries: Sequence[Query]) -> list[list[Fault]]:
+        timeout = self.deadline - time.monotonic()
+        answers = list(compiled.search_each(self.executable, queries, timeout, process.cores()))
+        if failure := next((answer.failure for answer in answers if answer.failure), ""):
+            raise NoAnswer(failure)
+        return [answer.faults for answer in answers]
 
     def _survived(self, ways: Sequence[Way]) -> Way | None:
         """The shortest of those that do no harm on the old design."""
@@ -99,12 +102,18 @@ def _fewest_features(old: Design, new: Design, rule: str, kind: str) -> set[str]
     return features
 
 
-def _spaces(design: Design, name: str, touched: frozenset[str]) -> Iterator[Space]:
+def _spaces(design: Design, name: str, touched: Sequence[frozenset[str]]) -> Iterator[Space]:
     """With the features of the issue's example, and without each in turn, which cuts off the old way."""
     issue = design.known[name]
     usual = scenario.parse(issue.example, name).features if issue.example else {"pins", "get"}
     for lacking in [None, *sorted(usual)]:
-        wanted = usage.with_needs(issue.rule, (usual - {lacking}) | touched, design)
-        features = tuple(each for each in design.features if each in wanted)
-        layout = plan.TWO_PAGES if wanted & set(TWO_PAGE_FEATURES) or design.precopies else plan.SMALLEST
-        yield plan.filled(design, Space(layout, features, focused=True, pursued=()))
+        others = tuple(each for each in design.features if each != lacking)
+        if changes.may_meet(replace(design, features=others), issue):
+            for some in touched:
+                yield _space(design, usage.with_needs(issue.rule, (usual - {lacking}) | some, design))
+
+
+def _space(design: Design, wanted: set[str]) -> Space:
+    features = tuple(each for each in design.features if each in wanted)
+    layout = plan.TWO_PAGES if wanted & set(TWO_PAGE_FEATURES) or design.precopies else plan.SMALLEST
+    return plan.filled(design, Space(layout, features, focused=True, pursued=()))
