@@ -14,7 +14,7 @@ from cowcheck.smt.cop.translate import answer
 
 
 def _on_some_page(design: Design, rule: str, *conditions: Term) -> bool:
-    return pages.solver().solve(pages.asked(design, rule), *conditions) is not None
+    return pages.solver().allows(pages.asked(design, rule), *conditions)
 
 
 def _says(design: Design, rule: str) -> Term:
@@ -42,7 +42,7 @@ def touches(old: Design, new: Design, space: Space) -> bool:
     differences = (
         z3.And(pages.asked(new, rule, space), _says(old, rule) != _says(new, rule)) for rule in changed
     )
-    return any(pages.solver().solve(each) is not None for each in differences)
+    return any(pages.solver().allows(each) for each in differences)
 
 
 def waives_more(old: Design, new: Design) -> bool:
@@ -53,7 +53,7 @@ def waives_more(old: Design, new: Design) -> bool:
 def always_waives(design: Design, **request: bool) -> bool:
     """Whether such a reference may go stale, whatever its page."""
     asking = (pages.SEEN[field] == value for field, value in request.items())
-    return pages.solver().solve(*asking, z3.Not(_says(design, "may_go_stale"))) is None
+    return not pages.solver().allows(*asking, z3.Not(_says(design, "may_go_stale")))
 
 
 def may_meet(design: Design, issue: Issue) -> bool:
@@ -70,4 +70,4 @@ def is_among(known: Iterable[Issue], issue: Issue) -> bool:
     """Whether those issues take in every step of this one."""
     alike = (each for each in known if (each.rule, each.answer) == (issue.rule, issue.answer))
     outside = (z3.Not(answer(each.when, pages.SEEN)) for each in alike)
-    return pages.solver().solve(answer(issue.when, pages.SEEN), *outside) is None
+    return not pages.solver().allows(answer(issue.when, pages.SEEN), *outside)

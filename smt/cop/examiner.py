@@ -155,7 +155,7 @@ class Examiner:
         with solver.scope(failure, *facts):
             # A page that fails under either choice is the more convincing.
             regardless = z3.substitute(failure, (_BY_FLAG, memo.FLAGS[False]))
-            if solver.solve(regardless) is not None:
+            if solver.allows(regardless):
                 solver.add(regardless)
             return simplest.shrunk(solver, solver.solve())
 

@@ -69,7 +69,7 @@ def _enough(said: Term, asked: Term, every: list[Noise]) -> list[list[Noise]]:
     for calm, chosen in zip((False, True), found, strict=True):
         with solver.scope(_under(_QUIET, said) == calm):
             for noise in every[1:]:
-                if solver.solve(flips := _under(noise, said) != calm) is not None:
+                if solver.allows(flips := _under(noise, said) != calm):
                     chosen.append(noise)
                     solver.add(z3.Not(flips))
     return found

@@ -41,7 +41,7 @@ def _of_rule(design: Design, name: str, spaces: Sequence[Space], safe: bool) -> 
     solver.add(z3.Or(within) if spaces else pages.asked(design, name))
     if safe:
         solver.add(answer(parse_any("!exclusive || (!ksm && mapcount + swapcount == 1)"), pages.SEEN))
-    if solver.solve() is None:
+    if not solver.allows():
         why = _without(name, design) or "under these features and bounds"
         return [f"{name} = `{design.rules[name]}` is never asked {why}"]
     return [f"{name}: {line}" for line in dict.fromkeys(_idle(solver, design.rules[name].expr))]
@@ -59,7 +59,7 @@ def _idle(solver: Solver, expr: Expr) -> Iterator[str]:
             outcomes = [_holds(test), z3.Not(_holds(test))]
             for branch, taken in zip(branches, outcomes[1:] if op == "||" else outcomes, strict=False):
                 with solver.scope(taken):
-                    if solver.solve() is None:
+                    if not solver.allows():
                         yield f"`{unparse(branch)}` is never reached"
                     else:
                         yield from _idle(solver, branch)
@@ -71,9 +71,9 @@ def _idle(solver: Solver, expr: Expr) -> Iterator[str]:
 
 def _constant(solver: Solver, test: Expr) -> list[str]:
     """The test, if it has only one outcome, or else those flags that it counts and that are never set."""
-    if solver.solve(_holds(test)) is None:
+    if not solver.allows(_holds(test)):
         return [f"`{unparse(test)}` is never true"]
-    if solver.solve(z3.Not(_holds(test))) is None:
+    if not solver.allows(z3.Not(_holds(test))):
         return [f"`{unparse(test)}` is never false"]
     flags = (field for field in Rule(test).fields if field not in NUMERIC_FIELDS)
-    return [f"`{flag}` is never true" for flag in flags if solver.solve(_holds(flag)) is None]
+    return [f"`{flag}` is never true" for flag in flags if not solver.allows(_holds(flag))]

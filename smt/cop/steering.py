@@ -79,7 +79,7 @@ class _Trail:
 
     def _has_page(self, features: Collection[str], *facts: Term) -> bool:
         off = (z3.Not(term) for feature, term in self.has.items() if feature not in features)
-        return self.solver.solve(*off, *facts) is not None
+        return self.solver.allows(*off, *facts)
 
     def _meets(self, space: Space) -> bool:
         return self._has_page(space.features, self._asked(space))

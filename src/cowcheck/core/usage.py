@@ -49,12 +49,13 @@ def is_changed(design: Design, rule: str) -> bool:
     return str(design.rules[rule]) != RULES[rule].default
 
 
+def _is_consulted(design: Design, rule: str) -> bool:
+    return is_changed(design, rule) or any(issue.rule == rule for issue in design.known.values())
+
+
 def consulted(design: Design) -> set[str]:
     """The rules with a usual answer that the spec must ask all the same."""
-    named = {issue.rule for issue in design.known.values()}
-    return {
-        name for name, rule in RULES.items() if rule.usual and (is_changed(design, name) or name in named)
-    }
+    return {name for name, rule in RULES.items() if rule.usual and _is_consulted(design, name)}
 
 
 def issues(design: Design) -> list[str]:
@@ -67,13 +68,12 @@ def disputed(design: Design) -> set[str]:
     return {issue.rule for issue in design.issues.values() if set(issue.when.fields) & set(NOISY_FIELDS)}
 
 
+def is_asked(design: Design, rule: str, features: Collection[str]) -> bool:
+    return (not RULES[rule].usual or _is_consulted(design, rule)) and applies(rule, features)
+
+
 def asked(design: Design, features: Collection[str]) -> list[str]:
-    unusual = consulted(design)
-    return [
-        name
-        for name in design.rules
-        if (name in unusual or not RULES[name].usual) and applies(name, features)
-    ]
+    return [name for name in design.rules if is_asked(design, name, features)]
 
 
 def fields(design: Design, features: Collection[str]) -> dict[str, set[str]]:

@@ -19,7 +19,7 @@ from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.scenario import Scenario
 from cowcheck.systems.cow.search import explicit, plan, widening
 
-_NEW, _OLD, _COST = "the new design", "the old design", "the cost"
+_NEW, _OLD, _COST, _WAYS = "the new design", "the old design", "the cost", "for new ways to known issues"
 
 
 def _is_violated(side: object) -> bool:
@@ -28,7 +28,9 @@ def _is_violated(side: object) -> bool:
 
 class Sides:
     def __init__(self, old: Design, new: Design, request: Request, use_cache: bool) -> None:
-        self._old, self._new = old, new
+        # Nobody asks which parts of the old design's rules are exercised.
+        self._old, self._new = replace(old, own=()) if old.model == "cow" else old, new
+        self._ways: dict[str, Any] = {}
         self._use_cache = use_cache
         self._progress = request.progress
         self._deadline = time.monotonic() + request.timeout
@@ -64,11 +66,12 @@ class Sides:
         found: dict[str, Any] = {}
         if self._request.focus and plan.has_further(self._new.features):
             if self._is_new_proved():
-                # Then the cost table takes the longest.
-                jobs = {_COST: jobs[_COST]} | jobs
+                # Then these take the longest.
+                jobs = {_WAYS: self._new_ways, _COST: jobs[_COST]} | jobs
             else:
                 found = self._until_broken(jobs)
         found |= self._at_once({name: job for name, job in jobs.items() if name not in found})
+        self._ways = {name: found[name] for name in found.keys() & {_WAYS}}
         after, before, costs = found[_NEW], found[_OLD], found[_COST]
         for side in (before, after):
             if isinstance(side, NoAnswer):
@@ -121,6 +124,8 @@ class Sides:
         if not _is_violated(after := found[_NEW]):
             return found
         violated = [name for name, result in after.results.items() if result.trace]
+        if isinstance(whole := found.get(_OLD), Survey) and whole.proved >= set(whole.results):
+            return found
         without_new = {name: answer for name, answer in found.items() if name != _NEW}
         last = after.results[violated[0]].searches[-1].space
         same = replace(last, features=tuple(name for name in last.features if name in self._old.features))
@@ -139,7 +144,13 @@ class Sides:
         return found | {_OLD: replace(before, results=before.results | left_open, only_with=same.features)}
 
     def new_ways(self) -> dict[str, Trace] | None:
-        """To the known issues that the old design has too."""
+        """To the known issues that the old design has too. The last survey may have looked already."""
+        found: dict[str, Trace] | NoAnswer | None = self._ways[_WAYS] if self._ways else self._new_ways()
+        if isinstance(found, NoAnswer):
+            raise found
+        return found
+
+    def _new_ways(self) -> dict[str, Trace] | None:
         if not self._shared or self._request.engine == "tlc":
             return None if self._shared else {}
         old, new = self._past(self._old, self._shared), self._past(self._new, self._shared)

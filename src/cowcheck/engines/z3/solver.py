@@ -59,6 +59,10 @@ class Solver:
 
     def solve(self, *assumed: Term) -> Assignment | None:
         """A model of the facts and of `assumed`, or None if there is none. Compare with `is None`."""
+        return self._z3.model() if self.allows(*assumed) else None
+
+    def allows(self, *assumed: Term) -> bool:
+        """Whether there is such a model, which is cheaper to ask."""
         # Rounded up, so that a timeout is always seen as the deadline having passed.
         self._z3.set(timeout=int(min(self._deadline.left() * 1000 + 2, _LONGEST_TIMEOUT_MS)))
         answer = self._check(assumed)
@@ -66,10 +70,8 @@ class Solver:
             raise Unknown(f"Z3 failed: {answer}") from answer
         if isinstance(answer, Exception):
             raise answer
-        if answer == z3.sat:
-            return self._z3.model()
-        if answer == z3.unsat:
-            return None
+        if answer in (z3.sat, z3.unsat):
+            return bool(answer == z3.sat)
         reason = self._z3.reason_unknown()
         self._deadline.left()
         raise Unknown(f"Z3 answered unknown: {reason}")

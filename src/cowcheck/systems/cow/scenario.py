@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from cowcheck.core.errors import BadInput, Location, unknown
@@ -206,12 +207,17 @@ def _noise(text: str, where: Location) -> Noise:
     return Noise(kind, _number(parts["count"] or "1", 1_000_000, "count", where), page)
 
 
+@cache
+def _forms(by: Actor) -> dict[str, list[Operation]]:
+    allowed = [each for each in OPERATIONS.values() if by in each.by]
+    return {first.verb: [each for each in allowed if each.verb == first.verb] for first in allowed}
+
+
 def _operation(text: str, by: Actor, where: Location) -> tuple[Operation, dict[str, str]]:
     """With the words for its operands."""
     verb = text.partition(" ")[0]
-    allowed = [each for each in OPERATIONS.values() if by in each.by]
-    if not (forms := [each for each in allowed if each.verb == verb]):
-        raise unknown(f"step for a {str(by.name).lower()}", verb, {each.verb for each in allowed}, where)
+    if not (forms := _forms(by).get(verb)):
+        raise unknown(f"step for a {str(by.name).lower()}", verb, _forms(by), where)
     for form in forms:
         if match := re.fullmatch(f"{form.name} {_PATTERNS[form.operands]}".strip(), text):
             return form, match.groupdict(default="")

@@ -113,8 +113,9 @@ def leads(
 
 def filled(design: Design, space: Space) -> Space:
     """Pages hold 1 where a step might wrongly leave zeroes."""
-    may_lose = {*EMPTYING_FEATURES, "collapse", "write_on_evict", "zero_on_split"}
-    is_at_risk = may_lose & {*space.features, *usage.asked(design, space.features)}
+    is_at_risk = not {*EMPTYING_FEATURES, "collapse"}.isdisjoint(space.features) or any(
+        usage.is_asked(design, rule, space.features) for rule in ("write_on_evict", "zero_on_split")
+    )
     return replace(space, content=1) if is_at_risk and not space.zeroed else space
 
 

@@ -45,7 +45,7 @@ class _Finder:
             return None
         query, fault = shortest
         for taker in counterexamples.TAKERS:
-            again = replace(query, taker=taker, most_steps=len(fault.trace) - 1 + counterexamples.DETOUR)
+            again = replace(query, taker=taker, most_steps=_steps(fault) + counterexamples.DETOUR)
             if playable := self._survived([(again, each) for each in self._faults([again])[0]]):
                 return counterexamples.told(*playable)
         return counterexamples.told(query, fault)
@@ -55,15 +55,23 @@ class _Finder:
         broken = excuses.of(self.new)[issue]
         properties = tuple(each for each in broken if each in HARMS) or broken
         was, now = self.before.without(issue), self.after.without(issue)
-        spaces = dict.fromkeys(_spaces(self.new, issue, touched))
-        queries = [Query(now, space, properties, most_steps=_MOST_STEPS) for space in spaces]
+
+        def asking(subject: Subject, features: frozenset[str], steps: int) -> Query:
+            return Query(subject, _space(self.new, issue, features), properties, most_steps=steps)
+
+        # Further features only add ways, so the old one without them limits how far to look.
+        bases = list(_bases(self.new, issue))
+        old_ways = self._faults([asking(was, base, _MOST_STEPS) for base in bases])
+        limits = [_steps(found[0]) - 1 if found else _MOST_STEPS for found in old_ways]
+        wanted = {base | some: limit for base, limit in zip(bases, limits, strict=True) for some in touched}
+        queries = [asking(now, features, limit) for features, limit in wanted.items() if limit]
         ways = [
             (query, found[0]) for query, found in zip(queries, self._faults(queries), strict=True) if found
         ]
         as_short = self._faults(
-            [replace(query, subject=was, most_steps=len(fault.trace) - 1) for query, fault in ways]
+            [replace(query, subject=was, most_steps=_steps(fault)) for query, fault in ways]
         )
-        return [way for way, old_ways in zip(ways, as_short, strict=True) if not old_ways]
+        return [way for way, found in zip(ways, as_short, strict=True) if not found]
 
     def _faults(self, queries: Sequence[Query]) -> list[list[Fault]]:
         timeout = self.deadline - time.monotonic()
@@ -77,7 +85,7 @@ class _Finder:
         scenarios = [scenario.parse(counterexamples.told(*way).scenario, "a new way") for way in ways]
         played = play(self.old, scenarios, self.deadline - time.monotonic())
         harmless = (way for way, run in zip(ways, played, strict=True) if not run.violated)
-        return min(harmless, key=lambda way: len(way[1].trace), default=None)
+        return min(harmless, key=lambda way: _steps(way[1]), default=None)
 
 
 def _features_of_changes(old: Design, new: Design) -> Iterator[set[str]]:
@@ -102,18 +110,22 @@ def _fewest_features(old: Design, new: Design, rule: str, kind: str) -> set[str]
     return features
 
 
-def _spaces(design: Design, name: str, touched: Sequence[frozenset[str]]) -> Iterator[Space]:
-    """With the features of the issue's example, and without each in turn, which cuts off the old way."""
+def _steps(fault: Fault) -> int:
+    return len(fault.trace) - 1
+
+
+def _bases(design: Design, name: str) -> Iterator[frozenset[str]]:
+    """The features of the issue's example, and those without each in turn, which cuts off the old way."""
     issue = design.known[name]
     usual = scenario.parse(issue.example, name).features if issue.example else {"pins", "get"}
     for lacking in [None, *sorted(usual)]:
         others = tuple(each for each in design.features if each != lacking)
         if changes.may_meet(replace(design, features=others), issue):
-            for some in touched:
-                yield _space(design, usage.with_needs(issue.rule, (usual - {lacking}) | some, design))
+            yield frozenset(each for each in usual if each != lacking)
 
 
-def _space(design: Design, wanted: set[str]) -> Space:
+def _space(design: Design, issue: str, some: frozenset[str]) -> Space:
+    wanted = usage.with_needs(design.known[issue].rule, set(some), design)
     features = tuple(each for each in design.features if each in wanted)
     layout = plan.TWO_PAGES if wanted & set(TWO_PAGE_FEATURES) or design.precopies else plan.SMALLEST
     return plan.filled(design, Space(layout, features, focused=True, pursued=()))
