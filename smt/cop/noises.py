@@ -48,7 +48,7 @@ def flipping(design: Design, counts: Collection[int]) -> dict[str, list[list[Noi
 
 def _under(noise: Noise, said: Term) -> Term:
     values = [
-        (pages.NOISE[kind], z3.IntVal(noise[kind]) if kind == "transient" else z3.BoolVal(noise[kind]))
+        (pages.NOISE[kind], z3.IntVal(noise[kind]) if kind == "transient" else memo.FLAGS[bool(noise[kind])])
         for kind in _KINDS
     ]
     return z3.substitute(said, *values)
@@ -66,10 +66,14 @@ def _enough(said: Term, asked: Term, every: list[Noise]) -> list[list[Noise]]:
     solver = pages.solver()
     solver.add(asked)
     found: list[list[Noise]] = [[], []]
+    quiet, *noisy = (_under(noise, said) for noise in every)
     for calm, chosen in zip((False, True), found, strict=True):
-        with solver.scope(_under(_QUIET, said) == calm):
-            for noise in every[1:]:
-                if solver.allows(flips := _under(noise, said) != calm):
-                    chosen.append(noise)
-                    solver.add(z3.Not(flips))
+        flips = [z3.Not(each) if calm else each for each in noisy]
+        with solver.scope(quiet == calm):
+            # The last noises seldom add anything, and one question tells that.
+            left = iter(zip(every[1:], flips, strict=True))
+            while solver.allows(z3.Or(flips)):
+                noise, flipped = next((noise, each) for noise, each in left if solver.allows(each))
+                chosen.append(noise)
+                solver.add(z3.Not(flipped))
     return found
