@@ -228,12 +228,11 @@ def compare(
     unlisted = [] if request.properties else [name for name in _implied(old) if name not in shared]
     request = replace(request, properties=request.properties or tuple(shared))
     verify.validated(second, request)
-    sides = Sides(first, second, verify.validated(first, request), use_cache)
+    sides = Sides(first, second, verify.validated(first, request), use_cache, scenarios)
 
     def surveyed() -> Diff:
-        lost = sides.losses(unlisted) if old.model == "cow" else {}
-        sides.ask_also([name for name in unlisted if any(name in loss.endangered for loss in lost.values())])
-        before, after, costs = sides.survey(scenarios)
+        lost = sides.argue(unlisted) if old.model == "cow" else {}
+        before, after, costs = sides.survey()
         found = Diff(replace(before, design=old), replace(after, design=new))
         found.lost = {name: loss.sentence for name, loss in lost.items()}
         return (

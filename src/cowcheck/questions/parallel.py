@@ -60,9 +60,15 @@ def _work(work: Callable[[Job], Answer], job: Job, pipe: Connection) -> None:
 
 
 def each(
-    work: Callable[[Job], Answer], jobs: Sequence[Job], at_once: int | None = None
+    work: Callable[[Job], Answer],
+    jobs: Sequence[Job],
+    at_once: int | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Generator[tuple[Job, Answer | NoAnswer], None, None]:
-    """Each job with its answer, as it ends. A job that fails or is killed takes no other with it."""
+    """Each job with its answer, as it ends. A job that fails or is killed takes no other with it.
+
+    This process does `meanwhile` before each wait.
+    """
     cache.own_code()
     context = multiprocessing.get_context("fork")
     limit, waiting = at_once or capacity(), list(reversed(jobs))
@@ -74,6 +80,7 @@ def each(
                 running[receiver] = (job, context.Process(target=_work, args=(work, job, sender)))
                 _start(running[receiver][1])
                 sender.close()
+            meanwhile()
             ready = wait(list(running))
             for pipe in [pipe for pipe in running if pipe in ready]:
                 try:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
@@ -18,6 +19,7 @@ from cowcheck.systems.cow.playing import cost
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.scenario import Scenario
 from cowcheck.systems.cow.search import explicit, plan, widening
+from cowcheck.systems.cow.search.query import Subject
 
 _NEW, _OLD, _COST, _WAYS = "the new design", "the old design", "the cost", "for new ways to known issues"
 
@@ -27,11 +29,14 @@ def _is_violated(side: object) -> bool:
 
 
 class Sides:
-    def __init__(self, old: Design, new: Design, request: Request, use_cache: bool) -> None:
+    def __init__(
+        self, old: Design, new: Design, request: Request, use_cache: bool, scenarios: Sequence[Scenario]
+    ) -> None:
         # Nobody asks which parts of the old design's rules are exercised.
         self._old, self._new = replace(old, own=()) if old.model == "cow" else old, new
+        self._proofs: dict[str, Result] = {}
         self._ways: dict[str, Any] = {}
-        self._use_cache = use_cache
+        self._use_cache, self._scenarios = use_cache, scenarios
         self._progress = request.progress
         self._deadline = time.monotonic() + request.timeout
         focus = old.model == "cow" and request.engine in (None, "compiled", "tlc") and request.reduction
@@ -41,31 +46,52 @@ class Sides:
         # Both sides look past these, so that declaring an old fault does not seem to fix it.
         self._added = {f"{name} (new)": issue for name, issue in leniency.added_issues(old, new).items()}
         self._shared = issues.handed_on(old)
-        if old.model == "cow" and request.engine != "tlc":
-            # Here, since the jobs would not show that they wait for a build.
-            for program in (programs.search(), programs.player()):
+        # Here, since the jobs would not show that they wait for a build.
+        self._is_compiled = (
+            old.model == "cow"
+            and request.engine != "tlc"
+            and all(
                 programs.find(program, self._seconds_left(), self._progress)
+                for program in (programs.search(), programs.player())
+            )
+        )
 
-    def losses(self, unlisted: Collection[str]) -> dict[str, Loss]:
+    def argue(self, unlisted: Collection[str]) -> dict[str, Loss]:
+        """The lost obligations. The unlisted properties that those endanger are compared from now on."""
         old, new = self._past(self._old, self._shared), self._past(self._new, self._shared)
-        return losses.between(old, new, self._request.properties, unlisted)
 
-    def ask_also(self, properties: Collection[str]) -> None:
-        wider = replace(self._request, properties=(*self._request.properties, *properties))
-        self._request = verify.validated(self._old, wider)
+        def work(_: None) -> tuple[dict[str, Loss], tuple[str, ...], list[Result]]:
+            lost = losses.between(old, new, self._request.properties, unlisted)
+            endangered = (name for name in unlisted if any(name in loss.endangered for loss in lost.values()))
+            wider = verify.validated(
+                old, replace(self._request, properties=(*self._request.properties, *endangered))
+            )
+            return lost, wider.properties, [proof_of(side, wider, self._use_cache) for side in (old, new)]
 
-    def survey(
-        self, scenarios: Sequence[Scenario]
-    ) -> tuple[Survey, Survey, list[cost.Difference] | NoAnswer]:
+        def prepare() -> None:
+            """What takes about as long. The later jobs inherit it."""
+            Subject(new, except_known=True).noises(plan.SMALLEST)
+            if self._is_compiled and not self._scenarios:
+                _ = self._costs
+
+        [(_, found)] = parallel.each(work, [None], meanwhile=prepare)
+        if isinstance(found, NoAnswer):
+            raise found
+        lost, properties, proofs = found
+        self._request = replace(self._request, properties=properties)
+        self._proofs = dict(zip((_OLD, _NEW), proofs, strict=True))
+        return lost
+
+    def survey(self) -> tuple[Survey, Survey, list[cost.Difference] | NoAnswer]:
         """The old design, the new one, and the costs or why there are none."""
         jobs: dict[str, Callable[[], Any]] = {
-            _NEW: lambda: self._survey(self._new, self._shared),
-            _OLD: lambda: self._survey(self._old, self._shared),
-            _COST: lambda: self._costs(scenarios),
+            _NEW: lambda: self._survey(_NEW),
+            _OLD: lambda: self._survey(_OLD),
+            _COST: lambda: self._costs,
         }
         found: dict[str, Any] = {}
         if self._request.focus and plan.has_further(self._new.features):
-            if self._is_new_proved():
+            if self._proofs[_NEW].verdict == Verdict.PROVED:
                 # Then these take the longest.
                 jobs = {_WAYS: self._new_ways, _COST: jobs[_COST]} | jobs
             else:
@@ -106,20 +132,12 @@ class Sides:
             known.only(old, name), replace(asked, timeout=self._seconds_left()), self._use_cache
         )
 
-    def _is_new_proved(self) -> bool:
-        proof = proof_of(self._past(self._new, self._shared), self._request, self._use_cache)
-        return proof.verdict == Verdict.PROVED
-
     def _until_broken(self, jobs: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
         """The answers that can be had if the new design stops at its first violation.
 
         The old design then needs only the search that broke.
         """
-        hasty = {
-            _NEW: lambda: self._survey(self._new, self._shared, stop_at_fault=True),
-            _COST: jobs[_COST],
-            _OLD: jobs[_OLD],
-        }
+        hasty = {_COST: jobs[_COST], _NEW: lambda: self._survey(_NEW, stop_at_fault=True), _OLD: jobs[_OLD]}
         found = self._at_once(hasty, enough=lambda so_far: _COST in so_far and _is_violated(so_far.get(_NEW)))
         if not _is_violated(after := found[_NEW]):
             return found
@@ -130,7 +148,7 @@ class Sides:
         last = after.results[violated[0]].searches[-1].space
         same = replace(last, features=tuple(name for name in last.features if name in self._old.features))
         self._progress(f"checking {_OLD}")
-        before = self._survey(self._old, self._shared, spaces=(same,))
+        before = self._survey(_OLD, spaces=(same,))
         if not any(map(before.is_safe, violated)):
             return without_new
         if not any(result.searches for result in before.results.values()):
@@ -179,14 +197,22 @@ class Sides:
     def _past(self, design: Design, excusing: Mapping[str, Issue]) -> Design:
         return replace(design, known={**excusing, **self._added})
 
-    def _survey(self, design: Design, excusing: Mapping[str, Issue], **how: Any) -> Survey:
+    def _survey(self, side: str, **how: Any) -> Survey:
+        design = self._old if side == _OLD else self._new
         request = replace(self._request, timeout=self._seconds_left(), **how)
-        return replace(survey(self._past(design, excusing), request, self._use_cache), design=design)
+        found = survey(self._past(design, self._shared), request, self._use_cache, self._proofs.get(side))
+        return replace(found, design=design)
 
-    def _costs(self, scenarios: Sequence[Scenario]) -> list[cost.Difference]:
+    @cached_property
+    def _costs(self) -> list[cost.Difference] | NoAnswer:
         if self._old.model != "cow":
-            raise NoAnswer("only kernel designs count their copies")
-        return cost.compare(self._old, self._new, self._seconds_left(), self._request.progress, scenarios)
+            return NoAnswer("only kernel designs count their copies")
+        try:
+            return cost.compare(
+                self._old, self._new, self._seconds_left(), self._request.progress, self._scenarios
+            )
+        except NoAnswer as failure:
+            return NoAnswer(str(failure))
 
     def _at_once(
         self,

@@ -58,11 +58,11 @@ class Survey:
         return any(map(self.is_safe, self.results))
 
 
-def survey(design: Design, request: Request, use_cache: bool) -> Survey:
-    """Only the properties that no proof covers are searched."""
+def survey(design: Design, request: Request, use_cache: bool, proof: Result | None = None) -> Survey:
+    """Only the properties that no proof covers are searched. The caller may have tried the proof already."""
     request = verify.validated(design, request)
     deadline = time.monotonic() + request.timeout
-    proof = proof_of(design, request, use_cache)
+    proof = proof or proof_of(design, request, use_cache)
     results: dict[str, Result] = {}
     covered = _proved(proof)
     met = by_examples(design, request.timeout) if covered and proof.known else {}
