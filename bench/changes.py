@@ -21,26 +21,31 @@ def diff(rule: str, text: str) -> Run:
         return run("diff", LINUX, changed, "--no-cache")
 
 
+def starts(runs: list[tuple[Run, float]]) -> list[float]:
+    """The machine's speed drifts, so each short run comes with the unit as it was measured beside it."""
+    return [done.seconds / unit for done, unit in runs]
+
+
 if __name__ == "__main__":
     for program in (programs.search(), programs.player()):
         build.executable(program, timeout=1800)
-    unit = tlc_start()
 
+    unit = tlc_start()
     checked = run("check", LINUX, "--except-known", "--no-cache")
     assert checked.answer["verdict"] == "holds"
     goal(f"check {LINUX} --except-known / TLC's start", checked.seconds / unit, at_most=25)
 
     for rule, text in HARMLESS.items():
-        done = diff(rule, text)
-        assert done.answer["proof"]["new"] == "proved"
-        goal(f"diff, {rule} = {text} / TLC's start", done.seconds / unit, at_most=4)
+        runs = [(diff(rule, text), tlc_start(1)) for _ in range(5)]
+        assert all(done.answer["proof"]["new"] == "proved" for done, _ in runs)
+        goal(f"diff, {rule} = {text} / TLC's start", median(starts(runs)), at_most=4)
 
     mutated = run("mutate", LINUX, "--except-known", "--no-cache")
     counts = ", ".join(f"{len(mutated.answer[sort])} {sort}" for sort in ("unsafe", "proved", "bounded"))
     goal(f"mutate {LINUX} --except-known ({counts}) / TLC's start", mutated.seconds / unit, at_most=300)
 
-    harmful = [diff(each["rule"], each["mutant"]) for each in mutated.answer["unsafe"]]
-    assert all(done.answer["broken"] for done in harmful)
-    ratios = [done.seconds / unit for done in harmful]
+    harmful = [(diff(each["rule"], each["mutant"]), tlc_start(1)) for each in mutated.answer["unsafe"]]
+    assert all(done.answer["broken"] for done, _ in harmful)
+    ratios = starts(harmful)
     goal("diff of each unsafe mutant, the median / TLC's start", median(ratios), at_most=2.5)
     goal("diff of each unsafe mutant, the worst / TLC's start", max(ratios), at_most=30)

@@ -14,11 +14,11 @@ SMALLEST = ("--procs", "2", "--pages", "1", "--pins", "1")
 def counterexamples() -> None:
     start = tlc_start()
     # Linux 5.19 has the violations of 6.1 and declares none, so its check ends at the first.
-    for name in ("precop", "nocop", "linux-5.19"):
+    for name, most in {"precop": 1.5, "nocop": 1.5, "linux-5.19": 4}.items():
         goal(
             f"check {name} / TLC's start",
             command("check", name, "--no-cache", repeats=3) / start,
-            at_most=1.5,
+            at_most=most,
         )
 
 

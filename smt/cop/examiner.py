@@ -13,7 +13,7 @@ from cowcheck.core.catalogue.records import Obligation
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.rules import Rule, parse
 from cowcheck.core.vocabulary import FEATURES, PROPERTY_FEATURES
-from cowcheck.engines.z3.solver import Assignment, Solver, Term, is_true
+from cowcheck.engines.z3.solver import Assignment, Solver, Term, all_of, any_of, is_true
 from cowcheck.smt.cop import memo, premises, simplest
 from cowcheck.smt.cop.translate import answer
 
@@ -47,7 +47,7 @@ def _rules_in_force(design: Design) -> Mapping[str, Rule]:
 
 
 def _but_not(first: Term, second: Term) -> Term:
-    return z3.And(first, z3.Not(second))
+    return all_of(first, z3.Not(second))
 
 
 class Answers:
@@ -64,7 +64,7 @@ class Answers:
         fields = seen(rule, when)
         if rule == WAIT_ON_FORK:
             shared = (issue for issue in self.known if (issue.rule, issue.answer) == ("share_on_fork", True))
-            return memo.made(z3.Or, memo.FLAGS[False], *(answer(issue.when, fields) for issue in shared))
+            return memo.made(any_of, memo.FLAGS[False], *(answer(issue.when, fields) for issue in shared))
         said = answer(self.rules[rule], fields)
         for issue in (each for each in self.known if each.rule == rule):
             said = memo.made(z3.If, answer(issue.when, fields), memo.FLAGS[not issue.answer], said)

@@ -8,7 +8,7 @@ from cowcheck.core import usage
 from cowcheck.core.catalogue import OBLIGATIONS, RULES
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES, TRUTHS
-from cowcheck.engines.z3.solver import Term
+from cowcheck.engines.z3.solver import Term, all_of, any_of
 from cowcheck.smt.cop import memo, pages
 from cowcheck.smt.cop.examiner import Answers, Examiner
 
@@ -41,7 +41,7 @@ def _is_read_alike(issue: Issue) -> bool:
 
 
 def _mending(alone: Term, without: Term, together: Term) -> Term:
-    return z3.Or(z3.Not(alone), z3.And(without, z3.Not(together)))
+    return any_of(z3.Not(alone), all_of(without, z3.Not(together)))
 
 
 def _endangered(design: Design, issues: Mapping[str, Issue]) -> dict[str, tuple[str, ...]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import z3
 
 from cowcheck.core.model import Design
+from cowcheck.engines.z3.solver import all_of
 from cowcheck.smt.cop import arguments, memo
 from cowcheck.smt.cop.arguments import Argument
 
@@ -41,7 +42,7 @@ def _lost(old: Argument, new: Argument) -> Iterator[tuple[str, Loss]]:
     was, now = old.examiner.terms(old.attempt.answers), examiner.terms(attempt.answers)
     breaches = {name: examiner.breach(name, now) for name in examiner.obligations}
     for name in examiner.possible_among(breaches, attempt.by_flag):
-        had_met = memo.made(z3.Not, memo.made(z3.And, old.examiner.possible, old.examiner.breach(name, was)))
+        had_met = memo.made(z3.Not, memo.made(all_of, old.examiner.possible, old.examiner.breach(name, was)))
         if examiner.possible_among({name: breaches[name]}, attempt.by_flag, had_met):
             endangered = examiner.endangered(name, now, attempt.by_flag, had_met)
             yield name, Loss(examiner.explain(name, attempt, had_met), endangered)

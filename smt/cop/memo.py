@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import z3
 
-from cowcheck.engines.z3.solver import Solver, Term, is_true
+from cowcheck.engines.z3.solver import Solver, Term, any_of, is_true
 
 _T = TypeVar("_T")
 
@@ -35,7 +35,7 @@ def possible(solver: Callable[[], Solver], given: tuple[Term, ...], cases: Mappi
     """The cases that can be true together with `given`. The solver must have just the first of those."""
     found: dict[int, tuple[bool, Term]] = once(possible, given, dict)
     while unknown := [case for case in cases.values() if id(case) not in found]:
-        model = solver().solve(*given[1:], z3.Or(unknown))
+        model = solver().solve(*given[1:], any_of(*unknown))
         settled = unknown if model is None else [case for case in unknown if is_true(model, case)]
         assert settled
         found |= {id(case): (model is not None, case) for case in settled}

@@ -8,7 +8,7 @@ import z3
 from cowcheck.core import usage
 from cowcheck.core.model import Design
 from cowcheck.core.vocabulary import NOISY_FIELDS
-from cowcheck.engines.z3.solver import Term
+from cowcheck.engines.z3.solver import Term, any_of
 from cowcheck.smt.cop import memo, pages
 from cowcheck.smt.cop.translate import answer
 
@@ -72,7 +72,7 @@ def _enough(said: Term, asked: Term, every: list[Noise]) -> list[list[Noise]]:
         with solver.scope(quiet == calm):
             # The last noises seldom add anything, and one question tells that.
             left = iter(zip(every[1:], flips, strict=True))
-            while solver.allows(z3.Or(flips)):
+            while solver.allows(any_of(*flips)):
                 noise, flipped = next((noise, each) for noise, each in left if solver.allows(each))
                 chosen.append(noise)
                 solver.add(z3.Not(flipped))

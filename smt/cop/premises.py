@@ -14,7 +14,7 @@ from cowcheck.core.catalogue.fields import PIN_BIAS
 from cowcheck.core.catalogue.page import CHOICES, WORDS, PageFact
 from cowcheck.core.catalogue.records import Origin
 from cowcheck.core.rules import parse_any
-from cowcheck.engines.z3.solver import Term
+from cowcheck.engines.z3.solver import Term, all_of
 from cowcheck.smt.cop import memo
 from cowcheck.smt.cop.translate import Page, answer
 
@@ -102,5 +102,5 @@ class Terms(dict[str, Term]):
 
     def given(self, facts: Iterable[PageFact]) -> Term:
         return memo.made(
-            And, *(memo.made(z3.Implies, self.of(fact.when), self.of(fact.then)) for fact in facts)
+            all_of, *(memo.made(z3.Implies, self.of(fact.when), self.of(fact.then)) for fact in facts)
         )

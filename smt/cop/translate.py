@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import z3
 
 from cowcheck.core.rules import Apply, Expr, Rule
-from cowcheck.engines.z3.solver import Term
+from cowcheck.engines.z3.solver import Term, all_of, any_of
 from cowcheck.smt.cop import memo
 
 Page = Mapping[str, Term]
@@ -52,9 +52,9 @@ def _value(expr: Expr, page: Page) -> Term:
         case "-", [operand]:
             return -number(operand)
         case "&&", [left, right]:
-            return z3.And(_truth(left), _truth(right))
+            return all_of(_truth(left), _truth(right))
         case "||", [left, right]:
-            return z3.Or(_truth(left), _truth(right))
+            return any_of(_truth(left), _truth(right))
         case "?:", [test, then, otherwise]:
             return z3.If(_truth(test), number(then), number(otherwise))
         case op, operands:

@@ -24,9 +24,8 @@ _GRAMMAR = r"""
 _items: value ("," value)*
 fields: NAME "|->" value ("," NAME "|->" value)*
 
-// A long trace has the same few records over and over, so each is one token and is parsed only once.
-FLAT_RECORD.2: "[" SPACE? FLAT_FIELD ("," SPACE? FLAT_FIELD)* SPACE? "]"
-FLAT_FIELD: NAME " |-> " (STRING | NUMBER | "TRUE" | "FALSE")
+// A long trace has the same few records over and over, so each innermost one is a token, parsed only once.
+FLAT_RECORD.2: "[" (/[^\[\]"]/ | STRING)+ "]"
 NAME: /\w+/
 NUMBER: /-?\d+/
 STRING: /"(?:[^"\\]|\\.)*"/

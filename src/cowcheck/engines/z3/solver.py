@@ -2,7 +2,7 @@
 
 import _thread
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, TypeAlias
 
@@ -100,6 +100,22 @@ class Solver:
                 self._z3.interrupt()
                 time.sleep(0.01)
         return outcome[0]
+
+
+def _joined(make: Callable[..., Any], flags: Sequence[Term]) -> Term:
+    """z3.And and z3.Or first convert each operand, which takes several times as long."""
+    context = z3.main_ctx()
+    return z3.BoolRef(
+        make(context.ref(), len(flags), (z3.Ast * len(flags))(*(each.ast for each in flags))), context
+    )
+
+
+def all_of(*flags: Term) -> Term:
+    return _joined(z3.Z3_mk_and, flags)
+
+
+def any_of(*flags: Term) -> Term:
+    return _joined(z3.Z3_mk_or, flags)
 
 
 def is_true(model: Assignment, formula: Term) -> bool:

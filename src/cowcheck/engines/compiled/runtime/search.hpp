@@ -65,7 +65,8 @@ class Search {
 
     void offer(Link link, Worker& worker, Harvest& harvest) const {
         if (settings.sampling > 0 && (uint64_t{link.from} + link.place) % settings.sampling == 0) tell_sample();
-        const bool kept = is_kept();
+        const bool is_last_step = link.from != no_state && depth + 1 == settings.most_steps;
+        const bool kept = !is_last_step && is_kept();
         const Hash print = kept ? view() : 0;
         if (kept && (seen.has(print) || !worker.offered.insert(print))) return;
         const List<Str> names = findings();

@@ -56,7 +56,7 @@ def search_each(
         for query in queries:
             # The inputs need Z3, which only this thread may use.
             pending.append(pool.submit(work, query, inputs(query)))
-            if len(pending) > _AT_ONCE:
+            if len(pending) > 2 * _AT_ONCE:
                 yield pending.popleft().result()
         yield from (each.result() for each in pending)
     finally:
