@@ -19,7 +19,7 @@ check: tools ## See Copy-on-Pin's two predecessors fail and relaxed Copy-on-Pin 
 quick: tools ## Run the linters and the cheapest tests (two minutes)
 	$(BIN)/python ci/test.py run quick lint
 
-test: test-tools ## Try every part: TLC, Z3, Coq and one real kernel (a quarter of an hour)
+test: test-tools ## Try every part: TLC, Z3, Coq and one real kernel (twenty minutes)
 	$(BIN)/python ci/test.py run test $(TEST_NEEDS) lint
 
 test-full: full-tools ## Run the rest of what CI runs

@@ -104,3 +104,26 @@ def test_a_bad_one_is_refused_with_its_line(write, line, cause):
     with pytest.raises(BadInput, match=cause) as refused:
         designs.load(write("x.toml", f"{SAFE}[invariants]\n{line}"))
     assert refused.value.where.line == 4
+
+
+@pytest.mark.parametrize("further", ["", ', "numa"'], ids=["basic features", "a further one"])
+def test_a_known_issue_does_not_hide_one_from_diff(write, further):
+    mine = "!(in_swapcache && mapcount == 1 && write_gets > 0 && foreign_gets > 0)"
+    text = (
+        f'extends = "linux-7.3"\nfeatures = ["pins", "get", "swap"{further}]\n[invariants]\nmine = "{mine}"\n'
+    )
+    old = write("old.toml", text + '[rules]\nunmap_on_swap = "false"')
+    assert answer("diff", old, write("new.toml", text), exits=1)["broken"] == ["mine"]
+
+
+def test_nor_from_a_later_search_of_check(write):
+    """Only the known issue of fork shares a page that a reference can write."""
+    text = 'extends = "linux-7.3"\nfeatures = ["get", "thp", "numa"]\n[invariants]\n'
+    design = write("x.toml", text + 'mine = "!(large && write_gets > 0 && mapcount > 1)"')
+    found = answer("check", design, "--except-known", "--property", "mine", exits=1)
+    assert found["searches"][-1]["bounds"]["pages"] == 2
+
+
+def test_the_focus_keeps_a_page_that_a_process_maps_twice(write):
+    text = 'extends = "linux-7.3"\nfeatures = ["ksm", "thp"]\n[invariants]\nfew = "!ksm || mapcount <= 3"'
+    assert answer("check", write("x.toml", text), "--except-known", exits=1)["violated"] == ["few"]

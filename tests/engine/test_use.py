@@ -7,12 +7,15 @@ from pathlib import Path
 import pytest
 from support import COMMAND, TIMEOUT, UNSAFE, answer, check, cowcheck, query, search, variant
 
+from cowcheck.core.errors import NoAnswer
+from cowcheck.core.model import Request
 from cowcheck.core.space import Space
 from cowcheck.host.paths import cache_dir
 from cowcheck.linux.conform import program
 from cowcheck.linux.reproducer import writer
+from cowcheck.questions import diff
 from cowcheck.systems.cow import scenario
-from cowcheck.systems.cow.search import counterexamples, plan
+from cowcheck.systems.cow.search import counterexamples, plan, widening
 from cowcheck.systems.cow.search.query import Runs
 
 pytestmark = pytest.mark.needs("java", "c++")
@@ -135,3 +138,21 @@ def test_mutate_prints_each_result_as_it_comes_and_an_interrupt_keeps_those(writ
         rest = running.communicate(timeout=TIMEOUT)[0]
     assert running.returncode == 130
     assert "reuse_on_write: always yes" in first and "Not judged" in rest
+
+
+def test_a_larger_change_opens_the_ways_of_a_smaller_one_and_system_calls_can_take_them(write):
+    change = write("x.toml", LINUX + 'unshare_on_read_get = "ksm || !anon"')
+    saved = answer("diff", "linux-7.3", change)["widened"]["lazyfree-of-shared-page"]["scenario"]
+    assert "merge" in Path(saved).read_text()
+    assert not writer.obstacle(scenario.load(Path(saved)))
+
+
+def test_no_answer_about_new_ways_is_no_pass(monkeypatch):
+    def late(*_):
+        raise NoAnswer("the search ran out of time")
+
+    monkeypatch.setattr(widening, "new_ways", late)
+    new = variant("linux-7.3", writable_on_mprotect="false")
+    found = diff.compare(variant("linux-7.3"), new, Request(timeout=TIMEOUT), use_cache=False)
+    assert (found.exit_code, found.broken) == (3, [])
+    assert "opens a new way" in found.reasons[0]

@@ -88,6 +88,25 @@ def test_some_search_has_all_that_a_forced_store_needs_to_pass_a_mark(issue):
     assert check(design, spaces=spaces, except_known=True, sequel=False).violated == ["no_unnoticed_store"]
 
 
+SPLITS_PINNED = "refcount == folio_mapcount + (in_swapcache ? folio_pages : 0) || (pte_writable && pte_dirty)"
+
+
+@pytest.mark.parametrize("is_steered", [True, False])
+def test_a_write_that_is_lost_only_from_a_page_of_zeroes_is_found(monkeypatch, is_steered):
+    if not is_steered:
+        monkeypatch.setattr(steering, "leads", lambda *_: steering.Leads())
+    features = ["pins", "get", "ksm", "file", "thp", "collapse"]
+    design = variant("linux-7.3", features=features, split_on_request=SPLITS_PINNED)
+    result = check(design, "coherence", bounds={}, except_known=True)
+    last = result.searches[-1]
+    assert (result.violated, last.zeroed, bool(last.together)) == (["coherence"], True, not is_steered)
+
+
+def test_the_rule_of_a_known_issue_has_fired():
+    result = check(variant("linux-7.3", features=["discard", "tracking"]), except_known=True, focus=True)
+    assert "drop-loses-mark" in result.known_met and "keep_mark_on_drop saying no" not in result.never_fired
+
+
 def test_without_steering_five_mappings_would_pass(monkeypatch):
     monkeypatch.setattr(steering, "leads", lambda *_: steering.Leads())
     assert check(HIDDEN["five mappings"][0], bounds={}).verdict == "holds"

@@ -8,7 +8,7 @@ from support import CORE, TIMEOUT, check, variant
 
 from cowcheck.core.model import Request
 from cowcheck.questions import diff, mutants
-from cowcheck.systems.cow import issues, scenario
+from cowcheck.systems.cow import leniency, scenario
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.search import plan
 
@@ -33,7 +33,7 @@ def mutants_of(design):
 
 
 def is_refuted(old, mutant):
-    design = replace(mutant, known=issues.handed_on(old))
+    design = replace(mutant, known=leniency.handed_on(old))
     for procs, pages, pins, features, focus in WIDER:
         if pages > 1 and "thp" not in old.features:
             continue

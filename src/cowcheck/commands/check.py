@@ -1,4 +1,3 @@
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,9 @@ from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Verdict
 from cowcheck.engines.tla import gate
 from cowcheck.host import tracefile
-from cowcheck.linux import rules
-from cowcheck.linux.boot import versions
-from cowcheck.linux.conform import program
 from cowcheck.questions import design as designs
 from cowcheck.questions import known, verify
 from cowcheck.systems import registry
-from cowcheck.systems.cow import scenario
 from cowcheck.views import json, known_issues, terminal
 
 _PROOF_TIMEOUT = 60.0
@@ -107,22 +102,12 @@ def command(name: str, no_reduction: bool, out: Path, no_cache: bool, as_json: b
         if files and files != saved:
             terminal.say(f"Saved the trace and scenario of {issue}: {common.short(files['trace'])}")
     if design.model == "cow" and "scenario" in saved:
+        # Only here, since a race or a hardware design should not wait for all that it loads.
+        from cowcheck.commands import replaying
+
         # The line is not wrapped, so that it can be pasted.
-        click.echo(_replay_line(name, design, Path(common.short(saved["scenario"]))))
+        click.echo(replaying.line(name, design, Path(common.short(saved["scenario"]))))
     return code
-
-
-def _replay_line(name: str, design: Design, path: Path) -> str:
-    """A real kernel if one can play it, and else the model."""
-    played, version = scenario.load(path), name.lower().removeprefix("linux-")
-    where, flags = "on a real kernel", ["--kernel", rules.VERSION, "--rules", name]
-    if name.lower() in designs.shipped() and version in versions.VERSIONS:
-        flags = ["--kernel", version]
-    elif not rules.honours(design, played.features):
-        where, flags = "on the design, which no kernel can run", ["--design", name]
-    if program.obstacle(played)[1]:
-        where, flags = "on the design, since no kernel can take every step", ["--design", name]
-    return f"Replay it {where}: {shlex.join(['cowcheck', 'run', str(path), *flags])}"
 
 
 def _proof(design: Design, result: Result, request: Request, use_cache: bool) -> Result:

@@ -10,7 +10,7 @@ from cowcheck.core.result import Result, Verdict
 from cowcheck.host import tracefile
 from cowcheck.questions import mutants, parallel
 from cowcheck.questions.mutants import Mutant
-from cowcheck.systems.cow import issues, programs
+from cowcheck.systems.cow import leniency, programs
 from cowcheck.views import json, terminal
 
 _HEADINGS = {
@@ -80,7 +80,7 @@ def command(
 
     made, single = mutants.generate(design, dict.fromkeys(targets)), replace(request, workers=1)
 
-    handed_on = issues.handed_on(design)
+    handed_on = leniency.handed_on(design)
 
     def judge(index: int) -> Result:
         return mutants.judge(replace(made[index].design, known=handed_on), single, not no_cache)

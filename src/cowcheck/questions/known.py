@@ -8,7 +8,6 @@ from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Result, Trace, Verdict
 from cowcheck.core.space import Space
 from cowcheck.questions import verify
-from cowcheck.systems.cow.search import explicit
 
 
 @dataclass(frozen=True)
@@ -64,5 +63,8 @@ def account(design: Design, request: Request, use_cache: bool) -> Account:
 
 def asking(design: Design, name: str, request: Request) -> tuple[Space, ...]:
     """The searches in which the issue's rule is asked."""
+    # Only here, since every `check` loads this module and a race needs no Z3.
+    from cowcheck.systems.cow.search import explicit
+
     planned = explicit.planned(design, replace(request, focus=True))
     return tuple(space for space in planned if usage.applies(design.known[name].rule, space.features))

@@ -14,7 +14,7 @@ from cowcheck.questions import known, parallel, verify
 from cowcheck.questions.survey import Survey, by_examples, by_property, proof_of, survey
 from cowcheck.smt.cop import losses
 from cowcheck.smt.cop.losses import Loss
-from cowcheck.systems.cow import issues, leniency, programs, scenario
+from cowcheck.systems.cow import leniency, programs, scenario
 from cowcheck.systems.cow.playing import cost
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.scenario import Scenario
@@ -45,7 +45,7 @@ class Sides:
         )
         # Both sides look past these, so that declaring an old fault does not seem to fix it.
         self._added = {f"{name} (new)": issue for name, issue in leniency.added_issues(old, new).items()}
-        self._shared = issues.handed_on(old)
+        self._shared = leniency.handed_on(old)
         # Here, since the jobs would not show that they wait for a build.
         self._is_compiled = (
             old.model == "cow"

@@ -1,4 +1,4 @@
-"""Known issues: reading the [known.NAME] tables of a design, and handing them on to a changed one."""
+"""Known issues: reading the [known.NAME] tables of a design."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -10,7 +10,6 @@ from cowcheck.core.model import Design, Issue
 from cowcheck.core.rules import Rule
 from cowcheck.core.vocabulary import NOISY_FIELDS, RULES, TRUTHS
 from cowcheck.host.tomlfile import TomlTable
-from cowcheck.smt.cop import excuses
 from cowcheck.systems.cow import scenario
 
 MAX_ISSUES = 32
@@ -71,12 +70,3 @@ def _example(table: TomlTable) -> str:
         except BadInput as error:
             raise BadInput(f"in the example: {error.cause}", table.where("example")) from None
     return text
-
-
-def handed_on(old: Design) -> dict[str, Issue]:
-    """The design's issues for a changed one, in which they excuse no further answer or property."""
-    broken = excuses.of(old)
-    return {
-        name: replace(issue, breaks=broken[name], decided_by=old.rules[issue.rule])
-        for name, issue in old.issues.items()
-    }

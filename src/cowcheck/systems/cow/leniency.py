@@ -1,5 +1,7 @@
 """Whether a changed kernel design is still asked all that the old one was."""
 
+from dataclasses import replace
+
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.vocabulary import SEARCH_OPTIONS
 from cowcheck.smt.cop import changes, excuses
@@ -43,3 +45,12 @@ def excused(old: Design, new: Design) -> list[str]:
 
 def same_runs(old: Design, new: Design) -> bool:
     return (old.features, old.options) == (new.features, new.options) and changes.decide_alike(old, new)
+
+
+def handed_on(old: Design) -> dict[str, Issue]:
+    """The design's issues for a changed one, in which they excuse no further answer or property."""
+    broken = excuses.of(old)
+    return {
+        name: replace(issue, breaks=broken[name], decided_by=old.rules[issue.rule])
+        for name, issue in old.issues.items()
+    }
