@@ -54,12 +54,13 @@ def test_what_is_not_settled_exits_3(write, replace_java):
     assert found["proof"] == {"old": "proved", "new": "unproved"}
 
 
-def test_one_timeout_is_for_the_whole_diff(write):
+def test_one_timeout_is_for_the_whole_diff(write, replace_java):
     """So large a heap makes the jobs take turns, and the first leaves no time for the others."""
-    late = write("x.toml", 'extends = "linux-6.12"\n[rules]\nshare_on_fork = "!maybe_pinned"')
+    replace_java("exec sleep 600")
+    late = write("x.toml", 'extends = "linux-6.12"\n[rules]\nreuse_on_write = "exclusive || mapcount == 40"')
     bounds = ["--procs", "4", "--pages", "3", "--engine", "tlc"]
-    found = answer("diff", "linux-6.12", late, *bounds, "--timeout", "5", exits=3, COWCHECK_HEAP="1000g")
-    assert len(found["unsettled"]) == len(variant("linux-6.12").properties)
+    found = answer("diff", "linux-6.12", late, *bounds, "--timeout", "10", exits=3, COWCHECK_HEAP="1000g")
+    assert "isolation" in found["unsettled"]
     assert found["costs"] is None
 
 

@@ -1,6 +1,7 @@
 """`run` and run claims: nothing that a scenario says is dropped in silence."""
 
 import json
+from dataclasses import fields
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +10,7 @@ from support import SAFE, answer, answers, cowcheck
 
 from cowcheck.commands import group, run
 from cowcheck.linux.conform.replay import Replay
-from cowcheck.linux.conform.transcript import Observation, Transcript
+from cowcheck.linux.conform.transcript import Observation, Page, Transcript
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow.playing.play import play
 
@@ -117,13 +118,15 @@ def test_a_step_that_does_nothing_keeps_its_place_in_the_trace(write):
 def test_a_kernel_run_says_whose_rules_it_ran(write, monkeypatch):
     def replay(_machine, scenarios, design, *_):
         design = design or designs.load("linux-6.12")
-        transcript = Transcript(scenarios[0], [Observation({}), Observation({}, read=0)])
+        pages = {("parent", 0): Page(*[0] * len(fields(Page)))}
+        transcript = Transcript(scenarios[0], [Observation(pages), Observation(pages, read=0)])
         played = Replay(scenarios[0], design, transcript, play(design, scenarios)[0], "")
         played.disagreement = None
         return SimpleNamespace(release="6.12.0", platform="qemu", emulated=True, label="6.12.0"), [played]
 
     def output(*flags):
-        return CliRunner().invoke(group.cowcheck, ["run", "x.cow", "--kernel", "6.12", *flags]).stdout
+        arguments = ["run", "x.cow", "--kernel", "6.12", *flags]
+        return CliRunner().invoke(group.cowcheck, arguments, catch_exceptions=False).stdout
 
     write("x.cow", "parent: read")
     monkeypatch.setattr(run, "replay", replay)

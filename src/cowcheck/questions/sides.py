@@ -28,6 +28,10 @@ def _is_violated(side: object) -> bool:
     return isinstance(side, Survey) and any(result.trace for result in side.results.values())
 
 
+def _has_searched(side: Survey) -> bool:
+    return any(result.searches for result in side.results.values())
+
+
 class Sides:
     def __init__(
         self, old: Design, new: Design, request: Request, use_cache: bool, scenarios: Sequence[Scenario]
@@ -137,12 +141,12 @@ class Sides:
 
         The old design then needs only the search that broke.
         """
-        hasty = {_COST: jobs[_COST], _NEW: lambda: self._survey(_NEW, stop_at_fault=True), _OLD: jobs[_OLD]}
+        hasty = {_NEW: lambda: self._survey(_NEW, stop_at_fault=True), _COST: jobs[_COST], _OLD: jobs[_OLD]}
         found = self._at_once(hasty, enough=lambda so_far: _COST in so_far and _is_violated(so_far.get(_NEW)))
         if not _is_violated(after := found[_NEW]):
             return found
         violated = [name for name, result in after.results.items() if result.trace]
-        if isinstance(whole := found.get(_OLD), Survey) and whole.proved >= set(whole.results):
+        if isinstance(whole := found.get(_OLD), Survey) and not _has_searched(whole):
             return found
         without_new = {name: answer for name, answer in found.items() if name != _NEW}
         last = after.results[violated[0]].searches[-1].space
@@ -151,7 +155,7 @@ class Sides:
         before = self._survey(_OLD, spaces=(same,))
         if not any(map(before.is_safe, violated)):
             return without_new
-        if not any(result.searches for result in before.results.values()):
+        if not _has_searched(before):
             return found | {_OLD: before}
         # One search settles only the comparison that it was made for.
         left_open = {

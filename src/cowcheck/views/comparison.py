@@ -2,11 +2,11 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from cowcheck.core import usage
-from cowcheck.core.result import Trace, Verdict
+from cowcheck.core.result import Trace, TraceStep, Verdict
 from cowcheck.questions.diff import Diff
 from cowcheck.smt.cop import prover
 from cowcheck.views import marks, terminal
@@ -63,7 +63,7 @@ def _known_lines(diff: Diff) -> list[str]:
 
 
 def _traces(diff: Diff) -> dict[str, Trace]:
-    """By their titles, and without the changes of state, which the saved files have."""
+    """By their titles."""
     old, new = diff.sides
     told = {}
     if broken := diff.counterexample:
@@ -72,15 +72,20 @@ def _traces(diff: Diff) -> dict[str, Trace]:
         told[f"The bug that this fixes, in {old}"] = fixed
     for name, trace in (diff.widened or {}).items():
         told[f"A new way to the known issue {name}, which {old} survives"] = trace
-    return {title: _brief(trace) for title, trace in told.items()}
+    blamed = {*diff.changes, *(diff.old.design.known[name].rule for name in diff.widened or ())}
+    return {title: _brief(trace, blamed) for title, trace in told.items()}
 
 
-def _brief(trace: Trace) -> Trace:
-    kept = [
-        [replace(step, changes=[] if step.picture else step.changes) for step in steps]
-        for steps in (trace.steps, trace.sequel)
-    ]
-    return replace(trace, steps=kept[0], sequel=kept[1], columns=[])
+def _brief(trace: Trace, blamed: Collection[str]) -> Trace:
+    """The saved files have the changes of state, and what the other rules decided."""
+    decisions = [text for step in trace.steps + trace.sequel for text in step.decisions]
+    shown = [text for text in decisions if text.partition(" ")[0] in blamed] or decisions
+
+    def brief(step: TraceStep) -> TraceStep:
+        told = [text for text in step.decisions if text in shown]
+        return replace(step, changes=[] if step.picture else step.changes, decisions=told)
+
+    return replace(trace, steps=[*map(brief, trace.steps)], sequel=[*map(brief, trace.sequel)], columns=[])
 
 
 def _cost_rows(diff: Diff) -> list[list[str]]:
