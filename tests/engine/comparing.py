@@ -12,7 +12,7 @@ from cowcheck.core.vocabulary import INVARIANT_FIELDS
 from cowcheck.engines.compiled import run
 from cowcheck.engines.tla import tlc
 from cowcheck.engines.tla.values import unparse
-from cowcheck.systems.cow.search import compiled, interpreted, plan
+from cowcheck.systems.cow.search import compiled, coverage, interpreted, plan
 from cowcheck.systems.cow.search.query import Runs
 
 LINUX = variant("linux-7.3")
@@ -59,8 +59,11 @@ def frozen(value):
 
 
 def summary(answer):
-    """The count of states, and every kind of step with the answers of its rules."""
-    return answer.finished, answer.states, frozenset(map(frozen, answer.printed))
+    """The count of states, every kind of step with the answers of its rules, and what was reached."""
+    # What else happens in a step depends on the state in which a worker first took one of its kind.
+    kinds = [{key: each[key] for key in each if key != "witnesses"} for each in answer.printed]
+    reached = coverage.witnesses([each for each in answer.printed if "fired" in each])
+    return answer.finished, answer.states, frozenset(map(frozen, kinds)), reached
 
 
 @cache

@@ -32,7 +32,7 @@ LARGE = {
 
 @pytest.mark.parametrize("name", SEARCHES)
 def test_both_count_the_same_states_and_decisions(engine, name):
-    finished, states, _ = found = by_program(engine, name)
+    finished, states, *_ = found = by_program(engine, name)
     assert found == by_tlc(name) == by_program(engine, name, workers=3)
     assert finished and states > 20
 
