@@ -37,7 +37,7 @@ def starts(files: list[Path]) -> dict[Path, Times]:
     def once(file: Path) -> Times:
         return list(map(truediv, check(file), spent(partial(tlc_start, repeats=1))))
 
-    return {file: list(map(median, zip(*(once(file) for _ in range(3)), strict=True))) for file in files}
+    return {file: list(map(median, zip(*(once(file) for _ in range(5)), strict=True))) for file in files}
 
 
 def slowest(what: str, ratios: dict[Path, Times], at_most: int) -> None:

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from cowcheck.core.errors import BadInput, Location
 
 MAX_BYTES = 1 << 20
@@ -14,6 +12,9 @@ _ENCODINGS = ("utf-8", "windows-1252", "latin-1")
 
 def read(path: Path, limit: int = MAX_BYTES) -> str:
     """The text, with no byte-order mark, Unix line ends and plain spaces."""
+    # Only here, since it is slow to load and a shipped race needs none of it.
+    from bs4.dammit import UnicodeDammit
+
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)

@@ -8,12 +8,10 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from cowcheck.core.result import Result, Search, Trace, TraceStep, Verdict
-from cowcheck.engines import builds
 from cowcheck.host import outfile
 from cowcheck.host.paths import PACKAGE, cache_dir
 
@@ -33,6 +31,8 @@ def _contents(files: Iterable[Path]) -> list[tuple[str, str]]:
 @cache
 def own_code() -> str:
     """Translating a design and reading an engine's answer decide a result as much as a spec does."""
+    from importlib import metadata
+
     folders = (PACKAGE, (PACKAGE / "smt").resolve())
     code = [_contents(folder.rglob("*.py")) for folder in folders]
     return _digest(repr((code, sys.version, [*map(metadata.version, _LIBRARIES)])))
@@ -40,6 +40,9 @@ def own_code() -> str:
 
 def key(engine: str, sources: Iterable[Path], *question: object) -> str:
     """`question` must have a repr that says all about it."""
+    # Only here, since it loads every engine, and a run without the cache needs just one.
+    from cowcheck.engines import builds
+
     return _digest(repr((own_code(), engine, builds.fingerprint(engine), _contents(sources), question)))
 
 

@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 import pcpp
 
 from cowcheck.core.errors import BadInput, Location
-from cowcheck.host import textfile
 from cowcheck.systems.litmus import LIBRARY
 
 MAX_TOKENS = 200_000
@@ -44,7 +43,7 @@ class Expanded:
 
 @cache
 def _of_the_library() -> list[str]:
-    return re.findall(r"^#define (.*)", textfile.read(LIBRARY), re.M)
+    return re.findall(r"^#define (.*)", LIBRARY.read_text(encoding="utf-8"), re.M)
 
 
 def _text(tokens: list[Any]) -> str:

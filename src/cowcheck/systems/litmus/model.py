@@ -216,7 +216,8 @@ class Litmus(Model):
 
 
 def load(file: Path) -> Litmus:
-    return _opened(file, file.resolve(), textfile.read(file))
+    text = file.read_text(encoding="utf-8") if file in SHIPPED.values() else textfile.read(file)
+    return _opened(file, file.resolve(), text)
 
 
 @lru_cache(maxsize=64)

@@ -8,7 +8,6 @@ from functools import cache, reduce
 import lark
 
 from cowcheck.core.errors import BadInput, Location, unknown
-from cowcheck.host import textfile
 from cowcheck.systems.litmus import LIBRARY, ctype, remarks, syntax, terms
 from cowcheck.systems.litmus.compiler import Compiler
 from cowcheck.systems.litmus.ctype import INT, Type, Value
@@ -26,7 +25,7 @@ THREAD = re.compile(r"p\d{1,4}")
 
 @cache
 def _library() -> Names:
-    source = syntax.parse(LIBRARY, textfile.read(LIBRARY), header=False)
+    source = syntax.parse(LIBRARY, LIBRARY.read_text(encoding="utf-8"), header=False)
     return Names(source, {}, _functions(source))
 
 
