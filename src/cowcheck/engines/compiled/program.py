@@ -17,7 +17,15 @@ _DEPTH = 20_000
 
 
 def translate(program: Target, xml: str) -> str:
-    sys.setrecursionlimit(max(_DEPTH, sys.getrecursionlimit()))
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(_DEPTH, usual))
+    try:
+        return _translated(program, xml)
+    finally:
+        sys.setrecursionlimit(usual)
+
+
+def _translated(program: Target, xml: str) -> str:
     spec = Specification(xml, program.replaced, program.inputs, BUILTINS)
     annotations = types.Annotations("\n".join(program.files.values()))
 
