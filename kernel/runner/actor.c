@@ -1,52 +1,70 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* One process of a scenario: it waits for an order, carries it out and replies. */
-#include "actor.h"
+#include "stage.h"
 
-#include <linux/mempolicy.h>
-#include <signal.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/swap.h>
-#include <sys/syscall.h>
+
+#define PAGES stage.nr_pages
+#define STORED_WORDS 1
+#include "steps.h"
+#include "folio_steps.h"
 
 static int self;
-static volatile int storing_to = -1;
-static sigjmp_buf refused;
+/* Whether userfaultfd has told of a store during this order. */
+static bool noticed;
 
-/* Only a store of the scenario's may get a signal. After any other, the fault comes again and ends the actor. */
-static void on_signal(int number)
+static int map_memory(int page, size_t length, enum memory memory)
 {
-	if (storing_to >= 0 && number == SIGSEGV)
-		siglongjmp(refused, 1);
-	if (storing_to < 0 || !mappings[storing_to].tracked || notice(storing_to))
-		signal(number, SIG_DFL);
-}
-
-static int store(const struct order *order)
-{
-	if (sigsetjmp(refused, true)) {
-		storing_to = -1;
-		return errno = EFAULT;
-	}
-	storing_to = order->page;
-	*(volatile uint64_t *)address_of(order->page) = order->value;
-	storing_to = -1;
+	if (memory == FILE_PRIVATE || memory == FILE_SHARED)
+		return map(page, length, memory == FILE_SHARED ? MAP_SHARED : MAP_PRIVATE, stage.file);
+	if (map(page, length, memory == HUGETLB ? PRIVATE_ANON | MAP_HUGETLB : PRIVATE_ANON, -1))
+		return -1;
+	if (is_pmd_mapped(memory))
+		madvise(address_of(page), length, MADV_HUGEPAGE);
 	return 0;
 }
 
-static int force(const struct order *order)
+/* One mapping for all the pages in the range, as a program would have. */
+static int map_and_touch(int page, size_t length, enum memory memory)
 {
-	int memory = open("/proc/self/mem", O_WRONLY);
-	bool written = pwrite(memory, &order->value, sizeof(order->value), (uintptr_t)address_of(order->page)) > 0;
+	if (map_memory(page, length, memory))
+		return -1;
+	/* The model's `map` asks no rule. */
+	pause_rules(true);
+	FOR_EACH_MAPPING(mapping, page, length)
+		if (memory == ANON || memory == THP || memory == HUGETLB)
+			filled(address_of(mapping - mappings), 0);
+		else
+			load(mapping - mappings);
+	pause_rules(false);
+	/* This leaves the huge page as it is, but keeps khugepaged from putting it together again. */
+	return is_pmd_mapped(memory) ? madvise(address_of(page), length, MADV_NOHUGEPAGE) : 0;
+}
 
-	close(memory);
-	return written ? 0 : (errno = EFAULT);
+static int map_first_pages(void)
+{
+	size_t last = address_of(stage.nr_pages - 1) - stage.arena;
+
+	return map_and_touch(0, stage.is_huge ? HUGE : last + (stage.memory == HUGETLB ? HUGE : PAGE), stage.memory);
+}
+
+/* A signal that is neither a refusal nor a notice ends the actor. */
+static int store(int page, uint64_t value)
+{
+	int got = store_with_notice(page, value, &noticed);
+
+	if (got == SIGBUS)
+		raise(got);
+	return got ? (errno = EFAULT) : 0;
 }
 
 /* A write fault on a writable entry would dirty it, and a store takes none there. */
 static int touch(int page)
 {
 	if (look_at(page).flags & COWCHECK_HINTING && !mappings[page].read_only)
-		(void)*(volatile char *)address_of(page);
+		load(page);
 	if (look_at(page).flags & COWCHECK_WRITABLE)
 		return 0;
 	if (unshare_pages(address_of(page), PAGE, false) == 0)
@@ -56,7 +74,7 @@ static int touch(int page)
 		return -1;
 	if (mappings[page].read_only)
 		return errno = EFAULT;
-	return store(&(struct order){ .page = page, .value = *(volatile uint64_t *)address_of(page) });
+	return store(page, load(page));
 }
 
 /* The module takes faults only in private mappings. In a shared one, a read-only pin takes those of a load. */
@@ -66,7 +84,7 @@ static int unshare_page(int page)
 		return 0;
 	if (errno != EINVAL)
 		return -1;
-	(void)*(volatile char *)address_of(page);
+	load(page);
 	return 0;
 }
 
@@ -87,7 +105,7 @@ static int write_by_kernel(const struct order *order, struct reply *reply)
 	case GET:
 		return take(address_of(order->page), order->value, reply);
 	case FORCE:
-		return force(order);
+		return force(order->page, order->value);
 	default:
 		return touch(order->page);
 	}
@@ -104,20 +122,41 @@ static int write_with_notice(const struct order *order, struct reply *reply)
 	if (order->verb == FORCE && (look_at(order->page).flags & (COWCHECK_UFFD_WP | COWCHECK_PRESENT)) !=
 					    (COWCHECK_UFFD_WP | COWCHECK_PRESENT))
 		return errno = EFAULT;
-	return notice(order->page) || write_by_kernel(order, reply);
+	noticed = true;
+	return untrack(order->page) || write_by_kernel(order, reply);
 }
 
+/*
+ * CLONE_PARENT lets the director wait for every actor. To memory, this is a plain fork. It leaves out the
+ * entries that a read fault can restore, so the child reads those, which changes nothing else.
+ */
 static int fork_as(int child, struct reply *reply)
 {
-	pid_t pid = fork_mappings();
+	bool was_present[MAX_PAGES];
+	pid_t pid;
 
-	if (pid == 0) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		forget_userfaultfd();
-		act(child);
+	for (int page = 0; page < stage.nr_pages; page++)
+		was_present[page] = mappings[page].length && look_at(page).flags & COWCHECK_PRESENT;
+	if ((pid = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0))) {
+		reply->value = pid;
+		return pid < 0 ? -1 : 0;
 	}
-	reply->value = pid;
-	return pid < 0 ? -1 : 0;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (int page = 0; page < stage.nr_pages; page++)
+		if (mappings[page].dontfork)
+			unmap(page, mappings[page].length);
+		else if (was_present[page] && !mappings[page].wipeonfork && !look_at(page).frame)
+			load(page);
+	forget_tracking();
+	act(child);
+}
+
+/* It passes over mappings that are too small, and calls that a success. Only that is an error here. */
+static int try_collapse(void)
+{
+	int error = stage.is_huge ? collapse() : EINVAL;
+
+	return error == EINVAL || !(error || look_at(0).flags & COWCHECK_HUGE_ENTRY) ? errno = EINVAL : 0;
 }
 
 static int use_reference(const struct order *order, struct reply *reply)
@@ -152,7 +191,8 @@ static int if_offered(int failed)
 
 static int carry_out(const struct order *order, struct reply *reply)
 {
-	int page = order->page, node = order->value, status;
+	int page = order->page, refusal;
+	size_t length = mappings[page].length;
 	char *address = address_of(page);
 
 	switch (order->verb) {
@@ -162,10 +202,10 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case FAULT_READ:
 	case FAULT_ABSENT:
 	case FAULT_NUMA:
-		reply->value = *(volatile uint64_t *)address;
+		reply->value = load(page);
 		return 0;
 	case WRITE:
-		return store(order);
+		return store(page, order->value);
 	case PIN:
 	case GET:
 	case FORCE:
@@ -178,53 +218,55 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case FORK:
 		return fork_as(order->other, reply);
 	case MAP:
-		return map_page(page, order->value);
+		return map_and_touch(page, PAGE, order->value);
 	case UNMAP:
-		return unmap_page(page);
+		return unmap(page, length);
 	case UNMAP_ALL:
-		return unmap_all();
+		return unmap(0, MAX_PAGES * HUGE);
 	case EXIT:
 		_exit(0);
 	case MPROTECT:
-		return protect(page, true) || protect(page, false);
+		return protect(page, length, PROT_READ) || protect(page, length, READ_WRITE);
 	case MPROTECT_WHOLE:
 		return protect_whole(page);
 	case PROTECT_RO_WHOLE:
 		return forbid_whole(page);
 	case PROTECT_RO:
 	case PROTECT_RW:
-		return protect(page, order->verb == PROTECT_RO);
+		return protect(page, length, order->verb == PROTECT_RO ? PROT_READ : READ_WRITE);
 	case WRPROTECT:
 		/* The module refuses a shared mapping, where the bit decides nothing. */
 		return unless_invalid(ioctl(device, COWCHECK_WRPROTECT, &address));
 	case NUMA:
 		return ioctl(device, COWCHECK_HINT, &address);
 	case DONTNEED:
-		return if_offered(advise(page, MADV_DONTNEED));
+		return if_offered(advise(page, length, MADV_DONTNEED));
 	case SUPPLY:
+		if (mappings[page].of_file || look_at(page).flags & (COWCHECK_PRESENT | COWCHECK_SWAPPED))
+			return 0;
 		return supply(page, order->value);
 	case DONTFORK:
-		return advise(page, MADV_DONTFORK);
+		return advise(page, length, MADV_DONTFORK);
 	case DOFORK:
-		return unless_invalid(advise(page, MADV_DOFORK));
+		return advise(page, length, MADV_DOFORK);
 	case WIPEONFORK:
-		return unless_invalid(advise(page, MADV_WIPEONFORK));
+		return advise(page, length, MADV_WIPEONFORK);
 	case LAZYFREE:
-		return unless_invalid(advise(page, MADV_FREE));
+		return advise(page, length, MADV_FREE);
 	case LAZYFREE_WHOLE:
-		return unless_invalid(advise_whole(page, MADV_FREE));
+		return unless_invalid(on_folio(page, madvise, MADV_FREE));
 	case REMAP:
 		return remap(page, order->other);
 	case MOVE:
-		return move_page(page, order->other);
+		return move(page, order->other, &refusal);
 	case TRACK:
 		return if_offered(track(page));
 	case UNTRACK:
 		return untrack(page);
 	case TRACK_SOFT:
-		return !write_file("/proc/self/clear_refs", "4");
+		return track_soft();
 	case COLLAPSE:
-		return if_offered(collapse());
+		return if_offered(try_collapse());
 	case INSPECT:
 		for (page = 0; page < stage.nr_pages; page++)
 			if (mappings[page].length) {
@@ -234,11 +276,11 @@ static int carry_out(const struct order *order, struct reply *reply)
 			}
 		return 0;
 	case PAGE_OUT:
-		return advise_whole(page, MADV_PAGEOUT);
+		return on_folio(page, madvise, MADV_PAGEOUT);
 	case RESTART_SWAP:
 		return swapoff(SCRATCH_SWAP) || swapon(SCRATCH_SWAP, 0);
 	case MOVE_TO_NODE:
-		return syscall(SYS_move_pages, 0, 1, &address, &node, &status, MPOL_MF_MOVE_ALL) < 0;
+		return move_to_node(address, order->value);
 	case MERGEABLE:
 		return madvise(address, PAGE, MADV_MERGEABLE);
 	case PIN_SOMETHING:
@@ -255,8 +297,6 @@ void act(int actor)
 	struct order order;
 
 	self = actor;
-	signal(SIGSEGV, on_signal);
-	signal(SIGBUS, on_signal);
 	while (read(stage.actors[self].orders[0], &order, sizeof(order)) == sizeof(order)) {
 		struct reply reply = { 0 };
 

@@ -3,25 +3,19 @@
 #include "stage.h"
 
 #include <linux/mempolicy.h>
-#include <sched.h>
 #include <sys/syscall.h>
-
-#define SPLITTER "/sys/kernel/debug/split_huge_pages"
 
 /* Before Linux 5.13 only every huge page can be split. That waits for each lock, and a holder would stop it. */
 static bool split_everything(void)
 {
-	return may_configure && (holds_a_lock() || write_file(SPLITTER, "1"));
+	return may_configure && (holds_a_lock() || write_file("/sys/kernel/debug/split_huge_pages", "1"));
 }
 
 static void split(struct actor *actor, int page)
 {
-	char request[80];
-
 	if (!is_thp(&actor->pages[page]) || !(actor->pages[page].flags & COWCHECK_PRESENT))
 		return;
-	snprintf(request, sizeof(request), "%d,%p,%p", actor->pid, address_of(page), address_of(page) + PAGE);
-	if (!write_file(SPLITTER, request) && !(errno == EINVAL && split_everything()))
+	if (split_folio(actor->pid, address_of(page)) && !(errno == EINVAL && split_everything()))
 		impossible("splitting a huge page needs debugfs: %m");
 	drain_every_cpu();
 	observe();
@@ -80,19 +74,17 @@ static uint64_t *twin;
 static void scan_for_duplicates(void)
 {
 	long scans = read_number(KSM_SETTINGS "full_scans");
-	uint64_t deadline = now_ns() + PATIENCE_NS;
+	bool scanned;
 
 	configure(KSM_SETTINGS "smart_scan", "0");
 	configure(KSM_SETTINGS "advisor_mode", "none");
 	if (!configure(KSM_SETTINGS "use_zero_pages", "0") || !configure(KSM_SETTINGS "sleep_millisecs", "0") ||
 	    !configure(KSM_SETTINGS "pages_to_scan", "1000000") || !configure(KSM_SETTINGS "run", "1"))
 		impossible("merging needs KSM, and --configure to run it");
-	/* One scan notes the checksums, the next merges, and a third finds a KSM page's other mappers. */
-	while (read_number(KSM_SETTINGS "full_scans") < scans + 3 && now_ns() < deadline)
-		sched_yield();
+	scanned = await_three_scans(scans);
 	if (!configure(KSM_SETTINGS "run", "0"))
 		impossible("merging needs --configure, to stop KSM between steps");
-	if (read_number(KSM_SETTINGS "full_scans") < scans + 3)
+	if (!scanned)
 		impossible("KSM did not finish its scans in time");
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Thin wrappers around the module and the system calls. */
+/* Thin wrappers around the module and the system calls. Reproducers get copies of those that they need. */
 #include "runner.h"
 
 #include <sched.h>
@@ -90,6 +90,32 @@ uint64_t now_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+int move_to_node(void *address, int node)
+{
+	int status;
+
+	return syscall(SYS_move_pages, 0, 1, &address, &node, &status, 4 /* MPOL_MF_MOVE_ALL */) < 0;
+}
+
+int split_folio(pid_t pid, char *address)
+{
+	char request[80];
+
+	snprintf(request, sizeof(request), "%d,%p,%p", pid, address, address + PAGE);
+	return !write_file("/sys/kernel/debug/split_huge_pages", request);
+}
+
+/* One scan by KSM notes the checksums, the next merges, and a third finds a KSM page's other mappers. */
+bool await_three_scans(long scans_before)
+{
+	uint64_t deadline = now_ns() + 20000000000ULL;
+
+	while (read_number("/sys/kernel/mm/ksm/full_scans") < scans_before + 3)
+		if (sched_yield() || now_ns() > deadline)
+			return false;
+	return true;
 }
 
 /* Address space, aligned for huge pages, with nothing in it. */

@@ -71,7 +71,7 @@ def test_it_skips_what_the_machine_lacks_and_fails_on_a_finding(guest, write):
         guest, [compiled("a.c", each.read_text()) for each in written], "true"
     )
     assert (skip, failure) == (4, 1)
-    assert skipped[-1].startswith("ok 1 # SKIP memory hugetlb: mmap of a hugetlb page")
+    assert skipped[-1].startswith("ok 1 # SKIP memory hugetlb: map(0, HUGE, PRIVATE_ANON | MAP_HUGETLB")
     assert re.fullmatch(r"not ok 2 line \d+: parent: read -> 0, and should be 1", failed[-1])
 
 

@@ -1,16 +1,19 @@
-"""Picks from kernel/reproducer.c the parts that some code uses."""
+"""Picks from kernel/reproducer.c and the runner's files the parts that some code uses."""
 
 import re
 
 from cowcheck.host.paths import KERNEL
 
-_NAMES = "/* THE SCENARIO'S NAMES */"
+_NAMES, _RUNNER = "/* THE SCENARIO'S NAMES */", "/* THE RUNNER'S PARTS */"
 _COMMENTS_AND_STRINGS = re.compile(r'/\*.*?\*/|"(?:\\.|[^"\\])*"', re.S)
+_DECLARATIONS = (r"#define ([A-Z]\w+)", r"[a-z][^(\n{=]*?(\w+)(?:[(\[;,]| =)", r"\} \*?(\w+)")
 
 
 def around(names: str, code: str) -> str:
     """The parts that the code needs, with the scenario's names among them, and then the code."""
-    _licence, *parts = re.split(r"\n\n(?=\S)", (KERNEL / "reproducer.c").read_text().strip())
+    parts = _parts("reproducer.c")
+    shared = filter(_defined, [*_parts("runner/system.c"), *_parts("runner/steps.h")])
+    parts[parts.index(_RUNNER) : parts.index(_RUNNER) + 1] = shared
     used, taken = _words(code), []
     # A part uses only those before it.
     for part in reversed(parts):
@@ -20,11 +23,15 @@ def around(names: str, code: str) -> str:
     return "\n\n".join([*reversed(taken), code])
 
 
+def _parts(file: str) -> list[str]:
+    """Without the licence."""
+    return re.split(r"\n\n(?=\S)", (KERNEL / file).read_text().strip())[1:]
+
+
 def _words(code: str) -> set[str]:
     return set(re.findall(r"\w+", _COMMENTS_AND_STRINGS.sub("", code)))
 
 
 def _defined(part: str) -> set[str]:
     code = _COMMENTS_AND_STRINGS.sub("", part).replace("__attribute__((noreturn))", "")
-    declarations = (r"#define ([A-Z]\w+)", r"static [^(\n{=]*?(\w+)(?:[(\[;,]| =)", r"\} \*?(\w+)")
-    return {name for form in declarations for name in re.findall(f"^{form}", code, re.M)}
+    return {name for form in _DECLARATIONS for name in re.findall(f"^{form}", code, re.M)}

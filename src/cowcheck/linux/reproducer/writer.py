@@ -26,44 +26,44 @@ _HEAD = """\
  * It prints TAP, and exits with 0 if all is right, 1 if not, and 4 if the machine lacks something.
  * Some steps need root.
  */"""
+# With the file to map.
 _FLAGS = {
-    "anon": "PRIVATE_ANON",
-    "zero": "PRIVATE_ANON",
-    "file": "MAP_PRIVATE",
-    "shared": "MAP_SHARED",
-    "hugetlb": "PRIVATE_ANON | MAP_HUGETLB",
+    "anon": "PRIVATE_ANON, -1",
+    "zero": "PRIVATE_ANON, -1",
+    "file": "MAP_PRIVATE, scratch_file",
+    "shared": "MAP_SHARED, scratch_file",
+    "hugetlb": "PRIVATE_ANON | MAP_HUGETLB, -1",
 }
+_SPLIT = "DO(split_folio(getpid(), address_of({page})))"
 # {page} is the page's number, and {range} that with a length. A whole large folio starts at page 0.
 _CALLS = {
     "fork": "fork_as({name})",
-    "unmap": "unmap({range})",
-    "unmap all": "unmap(0, 512 * STRIDE)",
-    "exit": "unmap(0, 512 * STRIDE)",
-    "mprotect": "protect({range}, PROT_READ); protect({range}, READ_WRITE)",
-    "protect ro": "protect({range}, PROT_READ)",
-    "protect rw": "protect({range}, READ_WRITE)",
-    "touch": "touch({page})",
-    "fault write": "touch({page})",
-    "force": "force({page}, {value})",
+    "unmap": "DO(unmap({range}))",
+    **dict.fromkeys(("unmap all", "exit"), "DO(unmap(0, PAGES * STRIDE))"),
+    "mprotect": "DO(protect({range}, PROT_READ)); DO(protect({range}, READ_WRITE))",
+    "protect ro": "DO(protect({range}, PROT_READ))",
+    "protect rw": "DO(protect({range}, READ_WRITE))",
+    **dict.fromkeys(("touch", "fault write"), "touch({page})"),
+    "force": "DO(force({page}, {value}))",
     **dict.fromkeys(("unshare", "fault unshare"), "unshare_page({page})"),
     **dict.fromkeys(("fault read", "fault absent"), "load({page})"),
-    "split": "split({page})",
+    "split": _SPLIT,
     **dict.fromkeys(("swapout", "swapout cached", "reclaim"), "page_out({range})"),
     **dict.fromkeys(("migrate", "migrate start"), "migrate({page})"),
     "migrate finish": "",
     "merge": "merge({page})",
     **{
-        name: f"advise({{range}}, MADV_{name.upper()})"
+        name: f"DO(advise({{range}}, MADV_{name.upper()}))"
         for name in ("dontneed", "dontfork", "dofork", "wipeonfork")
     },
-    "lazyfree": "advise({range}, MADV_FREE)",
-    "supply": "supply({page}, {value})",
-    "remap": "remap({page}, {target})",
-    "move": "move({page}, {target})",
-    "track": "track({page})",
-    "untrack": "untrack({page})",
-    "track soft": "track_soft()",
-    "collapse": "collapse()",
+    "lazyfree": "DO(advise({range}, MADV_FREE))",
+    "supply": "DO(supply({page}, {value}))",
+    "remap": "DO(remap({page}, {target}))",
+    "move": "move_page({page}, {target})",
+    "track": "DO(track({page}))",
+    "untrack": "DO(untrack({page}))",
+    "track soft": "clear_soft_dirty()",
+    "collapse": 'need(collapse() != EINVAL, "MADV_COLLAPSE")',
 }
 # For each kind of reference, how it is made ready, taken, read, written and let go.
 _REFERENCES = {
@@ -210,11 +210,11 @@ class _Steps:
             return f"map_thp({str(memory == 'thp').lower()})"
         if memory == "hugetlb":
             return "; ".join(
-                f"map({page}, HUGE, {_FLAGS[memory]}); {_populate(memory, page)}" for page in pages
+                f"DO(map({page}, HUGE, {_FLAGS[memory]})); {_populate(memory, page)}" for page in pages
             )
         length = "HUGE" if self.scenario.is_huge else f"{pages[-1] + 1} * PAGE"
         return "; ".join(
-            [f"map(0, {length}, {_FLAGS[memory]})", *(_populate(memory, page) for page in pages)]
+            [f"DO(map(0, {length}, {_FLAGS[memory]}))", *(_populate(memory, page) for page in pages)]
         )
 
     def _step(self, index: int, step: Step) -> list[str]:
@@ -248,7 +248,7 @@ class _Steps:
             self.tests += 1
             return f"store{'_tracked' if self.tracks else ''}({step.page}, {step.value})"
         if step.verb == "map":
-            return f"map({step.page}, PAGE, {_FLAGS[step.how]}); {_populate(step.how, step.page)}"
+            return f"DO(map({step.page}, PAGE, {_FLAGS[step.how]})); {_populate(step.how, step.page)}"
         if self._does_nothing(index, step):
             return ""
         call = _REFERENCES[_kind(step)][1] if step.verb in ("pin", "get") else _CALLS[_plain_name(step)]
@@ -277,9 +277,9 @@ class _Steps:
         if step.verb in ("swapout", "reclaim") and self.oracle.is_shared(index):
             raise _refusal(self.scenario, step, "MADV_PAGEOUT passes over a page that has another mapping")
         if step.verb == "migrate" and step.how in ("", "start") and self.oracle.folio_share(index):
-            return "split({page}); "
+            return f"{_SPLIT}; "
         # When the kernel writes for the process, userfaultfd can only make the call fail.
-        return "untrack({page}); " if self.oracle.did(index, ("write_fault", "noticed")) else ""
+        return "DO(untrack({page})); " if self.oracle.did(index, ("write_fault", "noticed")) else ""
 
     def _range(self, index: int, step: Step) -> str:
         share = self.oracle.folio_share(index) if "whole" in step.how or step.verb == "reclaim" else 0
@@ -292,7 +292,7 @@ class _Steps:
 
 
 def _populate(memory: str, page: int) -> str:
-    return f"filled(page({page}), 0)" if memory in ("anon", "hugetlb") else f"load({page})"
+    return f"filled(address_of({page}), 0)" if memory in ("anon", "hugetlb") else f"load({page})"
 
 
 def _turn(process: str, label: str, calls: str) -> list[str]:

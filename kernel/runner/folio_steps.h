@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* An actor's steps on all that it maps of a large folio, which only the module can tell. */
+
+static struct cowcheck_page look_at(int page)
+{
+	return inspect(COWCHECK_BY_ADDRESS, (uintptr_t)address_of(page));
+}
+
+/* Makes the call on each run of addresses at which the page's folio is present. */
+static int on_folio(int page, int (*call)(void *, size_t, int), int argument)
+{
+	struct cowcheck_page own = look_at(page);
+	bool inside[HUGE / PAGE + 1] = { false };
+	size_t rest = 0, start = 0;
+
+	if (!is_thp(&own))
+		return call(address_of(page), mappings[page].length, argument);
+	/* The pages that the scenario does not name have all fared alike. */
+	while (rest < (size_t)stage.nr_pages && stage.offsets[rest] == rest)
+		rest++;
+	memset(inside, inspect(COWCHECK_BY_ADDRESS, (uintptr_t)stage.arena + rest * PAGE).folio == own.folio,
+	       HUGE / PAGE);
+	for (int i = 0; i < stage.nr_pages; i++)
+		inside[stage.offsets[i]] = mappings[i].length && look_at(i).folio == own.folio;
+	for (size_t end = 0; end < COUNT(inside); end++) {
+		if (inside[end])
+			continue;
+		if (start < end && call(stage.arena + start * PAGE, (end - start) * PAGE, argument))
+			return -1;
+		start = end + 1;
+	}
+	return 0;
+}
+
+static void record_permission(int page, bool read_only)
+{
+	struct cowcheck_page own = look_at(page);
+
+	for (int i = 0; i < stage.nr_pages; i++)
+		if (mappings[i].length && (i == page || (is_thp(&own) && look_at(i).folio == own.folio)))
+			mappings[i].read_only = read_only;
+}
+
+static int protect_whole(int page)
+{
+	record_permission(page, false);
+	return on_folio(page, mprotect, PROT_READ) || on_folio(page, mprotect, READ_WRITE);
+}
+
+static int mprotect_each(void *start, size_t length, int access)
+{
+	size_t step = stage.memory == HUGETLB ? HUGE : PAGE;
+
+	for (size_t done = 0; done < length; done += step)
+		if (mprotect((char *)start + done, step, access))
+			return -1;
+	return 0;
+}
+
+static int forbid_whole(int page)
+{
+	record_permission(page, true);
+	return on_folio(page, mprotect_each, PROT_READ);
+}

@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The steps that a process takes by system calls, for the runner's actors and for reproducers. Each fails as a
+ * system call does. Their user provides address_of(), the number of PAGES, and the STORED_WORDS of a store.
+ */
+#include <linux/userfaultfd.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+#define READ_WRITE (PROT_READ | PROT_WRITE)
+#define PRIVATE_ANON (MAP_PRIVATE | MAP_ANONYMOUS)
+
+/* What this process has asked for, at each page. An unmapped one has the length 0. */
+static struct mapping {
+	size_t length;
+	bool of_file, read_only, tracked, lazy, dontfork, wipeonfork;
+} mappings[512];
+
+#define FOR_EACH_MAPPING(it, page, length) \
+	for (struct mapping *it = &mappings[page]; \
+	     it < mappings + PAGES && address_of(it - mappings) < address_of(page) + (length); it++)
+
+/* It touches nothing. An anonymous mapping has the file -1. */
+static int map(int page, size_t length, int flags, int file)
+{
+	off_t offset = file < 0 ? 0 : address_of(page) - address_of(0);
+
+	if (mmap(address_of(page), length, READ_WRITE, flags | MAP_FIXED, file, offset) == MAP_FAILED)
+		return -1;
+	if (!(flags & MAP_HUGETLB))
+		madvise(address_of(page), length, MADV_NOHUGEPAGE);
+	FOR_EACH_MAPPING(mapping, page, length)
+		*mapping = (struct mapping){ .length = flags & MAP_HUGETLB ? HUGE : PAGE, .of_file = file >= 0 };
+	return 0;
+}
+
+/* To the pages, this is munmap(). The addresses stay reserved. */
+static int unmap(int page, size_t length)
+{
+	FOR_EACH_MAPPING(mapping, page, length)
+		*mapping = (struct mapping){ 0 };
+	return mmap(address_of(page), length, PROT_NONE, PRIVATE_ANON | MAP_FIXED, -1, 0) == MAP_FAILED ? -1 : 0;
+}
+
+static int protect(int page, size_t length, int access)
+{
+	FOR_EACH_MAPPING(mapping, page, length)
+		mapping->read_only = access == PROT_READ;
+	return mprotect(address_of(page), length, access);
+}
+
+/* Some advice does not apply to some mappings, which is no error. */
+static int advise(int page, size_t length, int advice)
+{
+	if (madvise(address_of(page), length, advice))
+		return errno == EINVAL && advice != MADV_DONTNEED ? 0 : -1;
+	FOR_EACH_MAPPING(mapping, page, length) {
+		mapping->lazy |= advice == MADV_FREE;
+		mapping->dontfork = advice == MADV_DONTFORK || (mapping->dontfork && advice != MADV_DOFORK);
+		mapping->wipeonfork |= advice == MADV_WIPEONFORK;
+	}
+	return 0;
+}
+
+static int remap(int page, int to)
+{
+	size_t length = mappings[page].length;
+
+	if (mremap(address_of(page), length, length, MREMAP_MAYMOVE | MREMAP_FIXED, address_of(to)) == MAP_FAILED)
+		return -1;
+	mappings[to] = mappings[page];
+	mappings[to].tracked = false;
+	return unmap(page, length);
+}
+
+/* A collapse gives up each time that it has to read a page from disk, so it is tried until none is left. */
+static int collapse(void)
+{
+	long read_in = -1;
+	int error = madvise(address_of(0), HUGE, MADV_HUGEPAGE) ? EINVAL : EAGAIN;
+
+	while (error == EAGAIN && read_in != pages_swapped_in()) {
+		read_in = pages_swapped_in();
+		error = madvise(address_of(0), HUGE, 25 /* MADV_COLLAPSE */) ? errno : 0;
+	}
+	madvise(address_of(0), HUGE, MADV_NOHUGEPAGE);
+	return errno = error;
+}
+
+static uint64_t load(int page)
+{
+	return *(volatile uint64_t *)address_of(page);
+}
+
+static void *filled(volatile void *words, uint64_t value)
+{
+	for (size_t i = 0; i < STORED_WORDS; i++)
+		((volatile uint64_t *)words)[i] = value;
+	return (void *)words;
+}
+
+static sigjmp_buf interrupted;
+
+static void on_fault(int number)
+{
+	siglongjmp(interrupted, number);
+}
+
+/* The signal that it got, or 0. */
+static int try_store(int page, uint64_t value)
+{
+	volatile int got;
+
+	signal(SIGSEGV, on_fault);
+	signal(SIGBUS, on_fault);
+	if ((got = sigsetjmp(interrupted, true)) == 0)
+		filled(address_of(page), value);
+	signal(SIGSEGV, SIG_DFL);
+	signal(SIGBUS, SIG_DFL);
+	return got;
+}
+
+static int force(int page, uint64_t value)
+{
+	uint64_t contents[STORED_WORDS];
+	int memory = open("/proc/self/mem", O_WRONLY);
+	bool written = pwrite(memory, filled(contents, value), sizeof(contents), (uintptr_t)address_of(page)) > 0;
+
+	close(memory);
+	return written ? 0 : (errno = EFAULT);
+}
+
+static int track_soft(void)
+{
+	return !write_file("/proc/self/clear_refs", "4");
+}
+
+/* With those of the wanted features that the kernel offers. */
+static int open_userfaultfd(uint64_t wanted)
+{
+	struct uffdio_api offer = { .api = UFFD_API }, request = { .api = UFFD_API };
+	int probe = syscall(SYS_userfaultfd, 0), fd = syscall(SYS_userfaultfd, O_NONBLOCK);
+
+	ioctl(probe, UFFDIO_API, &offer);
+	close(probe);
+	request.features = offer.features & wanted;
+	return fd < 0 || ioctl(fd, UFFDIO_API, &request) ? -1 : fd;
+}
+
+static int userfault_file = -1;
+
+/* A child's copy of that file would still stand for the parent's memory. */
+static void forget_tracking(void)
+{
+	close(userfault_file);
+	userfault_file = -1;
+	for (int page = 0; page < PAGES; page++)
+		mappings[page].tracked = false;
+}
+
+static struct uffdio_range range_of(int page)
+{
+	return (struct uffdio_range){ (uintptr_t)address_of(page), mappings[page].length };
+}
+
+/*
+ * A page is registered only while it is tracked or being filled. Its faults come as SIGBUS, so the process is
+ * its own handler. The other two features put marks on files and on empty entries.
+ */
+static int enrol(int page, uint64_t mode)
+{
+	struct uffdio_register request = { .range = range_of(page), .mode = mode };
+
+	if (userfault_file < 0 && (userfault_file = open_userfaultfd(UFFD_FEATURE_SIGBUS | 1 << 12 | 1 << 13)) < 0)
+		return -1;
+	return ioctl(userfault_file, UFFDIO_REGISTER, &request);
+}
+
+static int withdraw(int page)
+{
+	struct uffdio_range range = range_of(page);
+
+	mappings[page].tracked = false;
+	return ioctl(userfault_file, UFFDIO_UNREGISTER, &range);
+}
+
+static int write_protect(int page, uint64_t mode)
+{
+	return ioctl(userfault_file, UFFDIO_WRITEPROTECT, &(struct uffdio_writeprotect){ range_of(page), mode });
+}
+
+static int track(int page)
+{
+	if (enrol(page, UFFDIO_REGISTER_MODE_WP))
+		return -1;
+	mappings[page].tracked = true;
+	return write_protect(page, UFFDIO_WRITEPROTECT_MODE_WP);
+}
+
+static int untrack(int page)
+{
+	return mappings[page].tracked && (write_protect(page, 0) || withdraw(page));
+}
+
+/* Like try_store(). If userfaultfd tells of the store, the tracking ends and the store is made again. */
+static int store_with_notice(int page, uint64_t value, bool *noticed)
+{
+	int got = try_store(page, value);
+
+	*noticed = got == SIGBUS && mappings[page].tracked;
+	return *noticed && untrack(page) == 0 ? try_store(page, value) : got;
+}
+
+/* It does nothing where there is a page already. */
+static int supply(int page, uint64_t value)
+{
+	static uint64_t contents[HUGE / sizeof(value)];
+	bool tracked = mappings[page].tracked;
+	struct uffdio_copy request = { (uintptr_t)address_of(page), (uintptr_t)filled(contents, value),
+				       mappings[page].length, tracked ? UFFDIO_COPY_MODE_WP : 0, 0 };
+
+	if (!tracked && enrol(page, UFFDIO_REGISTER_MODE_MISSING))
+		return -1;
+	if (ioctl(userfault_file, UFFDIO_COPY, &request) && errno != EEXIST)
+		return -1;
+	return tracked ? 0 : withdraw(page);
+}
+
+/* Older headers lack UFFDIO_MOVE. If it refuses, the page stays where it was. */
+static int move(int page, int to, int *refusal)
+{
+	uint64_t request[5] = { (uintptr_t)address_of(to), (uintptr_t)address_of(page), PAGE };
+
+	if (map(to, PAGE, PRIVATE_ANON, -1) || enrol(to, UFFDIO_REGISTER_MODE_MISSING))
+		return -1;
+	*refusal = ioctl(userfault_file, _IOWR(UFFDIO, 0x05, uint64_t[5]), request) ? errno : 0;
+	return (!*refusal && untrack(page)) || withdraw(to);
+}
