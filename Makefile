@@ -1,7 +1,7 @@
 # Each target does its own set-up. A part adds its targets, packages and test steps in ci/PART.mk.
 BIN := .venv/bin
 COWCHECK := $(BIN)/cowcheck
-TEST_PACKAGES := git shellcheck iproute2 default-jdk-headless
+TEST_PACKAGES := git rsync shellcheck iproute2 default-jdk-headless
 FULL_PACKAGES := chromium
 TEST_NEEDS :=
 FULL_NEEDS :=

@@ -1,7 +1,7 @@
 # Real kernels in QEMU. Downloads and builds go to the per-user cache (see src/cowcheck/linux/boot/).
 KERNEL_PACKAGES := qemu-system-x86 busybox-static sparse gcc libc6-dev libelf1 binutils
 # What it takes to build Linux 7.3.
-SOURCE_PACKAGES := flex bison bc libelf-dev xz-utils
+SOURCE_PACKAGES := flex bison bc libelf-dev xz-utils rsync
 TEST_PACKAGES += $(KERNEL_PACKAGES)
 # The tests sign a mirror of their own.
 FULL_PACKAGES += gpg gpg-agent $(SOURCE_PACKAGES)

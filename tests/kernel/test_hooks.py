@@ -1,5 +1,6 @@
 """Putting the hooks into a source tree. The tree here has only their anchors."""
 
+import os
 import re
 
 import pytest
@@ -73,6 +74,7 @@ def test_other_trees_are_refused(tree, tmp_path):
         hooks.hooked(tree)
 
 
+@pytest.mark.needs("rsync")
 def test_the_copy_follows_the_source_and_leaves_it_alone(tree, tmp_path):
     def contents(folder):
         return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
@@ -94,3 +96,10 @@ def test_the_copy_follows_the_source_and_leaves_it_alone(tree, tmp_path):
     assert update() != first
     assert [(copy / name).exists() for name in ("mm/old.c", "mm/new.c")] == [False, True]
     assert times == {file: file.stat().st_mtime_ns for file in times}
+    # As an archive would restore it.
+    put(tree / "mm/kept.c", "mm/KEPT.c")
+    os.utime(tree / "mm/kept.c", (0, 0))
+    second = update()
+    assert (copy / "mm/kept.c").stat().st_mtime_ns > times[copy / "mm/kept.c"]
+    put(tree / "mm/memory.c", (tree / "mm/memory.c").read_text() + "int hooked_and_changed;\n")
+    assert update() != second

@@ -54,6 +54,7 @@ def test_a_source_that_the_hooks_do_not_fit_is_built_without_them_and_takes_no_r
         build.rules_module(tree, "")
 
 
+@pytest.mark.needs("rsync")
 def test_a_user_s_tree_needs_the_anchors_only_for_rules(system, tmp_path):
     makefile = MAKEFILE.format(dropped="NOTHING", modules="true") + "kernelversion: ; @echo 7.3.8\n"
     put(tmp_path / "mine/Makefile", makefile)

@@ -39,7 +39,7 @@ def fetch(version: str, newest: bool = False, progress: Callable[[str], None] = 
                         archive.download([package], folder)
                 if is_new:
                     tree = _unpack(package, folder)
-                    _build(tree, release, progress, unhooked=_try_hooks(tree))
+                    _build(tree, tree, release, progress, unhooked=_try_hooks(tree))
             outfile.replace(current, release)
     return debian.cached(current.read_text())
 
@@ -49,6 +49,7 @@ def own(tree: Path, with_hooks: bool, progress: Callable[[str], None] = lambda _
     hooks.require_linux(tree)
     hooked = hooks.hooked(tree) if with_hooks else {}
     _require_tools()
+    tools.find("rsync")
     copy = cache_dir("kernels") / f"source-{_digest(f'{tree.resolve()} {with_hooks}')}" / "linux"
     with filelock.FileLock(f"{copy.parent}.lock"):
         progress(f"copying {tree}")
@@ -56,7 +57,7 @@ def own(tree: Path, with_hooks: bool, progress: Callable[[str], None] = lambda _
         version = tools.call(["make", "-s", "kernelversion"], f"{tree} is no Linux source", cwd=copy).strip()
         release = f"{version}-own-{_digest(f'{stamp} {with_hooks}')}"
         if not debian.cached(release).image.exists():
-            _build(copy, release, progress)
+            _build(copy, copy.with_name("objects"), release, progress)
     return debian.cached(release)
 
 
@@ -89,19 +90,26 @@ def _unpack(package: str, folder: Path) -> Path:
     return folder / package
 
 
-def configure(tree: Path, wanted: str) -> None:
+def _make(tree: Path) -> list[str | Path]:
+    """It builds in the folder where it is run."""
+    return ["make", "-f", tree / "Makefile"]
+
+
+def configure(tree: Path, objects: Path, wanted: str) -> None:
     """Kconfig drops a setting whose needs are not met, and a check that is off would pass in silence."""
     failure = "cannot configure the kernel"
-    tools.call(["make", "-s", "tinyconfig"], failure, cwd=tree)
-    config = tree / ".config"
+    tools.call([*_make(tree), "-s", "tinyconfig"], failure, cwd=objects)
+    config = objects / ".config"
     config.write_text(config.read_text() + wanted)
-    tools.call(["make", "-s", "olddefconfig"], failure, cwd=tree)
+    tools.call([*_make(tree), "-s", "olddefconfig"], failure, cwd=objects)
     taken = config.read_text().splitlines()
     if lost := [line for line in wanted.splitlines() if line.startswith("CONFIG_") and line not in taken]:
         raise NoAnswer(f"{failure}: it does not take {', '.join(lost)}")
 
 
-def _build(tree: Path, release: str, progress: Callable[[str], None], unhooked: str = "") -> None:
+def _build(
+    tree: Path, objects: Path, release: str, progress: Callable[[str], None], unhooked: str = ""
+) -> None:
     compiled = 0
 
     def count(line: str) -> None:
@@ -111,13 +119,14 @@ def _build(tree: Path, release: str, progress: Callable[[str], None], unhooked: 
             if compiled % 25 == 0:
                 progress(f"building Linux {release}, once: {compiled:,} of about {_ABOUT_FILES:,} files")
 
-    configure(tree, CONFIG.read_text())
+    objects.mkdir(exist_ok=True)
+    configure(tree, objects, CONFIG.read_text())
     failure, kernel = f"Linux {release} does not build", debian.cached(release)
-    make = ["make", f"-j{os.cpu_count()}", f"KERNELRELEASE={release}"]
-    tools.call([*make, "bzImage", "modules"], failure, cwd=tree, timeout=_SECONDS, on_line=count)
+    make = [*_make(tree), f"-j{os.cpu_count()}", f"KERNELRELEASE={release}"]
+    tools.call([*make, "bzImage", "modules"], failure, cwd=objects, timeout=_SECONDS, on_line=count)
     # The kernel's own script keeps just what a module needs. It takes a path with no spaces.
-    keep = "KBUILD_RUN_COMMAND=scripts/package/install-extmod-build ../headers"
-    tools.call([*make, "run-command", keep], failure, cwd=tree)
+    keep = "KBUILD_RUN_COMMAND=$(srctree)/scripts/package/install-extmod-build ../headers"
+    tools.call([*make, "run-command", keep], failure, cwd=objects)
     shutil.rmtree(kernel.tree, ignore_errors=True)
     for place in (kernel.tree, kernel.image):
         place.parent.mkdir(parents=True, exist_ok=True)
@@ -125,4 +134,4 @@ def _build(tree: Path, release: str, progress: Callable[[str], None], unhooked: 
     if unhooked:
         (kernel.tree / build.UNHOOKED).write_text(unhooked)
     # The image comes last, since it marks the kernel as whole.
-    (tree / "arch/x86/boot/bzImage").rename(kernel.image)
+    (objects / "arch/x86/boot/bzImage").rename(kernel.image)

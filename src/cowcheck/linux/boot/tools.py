@@ -18,6 +18,7 @@ PACKAGES = {
     "bison": "bison",
     "bc": "bc",
     "xz": "xz-utils",
+    "rsync": "rsync",
 }
 
 

@@ -1,53 +1,42 @@
 """Keeps a copy of a kernel's source up to date, touching only what changed, so that make does little."""
 
-import json
-import os
-import re
-import shutil
-from collections.abc import Iterator, Mapping
+import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
-from cowcheck.host import outfile, seal
+from cowcheck.linux.boot import tools
 
 # What an earlier build or version control has left in the user's tree.
-_LEFT_OUT = re.compile(
-    r"(.*/)?(\.git|.*\.(o|a|ko|cmd))|\.config.*|\.tmp_.*|vmlinux.*|System\.map|Module\.symvers"
-    r"|(arch/\w+/)?include/(generated|config)"
-)
+_LEFT_OUT = (
+    ".git", "*.o", "*.a", "*.ko", "*.cmd", "/.config*", "/.tmp_*", "/vmlinux*", "/System.map",
+    "/Module.symvers", "/include/generated", "/include/config", "/arch/*/include/generated",
+)  # fmt: skip
 
 
-def write(tree: Path, files: Mapping[str, bytes]) -> None:
-    for name, contents in files.items():
-        file = tree / name
-        if not file.exists() or file.read_bytes() != contents:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(contents)
+def write(tree: Path, files: Mapping[str, bytes]) -> bool:
+    """Whether any file changed."""
+    stale = [
+        name for name in files if not (tree / name).exists() or (tree / name).read_bytes() != files[name]
+    ]
+    for name in stale:
+        (tree / name).parent.mkdir(parents=True, exist_ok=True)
+        (tree / name).write_bytes(files[name])
+    return bool(stale)
 
 
 def update(source: Path, copy: Path, replaced: Mapping[str, bytes]) -> str:
     """The copy gets `replaced` in place of those files. Returns a text that changes with the source."""
-    record = copy.with_suffix(".json")
-    before, now = json.loads(record.read_text()) if seal.intact(record) else {}, dict(_stamps(source))
-    for name in (before.keys() | now.keys()) - replaced.keys():
-        if before.get(name) != now.get(name):
-            (copy / name).unlink(missing_ok=True)
-            if name in now:
-                (copy / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(source / name, copy / name, follow_symlinks=False)
-    write(copy, replaced)
-    stamp = json.dumps(now, sort_keys=True)
-    outfile.replace(record, stamp)
-    seal.put(record)
+    record = copy.with_suffix(".stamp")
+    stamp = record.read_text() if record.exists() else ""
+    # An interrupted copy must not pass for the old source.
+    record.unlink(missing_ok=True)
+    copy.mkdir(parents=True, exist_ok=True)
+    # By contents and with new times, since a file that was restored may be older than its object.
+    flags = ["--recursive", "--links", "--executability", "--checksum", "--delete", "--out-format=%n"]
+    kept = {*replaced, *(str(folder) for name in replaced for folder in Path(name).parents[:-1])}
+    flags += [f"--exclude={pattern}" for pattern in (*_LEFT_OUT, *(f"/{name}" for name in replaced))]
+    flags += [f"--filter=protect /{name}" for name in sorted(kept)]
+    said = tools.call(["rsync", *flags, f"{source.absolute()}/", copy], f"cannot copy {source}")
+    changed = write(copy, replaced) or any(not line.endswith("/") for line in said.splitlines())
+    record.write_text(stamp := stamp if stamp and not changed else uuid.uuid4().hex)
     return stamp
-
-
-def _stamps(source: Path, folder: str = "") -> Iterator[tuple[str, str]]:
-    for entry in os.scandir(source / folder):
-        name = folder + entry.name
-        if _LEFT_OUT.fullmatch(name):
-            continue
-        if entry.is_dir(follow_symlinks=False):
-            yield from _stamps(source, f"{name}/")
-        else:
-            status = entry.stat(follow_symlinks=False)
-            yield name, f"{status.st_size} {status.st_ctime_ns}"
