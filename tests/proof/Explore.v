@@ -118,6 +118,35 @@ Section explore.
        ("isolation", bool_decide (Forall (isolation s) holders));
        ("coherence", bool_decide (Forall (coherence s) holders))].
 
+  Definition all_requests := gets ← [false; true]; writing ← [false; true]; Request gets writing <$> [false; true].
+
+  (** The properties of steps, for one mapping and one chance, so that they can be computed. *)
+  Definition of_steps (c : chance) s m : list (string * (unit → bool)) :=
+    let unless {A} (x : option A) (test : A → bool) := from_option test true x in
+    [("no_forbidden_store", λ _, all s takes_stores (with_bit Permitted) &&
+        unless (force_fault m s) (λ _, holds s (λ _ e, is_shared e ==> e Permitted) m));
+     ("no_denied_store", λ _, forallb (λ force,
+        all s (with_bit Permitted) (λ m e, lets_fault force s m e && opens force s m e)) [false; true]);
+     ("no_unnoticed_store", λ _, negb (any s (λ m e, takes_stores m e && is_watched m e)) &&
+        unless (force_fault m s) (λ s', negb (holds s' is_watched m)));
+     ("no_endless_unshare", λ _, unless (pte s m) (λ e, forallb (λ q,
+        negb (may_request q && may_unshare q m e) || unless (break_cow_at_once false false m e s) (λ s',
+          negb (holds s' (λ m e, may_unshare q m e && answer (unshare_rule q)
+            (Situation (inspect s' m e) (calmed (noise_at (unshare_rule q) m)) (asking q))) m))) all_requests))].
+
+  Lemma of_steps_follow c s m : is_allowed c →
+    Forall2 (λ (stated : Prop) computed, stated → computed.2 () = true)
+      [no_forbidden_store s; no_denied_store s; no_unnoticed_store s; no_endless_unshare s] (of_steps c s m).
+  Proof.
+    intros Hc. repeat apply List.Forall2_cons; [..|constructor]; cbn [snd].
+    - intros [-> Hforce]. destruct (force_fault m s) eqn:Hm; [exact (Hforce c m _ Hc Hm)|done].
+    - intros Hdenied. apply forallb_forall. intros force _. exact (Hdenied c force Hc).
+    - intros [-> Hforce]. destruct (force_fault m s) eqn:Hm; [|done]. apply negb_true_iff, (Hforce c m _ Hc Hm).
+    - intros Hends. destruct (pte s m) as [e|] eqn:He; [|done]. apply forallb_forall. intros q _.
+      destruct (may_request q && may_unshare q m e) eqn:Hq; [|done].
+      destruct (break_cow_at_once false false m e s) eqn:Hs; [|done]. apply negb_true_iff, (Hends c m e q _ Hc He Hq Hs).
+  Qed.
+
   (** Every action, with its actor, and the names under which Cow.tla may record it. *)
   Definition actions (content : nat) : list (nat * (list string * action)) :=
     let flags := [false; true] in

@@ -3,7 +3,7 @@
 (* is a row of numbers for each holder, as Explore.v reads and writes them. *)
 EXTENDS Focus, Sequences
 
-CONSTANTS Depth, Shown(_, _)
+CONSTANTS Depth, OfSteps, Shown(_, _)
 Shallow == TLCGet("level") <= Depth
 
 Bits(flags) == LET all == flags IN [i \in DOMAIN all |-> Bit(all[i])]
@@ -60,9 +60,16 @@ PrintedNext ==
     /\ PrintT(ToString(<<"state", ToString(Rows), {property \in Checked : ~Holds(property)}, ToString(Situations), last.op>>))
     /\ Next
 
+\* A store through a reference is judged where the reference is taken, as Coq does.
+Broke == {event \in OfSteps : Happened(event) /\ last.by \in Mappings}
+         \cup (IF last.op \in {"pin", "get"} /\ ~eager[last.other].may_write THEN {"no_forbidden_store"} ELSE {})
+
 \* A search has this as a constraint, since TLC is slower under a prime.
-PrintedStep == last.op = "start" \/ PrintT(ToString(<<last.op, last.by, ToString(Rows)>>))
+PrintedStep == last.op = "start" \/ PrintT(ToString(<<last.op, last.by, ToString(Rows), Broke>>))
 
 \* A random run would show a constraint just one step. With no page left, it would have to start over.
-PrintedRun == PrintedNext /\ (IF mem' = mem /\ eager' = eager THEN TRUE ELSE PrintedStep' = TRUE) /\ (\E m \in Mappings : Mapped(m))'
+PrintedRun ==
+    /\ PrintedNext
+    /\ IF mem' = mem /\ eager' = eager /\ Broke' = {} THEN TRUE ELSE PrintedStep' = TRUE
+    /\ (\E m \in Mappings : Mapped(m))'
 =============================================================================

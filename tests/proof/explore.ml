@@ -22,15 +22,23 @@ let rec outcomes ?(answers = []) run =
   with Undecided (question, options) ->
     List.concat (List.init options (fun index -> outcomes ~answers:((question, index) :: answers) run))
 
-let perform action state choose =
+let chance choose =
   let one_of question options = List.nth options (choose question (List.length options)) in
   let noise_at rule m =
     { Model.is_heard = (fun r -> one_of (Rumour (rule, m, r)) (Model.rumour_values rules r));
       amount = (fun q -> one_of (Quantity (rule, m, q)) (Model.quantity_values rules q)) }
   in
   let coin choice m = one_of (Coin (choice, m)) [ false; true ] in
+  { Model.noise_at; coin }
+
+let perform action state choose =
   Option.map (fun next -> Model.rows sizes tracks (Model.tabulated sizes next))
-    (Model.step sizes rules { Model.noise_at; coin } action state)
+    (Model.step sizes rules (chance choose) action state)
+
+(* Whether Coq finds the property false under some chance, for the mapping with this number. *)
+let may_break property state by =
+  let m = List.nth (Model.mappings sizes) (by - 1) in
+  List.mem false (outcomes (fun choose -> Some (List.assoc property (Model.of_steps sizes rules (chance choose) state m) ())))
 
 let results action state = List.sort_uniq compare (outcomes (perform action state))
 
@@ -68,9 +76,10 @@ let compare_state (rows, broken, situations, op) steps =
   let ours =
     List.concat_map (fun (actor, (names, action)) -> List.map (fun next -> (names, actor, next)) (results action state)) actions
   in
-  let agree (names, actor, next) (name, by, their_next) = actor = by && List.mem name names && leads_to next their_next in
+  let agree (names, actor, next) (name, by, their_next, _) = actor = by && List.mem name names && leads_to next their_next in
   List.iter
-    (fun ((name, by, next) as step) ->
+    (fun ((name, by, next, broke) as step) ->
+      List.iter (fun property -> if not (may_break property state by) then only "TLC" property name) broke;
       if not (leads_to rows next || List.exists (fun own -> agree own step) ours) then
         only "TLC" name (Printf.sprintf "by %d to %s" by (show next)))
     steps;
@@ -88,7 +97,7 @@ let () =
     | [ "state"; rows; broken; situations; op ] ->
         finish ();
         read (Some (chunks (numbers rows), words broken, numbers situations, op)) []
-    | [ name; by; rows ] -> read state ((name, int_of_string by, chunks (numbers rows)) :: steps)
+    | [ name; by; rows; broke ] -> read state ((name, int_of_string by, chunks (numbers rows), words broke) :: steps)
     | _ -> failwith "unreadable line"
     | exception End_of_file -> finish ()
   in

@@ -1,8 +1,8 @@
 """Coq's step function, extracted to OCaml, against TLC's transitions.
 
 Each state that TLC expands is read as a state of Coq's. Both must show the rules the same pages there,
-and find the same properties broken. Coq must have every step of TLC's, which is what the theorem needs. With
-the paper's features it has no others.
+and find the same properties broken. Coq must have every step of TLC's, and find a property of steps false
+wherever TLC's step breaks it, which is what the theorem needs. With the paper's features it has no others.
 """
 
 import shutil
@@ -17,13 +17,15 @@ import z3
 from support import deep_but, variant
 
 from cowcheck.core import vocabulary
+from cowcheck.core.catalogue import OPTIONS
 from cowcheck.core.catalogue.fields import PAGE
+from cowcheck.core.catalogue.records import Cover
 from cowcheck.core.catalogue.rules import PAPER_RULES
 from cowcheck.core.model import Design
 from cowcheck.core.space import Layout
 from cowcheck.engines.tla import tlc
 from cowcheck.smt import cop
-from cowcheck.smt.cop import premises
+from cowcheck.smt.cop import premises, prover
 from cowcheck.smt.cop.translate import number
 from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.operations import DEFAULT_FEATURES, actions
@@ -111,6 +113,18 @@ CONTRARY = variant(
     writable_on_collapse="!exclusive",
 )
 
+OF_STEPS = {*vocabulary.PROPERTY_FEATURES, vocabulary.PROGRESS}
+# Breaks each of those, by plain stores and by forced ones.
+CARELESS = variant(
+    "linux-7.3",
+    features=("pins", "file", "permissions", "tracking"),
+    may_upgrade="true",
+    allow_write_fault="forced || !exclusive",
+    notify_on_write="!forced",
+    writable_on_fault="may_write && !shared",
+    unshare_on_read_pin="anon",
+)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -142,6 +156,42 @@ QUICK = {
     "large-folio": Case(variant("linux-7.3", features=FOLIO), TWO_PAGES, depth=6, runs=30),
     "linux": Case(variant("linux-7.3"), TWO_PAGES, depth=16, runs=15),
     "hints": Case(variant("linux-7.3", features=("pins", "numa")), Layout(2, 1, 1), depth=4),
+    "careless": Case(CARELESS, Layout(1, 1, 1), depth=3),
+}
+
+
+def of_linux(features, procs, pages, depth, **changes):
+    design = variant("linux-7.3", features=features.split(), **changes)
+    return Case(design, Layout(procs, pages, 1, spare_frames=2), depth, contents=False)
+
+
+NOISES = dict.fromkeys(("transient_refs", "lock_contention", "false_pins"), False)
+WARY = variant(features=(), share_on_fork="refcount == 1 && !contended && !maybe_pinned", **NOISES)
+# For each option, a small search in which it matters.
+SHOWING = {
+    **dict.fromkeys(NOISES, Case(WARY, Layout(2, 1, 1), depth=1)),
+    "writable_gets": Case(variant(features=["get"]), Layout(1, 1, 1), depth=1),
+    "swap_keeps_exclusive": Case(variant(features=["swap"]), Layout(1, 1, 1), depth=1),
+    "writable_on_read_swapin": Case(variant(features=["swap"]), Layout(1, 1, 1), depth=2),
+    "precopy_installs": Case(variant(features=["zero"], precopy_next="true"), Layout(1, 2, 1, 3), depth=1),
+    "swapin_dirties_marked": of_linux("swap tracking", 1, 1, depth=3),
+    "pmd_split_keeps_dirty": of_linux("thp tracking", 1, 2, depth=1),
+    "huge_zero_stays_huge": of_linux("thp zero", 1, 2, depth=1),
+    "mprotect_pools_dirty": of_linux("thp mprotect lazyfree", 1, 2, depth=4),
+    "migration_soft_dirties": of_linux("migration tracking", 1, 1, depth=3),
+    "hugetlb_fork_keeps_mark": of_linux("hugetlb tracking", 2, 1, depth=2),
+    "hugetlb_takes_dofork": of_linux("hugetlb discard", 1, 1, depth=2),
+    "hint_saves_write": of_linux("numa", 1, 1, depth=1),
+    "gup_follows_hints": of_linux("numa pins", 1, 1, depth=2),
+    "unmerge_by_write": of_linux("ksm remap", 1, 2, depth=3),
+    "collapse_needs_writable": of_linux("collapse mprotect", 1, 2, depth=3),
+}
+EITHER_WAY = {
+    f"{option}={value}": replace(
+        case, design=replace(case.design, options=case.design.options | {option: value})
+    )
+    for option, case in SHOWING.items()
+    for value in (False, True)
 }
 DEEP = {
     "liberal-two-pages": Case(LIBERAL, Layout(2, 2, 1), depth=2),
@@ -169,7 +219,8 @@ DRIFTED = {
     "bolder": ("relcop", variant(writable_on_mprotect="exclusive || contended")),
     "never-splits": ("large-folio", variant("linux-7.3", features=FOLIO, split_on_request="false")),
 }
-CASES = QUICK | DEEP | {name: replace(QUICK[base], design=design) for name, (base, design) in DRIFTED.items()}
+CASES = QUICK | DEEP | EITHER_WAY
+CASES |= {name: replace(QUICK[base], design=design) for name, (base, design) in DRIFTED.items()}
 
 # The theorem holds whatever the others say, and the last three only where TLC or Coq works them out.
 _UNKNOWN = ("hinted", "partly_mapped", "entirely_mapped", "tail", "head_exclusive")
@@ -212,7 +263,7 @@ def explorer(tmp_path_factory):
         Definition cases := [{"; ".join(coq_case(*each) for each in CASES.items())}].
         Definition fields tracks (p : situation) := [{shown_by_coq()}]%Z.
         Extraction "model.ml" cases fields boot step actions beginnings rows state_of broken situations
-          rumour_values quantity_values."""
+          of_steps rumour_values quantity_values."""
     done = gallina.compile_in(folder, text, "cop.Properties")
     assert done.code == 0, done.output
     shutil.copy(HERE / "explore.ml", folder)
@@ -234,6 +285,7 @@ def by_tlc(name):
         | {
             "Transients": {0, 1, 1024} if design.options["transient_refs"] else {0},
             "Checked": set(vocabulary.DEFAULT_PROPERTIES),
+            "OfSteps": OF_STEPS,
             "Depth": case.depth,
         }
     )
@@ -247,7 +299,7 @@ def by_tlc(name):
         "Transitions.tla": (HERE / "Transitions.tla").read_text(),
     }
     flags = ["-simulate", f"num={case.runs}", "-depth", str(case.depth), "-seed", "1"] if case.runs else []
-    outcome = tlc.run(files, module, timeout=gallina.TIMEOUT, brief=name in QUICK, flags=flags)
+    outcome = tlc.run(files, module, timeout=gallina.TIMEOUT, brief=name not in DEEP, flags=flags)
     assert outcome.finished, outcome.failure or outcome.violated
     return outcome.printed
 
@@ -266,15 +318,32 @@ def differences(explorer, name, printed):
     return only
 
 
+def disagreements(explorer, name):
+    only = differences(explorer, name, by_tlc(name))
+    return {key: found[0] for key, found in only.items() if key[0] == "TLC" or CASES[name].is_exact}
+
+
 @pytest.mark.parametrize("name", deep_but(QUICK, QUICK | DEEP))
 def test_coq_and_tlc_agree(explorer, name):
     printed = by_tlc(name)
     states = sum(line[0] == "state" for line in printed)
     print(f"{name}: {states} states, {len(printed) - states} steps")
-    only = differences(explorer, name, printed)
-    wrong = {key: found[0] for key, found in only.items() if key[0] == "TLC" or CASES[name].is_exact}
     assert states > 10
-    assert wrong == {}
+    assert disagreements(explorer, name) == {}
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        name
+        for name, option in OPTIONS.items()
+        if option.theorem in (Cover.READ, Cover.BOTH) and name not in vocabulary.SCENARIO_OPTIONS
+    ],
+)
+def test_they_agree_on_either_value_of_an_option_that_the_theorem_covers(explorer, option):
+    off, on = (f"{option}={value}" for value in (False, True))
+    assert by_tlc(off) != by_tlc(on)
+    assert [disagreements(explorer, name) for name in (off, on)] == [{}, {}]
 
 
 @pytest.mark.parametrize(
@@ -303,6 +372,14 @@ def test_the_comparison_meets_every_operation():
 def test_the_comparison_meets_every_property_broken():
     broken = {name for line in by_tlc("reckless") if line[0] == "state" for name in line[2]}
     assert broken == set(vocabulary.DEFAULT_PROPERTIES)
+    by_steps = {(line[0], name) for line in by_tlc("careless") if line[0] != "state" for name in line[3]}
+    assert broken | {name for _, name in by_steps} == set(prover.COVERED)
+    assert {("force", name) for name in vocabulary.PROPERTY_FEATURES} <= by_steps
+
+
+def test_a_property_that_only_tlc_finds_broken_is_caught(explorer):
+    accused = [[*line[:3], sorted(OF_STEPS)] if line[0] == "unmap" else line for line in by_tlc("hints")]
+    assert {what for side, what in differences(explorer, "hints", accused) if side == "TLC"} == OF_STEPS
 
 
 def test_the_liberal_design_is_one_that_the_theorem_covers():
