@@ -42,7 +42,8 @@ def tlc_classes(tmp_path_factory):
 def quick_java(request, monkeypatch):
     """CI starts TLC some thousand times, and few runs are long enough for the optimising compiler to pay."""
     needs = {program for mark in request.node.iter_markers("needs") for program in mark.args}
-    if "apalache-mc" not in needs and not request.node.get_closest_marker("deep"):
+    brief = request.node.get_closest_marker("brief") or not request.node.get_closest_marker("deep")
+    if "apalache-mc" not in needs and brief:
         archive = request.getfixturevalue("tlc_classes")
         monkeypatch.setenv("JDK_JAVA_OPTIONS", f"-XX:TieredStopAtLevel=1 -XX:SharedArchiveFile={archive}")
 

@@ -63,9 +63,12 @@ class Sample:
         self._helpers, self._named = [], [*ring, "a"]
         threads = [self._thread(cpu, ring[cpu], ring[(cpu + 1) % len(ring)]) for cpu in range(len(ring))]
         threads += [_both(f"P2({_POINTERS})\n{{\n\tWRITE_ONCE(*x, 2);\n}}\n")] * further
-        start = f"C generated\n{{ p = a; x = {chance.choice([0, 0, 0, 1])}; }}\n"
+        # herd7 lets a computed address be that of any variable, and fails if it then subtracts a pointer.
+        code = "".join(simple for simple, _ in threads)
+        pointer = "" if not self._addresses and " - r" in code and "(*p" not in code else "p = a; "
+        start = f"C generated\n{{ {pointer}x = {chance.choice([0, 0, 0, 1])}; }}\n"
         end = f"locations [{'; '.join(self._named)}]\nexists (x=99)\n"
-        self.text = start + "".join(simple for simple, _ in threads) + end
+        self.text = start + code + end
         self.rewritten = start + "".join([*self._helpers, *(other for _, other in threads)]) + end
 
     def _thread(self, cpu, first, last):

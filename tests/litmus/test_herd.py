@@ -29,6 +29,7 @@ def test_the_kernel_s_tests_have_the_same_outcomes(herd7, kernel_tree, folder, l
     assert len(files) >= least
 
 
+@pytest.mark.brief
 @pytest.mark.parametrize(
     "seed", [pytest.param(seed, marks=[] if seed < IN_CI else pytest.mark.deep) for seed in range(IN_ALL)]
 )
