@@ -15,16 +15,19 @@ def assisted(design: CowlightOptions) -> bool:
 
 
 class Hardware(System[CowlightOptions]):
-    # A PTE that is mapped and not writable has the CoW bit, unless it is said to lack it.
+    # The PTE. One that is mapped and not writable has the CoW bit, unless it is said to lack it.
     mapped = Table(BOOL, Proc)
     writable = Table(BOOL, Proc)
     lacks_cow_bit = Table(BOOL, Proc)
     frame = Table(Page, Proc)
+    # A write waits for the kernel.
     trapped = Table(BOOL, Proc)
 
+    # A core's TLB entry.
     cached = Table(BOOL, Core, Proc)
     cached_frame = Table(Page, Core, Proc)
 
+    # Memory.
     data = Table(Value, Page, Line, Word)
     # The lines in a core's private cache. It is perfectly coherent, so they equal `data`.
     private = Table(BOOL, Core, Page, Line)
@@ -33,12 +36,13 @@ class Hardware(System[CowlightOptions]):
     listed = Table(BOOL, Page)
     walking = Table(BOOL, Page)
     logged = Table(BOOL, Page)
+    # That fault's process, old page, core and line.
     owner = Table(Proc, Page)
     source = Table(Page, Page)
     walker = Table(Core, Page)
     demand = Table(Line, Page)
 
-    # The replicator. A line is `wanted` while its bit in the page's bitmap is clear.
+    # The replicator has yet to request the line, or has requested it.
     wanted = Table(BOOL, Page, Line)
     in_flight = Table(BOOL, Page, Line)
 
@@ -48,9 +52,11 @@ class Hardware(System[CowlightOptions]):
     stored = Table(BOOL, Page, Line)
 
     def outstanding(self, page: Expr, line: Expr) -> Expr:
+        """Whether the line is wanted or in flight."""
         return self.wanted[page, line] | self.in_flight[page, line]
 
     def copying(self, page: Expr) -> Expr:
+        """Whether some line of the page is outstanding."""
         return Line.some(lambda line: self.outstanding(page, line))
 
     def runs(self, core: Expr) -> None:
@@ -60,6 +66,7 @@ class Hardware(System[CowlightOptions]):
             self.require(core == Core.first)
 
     def has_cow_bit(self, p: Expr) -> Expr:
+        """Whether the PTE has that bit."""
         return self.mapped[p] & ~self.writable[p] & ~self.lacks_cow_bit[p]
 
     def looks_shared(self, p: Expr) -> Expr:
@@ -70,6 +77,7 @@ class Hardware(System[CowlightOptions]):
         self.require(self.looks_shared(p))
 
     def take_page(self, p: Expr, new: Expr) -> None:
+        """Takes a page from the free list."""
         self.require(self.listed[new])
         self.listed[new] = False
         self.owner[new] = p
@@ -80,6 +88,7 @@ class Hardware(System[CowlightOptions]):
             self.private[C, new, L] = False
 
     def install(self, p: Expr, page: Expr) -> None:
+        """Maps the page writable."""
         self.frame[p] = page
         self.writable[p] = True
         self.trapped[p] = False
@@ -88,6 +97,7 @@ class Hardware(System[CowlightOptions]):
         self.cached[C, p] = False
 
     def fill(self, page: Expr, line: Expr) -> None:
+        """Copies one line."""
         source = self.source[page]
         lost = "the copy of {} overwrites a store to {}"
         self.ensure("stores_survive", ~self.stored[page, line], lost, line, page)

@@ -7,9 +7,11 @@ from cowcheck.smt.cowlight.hardware import Hardware, W, Word, assisted
 
 
 class CowlightKernel(Hardware):
+    # The kernel has the page free.
     free = Table(BOOL, Page)
     # The reverse map, and so the reference count. It lags behind the PTEs until the post-fault handler runs.
     counted = Table(BOOL, Proc, Page)
+    # A device has pinned a page, and which.
     pinned = Table(BOOL, Proc)
     pin_frame = Table(Page, Proc)
     # The mappings that no store may change, such as a program's text. The hardware does not see this.
@@ -39,6 +41,7 @@ class CowlightKernel(Hardware):
             self.require(~self.walking[X])
 
     def awaits_handler(self, p: Expr) -> Expr:
+        """Whether a fault of `p` is logged."""
         return Page.some(lambda new: self.logged[new] & (self.owner[new] == p))
 
     def locks_pte(self, p: Expr, waits_for_walkers: bool) -> None:
@@ -51,6 +54,7 @@ class CowlightKernel(Hardware):
         self.shoot_down(p)
 
     def edits_pte(self, p: Expr, waits: bool = True) -> None:
+        """Waits as the kernel must before it changes a PTE."""
         self.locks_pte(p, self.design.edits_wait_for_walkers)
         if waits:
             self.require(~self.awaits_handler(p))

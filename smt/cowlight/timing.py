@@ -22,6 +22,7 @@ class Timing(System[CowlightOptions]):
 
     # Each Proc is one page, of the observer or of a victim.
     observer = Table(BOOL, Proc)
+    # What the page holds, and whether a write to it faults.
     content = Table(Value, Run, Proc)
     cow_bit = Table(BOOL, Run, Proc)
 
@@ -53,6 +54,7 @@ class Timing(System[CowlightOptions]):
         return self.bitmaps_used[run] >= self.bitmaps
 
     def traps(self, run: Expr, p: Expr) -> Expr:
+        """Whether a write would trap."""
         return self.cow_bit[run, p] & any_of(
             not assisted(self.design), self.list_empty(run), self.bitmaps_busy(run)
         )
@@ -67,6 +69,7 @@ class Timing(System[CowlightOptions]):
                 self.bitmaps_due += 1
 
     def write(self, run: Expr, p: Expr, value: Expr) -> None:
+        """What any write does."""
         with self.when(self.observer[p] | (self.design.reserves == "shared")):
             self.keep_pace(p)
             with self.when(self.cow_bit[run, p], ~self.traps(run, p)):

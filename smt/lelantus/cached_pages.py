@@ -12,13 +12,15 @@ from cowcheck.smt.lelantus.options import LelantusOptions
 class CachedPages(System[LelantusOptions]):
     observers: ClassVar = {"load_destination": ("reads",)}
 
-    # A clean cached line of the source equals memory, so only dirty ones matter.
+    # The source in memory, whether the cache has a newer line, and that line.
     source_memory = Table(Value, Line)
     source_dirty = Table(BOOL, Line)
     source_cache = Table(Value, Line)
 
+    # The destination in memory, and whether its minor counter is 0.
     memory = Table(Value, Line)
     uncopied = Table(BOOL, Line)
+    # The destination in the cache.
     cached = Table(BOOL, Line)
     dirty = Table(BOOL, Line)
     cache = Table(Value, Line)

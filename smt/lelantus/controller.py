@@ -10,16 +10,20 @@ from cowcheck.smt.lelantus.options import LelantusOptions
 
 
 class Controller(System[LelantusOptions]):
+    # What the page's own frame holds.
     data = Table(Value, Page, Line)
+    # The page is a lazy copy, and of which page.
     linked = Table(BOOL, Page)
     source = Table(Page, Page)
+    # The line's minor counter is not 0, so the page has the line itself.
     copied = Table(BOOL, Page, Line)
 
-    # What a read ought to return, and the order in which pages were last made copies.
+    # For the invariant alone: what a read ought to return, and which of two pages became a copy first.
     content = Table(Value, Page, Line, proof_only=True)
     older = Table(BOOL, Page, Page, proof_only=True)
 
     def inherits(self, page: Expr, line: Expr) -> Expr:
+        """Whether the line comes from the source."""
         return self.linked[page] & ~self.copied[page, line]
 
     def holder(self, page: Expr, line: Expr) -> Expr:
@@ -27,14 +31,17 @@ class Controller(System[LelantusOptions]):
         return self.walk("holder", lambda x, at: (~self.inherits(x, at), self.source[x]), page, line)
 
     def fetch(self, page: Expr, line: Expr) -> Expr:
+        """What a read of the line returns."""
         return self.data[self.holder(page, line), line]
 
     def put(self, page: Expr, line: Expr, value: Expr) -> None:
+        """The controller's write of a line."""
         self.data[page, line] = value
         self.copied[page, line] = True
         self.content[page, line] = value
 
     def page_copy(self, src: Expr, dst: Expr) -> None:
+        """The command that makes `dst` a lazy copy."""
         unmodified = Line.every(lambda line: ~self.copied[src, line])
         skip = unmodified if self.design.shorten == "unmodified" else self.design.shorten == "always"
         recorded = ite(self.linked[src] & skip, self.source[src], src)
@@ -47,6 +54,7 @@ class Controller(System[LelantusOptions]):
         self.older[dst, X] = False
 
     def page_phyc(self, src: Expr, dst: Expr, through_chain: Operand = True) -> None:
+        """The command that fills the lines which `dst` lacks."""
         names_src = self.source[dst] == src if self.design.phyc_checks_source else True
         follows_link = all_of(through_chain, self.design.phyc_reads_chain)
         with self.when(self.linked[dst], names_src):
@@ -57,6 +65,7 @@ class Controller(System[LelantusOptions]):
             self.linked[dst] = False
 
     def page_free(self, dst: Expr) -> None:
+        """The command that drops a page's source."""
         with self.when(self.linked[dst]):
             self.say("page_free({}) drops its source", dst)
             self.linked[dst] = False

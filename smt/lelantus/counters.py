@@ -23,6 +23,7 @@ class Counters(System[LelantusOptions]):
 
     # In the resized encoding this is CoW_Flag. In the other it says that the metadata names a source.
     linked = Scalar(BOOL)
+    # The counters, of 64 and of 7 bits.
     major = Scalar(Major)
     minor = Table(Minor, Line)
 
@@ -31,9 +32,10 @@ class Counters(System[LelantusOptions]):
     sealed_major = Table(Major, Line)
     sealed_minor = Table(Minor, Line)
 
+    # What the page's source holds.
     source = Table(Value, Line)
 
-    # The reference: an eager copy, the lines that its owner may read, and controller.py's `copied`.
+    # The reference: an eager copy, the lines that its owner may read, and those that are the page's own.
     eager = Table(Value, Line)
     defined = Table(BOOL, Line)
     copied = Table(BOOL, Line)
@@ -48,9 +50,11 @@ class Counters(System[LelantusOptions]):
         self.forget("watched_major", "watched_minor")
 
     def narrow(self) -> Expr:
+        """Whether the block has a copy's format."""
         return self.linked & (self.design.encoding == "resized")
 
     def limit(self) -> Expr:
+        """The largest minor counter."""
         return ite(self.narrow(), 2**COW_MINOR_BITS - 1, 2**REGULAR_MINOR_BITS - 1, Minor)
 
     def redirected(self, line: Expr) -> Expr:
@@ -58,9 +62,11 @@ class Counters(System[LelantusOptions]):
         return (self.minor[line] == 0) & (self.linked | (self.design.encoding == "supplementary"))
 
     def decrypts(self, line: Expr) -> Expr:
+        """Whether the counters fit the ciphertext."""
         return (self.sealed_major[line] == self.major) & (self.sealed_minor[line] == self.minor[line])
 
     def bump(self) -> None:
+        """Raises the major counter."""
         # The key must change before the major counter wraps, as in any counter-mode memory.
         self.require(self.major < 2**self.design.major_bits - 1)
         self.major += 1
@@ -78,9 +84,11 @@ class Counters(System[LelantusOptions]):
         self.sealed_minor[line] = last
 
     def encrypt_once(self, line: Expr, value: Expr, minor: Operand) -> None:
+        """Stores a line under that minor counter, and checks its pad."""
         self.encrypt(line, value, lift(minor, Minor), lift(minor, Minor))
 
     def record_write(self, line: Expr, value: Expr) -> None:
+        """Updates the reference."""
         self.eager[line] = value
         self.defined[line] = True
         self.copied[line] = True

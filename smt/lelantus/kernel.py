@@ -10,14 +10,17 @@ Address = Domain("Address", "addresses", "a{}".format, has_first=True)
 
 
 class LelantusKernel(ReverseMap, Controller):
+    # The state of the PTE, and the page that it maps or pins.
     mapped = Table(BOOL, Proc)
     writable = Table(BOOL, Proc)
     pinned = Table(BOOL, Proc)
     frame = Table(Page, Proc)
+    # Where the page is mapped.
     address = Table(Address, Proc)
     # The address where the memory was first mapped: mremap keeps it, like Linux's vm_pgoff.
     offset = Table(Address, Proc)
 
+    # The page is allocated, is the zero page, or has been merged by KSM.
     live = Table(BOOL, Page)
     zero = Table(BOOL, Page)
     merged = Table(BOOL, Page)
@@ -25,7 +28,7 @@ class LelantusKernel(ReverseMap, Controller):
     # The reference: a machine that copies everything at fork.
     eager = Table(Value, Proc, Line)
 
-    # Where the reverse lookup expects the page to be mapped.
+    # For the invariant alone: where the reverse lookup expects the page to be mapped.
     home = Table(Address, Page, proof_only=True)
 
     def start(self) -> None:
@@ -36,9 +39,11 @@ class LelantusKernel(ReverseMap, Controller):
         self.eager[Proc.first, L] = Value.first
 
     def holds(self, p: Expr) -> Expr:
+        """Whether the process maps or pins a page."""
         return self.mapped[p] | self.pinned[p]
 
     def shared(self, p: Expr) -> Expr:
+        """Whether another process holds its page too."""
         return Proc.some(lambda q: (q != p) & self.holds(q) & (self.frame[q] == self.frame[p]))
 
     def must_copy(self, p: Expr) -> Expr:
@@ -92,6 +97,7 @@ class LelantusKernel(ReverseMap, Controller):
         self.page_phyc(self.before.source[page], page)
 
     def free(self, page: Expr) -> None:
+        """The kernel frees the page."""
         if self.design.page_free:
             self.page_free(page)
         self.live[page] = False
@@ -128,6 +134,7 @@ class LelantusKernel(ReverseMap, Controller):
         self.writable[p] = True
 
     def store(self, p: Expr, line: Expr, value: Expr) -> None:
+        """`put` to the process's page, and to `eager`."""
         self.put(self.frame[p], line, value)
         self.eager[p, line] = value
 

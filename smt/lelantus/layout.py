@@ -15,16 +15,19 @@ class CounterBlock(System[LelantusOptions]):
     name = "layout"
     steps = 2
 
+    # The block has a copy's format.
     cow_format = Scalar(BOOL)
 
     def start(self) -> None:
         self.say(f"a counter block of {BLOCK_BITS} bits")
 
     def header_bits(self) -> Expr:
+        """The width of all that precedes the minor counters."""
         counters = int(self.design.encoding == "resized") + self.design.major_bits
         return ite(self.cow_format, counters + ADDRESS_BITS, counters, Position)
 
     def minor_bits(self) -> Expr:
+        """The width of each minor counter."""
         return ite(self.cow_format, COW_MINOR_BITS, REGULAR_MINOR_BITS, Position)
 
     def first_bit(self, line: Expr) -> Expr:

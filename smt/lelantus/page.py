@@ -12,11 +12,14 @@ class OnePage(System[LelantusOptions]):
     name = "page"
     steps = 4
 
+    # The page is a lazy copy.
     linked = Scalar(BOOL)
     # The lines that the page's owner may read. A free page has none.
     defined = Table(BOOL, Line)
+    # The page has the line itself, and what its own frame holds.
     copied = Table(BOOL, Line)
     data = Table(Value, Line)
+    # What a read of the source returns.
     source = Table(Value, Line)
 
     def start(self) -> None:

@@ -14,6 +14,7 @@ class Reclamation(CachedPages):
     name = "reclamation"
     steps = 6
 
+    # page_phyc was sent, has yet to come to the line, and the source may be written.
     phyc_sent = Scalar(BOOL)
     queued = Table(BOOL, Line)
     source_reused = Scalar(BOOL)

@@ -22,14 +22,16 @@ class Writes(System[LelantusOptions]):
     write_backs = Scalar(INT)
     touched = Scalar(INT)
 
+    # The lazy copy.
     linked = Scalar(BOOL)
     copied = Table(BOOL, Line)
     minor = Table(INT, Line)
-    # How many lines the controller has filled from the source.
+    # The lines that the controller has filled from the source, the overflows, and all line writes.
     filled = Scalar(INT)
     overflows = Scalar(INT)
     lazy_writes = Scalar(INT)
 
+    # The same for an eager copy.
     eager_minor = Table(INT, Line)
     eager_overflows = Scalar(INT)
     eager_writes = Scalar(INT)

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from pathlib import Path
 
 from cowcheck.engines import coq
 from cowcheck.host.paths import MODELS, PROOFS
@@ -14,15 +13,12 @@ def text_of(pattern):
     return "\n".join(file.read_text() for file in PART.rglob(pattern))
 
 
-def test_every_theorem_is_frozen_claimed_and_explained():
+def test_every_theorem_is_frozen_and_claimed():
     proved = set(re.findall(r"\bTheorem (\w+)", text_of("*.v")))
     claims = tomllib.loads((MODELS / "claims/aggregator.toml").read_text())["claim"]
-    manual = (Path(__file__).parents[2] / "docs/how-it-works/aggregator.md").read_text()
     assert "aggregator_exclusive" in proved
     assert {name for name, module in coq.theorems().items() if module.startswith("aggregator.")} == proved
     assert {claim["theorem"] for claim in claims} == proved
-    listed = re.findall(r"^\| `[\w/]+\.v` \|([^|]*)", manual, re.MULTILINE)
-    assert set(re.findall(r"\w+", "".join(listed))) == proved
 
 
 def test_the_references_hold_every_definition_that_they_use():

@@ -17,7 +17,7 @@ EVENTS = (
 )  # fmt: skip
 PROPERTIES = {
     "inv1": "a page with a writable private mapping has no other private mapping",
-    "inv2": "a page with a writable private mapping has no other mapping and no cache holds it",
+    "inv2": "a page with a writable private mapping has no other mapping of any kind, and no cache holds it",
     "inv3": "a private mapping and the references taken from it lead to the same page",
     "inv4": "a page that a private mapping or its references can write is reachable from nowhere else",
     "inv5": "a page pinned through a private mapping is pinned through no other mapping",
@@ -28,11 +28,11 @@ PROPERTIES = {
     "no_needless_copy": "a fault never copies a page that has one mapping and no reference",
     "five_suffice": "where inv1 to inv5 all hold, a pinned page has one mapping",
     **{f"never_{event}": f"no page is ever {event}; a counterexample is a witness" for event in WITNESSES},
-    "no_forbidden_store": "a store that the mapping forbids never succeeds",
-    "no_denied_store": "a store that the mapping permits always can succeed",
-    "no_unnoticed_store": "no store through a tracked mapping goes unnoticed",
+    "no_forbidden_store": "a store that the mapping forbids never succeeds, plain, forced or by a reference",
+    "no_denied_store": "a store that the mapping permits, plain or forced, always can succeed",
+    "no_unnoticed_store": "no store, plain or forced, through a tracked mapping goes unnoticed",
     PROGRESS: "a read-only reference never takes the same unshare fault for ever",
-    "no_ignored_advice": "mremap unmerges its page, and MADV_FREE does not pass over an unshared folio",
+    "no_ignored_advice": "mremap unmerges a mergeable page, and MADV_FREE passes over no unshared folio",
 }
 
 # What an obligation can put at stake, besides the first eight. inv1 and inv2 are about mappings alone.
