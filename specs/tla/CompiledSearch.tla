@@ -1,7 +1,7 @@
 ---------------------------- MODULE CompiledSearch --------------------------
 (* Every search of every design, as one program. What a configuration       *)
 (* chooses for TLC is a constant here, which the program reads as it starts.*)
-EXTENDS Departures
+EXTENDS Departures, Tour
 
 CONSTANTS
     \* @type: Bool;
@@ -21,8 +21,11 @@ Initial   == Searching
 Following == CASE Runs = "all"       -> Recorded(IF Focusing THEN Focused ELSE Next)
                [] Runs = "random"    -> Wandering(Next)
                [] Runs = "departing" -> DepartingNext
+               [] Runs = "tour"      -> Touring
 Kept      == Runs = "random" \/ ((Reducing => OneValue) /\ GoesOn)
-Viewed    == IF Reducing THEN <<{ReducedView}, {}>> ELSE <<{}, {PlainView}>>
-Findings  == {p \in Checked : ~Keeps(p)} \cup (IF EnoughFrames THEN {} ELSE {"frames"})
+Viewed    == IF Runs = "tour" THEN <<{}, {}, {TourView}>>
+             ELSE IF Reducing THEN <<{ReducedView}, {}, {}>> ELSE <<{}, {PlainView}, {}>>
+Findings  == IF ~EnoughFrames THEN {"frames"} \cup {p \in Checked : ~Keeps(p)}
+             ELSE IF Runs = "tour" THEN {name \in {"kind"} : IsFirst} ELSE {p \in Checked : ~Keeps(p)}
 Details   == Blamed
 =============================================================================

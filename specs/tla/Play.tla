@@ -40,7 +40,8 @@ Code == Book[script].code
 Now  == Code[pc]
 
 \* For Noises, Interfered, KeepsSlots and NewHome.
-NoiseOn(m) == IF Len(Now.noise) > 0 THEN Now.noise[PageOf(m) + 1] ELSE Quiet
+NoiseAt(m) == IF Len(Now.noise) > 0 THEN Now.noise[PageOf(m) + 1] ELSE Quiet
+NoiseOn(m) == NoiseAt(m)
 ScriptedNoises(rule, m, page) == {NoiseOn(m)}
 ScriptedInterference(m) == NoiseOn(m).transient > 0 \/ NoiseOn(m).contended
 Discarding == {"unmap", "unmap all", "dontneed", "lazyfree", "lazyfree whole", "swapoff", "swapoff entry"}
@@ -51,8 +52,9 @@ ScriptedKeeping(folio) ==
     \/ mem.pte[Now.by].kind = "swap" /\ Now.op \notin Discarding
 ScriptedHome(m) == pc * NumMappings + m
 
-Done(action)   == action /\ pc' = pc + 1
-Before(action) == action /\ pc' = pc
+Advance(done)  == pc' = pc + Bit(done)
+Done(action)   == action /\ Advance(TRUE)
+Before(action) == action /\ Advance(FALSE)
 Kernel(action) == action /\ UNCHANGED eager
 Skip           == Done(UNCHANGED <<mem, eager>> /\ last' = Step("skip", Now.by, 0, "", {}))
 
@@ -61,7 +63,7 @@ Else(first, second) == TLCSet(1, FALSE) /\ ((first /\ TLCSet(1, TRUE)) \/ (~TLCG
 
 Try(action)   == Else(Done(action), Skip)
 \* For a step that starts again once it has split a folio.
-Retry(action) == Else(action /\ pc' = pc + Bit(last'.effect # "split"), Skip)
+Retry(action) == Else(action /\ Advance(last'.effect # "split"), Skip)
 
 \* The next fault, or the migration that it waits for.
 MustWait(m)         == ~Present(m) /\ Migrating(mem.pte[m].frame)
@@ -81,7 +83,7 @@ OneFault(m, write) ==
     UnlessDenied(m, write,
         IF ~MustFault(m, write) THEN Skip
         ELSE /\ Fault(m, write, FALSE)
-             /\ pc' = pc + Bit(~MustWait(m) /\ ~(SwapinGoesOn /\ write /\ last'.op = "swap_in" /\ ~mem'.pte[m].writable)))
+             /\ Advance(~MustWait(m) /\ ~(SwapinGoesOn /\ write /\ last'.op = "swap_in" /\ ~mem'.pte[m].writable)))
 
 Gup(m, r, request) ==
     Else(Done(Take(m, r, request, retried /\ (request.longterm => LongtermPinsTouch))),
@@ -165,6 +167,7 @@ Execute(op, m) ==
       [] op = "untrack"        -> Try(Kernel(Untrack(m)))
       [] op = "track soft"     -> Try(Kernel(TrackSoft(ProcOf(m))))
       [] op = "untrack soft"   -> Try(Kernel(UntrackSoft(m)))
+      [] op = "retrack soft"   -> Try(Kernel(RetrackSoft(m)))
       [] op = "numa"           -> Try(Kernel(Hint(m)))
       [] op = "collapse"       -> TryCollapse(m)
       [] op = "swapout cached" -> Try(PageOut(m))

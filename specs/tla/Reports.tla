@@ -2,7 +2,7 @@
 (* Plays many scenarios, and prints every state of each, or only what each  *)
 (* has cost and broken by its end. The scripts form a tree, so that steps   *)
 (* with which several scenarios begin are taken once.                       *)
-EXTENDS Play
+EXTENDS Hidden
 
 CONSTANTS
     \* The scripts with which a scenario begins.
@@ -31,20 +31,21 @@ TookFault ==
 Differing(old, new) == {i \in DOMAIN old : EveryState /\ old[i] # new[i]}
 
 Initial ==
-    /\ script \in Roots /\ Begin /\ copies = 0 /\ faults = 0
+    /\ script \in Roots /\ Begin /\ hidden = {} /\ copies = 0 /\ faults = 0
     /\ changed = [vma |-> Mappings, pte |-> Mappings, frame |-> Frames, slot |-> Slots, ref |-> Refs, eager |-> Holders]
 
 Following ==
     IF pc > Len(Code)
-    THEN script' \in Book[script].next /\ pc' = 1 /\ UNCHANGED <<mem, eager, last, scope, retried, copies, faults, changed>>
-    ELSE /\ PlayNext /\ copies' = copies + Copied' /\ faults' = faults + Bit(TookFault')
+    THEN script' \in Book[script].next /\ pc' = 1
+         /\ UNCHANGED <<mem, eager, last, scope, retried, hidden, copies, faults, changed>>
+    ELSE /\ FollowNext /\ copies' = copies + Copied' /\ faults' = faults + Bit(TookFault')
          /\ changed' = [vma |-> Differing(mem.vma, mem'.vma), pte |-> Differing(mem.pte, mem'.pte),
                         frame |-> Differing(mem.frame, mem'.frame), slot |-> Differing(mem.slot, mem'.slot),
                         ref |-> Differing(mem.ref, mem'.ref), eager |-> Differing(eager, eager')]
          /\ \A issue \in Met : PrintT(ToString([met |-> issue.number]))
 
 \* The counts are hidden, so that a step that faults for ever comes back to a state.
-Viewed == <<script, pc, scope, retried, mem, eager>>
+Viewed == <<script, pc, scope, retried, hidden, mem, eager>>
 
 Part(table, some) == {<<i, table[i]>> : i \in some}
 Blamed == [p \in Book[script].checks |-> Culprits(p)]

@@ -37,6 +37,13 @@ UntrackSoft(m) ==
     /\ mem' = [mem EXCEPT !.vma[m].soft = FALSE]
     /\ last' = Step("untrack_soft", m, 0, "", {})
 
+(* An older Linux can also lose the flag in a merge. No search takes this   *)
+(* step, so it may lead only to an entry that clear_refs could have left.   *)
+CanRetrack(m) ==
+    /\ Mapped(m) /\ ~mem.vma[m].soft /\ mem.vma[m].backing # "hugetlb"
+    /\ ~mem.pte[m].pmd /\ ~(mem.pte[m].writable /\ mem.pte[m].soft)
+RetrackSoft(m) == CanRetrack(m) /\ mem' = [mem EXCEPT !.vma[m].soft = TRUE] /\ last' = Step("retrack_soft", m, 0, "", {})
+
 \* What is left of entries whose pages are thrown away.
 \* @type: ($memory, Set(Int)) => Set($decision);
 Marking(k, some) == Consult("keep_mark_on_drop", {m \in some : k.pte[m].uffd}, LAMBDA m : Inspect(k, m))

@@ -1,6 +1,9 @@
 """A design's rules inside a real kernel, and the aggregator there."""
 
 import csv
+import re
+from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -11,10 +14,8 @@ from support import TIMEOUT, answer, deep_but, variant
 from cowcheck.linux import accounting, rules
 from cowcheck.linux.boot import machine
 from cowcheck.linux.boot.machine import Guest
-from cowcheck.linux.conform import program
-from cowcheck.linux.conform.choices import follow
-from cowcheck.linux.conform.compare import first_disagreement
-from cowcheck.linux.conform.replay import replay, with_every_page
+from cowcheck.linux.conform import program, transcript
+from cowcheck.linux.conform.replay import judged, replay, with_every_page
 from cowcheck.systems.cow import scenario
 
 pytestmark = [
@@ -26,26 +27,56 @@ pytestmark = [
 RULED = ("--kernel", rules.VERSION, "--rules")
 
 
-def played_under(guest, steps, changed):
-    design = variant("linux-7.3", **changed)
-    loaded = rules.load(design, [steps.features])
-    _, [played] = replay(
-        Guest(guest.kernel, rules=rules.c_functions(design)), [steps], loaded.as_run, TIMEOUT
+def switchable(designs):
+    """The C of a module that decides by whichever of these designs its parameter picks."""
+    lines = ["static int chosen;", "module_param(chosen, int, 0600);"]
+    for number, design in enumerate(designs):
+        lines.append(
+            re.sub(
+                rf"(?<![.\w])({'|'.join(rules.HOOKED)}|design)\b", rf"\1_{number}", rules.c_functions(design)
+            )
+        )
+    table = ", ".join(f"&design_{number}" for number in range(len(designs)))
+    lines.append(f"static const struct cow_design *const designs[] = {{ {table} }};")
+    asking = re.sub(
+        r"(\w+)(\(const .*\n{\n\treturn ).*", r"\1\2designs[chosen]->\1(page);", rules.c_functions(designs[0])
     )
-    assert (played.failure, played.disagreement) == ("", None)
-    return played
+    return "\n".join([*lines, asking])
 
 
-@pytest.mark.parametrize("name", deep_but(["reuse_on_write", "writable_on_mprotect"], CHANGES))
+@cache
+def under_each_change(kernel):
+    """For each rule, the design and the transcript with its change, and any with just those `beside` it."""
+    plays = [
+        (name, variant("linux-7.3", **changed), with_every_page(parse(name, change.steps)))
+        for name, change in CHANGES.items()
+        for changed in filter(None, [{**change.beside, name: change.rule}, change.beside])
+    ]
+    script = f"""insmod /cowcheck.ko
+        for number in $(seq 0 {len(plays) - 1}); do
+          echo $number >/sys/module/cowcheck_rules/parameters/chosen
+          /runner --configure play /$number; echo next
+        done"""
+    files = {str(number): program.write([steps]).encode() for number, (*_, steps) in enumerate(plays)}
+    boot = Guest(kernel, rules=switchable([design for _, design, _ in plays])).shell(script, TIMEOUT, files)
+    found = defaultdict(list)
+    for (name, design, steps), output in zip(plays, boot.output.split("next\n"), strict=False):
+        [told] = transcript.read(machine.session(output, "", False, has_rules=True), [steps])
+        found[name].append((rules.load(design, [steps.features]).as_run, told))
+    return found
+
+
+@pytest.mark.parametrize("name", rules.HOOKED)
 def test_a_changed_rule_does_its_harm(guest, name):
     change = CHANGES[name]
-    steps = with_every_page(parse(name, change.steps))
-    played = played_under(guest, steps, {**change.beside, name: change.rule})
-    assert played.violated == ([change.harm] if change.harm else [])
-    if change.beside:
-        assert played_under(guest, steps, change.beside).violated == []
-    [by_linux] = follow(variant("linux-7.3"), [played.transcript], TIMEOUT, print)
-    assert first_disagreement(played.transcript, by_linux)
+    changed, *beside = (
+        judged(design, [told], TIMEOUT)[0] for design, told in under_each_change(guest.kernel)[name]
+    )
+    for played in (changed, *beside):
+        assert (played.failure, played.disagreement) == ("", None)
+    assert changed.violated == ([change.harm] if change.harm else [])
+    assert [played.violated for played in beside] == [[]] * bool(change.beside)
+    assert judged(variant("linux-7.3"), [changed.transcript], TIMEOUT)[0].disagreement
 
 
 def test_the_same_steps_do_no_harm_by_the_kernel_s_own_rules(guest):

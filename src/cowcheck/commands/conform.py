@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -69,10 +70,20 @@ def command(
     notes += ruling.notes if ruling else []
     if warned := sum(bool(played.transcript.warnings) for played in replays):
         notes.append(f"the kernel's own checks warned in {warned} of the scenarios")
+    deeds = [deed for played in replays if played.playback for deed in played.playback.deeds]
+    hidden = Counter(deed.does for deed in deeds if not deed.is_idle)
+    left_out = Counter(deed.does for deed in deeds if deed.is_idle)
+    notes += [f"{count} step(s) were left out, where the kernel {why}" for why, count in left_out.items()]
+    if hidden:
+        notes.append(
+            f"the design followed the kernel's hidden steps {hidden.total()} times; --json says which"
+        )
     audit = accounting.audit(session)
     if as_json:
         found = json.conformance(session, design, agreed, len(differing), examples, unplayed, notes)
-        json.emit(found | json.ruled(ruling, *replays) | json.accounting(audit))
+        json.emit(
+            found | json.deeds(hidden, left_out) | json.ruled(ruling, *replays) | json.accounting(audit)
+        )
     else:
         counted = f"{agreed} agreed, {len(differing)} disagreed, {len(unplayed)} unplayed"
         terminal.say(f"{session.label} and {design.name}, {len(replays)} scenarios: {counted}", "bold")

@@ -97,6 +97,10 @@ def _report_kernel(
     borrowed = [] if chosen else borrowed_design(session.release)
     for played in replays:
         notes = played.transcript.notes
+        for deed in played.playback.deeds if played.playback else ():
+            if deed.is_idle:
+                step = played.scenario.steps[deed.step]
+                notes.append(f"line {step.line}: the design left this step out, since the kernel {deed.does}")
         for name, index in played.judgement.stores.items():
             step = played.scenario.steps[index]
             notes.append(f"line {step.line}: '{step}' breaks {name}")

@@ -39,7 +39,8 @@ def block(statements: str, result: Code) -> Code:
 def fields_function(names: Iterable[str], member: Callable[[str], str]) -> str:
     """By which the runtime compares, prints and packs a structure."""
     visits = " ".join(f'visit("{name}", each.{member(name)}...);' for name in names)
-    return f"template <class V, class... Each> static void fields(V&& visit, Each&... each) {{ {visits} }}"
+    head = "template <class V, class... Each> [[gnu::always_inline]] static void"
+    return f"{head} fields(V&& visit, Each&... each) {{ {visits} }}"
 
 
 def _is_flat(of: Type) -> bool:

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ class Settings:
     most_findings: int = 1
     steps_after_finding: int = 0
     most_steps: int = 0
+    # Give a run for every state that has a finding, and not only for the first with each.
+    tells_repeats: bool = False
     # Take so many random runs of `most_steps`, in place of a search.
     random_runs: int = 0
     # Print every so many states, whole.
@@ -51,23 +54,26 @@ class Ending:
     samples: list[dict[str, Any]] = field(default_factory=list)
 
 
+_quoted = cache(json.dumps)
+
+
 def encoded(value: Any) -> str:
     """As runtime/reading.hpp takes it. Records, sequences and functions are all lists of pairs."""
     match value:
+        case dict():
+            items = [f"{encoded(key)} {encoded(item)}" for key, item in sorted(value.items())]
         case int():
             return str(int(value))
         case str():
-            return json.dumps(value)
+            return _quoted(value)
         case Rule(expr):
             return _formula(expr)
         case Unordered():
             items = list(map(encoded, value))
         case set() | frozenset():
             items = sorted(map(encoded, value))
-        case list() | tuple():
-            items = [f"{index} {encoded(item)}" for index, item in enumerate(value, 1)]
         case _:
-            items = [f"{encoded(key)} {encoded(item)}" for key, item in sorted(value.items())]
+            items = [f"{index} {encoded(item)}" for index, item in enumerate(value, 1)]
     return " ".join([str(len(items)), *items])
 
 

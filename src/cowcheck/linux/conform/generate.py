@@ -1,30 +1,23 @@
-"""Scenarios to test a kernel with: a tour of the model that TLC finds, and seeded random ones."""
+"""Scenarios to test a kernel with: a tour of the model that a search finds, and seeded random ones."""
 
-import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
 
-import filelock
-
-from cowcheck.core import usage
 from cowcheck.core.errors import BadInput, Location, NoAnswer
 from cowcheck.core.model import Design
+from cowcheck.core.space import Space
 from cowcheck.core.vocabulary import FEATURES
-from cowcheck.engines.tla import tlc
-from cowcheck.host import outfile, seal
-from cowcheck.host.paths import cache_dir
 from cowcheck.linux.conform.transcript import is_before
-from cowcheck.questions import cache
+from cowcheck.systems.cow import programs
 from cowcheck.systems.cow import scenario as scenarios
-from cowcheck.systems.cow import translate
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.explain.script import Script
 from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands, Operation
 from cowcheck.systems.cow.scenario import MAPPABLE, MEMORY_FEATURES, Noise, Scenario, Step
-from cowcheck.systems.cow.search import interpreted, plan
-from cowcheck.systems.cow.search.query import Subject
+from cowcheck.systems.cow.search import compiled, interpreted, plan
+from cowcheck.systems.cow.search.query import Query, Runs, Subject
 from cowcheck.systems.cow.state import State
 
 # The features of each tour, with its length. The steps that need two pages are left to the random scenarios.
@@ -74,22 +67,13 @@ def tour(design: Design, timeout: float, features: Collection[str] = tuple(FEATU
 
 
 def _tour(design: Design, features: tuple[str, ...], length: int, timeout: float) -> list[str]:
-    values = translate.constants(design, plan.SMALLEST, features) | translate.unreduced(design, features)
-    values |= Subject(design).noises(plan.SMALLEST) | {"FieldsRead": usage.fields(design, features)}
-    settings = ["INIT TourInit", "NEXT TourNext", "VIEW Nameless"]
-    values |= {"Values": {0}, "MaxLength": length}
-    files = translate.files("Tests", "Tour", design, values, interpreted.REDUCED, settings)
-
-    kept = cache_dir("tours") / cache.key("tlc", [], sorted(files.items()))[:24]
-    with filelock.FileLock(f"{kept}.lock"):
-        if not seal.intact(kept):
-            outcome = tlc.run(files, "Tests", timeout=timeout, brief=True)
-            if not outcome.finished:
-                raise NoAnswer(outcome.failure)
-            written = [_write([State.read(state) for state in found["path"]]) for found in outcome.printed]
-            outfile.replace(kept, json.dumps(written))
-            seal.put(kept)
-    return list(json.loads(kept.read_text()))
+    space = Space(plan.SMALLEST, features)
+    query = Query(Subject(design), space, (), runs=Runs.TOUR, most_steps=length, each=True)
+    executable = programs.find(programs.search(), timeout)
+    answer = compiled.search(executable, query, timeout) if executable else interpreted.search(query, timeout)
+    if not answer.finished:
+        raise NoAnswer(answer.failure)
+    return [_write([*map(State.read, path.trace)]) for path in answer.faults]
 
 
 def _write(states: Sequence[State]) -> str:

@@ -11,7 +11,7 @@ from cowcheck.core.result import Verdict
 from cowcheck.core.vocabulary import HARMS, PROPERTY_FEATURES
 from cowcheck.linux.boot.machine import Machine, Session
 from cowcheck.linux.conform import compare, eager, transcript
-from cowcheck.linux.conform.choices import follow
+from cowcheck.linux.conform.follow import follow
 from cowcheck.linux.conform.transcript import Transcript
 from cowcheck.questions import design as designs
 from cowcheck.smt.cop import changes
@@ -135,12 +135,20 @@ def replay(
     """One start of the runner for them all. By default, the design is the one for that kernel."""
     progress(f"playing {len(scenarios)} scenario(s) on the kernel")
     session, transcripts = transcript.record(machine, scenarios, timeout)
-    design = design or design_for(session.release)
+    return session, judged(design or design_for(session.release), transcripts, timeout, progress)
+
+
+def judged(
+    design: Design,
+    transcripts: Sequence[Transcript],
+    timeout: float,
+    progress: Callable[[str], None] = lambda _: None,
+) -> list[Replay]:
     playbacks: Sequence[Playback | None]
     try:
         playbacks, unjudged = follow(design, transcripts, timeout, progress), ""
     except MissingTool as missing:
-        playbacks, unjudged = [None] * len(scenarios), f"the values read were not judged: {missing}"
+        playbacks, unjudged = [None] * len(transcripts), f"the values read were not judged: {missing}"
     replays = [
         Replay(told.scenario, design, told, playback, told.failure or unjudged)
         for told, playback in zip(transcripts, playbacks, strict=True)
@@ -148,4 +156,4 @@ def replay(
     for played in replays:
         if played.transcript.warnings and played.disagreement and played.verdict == Verdict.HOLDS:
             played.failure = "the kernel warned, and the design does not explain what it did"
-    return session, replays
+    return replays

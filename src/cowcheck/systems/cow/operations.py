@@ -70,6 +70,8 @@ class Operation:
     runner: Runner = Runner.ACTOR
     # Why no kernel can be made to take it.
     unplayable: str = ""
+    # The operation that it is on a kernel, which finishes what it starts.
+    played_as: str = ""
     # It may take a fault, and so may copy or reuse a page.
     faults: bool = False
     # How often random scenarios take it.
@@ -224,6 +226,7 @@ _TABLE = (
             "denied": "tries to write, and cannot, though the mapping permits it",
         },
         recorded_as="write_fault",
+        played_as="touch",
         idle="the entry is writable already",
         faults=True,
         weight=0.5,
@@ -234,6 +237,7 @@ _TABLE = (
         features=("pins",),
         says={"split": _UNSHARES},
         recorded_as="unshare_fault",
+        played_as="unshare",
         faults=True,
     ),
     Operation(
@@ -390,6 +394,7 @@ _TABLE = (
         },
         idle="the page is not swapped out",
         runner=Runner.KERNEL,
+        played_as="swapoff",
     ),
     Operation(
         "unmap all",
@@ -633,6 +638,15 @@ _TABLE = (
         says={"": "has its mapping counted as soft-dirty again"},
         idle="the soft-dirty bits were not cleared",
         unplayable="no call sets a soft-dirty bit without a store",
+    ),
+    Operation(
+        "retrack soft",
+        "has the entry's own soft-dirty bit count again, as an older Linux can when two mappings merge",
+        features=("tracking",),
+        scenario_only=True,
+        says={"": "has its mapping lose VM_SOFTDIRTY in a merge"},
+        idle="the bit counts already, or the entry is huge, or is writable and soft-clean",
+        unplayable="no call takes just this step",
     ),
     Operation(
         "collapse",

@@ -19,6 +19,9 @@ SCRIPTED = {
     "Interfered": "ScriptedInterference",
     "KeepsSlots": "ScriptedKeeping",
     "NewHome": "ScriptedHome",
+    "Now": "NowOrHidden",
+    "NoiseOn": "NoiseOrOwn",
+    "Advance": "AdvanceHidden",
 }
 _OF_DESIGN = ("Issues", "IsAbout", "Invariants", "Satisfies")
 

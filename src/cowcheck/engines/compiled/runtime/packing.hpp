@@ -17,7 +17,7 @@ class Packer {
     }
 
     // Up to 33.
-    void bits(uint64_t value, unsigned count) {
+    [[gnu::always_inline]] void bits(uint64_t value, unsigned count) {
         if (filled + count >= 64) drain();
         pending |= value << filled;
         filled += count;
@@ -68,7 +68,7 @@ class Unpacker {
     uint64_t pending = 0;
     unsigned filled = 0;
 
-    uint64_t bits(unsigned count) {
+    [[gnu::always_inline]] uint64_t bits(unsigned count) {
         for (; filled < count; filled += 8) pending |= uint64_t{*in++} << filled;
         const uint64_t value = pending & ((uint64_t{1} << count) - 1);
         pending >>= count;

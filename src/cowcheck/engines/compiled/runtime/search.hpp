@@ -114,7 +114,7 @@ class Search {
     void report(const Candidate& candidate) {
         const size_t before = found.size();
         found.insert(candidate.findings.begin(), candidate.findings.end());
-        if (found.size() == before) return;
+        if (settings.tells_repeats ? candidate.findings.empty() : found.size() == before) return;
         if (before == 0) depth_of_first_finding = depth;
         Path path{candidate.link.place};
         for (uint32_t state = candidate.link.from; state != no_state; state = links[state].from)

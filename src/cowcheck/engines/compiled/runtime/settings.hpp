@@ -8,6 +8,7 @@ struct Settings {
     int most_findings;
     int steps_after_finding;
     int most_steps;
+    bool tells_repeats;
     int random_runs;
     int sampling;
     int most_mebibytes;
@@ -20,6 +21,7 @@ struct Settings {
         visit("most_findings", most_findings);
         visit("steps_after_finding", steps_after_finding);
         visit("most_steps", most_steps);
+        visit("tells_repeats", tells_repeats);
         visit("random_runs", random_runs);
         visit("sampling", sampling);
         visit("most_mebibytes", most_mebibytes);

@@ -14,7 +14,7 @@ enum class Str : uint16_t {};
 template <class T>
 bool same(const T& first, const T& second);
 template <class T>
-Hash hash(const T& value);
+[[gnu::always_inline]] inline Hash hash(const T& value);
 
 inline Hash scrambled(Hash bits) {
     bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9;
@@ -31,8 +31,8 @@ struct Bag {
     Hash sum;
 
     template <class T>
-    void add(const T& member) {
-        sum += scrambled(hash(member) + 1);
+    [[gnu::always_inline]] void add(const T& member) {
+        sum += chained(hash(member), 1);
     }
 };
 
@@ -136,7 +136,7 @@ struct Entry {
 
     static constexpr bool flat = false, tuple = true;
     template <class Visit, class... Each>
-    static void fields(Visit&& visit, Each&... each) {
+    [[gnu::always_inline]] static void fields(Visit&& visit, Each&... each) {
         visit("1", each.key...);
         visit("2", each.value...);
     }
@@ -207,22 +207,47 @@ inline bool same(const T& first, const T& second) {
     }
 }
 
-template <class T>
-inline Hash hash(const T& value) {
+// Gathers fields into words, one by one. A wide load of a record that has just been changed would stall.
+class Hasher {
     Hash sum = 0;
-    if constexpr (is_flat<T>()) {
-        Hash words[(sizeof(T) + sizeof(Hash) - 1) / sizeof(Hash)] = {};
-        std::memcpy(words, &value, sizeof(T));
-#pragma GCC unroll 16
-        for (const Hash word : words) sum = sizeof(T) <= sizeof(Hash) ? word : chained(sum, word);
-    } else if constexpr (is_set<T>) {
-        Bag members{};
-        for (const auto& member : value) members.add(member);
-        sum = members.sum;
-    } else if constexpr (is_array<T>) {
-        for (const auto& each : value) sum = chained(sum, hash(each));
-    } else if constexpr (!std::is_same_v<T, Empty>) {
-        T::fields([&](const char*, auto& field) { sum = chained(sum, hash(field)); }, value);
+    Hash word = 0;
+    unsigned filled = 0;
+
+    [[gnu::always_inline]] void bits(Hash value, unsigned count) {
+        if (filled + count > 64) *this = Hasher(result());
+        word |= value << filled;
+        filled += count;
     }
-    return sum;
+
+  public:
+    explicit Hasher(Hash before = 0) : sum(before) {}
+    Hash result() const { return chained(sum, word); }
+
+    template <class T>
+    [[gnu::always_inline]] void add(const T& value) {
+        if constexpr (is_scalar<T>) {
+            bits(static_cast<uint32_t>(value), std::is_same_v<T, bool> ? 1 : 8 * sizeof(T));
+        } else if constexpr (std::is_same_v<T, Bits>) {
+            bits(value.word, 64);
+        } else if constexpr (std::is_same_v<T, Bag>) {
+            bits(value.sum, 64);
+        } else if constexpr (is_set<T>) {
+            Bag members{};
+            for (const auto& member : value) members.add(member);
+            add(members);
+        } else if constexpr (is_array<T>) {
+            Hash items = 0;
+            for (const auto& each : value) items = chained(items, hash(each));
+            bits(items, 64);
+        } else if constexpr (!std::is_same_v<T, Empty>) {
+            T::fields([&](const char*, const auto& field) __attribute__((always_inline)) { add(field); }, value);
+        }
+    }
+};
+
+template <class T>
+[[gnu::always_inline]] inline Hash hash(const T& value) {
+    Hasher hasher;
+    hasher.add(value);
+    return hasher.result();
 }

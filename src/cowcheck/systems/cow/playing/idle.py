@@ -12,7 +12,8 @@ _AWAY = {
 }
 # These act on a mapping or its entry, whatever that leads to.
 _ANY_ENTRY = (
-    "protect", "force", "dontneed", "supply", "dontfork", "dofork", "wipeonfork", "untrack", "swapoff",
+    "protect", "force", "dontneed", "supply", "dontfork", "dofork", "wipeonfork", "untrack", "retrack",
+    "swapoff",
 )  # fmt: skip
 _ANONYMOUS_ONLY = ("swapout", "migrate", "merge", "numa", "lazyfree")
 

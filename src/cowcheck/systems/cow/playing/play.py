@@ -2,9 +2,11 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
 
 from cowcheck.core.errors import BadInput, NoAnswer, unknown
 from cowcheck.core.model import Design
@@ -12,12 +14,20 @@ from cowcheck.core.space import Layout
 from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES
 from cowcheck.systems.cow.operations import Operands, Runner
 from cowcheck.systems.cow.playing import player
-from cowcheck.systems.cow.playing.playback import Moment, Playback, holder_number
+from cowcheck.systems.cow.playing.playback import Deed, Moment, Playback, holder_number
 from cowcheck.systems.cow.scenario import NOISES, PMD_MAPPED, Scenario, Step
 from cowcheck.systems.cow.state import State
 
 # Every state is as large as the largest scenario of its batch needs, so a batch is limited by that product.
 _BATCH_CELLS = 200_000
+
+
+class Look(NamedTuple):
+    """What was seen of a real kernel at the start or after a step, for Hidden.tla."""
+
+    events: set[str]
+    # For each of its sets of mappings, their processes and pages.
+    having: Mapping[str, Collection[tuple[str, int]]]
 
 
 def validate(design: Design | None, scenarios: Sequence[Scenario]) -> None:
@@ -35,16 +45,19 @@ def play(
     scenarios: Sequence[Scenario],
     timeout: float = 1800.0,
     progress: Callable[[str], None] = lambda _: None,
+    looks: Sequence[Sequence[Look]] = (),
 ) -> list[Playback]:
-    """One playback for each scenario, in order. Raises NoAnswer unless every one ran to its end."""
+    """One playback for each scenario, in order. Raises NoAnswer unless every one ran to its end.
+
+    With the `looks` of each, the design also takes the hidden steps that a kernel took.
+    """
     validate(design, scenarios)
     deadline = time.monotonic() + timeout
     played: dict[int, Playback] = {}
     for batch in _batches(design, scenarios):
         progress(f"playing scenarios: {len(played)} of {len(scenarios)} done")
-        playbacks = _play_batch(
-            design, [scenarios[index] for index in batch], deadline - time.monotonic(), progress
-        )
+        plays = [(scenarios[index], looks[index] if looks else ()) for index in batch]
+        playbacks = _play_batch(design, plays, deadline - time.monotonic(), progress)
         played |= dict(zip(batch, playbacks, strict=True))
     return [played[index] for index in range(len(scenarios))]
 
@@ -132,41 +145,73 @@ def _noise(step: Step, page: int) -> dict[str, Any]:
     return {kind: bool(amounts.get(kind)) for kind in NOISES} | {"transient": amounts.get("transient", 0)}
 
 
+def _marked(code: list[dict[str, Any]], look: int) -> list[dict[str, Any]]:
+    """A step's instructions between the two at which Hidden.tla adds what the kernel did."""
+    mark = code[0] | {"value": look}
+    instead = mark | {"op": "instead", "other": len(code) + 1}
+    return [instead, *code, mark | {"op": "besides", "other": 1, "noise": []}]
+
+
+def _look(look: Look, step: Step, holder: Callable[[str, int], int]) -> dict[str, Any]:
+    return {
+        **{name: {holder(*mapping) for mapping in mappings} for name, mappings in look.having.items()},
+        "name": step.operation.name,
+        "verb": step.verb,
+        "whole": "whole" in step.how,
+        "faults": step.operation.faults,
+        "by": holder(step.actor, step.page),
+        "events": look.events,
+    }
+
+
 def _play_batch(
-    design: Design, scenarios: Sequence[Scenario], timeout: float, progress: Callable[[str], None]
+    design: Design,
+    plays: Sequence[tuple[Scenario, Sequence[Look]]],
+    timeout: float,
+    progress: Callable[[str], None],
 ) -> list[Playback]:
-    layout = layout_for([design], scenarios)
-    scripts, sources = [], []
-    for scenario in scenarios:
+    layout = layout_for([design], [scenario for scenario, _ in plays])
+    scripts, albums, sources = [], [], []
+    for scenario, looks in plays:
         pages = pages_for([design], scenario)
-        code = [
-            (index, instruction)
-            for index, step in enumerate(scenario.steps)
-            for instruction in instructions(step, scenario, layout, pages)
-        ]
-        sources.append([index for index, _ in code])
-        script = beginning(scenario, pages) | {
-            "checks": {*scenario.checks, *PROPERTY_FEATURES},
-            "next": set(),
-        }
-        scripts.append(script | {"code": [instruction for _, instruction in code]})
+        codes = [instructions(step, scenario, layout, pages) for step in scenario.steps]
+        codes = [_marked(code, at) if at <= len(looks) else code for at, code in enumerate(codes, 2)]
+        sources.append([index for index, code in enumerate(codes) for _ in code])
+        script = {"checks": {*scenario.checks, *PROPERTY_FEATURES}, "next": set(), "code": [*chain(*codes)]}
+        scripts.append(beginning(scenario, pages) | script)
+        holder = partial(holder_number, scenario, layout, pages)
+        seen = zip(looks, [Step("parent", "read"), *scenario.steps], strict=False)
+        albums.append([_look(look, step, holder) for look, step in seen])
 
     reports = defaultdict(list)
     roots = set(range(1, len(scripts) + 1))
-    for report in player.run(replace(design, known={}), layout, scripts, roots, True, timeout, progress):
+    for report in player.run(
+        replace(design, known={}), layout, scripts, roots, True, timeout, progress, albums
+    ):
         reports[report["script"] - 1].append(report)
-    playbacks = []
-    for number, (scenario, source) in enumerate(zip(scenarios, sources, strict=True)):
-        counters = [report["pc"] for report in reports[number]]
-        if counters[-1:] != [len(source) + 1]:
-            line = scenario.steps[source[counters[-1] - 1]].line if counters else 1
-            raise NoAnswer(f"{scenario.name}:{line}: the model cannot get past this step")
-        # A state belongs to the instruction that was next in the state before it.
-        owners = [-1, *(source[counter - 1] for counter in counters[:-1])]
-        moments, state = [], State({}, {}, {}, {}, {})
-        for owner, report in zip(owners, reports[number], strict=True):
-            if "last" in report:
-                state = state.after(report["changed"], report["last"])
-                moments.append(Moment(owner, state, report["broken"], report["faults"]))
-        playbacks.append(Playback(design, scenario, layout, pages_for([design], scenario), moments))
-    return playbacks
+    return [
+        _playback(design, scenario, layout, sources[number], reports[number])
+        for number, (scenario, _) in enumerate(plays)
+    ]
+
+
+def _playback(
+    design: Design, scenario: Scenario, layout: Layout, source: list[int], printed: list[dict[str, Any]]
+) -> Playback:
+    """`source` has the index of each instruction's step."""
+    reports = [each for each in printed if "pc" in each]
+    counters = [report["pc"] for report in reports]
+    if counters[-1:] != [len(source) + 1]:
+        line = scenario.steps[source[counters[-1] - 1]].line if counters else 1
+        raise NoAnswer(f"{scenario.name}:{line}: the model cannot get past this step")
+    # A state belongs to the instruction that was next in the state before it.
+    owners = [-1, *(source[counter - 1] for counter in counters[:-1])]
+    moments, state = [], State({}, {}, {}, {}, {})
+    for owner, report in zip(owners, reports, strict=True):
+        if "last" in report:
+            state = state.after(report["changed"], report["last"])
+            moments.append(Moment(owner, state, report["broken"], report["faults"]))
+    deeds = [
+        Deed(source[each["at"] - 1], each["kernel"], each["idle"]) for each in printed if "kernel" in each
+    ]
+    return Playback(design, scenario, layout, pages_for([design], scenario), moments, deeds)

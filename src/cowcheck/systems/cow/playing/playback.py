@@ -34,6 +34,17 @@ class Moment:
     faults: int = 0
 
 
+@dataclass(frozen=True)
+class Deed:
+    """What a real kernel did besides a step or in its place, and the design after it."""
+
+    step: int
+    # To follow "the kernel".
+    does: str
+    # The design took nothing at all for the step.
+    is_idle: bool
+
+
 @dataclass
 class Playback(ScenarioOutcome):
     design: Design
@@ -42,6 +53,7 @@ class Playback(ScenarioOutcome):
     # The scenario's page number for each page of the layout.
     pages: list[int]
     moments: list[Moment]
+    deeds: list[Deed]
 
     def state_after(self, step: int) -> State:
         return next(moment.state for moment in reversed(self.moments) if moment.step <= step)
@@ -129,7 +141,7 @@ class Playback(ScenarioOutcome):
             if reason := idle.reason(step, before, self.holder(step.actor, step.page), after):
                 reasons[index] = reason
             before = after[-1] if after else before
-        return reasons
+        return reasons | {deed.step: f"the kernel {deed.does}" for deed in self.deeds if deed.is_idle}
 
     def trace(self) -> Trace:
         cast = Cast(self.layout, self.scenario, self.pages)

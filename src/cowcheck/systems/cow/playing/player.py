@@ -1,7 +1,7 @@
 """Runs Reports.tla: compiled, or on TLC where there is no compiler."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cowcheck.core.errors import NoAnswer
@@ -24,6 +24,7 @@ def run(
     every_state: bool,
     timeout: float,
     progress: Callable[[str], None] = lambda _: None,
+    looks: Sequence[list[dict[str, Any]]] = (),
 ) -> list[dict[str, Any]]:
     """What it prints. Raises NoAnswer unless it comes to its end."""
     deadline = time.monotonic() + timeout
@@ -36,6 +37,7 @@ def run(
         "TracksHead": True,
         "Strangers": True,
         "Scripts": scripts,
+        "Looks": list(looks),
         "Roots": roots,
         "EveryState": every_state,
     }
