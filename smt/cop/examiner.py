@@ -13,7 +13,7 @@ from cowcheck.core.catalogue.records import Obligation
 from cowcheck.core.model import Design, Issue
 from cowcheck.core.rules import Rule, parse
 from cowcheck.core.vocabulary import FEATURES, PROPERTY_FEATURES
-from cowcheck.engines.z3.solver import Assignment, Solver, Term, all_of, any_of, is_true
+from cowcheck.engines.z3.solver import Assignment, Solver, Term, all_of, any_of, is_true, negated
 from cowcheck.smt.cop import memo, premises, simplest
 from cowcheck.smt.cop.translate import answer
 
@@ -47,7 +47,7 @@ def _rules_in_force(design: Design) -> Mapping[str, Rule]:
 
 
 def _but_not(first: Term, second: Term) -> Term:
-    return all_of(first, z3.Not(second))
+    return all_of(first, negated(second))
 
 
 class Answers:
@@ -101,7 +101,8 @@ class Examiner:
         self._new_solver = solver
         self.switches = {name: memo.FLAGS[on] for name, on in (switches(design) | guards).items()}
         self.real = self.terms(Answers(design, {}))
-        self.possible = self.real.given(self.facts)
+        names, flags = zip(*self.switches.items(), strict=True)
+        self.possible = memo.once((basis, names), flags, lambda: self.real.given(self.facts))
 
     @cached_property
     def _solver(self) -> Solver:

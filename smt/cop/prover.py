@@ -6,7 +6,7 @@ from cowcheck.core import usage
 from cowcheck.core.catalogue import FEATURES, OPTIONS, PREMISES
 from cowcheck.core.catalogue.records import Cover
 from cowcheck.core.model import Design
-from cowcheck.core.result import Result, Verdict
+from cowcheck.core.result import Proof, Verdict
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PROGRESS, PROPERTY_FEATURES
 from cowcheck.engines.z3.solver import Deadline, Solver, Unknown
 from cowcheck.smt.cop import arguments, excuses, premises
@@ -52,7 +52,7 @@ def unfollowed(design: Design) -> list[str]:
     return [f"The theorem follows no run past a step of {outside}, for any property."] if outside else []
 
 
-def _discharge(result: Result, design: Design, deadline: Deadline) -> list[str]:
+def _discharge(result: Proof, design: Design, deadline: Deadline) -> list[str]:
     """Fills in the obligations and what they prove. Returns a sentence for each one that fails."""
     covered = [name for name in design.properties if name in COVERED]
     made = arguments.of(design, covered, lambda: Solver(deadline))
@@ -75,9 +75,9 @@ def _discharge(result: Result, design: Design, deadline: Deadline) -> list[str]:
     return reasons + [f"the proof cannot leave out the known issue {name}: {why}" for name in unused]
 
 
-def prove(design: Design, timeout: float, except_known: bool = False) -> Result:
+def prove(design: Design, timeout: float, except_known: bool = False) -> Proof:
     """The obligations are sufficient, not necessary, so the verdict is never `violated`."""
-    result = Result(design.name, Verdict.UNPROVED, "z3", list(design.properties))
+    result = Proof(design.name, Verdict.UNPROVED, "z3", list(design.properties))
     design = design if except_known else replace(design, known={})
     result.known = usage.issues(design)
     try:

@@ -133,8 +133,12 @@ class _Trail:
     def _pursued(self, features: Collection[str]) -> tuple[str, ...]:
         """What is at stake, if the way to the harm may lead through a known issue that excuses none of it."""
         design, broken = replace(self.design, features=tuple(features)), excuses.of(self.design)
-        met = (name for name, issue in design.issues.items() if changes.may_meet(design, issue))
-        is_behind = any(self.endangered.isdisjoint(broken[name]) for name in met)
+        is_behind = any(
+            self.endangered.isdisjoint(broken[name])
+            and usage.applies(issue.rule, features)
+            and changes.may_meet(design, issue)
+            for name, issue in design.issues.items()
+        )
         return tuple(sorted(self.endangered)) if is_behind else ()
 
     def _helpful(self, kind: str) -> list[str]:

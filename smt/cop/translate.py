@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import z3
 
 from cowcheck.core.rules import Apply, Expr, Rule
-from cowcheck.engines.z3.solver import Term, all_of, any_of
+from cowcheck.engines.z3.solver import Term, all_of, any_of, negated
 from cowcheck.smt.cop import memo
 
 Page = Mapping[str, Term]
@@ -46,7 +46,7 @@ def _value(expr: Expr, page: Page) -> Term:
         return page[expr]
     match expr.op, [_value(operand, page) for operand in expr.operands]:
         case "!", [operand]:
-            return z3.Not(_truth(operand))
+            return negated(_truth(operand))
         case "+", [operand]:
             return number(operand)
         case "-", [operand]:

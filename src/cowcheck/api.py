@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cowcheck.core.errors import BadInput, NoAnswer, unknown
 from cowcheck.core.model import Design, Request
-from cowcheck.core.result import Result
+from cowcheck.core.result import Check, Proof
 from cowcheck.linux.boot import versions
 from cowcheck.linux.boot.machine import Guest
 from cowcheck.linux.conform.replay import replay
@@ -42,7 +42,7 @@ def check(
     timeout: float = _TIMEOUT,
     cache: bool = True,
     run_extensions: bool = False,
-) -> Result:
+) -> Check:
     """Search within bounds. If there is a violation that is no known issue, the trace is of that one."""
     request = Request(
         _several(properties), bounds or {}, timeout=timeout, except_known=except_known, playable=True
@@ -58,7 +58,7 @@ def prove(
     timeout: float = _TIMEOUT,
     cache: bool = True,
     run_extensions: bool = False,
-) -> Result:
+) -> Proof:
     """Answer for all sizes. The verdict "unproved" is not "violated"."""
     asked = verify.asking(load_design(design, run_extensions=run_extensions), Request(_several(properties)))
     return verify.prove(asked, timeout, cache, except_known)

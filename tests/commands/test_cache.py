@@ -4,7 +4,8 @@ import sys
 import pytest
 from support import SAFE, UNSAFE, answer, check, cowcheck, replace_once, variant
 
-from cowcheck.core.result import Result, Verdict
+from cowcheck.core.model import Scale
+from cowcheck.core.result import Check, Verdict
 from cowcheck.engines import builds, coq
 from cowcheck.linux.boot import build
 from cowcheck.questions import cache
@@ -27,7 +28,7 @@ def test_a_cached_result_is_the_same_and_says_so(write, own_cache):
 def searches(monkeypatch, own_cache):
     """The searches made, by an engine that always says "holds"."""
     made = []
-    holds = Result("relcop", Verdict.HOLDS, "tlc", [])
+    holds = Check("relcop", Verdict.HOLDS, "tlc", [])
     monkeypatch.setattr(explicit, "check", lambda *question: made.append(question) or holds)
     return made
 
@@ -43,7 +44,7 @@ def test_whatever_decides_a_result_is_in_its_key(searches, monkeypatch, write):
         lambda: check(variant(), "inv1"),
         lambda: check(variant(), bounds={"procs": 3}),
         lambda: check(variant(), reduction=False),
-        lambda: check(variant(), checkpoint=spec.parent),
+        lambda: check(variant(), scale=Scale(spec.parent)),
         lambda: spec.write_text("two") and check(variant()),
         lambda: monkeypatch.setattr(builds, "fingerprint", lambda _: "newer") or check(variant()),
     ]

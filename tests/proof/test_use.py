@@ -43,7 +43,11 @@ def test_only_the_properties_that_the_proof_leaves_are_searched():
     found = compared(old, new)
     assert (found.broken, searched(found.new)) == (["no_unnoticed_store"], {"no_unnoticed_store"})
     judged = mutants.judge(new, Request(except_known=True, timeout=TIMEOUT), use_cache=False)
-    assert (judged.verdict, judged.properties, len(judged.proved)) == ("violated", ["no_unnoticed_store"], 8)
+    assert (judged.verdict, judged.properties, len(judged.argued.proved)) == (
+        "violated",
+        ["no_unnoticed_store"],
+        8,
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import click
 
 from cowcheck.commands import common
 from cowcheck.core.errors import MissingTool
-from cowcheck.core.model import Design, Request
-from cowcheck.core.result import Result, Verdict
+from cowcheck.core.model import Design, Request, Scale
+from cowcheck.core.result import Check, Result, Verdict
 from cowcheck.engines.tla import gate
 from cowcheck.host import tracefile
 from cowcheck.questions import design as designs
@@ -57,13 +57,16 @@ def command(name: str, no_reduction: bool, out: Path, no_cache: bool, as_json: b
     """
     design, account, error = common.design(name), None, ""
     expected = registry.model(design.model).expected(design)
+    scale = Scale(search.pop("checkpoint"), search.pop("serve"), search.pop("allow"))
     with terminal.progress() as progress:
-        request = common.request(reduction=not no_reduction, playable=True, progress=progress, **search)
+        request = common.request(
+            scale=scale, reduction=not no_reduction, playable=True, progress=progress, **search
+        )
         try:
             result, account = known.check(design, request, not no_cache)
         except MissingTool as missing:
             error = str(missing)
-            result = Result(
+            result = Check(
                 design.name, Verdict.INCONCLUSIVE, request.engine or "tlc", [], reason=str(missing)
             )
     proof = _proof(design, result, request, not no_cache)

@@ -6,7 +6,7 @@ import click
 
 from cowcheck.commands import common
 from cowcheck.core.errors import NoAnswer, unknown
-from cowcheck.core.result import Result, Verdict
+from cowcheck.core.result import Result, Verdict, as_check
 from cowcheck.host import tracefile
 from cowcheck.questions import mutants, parallel
 from cowcheck.questions.mutants import Mutant
@@ -128,7 +128,7 @@ def _show(mutant: Mutant, result: Result, saved: dict[str, str], in_code: bool) 
         terminal.say(common.short(saved.get("trace", "the trace was not saved")), "dim", indent=6)
     elif result.verdict != Verdict.PROVED:
         terminal.say(result.reason or f"searched {terminal.searched(result.searches)}", "dim", indent=6)
-        for doubt in result.doubts:
+        for doubt in as_check(result).doubts:
             terminal.say(f"beyond the search: {doubt}", "yellow", indent=6)
     else:
         for part in result.unexercised:

@@ -8,7 +8,7 @@ import click
 from cowcheck.commands import common
 from cowcheck.core.errors import BadInput, NoAnswer, warn
 from cowcheck.host import outfile, streams, tracefile
-from cowcheck.questions import claims, parallel
+from cowcheck.questions import cache, claims, parallel
 from cowcheck.questions.claims import Claim
 from cowcheck.questions.suite import Judgement, Status, judge
 from cowcheck.systems import litmus
@@ -60,6 +60,8 @@ def command(
     jobs = min(jobs or parallel.capacity(), len(chosen))
     work = partial(judge, timeout=timeout, workers=1 if jobs > 1 else None, use_cache=not no_cache)
 
+    # Here, so that the jobs inherit it.
+    cache.own_code()
     judgements: dict[str, Judgement] = {}
     for claim, answer in parallel.each(work, chosen, jobs):
         judgement = Judgement(Status.NO_ANSWER, str(answer)) if isinstance(answer, NoAnswer) else answer

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cowcheck.core.errors import Location
-from cowcheck.core.result import Result, Verdict
+from cowcheck.core.result import Check, Proof, Verdict
 from cowcheck.core.rules import Apply, Expr, Rule
 from cowcheck.core.space import Space
 
@@ -84,7 +84,7 @@ class Expected:
     verdict: Verdict
     where: Location
 
-    def met_by(self, result: Result) -> bool | None:
+    def met_by(self, result: Check) -> bool | None:
         """None if the result does not tell."""
         if self.words in result.observed:
             return True if len(result.observed) == 1 else None
@@ -144,6 +144,33 @@ class Design:
 
 
 @dataclass(frozen=True)
+class Scale:
+    """For a `check` that is too long for one sitting, or for one machine."""
+
+    # A folder to save the search in and resume it from.
+    checkpoint: Path | None = None
+    # The port on which to hand the search out to workers, and the other machines that may join.
+    serve: int | None = None
+    allow: tuple[str, ...] = ()
+
+    @property
+    def is_long(self) -> bool:
+        return bool(self.checkpoint or self.serve)
+
+
+@dataclass(frozen=True)
+class Aim:
+    """For the searches by which one design is compared with another."""
+
+    # The searches to make, in this order, in place of the usual ones and any that steering adds.
+    spaces: tuple[Space, ...] = ()
+    # With `focus`: take only the runs that first go wrong where this design would have decided otherwise.
+    departing_from: Design | None = None
+    # For `check_each`: look first where a change is likely to show, and stop soon after a violation.
+    stop_at_fault: bool = False
+
+
+@dataclass(frozen=True)
 class Request:
     """What to search. The command has checked the names and ranges against the model."""
 
@@ -158,10 +185,6 @@ class Request:
     workers: int | None = None
     # False saves the time spent on following a counterexample on to its harm.
     sequel: bool = True
-    # A folder to save the search in and resume it from.
-    checkpoint: Path | None = None
-    # The port on which to hand the search out to workers.
-    serve: int | None = None
     progress: Callable[[str], None] = lambda _: None
     # Excuse a run the properties that the known issues on its way break.
     except_known: bool = False
@@ -169,16 +192,10 @@ class Request:
     focus: bool = False
     # How many features meet in each search. None leaves that to the engine.
     together: int | None = None
-    # With `focus`: take only the runs that first go wrong where this design would have decided otherwise.
-    departing_from: Design | None = None
     # Prefer a counterexample that a real kernel can take to a slightly shorter one.
     playable: bool = False
-    # The searches to make, in this order, in place of the usual ones and any that steering adds.
-    spaces: tuple[Space, ...] = ()
-    # For `check_each`: stop soon after the first violation.
-    stop_at_fault: bool = False
-    # With `serve`: the addresses of the other machines that may join.
-    allow: tuple[str, ...] = ()
+    scale: Scale = Scale()
+    aim: Aim = Aim()
 
 
 class Model(ABC):
@@ -250,10 +267,10 @@ class Model(ABC):
         return
 
     @abstractmethod
-    def check(self, design: Design, request: Request) -> Result:
+    def check(self, design: Design, request: Request) -> Check:
         """Search within bounds: holds, violated or inconclusive."""
 
-    def check_each(self, design: Design, request: Request) -> list[Result]:
+    def check_each(self, design: Design, request: Request) -> list[Check]:
         """A result for each violation found, and then one for the properties that remain, if any do."""
         deadline, results, left = time.monotonic() + request.timeout, [], request.properties
         while left:
@@ -265,10 +282,10 @@ class Model(ABC):
         return results
 
     @abstractmethod
-    def prove(self, design: Design, timeout: float) -> Result:
+    def prove(self, design: Design, timeout: float) -> Proof:
         """Answer for all sizes: proved or unproved."""
 
-    def prove_except_known(self, design: Design, timeout: float) -> Result:
+    def prove_except_known(self, design: Design, timeout: float) -> Proof:
         """The same for the runs that have no step of a known issue. Only kernel designs have any."""
         return self.prove(design, timeout)
 

@@ -1,4 +1,4 @@
-"""The one result type that every engine returns and every view shows."""
+"""What every engine returns and every view shows: the result of a search, or of a proof."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -116,31 +116,14 @@ class Result:
     trace: Trace | None = None
     # Why there is no answer or no proof.
     reason: str = ""
-    # For a proof: each obligation, and whether it was discharged.
-    obligations: dict[str, bool] = field(default_factory=dict)
     # What a green verdict rests on: atomicity, waivers, assumptions.
     caveats: list[str] = field(default_factory=list)
-    never_fired: list[str] = field(default_factory=list)
-    # Each interesting state, and whether the search met it.
-    witnesses: dict[str, bool] = field(default_factory=dict)
-    cached: bool = False
-    # For `unproved`: the solver failed or ran out of time, which says nothing about the design.
-    unanswered: bool = False
-    # The known issues whose steps were left out, and those of them that a search ran into.
+    # The known issues whose steps were left out, and those of them that a run was seen to meet.
     known: list[str] = field(default_factory=list)
     known_met: list[str] = field(default_factory=list)
     # The parts of the design's own rules that can never apply under its features and these bounds.
     unexercised: list[str] = field(default_factory=list)
-    # For `holds`: the features, pairs of features, and rules on kinds of page that no search covered.
-    not_covered: list[str] = field(default_factory=list)
-    # For `holds`: the obligations that fail only on pages that no search can have, or the unproved links.
-    doubts: list[str] = field(default_factory=list)
-    # For a hardware design that is `unproved`.
-    failed_step: FailedStep | None = None
-    # For a proof: the properties that are proved, even if others are not.
-    proved: list[str] = field(default_factory=list)
-    # For a litmus test with a `Result:` comment: the results that the search leaves possible, if it tells.
-    observed: list[str] = field(default_factory=list)
+    cached: bool = False
 
     @property
     def violated(self) -> list[str]:
@@ -158,3 +141,45 @@ class Result:
         for search in self.searches:
             largest |= {name: max(count, largest.get(name, 0)) for name, count in search.bounds.items()}
         return largest
+
+
+@dataclass
+class Proof(Result):
+    """An answer for all sizes."""
+
+    # Each with whether it was discharged.
+    obligations: dict[str, bool] = field(default_factory=dict)
+    # The properties that are proved, even if others are not.
+    proved: list[str] = field(default_factory=list)
+    # The solver failed or ran out of time, which says nothing about the design.
+    unanswered: bool = False
+    # For a hardware design that is unproved.
+    failed_step: FailedStep | None = None
+
+
+@dataclass
+class Check(Result):
+    """An answer within bounds, with what its searches did not reach."""
+
+    never_fired: list[str] = field(default_factory=list)
+    # Each interesting state, and whether a search met it.
+    witnesses: dict[str, bool] = field(default_factory=dict)
+    # The features, pairs of features, and rules on kinds of page that no search covered.
+    not_covered: list[str] = field(default_factory=list)
+    # The obligations that fail only on pages that no search can have, or the unproved links.
+    doubts: list[str] = field(default_factory=list)
+    # For a litmus test with a `Result:` comment: the results that the search leaves possible, if it tells.
+    observed: list[str] = field(default_factory=list)
+    # What was argued beside the search: an induction, or a proof of the other properties.
+    argued: Proof | None = None
+
+
+def as_check(result: Result) -> Check:
+    """For a view of any result. A proof has searched nothing."""
+    return result if isinstance(result, Check) else Check(result.design, result.verdict, result.engine, [])
+
+
+def as_proof(result: Result) -> Proof:
+    """The same. A search has argued nothing, unless it says so."""
+    proof = result if isinstance(result, Proof) else as_check(result).argued
+    return proof or Proof(result.design, Verdict.UNPROVED, result.engine, [])

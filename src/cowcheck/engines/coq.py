@@ -23,7 +23,7 @@ from pathlib import Path
 import filelock
 
 from cowcheck.core.errors import BadInput, Location, MissingTool, NoAnswer, unknown
-from cowcheck.core.result import Result, Verdict
+from cowcheck.core.result import Proof, Verdict
 from cowcheck.host import process, seal
 from cowcheck.host.paths import PROOFS, cache_dir
 
@@ -206,7 +206,7 @@ def _objection(name: str, text: str, expected: Path) -> str:
     return "\n".join([f"the statements differ from {expected}:", *changes[:40]]) if changes else ""
 
 
-def check_theorem(name: str, timeout: float, sources: Path = PROOFS) -> Result:
+def check_theorem(name: str, timeout: float, sources: Path = PROOFS) -> Proof:
     """PROVED only if the theorem compiles, assumes nothing, and says what the reference says."""
     known = theorems(sources)
     if name not in known:
@@ -216,4 +216,4 @@ def check_theorem(name: str, timeout: float, sources: Path = PROOFS) -> Result:
     except (BuildFailed, process.TimedOut) as failure:
         reason = str(failure)
     verdict = Verdict.UNPROVED if reason else Verdict.PROVED
-    return Result(name, verdict, "coq", [name], reason=reason, obligations={name: not reason})
+    return Proof(name, verdict, "coq", [name], reason=reason, obligations={name: not reason})

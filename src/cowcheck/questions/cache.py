@@ -9,14 +9,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from cowcheck.core.result import Result, Search, Trace, TraceStep, Verdict
+from cowcheck.core.result import Check, Proof, Result, Search, Trace, TraceStep, Verdict
 from cowcheck.host import outfile
 from cowcheck.host.paths import PACKAGE, cache_dir
 
 # Lark reads rules and litmus tests, and Z3 also chooses some of TLC's searches.
 _LIBRARIES = ("lark", "z3-solver")
+
+R = TypeVar("R", bound=Result)
 
 
 def _digest(text: str) -> str:
@@ -46,13 +48,13 @@ def key(engine: str, sources: Iterable[Path], *question: object) -> str:
     return _digest(repr((own_code(), engine, builds.fingerprint(engine), _contents(sources), question)))
 
 
-def remember(make_key: Callable[[], str], compute: Callable[[], Result], enabled: bool = True) -> Result:
+def remember(make_key: Callable[[], str], compute: Callable[[], R], enabled: bool = True) -> R:
     return remember_all(make_key, lambda: [compute()], enabled)[0]
 
 
 def remember_all(
-    make_key: Callable[[], str], compute: Callable[[], list[Result]], enabled: bool = True
-) -> list[Result]:
+    make_key: Callable[[], str], compute: Callable[[], list[R]], enabled: bool = True
+) -> list[R]:
     if not enabled or os.environ.get("COWCHECK_NO_CACHE"):
         return compute()
     name = make_key()
@@ -68,7 +70,7 @@ def remember_all(
     return results
 
 
-def _load(name: str) -> list[Result] | None:
+def _load(name: str) -> list[Any] | None:
     try:
         checksum, _, body = (cache_dir("results") / name).read_text(encoding="utf-8").partition("\n")
     except (OSError, ValueError):
@@ -82,4 +84,6 @@ def _result(fields: dict[str, Any]) -> Result:
         fields["trace"] = Trace(**trace | steps)
     fields["searches"] = [Search(**search) for search in fields["searches"]]
     fields.update(verdict=Verdict(fields["verdict"]), cached=True)
-    return Result(**fields)
+    if fields.get("argued"):
+        fields["argued"] = _result(fields["argued"])
+    return Proof(**fields) if "obligations" in fields else Check(**fields)

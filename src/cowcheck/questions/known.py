@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass, replace
 
 from cowcheck.core import usage
-from cowcheck.core.model import Design, Request
-from cowcheck.core.result import Result, Trace, Verdict
+from cowcheck.core.model import Aim, Design, Request
+from cowcheck.core.result import Check, Trace, Verdict
 from cowcheck.core.space import Space
 from cowcheck.questions import verify
 
@@ -13,15 +13,15 @@ from cowcheck.questions import verify
 @dataclass(frozen=True)
 class Account:
     # The search that looks past every known issue.
-    other: Result
+    other: Check
     # If that holds: for each issue that it ran into, the search that looks past the rest.
-    issues: dict[str, Result]
+    issues: dict[str, Check]
 
     @property
     def traces(self) -> dict[str, Trace]:
         return {name: result.trace for name, result in self.issues.items() if result.trace}
 
-    def foremost(self, first: Result) -> Result:
+    def foremost(self, first: Check) -> Check:
         """The violation to show: one that is not known if there is any, or else the first one found."""
         return replace(self.other, known=[]) if self.other.trace else first
 
@@ -31,7 +31,7 @@ def only(design: Design, name: str) -> Design:
     return replace(design, known={other: issue for other, issue in design.known.items() if other != name})
 
 
-def check(design: Design, request: Request, use_cache: bool) -> tuple[Result, Account | None]:
+def check(design: Design, request: Request, use_cache: bool) -> tuple[Check, Account | None]:
     """A search, and if it finds a violation of a design with known issues, the account of them."""
     deadline = time.monotonic() + request.timeout
     result = verify.check(design, request, use_cache)
@@ -49,9 +49,9 @@ def account(design: Design, request: Request, use_cache: bool) -> Account:
     quick = Request(request.properties, bounds, engine, workers=request.workers, progress=request.progress)
     quick = replace(quick, together=request.together, playable=request.playable)
 
-    def search(changed: Design, focus: bool, spaces: tuple[Space, ...] = ()) -> Result:
+    def search(changed: Design, focus: bool, spaces: tuple[Space, ...] = ()) -> Check:
         left = deadline - time.monotonic()
-        asked = replace(quick, except_known=True, focus=focus, spaces=spaces, timeout=left)
+        asked = replace(quick, except_known=True, focus=focus, aim=Aim(spaces), timeout=left)
         return verify.check(changed, asked, use_cache)
 
     other = search(design, focus=bool(bounds))

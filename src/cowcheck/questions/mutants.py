@@ -109,4 +109,4 @@ def judge(design: Design, request: Request, use_cache: bool) -> Result:
     left = tuple(name for name in request.properties if name not in proof.proved)
     if proof.obligations.get(premises.ENDS) is False:
         left += (PROGRESS,)
-    return replace(verify.check(design, replace(request, properties=left), use_cache), proved=proof.proved)
+    return replace(verify.check(design, replace(request, properties=left), use_cache), argued=proof)

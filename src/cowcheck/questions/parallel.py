@@ -15,7 +15,6 @@ import psutil
 from cowcheck.core.errors import BadInput, NoAnswer
 from cowcheck.engines.tla import tlc
 from cowcheck.host import interrupts, process
-from cowcheck.questions import cache
 
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
@@ -69,7 +68,6 @@ def each(
 
     This process does `meanwhile` before each wait.
     """
-    cache.own_code()
     context = multiprocessing.get_context("fork")
     limit, waiting = at_once or capacity(), list(reversed(jobs))
     running: dict[Connection, tuple[Job, BaseProcess]] = {}

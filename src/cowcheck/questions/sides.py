@@ -4,12 +4,11 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
-from cowcheck.core.model import Design, Issue, Request
-from cowcheck.core.result import Result, Trace, Verdict
+from cowcheck.core.model import Aim, Design, Issue, Request
+from cowcheck.core.result import Check, Proof, Result, Trace, Verdict
 from cowcheck.questions import known, parallel, verify
 from cowcheck.questions.survey import Survey, by_examples, by_property, proof_of, survey
 from cowcheck.smt.cop import losses
@@ -18,10 +17,13 @@ from cowcheck.systems.cow import leniency, programs, scenario
 from cowcheck.systems.cow.playing import cost
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.scenario import Scenario
-from cowcheck.systems.cow.search import explicit, plan, widening
-from cowcheck.systems.cow.search.query import Subject
+from cowcheck.systems.cow.search import explicit, plan, query, widening
+from cowcheck.systems.cow.search.query import Noises
 
 _NEW, _OLD, _COST, _WAYS = "the new design", "the old design", "the cost", "for new ways to known issues"
+
+# Or why there are none.
+Costs = list[cost.Difference] | NoAnswer
 
 
 def _is_violated(side: object) -> bool:
@@ -38,8 +40,9 @@ class Sides:
     ) -> None:
         # Nobody asks which parts of the old design's rules are exercised.
         self._old, self._new = replace(old, own=()) if old.model == "cow" else old, new
-        self._proofs: dict[str, Result] = {}
-        self._ways: dict[str, Any] = {}
+        self._proofs: dict[str, Proof] = {}
+        self._costs: Costs | None = None
+        self._ways: dict[str, Trace] | NoAnswer | None = None
         self._use_cache, self._scenarios = use_cache, scenarios
         self._progress = request.progress
         self._deadline = time.monotonic() + request.timeout
@@ -64,45 +67,47 @@ class Sides:
         """The lost obligations. The unlisted properties that those endanger are compared from now on."""
         old, new = self._past(self._old, self._shared), self._past(self._new, self._shared)
 
-        def work(_: None) -> tuple[dict[str, Loss], tuple[str, ...], list[Result]]:
-            lost = losses.between(old, new, self._request.properties, unlisted)
+        lost: dict[str, Loss] = {}
+
+        def by_z3() -> None:
+            """In this process, so that the later jobs inherit its terms and answers."""
+            lost.update(losses.between(old, new, self._request.properties, unlisted))
             endangered = (name for name in unlisted if any(name in loss.endangered for loss in lost.values()))
-            wider = verify.validated(
-                old, replace(self._request, properties=(*self._request.properties, *endangered))
-            )
-            return lost, wider.properties, [proof_of(side, wider, self._use_cache) for side in (old, new)]
+            wider = replace(self._request, properties=(*self._request.properties, *endangered))
+            self._request = verify.validated(old, wider)
+            for name, side in ((_OLD, old), (_NEW, new)):
+                self._proofs[name] = proof_of(side, self._request, self._use_cache)
 
-        def prepare() -> None:
-            """What takes about as long. The later jobs inherit it."""
-            Subject(new, except_known=True).noises(plan.SMALLEST)
-            if self._is_compiled and not self._scenarios:
-                _ = self._costs
+        def prepare(_: None) -> tuple[Noises, Costs | None]:
+            """What takes about as long."""
+            is_quick = self._is_compiled and not self._scenarios
+            return query.noises_for(old, new), self._count_costs() if is_quick else None
 
-        [(_, found)] = parallel.each(work, [None], meanwhile=prepare)
-        if isinstance(found, NoAnswer):
-            raise found
-        lost, properties, proofs = found
-        self._request = replace(self._request, properties=properties)
-        self._proofs = dict(zip((_OLD, _NEW), proofs, strict=True))
+        [(_, prepared)] = parallel.each(prepare, [None], meanwhile=by_z3)
+        if isinstance(prepared, NoAnswer):
+            raise prepared
+        noises, self._costs = prepared
+        query.NOISES.update(noises)
         return lost
 
-    def survey(self) -> tuple[Survey, Survey, list[cost.Difference] | NoAnswer]:
+    def survey(self) -> tuple[Survey, Survey, Costs]:
         """The old design, the new one, and the costs or why there are none."""
         jobs: dict[str, Callable[[], Any]] = {
             _NEW: lambda: self._survey(_NEW),
+            _COST: self._count_costs,
             _OLD: lambda: self._survey(_OLD),
-            _COST: lambda: self._costs,
         }
-        found: dict[str, Any] = {}
+        found: dict[str, Any] = {} if self._costs is None else {_COST: self._costs}
         if self._request.focus and plan.has_further(self._new.features):
             if self._proofs[_NEW].verdict == Verdict.PROVED:
                 # Then these take the longest.
                 jobs = {_WAYS: self._new_ways, _COST: jobs[_COST]} | jobs
             else:
-                found = self._until_broken(jobs)
+                found |= self._until_broken({name: job for name, job in jobs.items() if name not in found})
         found |= self._at_once({name: job for name, job in jobs.items() if name not in found})
-        self._ways = {name: found[name] for name in found.keys() & {_WAYS}}
+        self._ways = found.get(_WAYS)
         after, before, costs = found[_NEW], found[_OLD], found[_COST]
+        self._costs = costs
         for side in (before, after):
             if isinstance(side, NoAnswer):
                 raise side
@@ -128,10 +133,10 @@ class Sides:
         at_stake = set(self._shared[name].breaks or ()) & set(self._request.properties)
         return not at_stake or self._with_issue(name, at_stake, sequel=False).verdict == Verdict.VIOLATED
 
-    def _with_issue(self, name: str, properties: Collection[str], sequel: bool) -> Result:
+    def _with_issue(self, name: str, properties: Collection[str], sequel: bool) -> Check:
         old = self._past(self._old, self._shared)
         spaces = known.asking(old, name, self._request)
-        asked = replace(self._request, properties=tuple(properties), spaces=spaces, sequel=sequel)
+        asked = replace(self._request, properties=tuple(properties), aim=Aim(spaces), sequel=sequel)
         return verify.check(
             known.only(old, name), replace(asked, timeout=self._seconds_left()), self._use_cache
         )
@@ -141,8 +146,10 @@ class Sides:
 
         The old design then needs only the search that broke.
         """
-        hasty = {_NEW: lambda: self._survey(_NEW, stop_at_fault=True), _COST: jobs[_COST], _OLD: jobs[_OLD]}
-        found = self._at_once(hasty, enough=lambda so_far: _COST in so_far and _is_violated(so_far.get(_NEW)))
+        hasty = {**jobs, _NEW: lambda: self._survey(_NEW, aim=Aim(stop_at_fault=True))}
+        found = self._at_once(
+            hasty, enough=lambda so_far: hasty.keys() <= {*so_far, _OLD} and _is_violated(so_far.get(_NEW))
+        )
         if not _is_violated(after := found[_NEW]):
             return found
         violated = [name for name, result in after.results.items() if result.trace]
@@ -152,7 +159,7 @@ class Sides:
         last = after.results[violated[0]].searches[-1].space
         same = replace(last, features=tuple(name for name in last.features if name in self._old.features))
         self._progress(f"checking {_OLD}")
-        before = self._survey(_OLD, spaces=(same,))
+        before = self._survey(_OLD, aim=Aim((same,)))
         if not any(map(before.is_safe, violated)):
             return without_new
         if not _has_searched(before):
@@ -167,7 +174,7 @@ class Sides:
 
     def new_ways(self) -> dict[str, Trace] | None:
         """To the known issues that the old design has too. The last survey may have looked already."""
-        found: dict[str, Trace] | NoAnswer | None = self._ways[_WAYS] if self._ways else self._new_ways()
+        found = self._new_ways() if self._ways is None else self._ways
         if isinstance(found, NoAnswer):
             raise found
         return found
@@ -189,7 +196,10 @@ class Sides:
         found = self._harmless_on_old(shortest)
         if self._request.focus and (left := tuple(name for name in shortest if name not in found)):
             request = replace(
-                self._request, properties=left, departing_from=self._old, timeout=self._seconds_left()
+                self._request,
+                properties=left,
+                aim=Aim(departing_from=self._old),
+                timeout=self._seconds_left(),
             )
             departures = verify.check_each(self._past(self._new, self._shared), request, self._use_cache)
             found |= self._harmless_on_old(by_property(departures))
@@ -207,8 +217,7 @@ class Sides:
         found = survey(self._past(design, self._shared), request, self._use_cache, self._proofs.get(side))
         return replace(found, design=design)
 
-    @cached_property
-    def _costs(self) -> list[cost.Difference] | NoAnswer:
+    def _count_costs(self) -> Costs:
         if self._old.model != "cow":
             return NoAnswer("only kernel designs count their copies")
         try:

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from cowcheck.core.errors import MissingTool
 from cowcheck.core.model import Design, Request
-from cowcheck.core.result import Result, Verdict
+from cowcheck.core.result import Check, Result, Verdict, as_check, as_proof
 from cowcheck.engines import builds, coq
 from cowcheck.host.paths import PROOFS
 from cowcheck.questions import cache, verify
@@ -48,7 +48,7 @@ def judge(claim: Claim, timeout: float, workers: int | None, use_cache: bool) ->
         essential = claim.kind != "theorem" and claim.engine in (None, *builds.ESSENTIAL)
         return Judgement(Status.SKIPPED, str(missing), essential=essential)
     seconds = time.monotonic() - start
-    if result.verdict == Verdict.INCONCLUSIVE or result.unanswered:
+    if result.verdict == Verdict.INCONCLUSIVE or as_proof(result).unanswered:
         return Judgement(Status.NO_ANSWER, result.reason, result, seconds)
     return Judgement(*_compare(claim, result), result, seconds)
 
@@ -82,13 +82,13 @@ def _ask(claim: Claim, timeout: float, workers: int | None, use_cache: bool) -> 
     )
 
 
-def _play(design: Design, claim: Claim, timeout: float) -> Result:
+def _play(design: Design, claim: Claim, timeout: float) -> Check:
     """`reason` has the `expect` lines that failed; the trace is of the first scenario to be violated.
 
     Where the claim expects no violation, one that the scenario itself foresees does not count.
     """
     playbacks = play(design, claim.scenarios, timeout)
-    result = Result(
+    result = Check(
         design.name, Verdict.HOLDS, "play", list(registry.model(design.model).properties_of(design))
     )
     result.reason = "; ".join(
@@ -106,11 +106,12 @@ def _play(design: Design, claim: Claim, timeout: float) -> Result:
 def _compare(claim: Claim, result: Result) -> tuple[Status, str]:
     if claim.kind == "run" and result.reason:
         return Status.CHANGED_VERDICT, result.reason
-    met = claim.said.met_by(result) if claim.said else True
+    seen = as_check(result)
+    met = claim.said.met_by(seen) if claim.said else True
     if met is None:
         return Status.NO_ANSWER, result.reason
-    if claim.said and not met and len(result.observed) == 1:
-        return Status.CHANGED_VERDICT, f"expected {claim.said.words}, got {result.observed[0]}"
+    if claim.said and not met and len(seen.observed) == 1:
+        return Status.CHANGED_VERDICT, f"expected {claim.said.words}, got {seen.observed[0]}"
     if not met or result.verdict != claim.expect or not set(claim.violated) <= set(result.violated):
         wanted, got = (
             f"{verdict} {', '.join(dict.fromkeys(names))}".strip()

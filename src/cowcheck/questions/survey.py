@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from cowcheck.core.errors import NoAnswer
 from cowcheck.core.model import Design, Request
-from cowcheck.core.result import Result, Verdict
+from cowcheck.core.result import Check, Proof, Result, Verdict
 from cowcheck.questions import verify
 from cowcheck.smt.cop import changes
 from cowcheck.systems.cow import scenario
@@ -17,7 +17,7 @@ from cowcheck.systems.cow.scenario import Scenario
 @dataclass(frozen=True)
 class Survey:
     design: Design
-    proof: Result
+    proof: Proof
     # For each property, the proof or search that settled it, or failed to.
     results: dict[str, Result]
     # The features of the one search that was made, if the others were left out.
@@ -46,11 +46,15 @@ class Survey:
 
     @property
     def not_covered(self) -> list[str]:
-        return list(dict.fromkeys(line for result in self.results.values() for line in result.not_covered))
+        return list(dict.fromkeys(line for each in self._checks for line in each.not_covered))
 
     @property
     def doubts(self) -> list[str]:
-        return list(dict.fromkeys(line for result in self.results.values() for line in result.doubts))
+        return list(dict.fromkeys(line for each in self._checks for line in each.doubts))
+
+    @property
+    def _checks(self) -> list[Check]:
+        return [result for result in self.results.values() if isinstance(result, Check)]
 
     @property
     def is_complete(self) -> bool:
@@ -58,7 +62,7 @@ class Survey:
         return any(map(self.is_safe, self.results))
 
 
-def survey(design: Design, request: Request, use_cache: bool, proof: Result | None = None) -> Survey:
+def survey(design: Design, request: Request, use_cache: bool, proof: Proof | None = None) -> Survey:
     """Only the properties that no proof covers are searched. The caller may have tried the proof already."""
     request = verify.validated(design, request)
     deadline = time.monotonic() + request.timeout
@@ -79,11 +83,11 @@ def survey(design: Design, request: Request, use_cache: bool, proof: Result | No
     return Survey(design, proof, {name: results[name] for name in request.properties}, examples=met)
 
 
-def _proved(proof: Result) -> set[str]:
+def _proved(proof: Proof) -> set[str]:
     return set(proof.properties if proof.verdict == Verdict.PROVED else proof.proved)
 
 
-def proof_of(design: Design, request: Request, use_cache: bool) -> Result:
+def proof_of(design: Design, request: Request, use_cache: bool) -> Proof:
     asked = replace(design, properties=request.properties)
     return verify.prove(asked, request.timeout, use_cache, request.except_known)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cowcheck.core.errors import BadInput, Location, MissingTool, NoAnswer, unknown
 from cowcheck.core.model import Design, Model, Request
-from cowcheck.core.result import Result, Verdict
+from cowcheck.core.result import Check, Proof, Verdict
 from cowcheck.questions import cache
 from cowcheck.systems import registry
 
@@ -31,30 +31,29 @@ def validated(design: Design, request: Request) -> Request:
             raise unknown("property", name, available)
     if request.engine not in (None, *model.engines):
         raise unknown(f"engine for a {model.name} design", str(request.engine), model.engines)
-    if (request.checkpoint or request.serve) and (
-        design.model != "cow" or request.engine not in (None, "tlc")
-    ):
+    scale = request.scale
+    if scale.is_long and (design.model != "cow" or request.engine not in (None, "tlc")):
         raise BadInput("--checkpoint and --serve are for TLC's search of a kernel design")
     is_explicit = design.model == "cow" and request.engine in (None, "compiled", "tlc")
     if request.focus and not (is_explicit and request.reduction):
         raise BadInput("--focus is a reduction of the usual search of a kernel design")
     if request.together and not is_explicit:
         raise BadInput("--together is for the usual search of a kernel design")
-    if request.allow and not request.serve:
+    if scale.allow and not scale.serve:
         raise BadInput("--allow goes with --serve")
-    if request.checkpoint and request.serve:
+    if scale.checkpoint and scale.serve:
         raise BadInput("a distributed search cannot be checkpointed")
     properties = tuple(name for name in available if name in (request.properties or design.properties))
     return replace(request, properties=properties)
 
 
-def check(design: Design, request: Request, use_cache: bool = True) -> Result:
+def check(design: Design, request: Request, use_cache: bool = True) -> Check:
     """A failed engine gives an inconclusive result; a missing one raises MissingTool."""
     model = registry.model_of(design)
     return _search("check", design, request, lambda asked: [model.check(design, asked)], use_cache)[0]
 
 
-def check_each(design: Design, request: Request, use_cache: bool = True) -> list[Result]:
+def check_each(design: Design, request: Request, use_cache: bool = True) -> list[Check]:
     """A result for each violation found, and then one for the properties that remain, if any do."""
     model = registry.model_of(design)
     return _search("check each", design, request, lambda asked: model.check_each(design, asked), use_cache)
@@ -66,8 +65,8 @@ def _is_cacheable(design: Design) -> bool:
 
 
 def _search(
-    kind: str, design: Design, request: Request, compute: Callable[[Request], list[Result]], use_cache: bool
-) -> list[Result]:
+    kind: str, design: Design, request: Request, compute: Callable[[Request], list[Check]], use_cache: bool
+) -> list[Check]:
     model, request, deadline = (
         registry.model_of(design),
         validated(design, request),
@@ -83,16 +82,16 @@ def _search(
             lambda: cache.key(engine, model.sources(), *question),
             lambda: compute(request),
             # Workers would wait for ever for a server that has the answer already.
-            use_cache and _is_cacheable(design) and not request.serve,
+            use_cache and _is_cacheable(design) and not request.scale.serve,
         )
     except MissingTool:
         raise
     except NoAnswer as failure:
         engine = request.engine or model.engines[0]
-        return [Result(design.name, Verdict.INCONCLUSIVE, engine, [*request.properties], reason=str(failure))]
+        return [Check(design.name, Verdict.INCONCLUSIVE, engine, [*request.properties], reason=str(failure))]
 
 
-def prove(design: Design, timeout: float, use_cache: bool = True, except_known: bool = False) -> Result:
+def prove(design: Design, timeout: float, use_cache: bool = True, except_known: bool = False) -> Proof:
     model = registry.model_of(design)
     try:
         return cache.remember(
@@ -101,7 +100,7 @@ def prove(design: Design, timeout: float, use_cache: bool = True, except_known: 
             use_cache and _is_cacheable(design),
         )
     except NoAnswer as failure:
-        unproved = Result(design.name, Verdict.UNPROVED, "z3", list(design.properties), reason=str(failure))
+        unproved = Proof(design.name, Verdict.UNPROVED, "z3", list(design.properties), reason=str(failure))
         return replace(unproved, unanswered=True)
 
 

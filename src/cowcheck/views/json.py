@@ -16,7 +16,7 @@ import click
 from cowcheck.core import catalogue, usage
 from cowcheck.core.catalogue.records import OptionEntry, PageField, RuleEntry
 from cowcheck.core.model import Design, Expected, Issue
-from cowcheck.core.result import FailedStep, Result, Search, Verdict
+from cowcheck.core.result import Check, FailedStep, Result, Search, Verdict, as_check, as_proof
 
 # Every command loads this file, and should not wait for the others' code.
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ def error(message: str) -> Document:
 
 
 def result(result: Result) -> Document:
+    searched, proof = as_check(result), as_proof(result)
     return {
         "design": result.design,
         "verdict": result.verdict,
@@ -74,19 +75,19 @@ def result(result: Result) -> Document:
         "bounds": result.bounds,
         "states": result.states,
         "searches": [_search(made) for made in result.searches],
-        "obligations": result.obligations,
-        "proved": result.proved,
+        "obligations": proof.obligations,
+        "proved": proof.proved,
         "caveats": result.caveats,
-        "never_fired": result.never_fired,
-        "witnesses": result.witnesses,
+        "never_fired": searched.never_fired,
+        "witnesses": searched.witnesses,
         "cached": result.cached,
-        "unanswered": result.unanswered,
+        "unanswered": proof.unanswered,
         "known": result.known,
         "known_met": result.known_met,
         "unexercised": result.unexercised,
-        "not_covered": result.not_covered,
-        "doubts": result.doubts,
-        "failed_step": result.failed_step and _failed_step(result.failed_step),
+        "not_covered": searched.not_covered,
+        "doubts": searched.doubts,
+        "failed_step": proof.failed_step and _failed_step(proof.failed_step),
         "length": len(result.trace.steps) - 1 if result.trace else None,
         "bug_class": result.trace.bug_class if result.trace else None,
         **_files({}),
@@ -123,7 +124,7 @@ def check(found: Result, saved: Saved, proof: Result) -> Document:
     return result(found) | _files(saved) | {"proof": proof.verdict}
 
 
-def expected(said: Expected | None, found: Result) -> Document:
+def expected(said: Expected | None, found: Check) -> Document:
     """What `check` adds for a litmus test with a `Result:` comment."""
     return {"expected": said.words, "as_expected": said.met_by(found)} if said else {}
 
@@ -277,6 +278,10 @@ def conformance(
         "reasons": unplayed,
         "notes": notes,
     }
+
+
+def deeds(hidden: Mapping[str, int], left_out: Mapping[str, int]) -> Document:
+    return {"hidden": hidden, "left_out": left_out}
 
 
 def measured(session: Session, skipped: Sequence[str], table: Path, plot: Path | None) -> Document:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-from cowcheck.core.result import Trace, Verdict
+from cowcheck.core.result import Check, Trace, Verdict
 from cowcheck.questions.claims import Claim
 from cowcheck.questions.survey import Survey
 from cowcheck.systems import registry
@@ -31,7 +31,7 @@ def _grounds(survey: Survey) -> list[str]:
         lines += [result.reason, *result.caveats]
         if result.cached:
             lines.append("This result is from the cache.")
-        if result.verdict == Verdict.HOLDS:
+        if isinstance(result, Check) and result.verdict == Verdict.HOLDS:
             lines += [f"Searched {terminal.searched(alike)}" for alike in summary.grouped(result.searches)]
             if result.never_fired:
                 lines.append(f"Never fired: {', '.join(result.never_fired)}")

@@ -15,7 +15,17 @@ from rich.table import Table
 from rich.text import Text
 
 from cowcheck.core.model import Expected
-from cowcheck.core.result import FailedStep, Result, Search, Trace, TraceStep, Verdict
+from cowcheck.core.result import (
+    Check,
+    FailedStep,
+    Result,
+    Search,
+    Trace,
+    TraceStep,
+    Verdict,
+    as_check,
+    as_proof,
+)
 from cowcheck.views import summary
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -146,8 +156,8 @@ def result(outcome: Result, unproved: bool = False) -> None:
     omissions(outcome)
     if outcome.trace:
         trace(outcome.trace)
-    if outcome.failed_step:
-        _failed_step(outcome.failed_step)
+    if failed := as_proof(outcome).failed_step:
+        _failed_step(failed)
     grounds(outcome)
 
 
@@ -166,7 +176,7 @@ def _failed_step(failed: FailedStep) -> None:
     say()
 
 
-def expected(said: Expected, outcome: Result) -> None:
+def expected(said: Expected, outcome: Check) -> None:
     words, style = {
         True: ("this agrees", ""),
         False: ("this does not agree", "bold red"),
@@ -181,7 +191,7 @@ def omissions(outcome: Result) -> None:
     """What the user wrote and the verdict says nothing about."""
     for part in outcome.unexercised:
         say(f"Not exercised: {part}", "yellow")
-    for doubt in outcome.doubts:
+    for doubt in as_check(outcome).doubts:
         say(f"Beyond the search: {doubt}", "yellow")
 
 
@@ -193,19 +203,20 @@ def grounds(outcome: Result) -> None:
         verb = "Searched" if search.finished else "Stopped in"
         how = ", following one page at a time" if search.focused else ""
         say(f"{verb} {bounds(search)}{how}{features} ({outcome.engine}, {summary.effort(alike, outcome)})")
-    if outcome.obligations:
-        say(f"Obligations met: {sum(outcome.obligations.values())} of {len(outcome.obligations)}")
-    if outcome.proved and outcome.verdict != Verdict.PROVED:
-        say(f"Proved all the same: {', '.join(outcome.proved)}")
+    proof = as_proof(outcome)
+    if proof.obligations:
+        say(f"Obligations met: {sum(proof.obligations.values())} of {len(proof.obligations)}")
+    if proof.proved and outcome.verdict != Verdict.PROVED:
+        say(f"Proved all the same: {', '.join(proof.proved)}")
     if outcome.known:
         say(f"Known issues left out: {', '.join(outcome.known)}")
-    if outcome.verdict == Verdict.HOLDS:
+    if isinstance(outcome, Check) and outcome.verdict == Verdict.HOLDS:
         _coverage(outcome)
     for caveat in outcome.caveats:
         say(f"Note: {caveat}")
 
 
-def _coverage(outcome: Result) -> None:
+def _coverage(outcome: Check) -> None:
     if reached := [name for name, seen in outcome.witnesses.items() if seen]:
         say(f"Reached: {', '.join(reached)}")
     if missed := [name for name, seen in outcome.witnesses.items() if not seen]:

@@ -7,17 +7,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from cowcheck.core.errors import BadInput, Location, NoAnswer
 from cowcheck.core.model import Design, Extension, Model, Request
-from cowcheck.core.result import Result
+from cowcheck.core.result import Check, Proof, Result
 from cowcheck.engines.z3 import dead_code, vetting
 from cowcheck.engines.z3.imports import Imports
 from cowcheck.engines.z3.machine import Malformed, StateMachine
 from cowcheck.engines.z3.model import HardwareModel
 from cowcheck.engines.z3.system import Snapshot, System, Variable
 
+R = TypeVar("R", bound=Result)
 SystemClass = type[System[Any]]
 _PROPERTY_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
 
@@ -100,12 +101,12 @@ class ExtendedModel(HardwareModel):
             where = _line_of(self._extension, "PROPERTIES")
             raise BadInput(f"PROPERTIES has '{idle[0]}', but no `ensure` names it", where)
 
-    def check(self, design: Design, request: Request) -> Result:
+    def check(self, design: Design, request: Request) -> Check:
         self.vet(design)
         with self._blame():
             return self._with_omissions(super().check(design, request), design)
 
-    def prove(self, design: Design, timeout: float) -> Result:
+    def prove(self, design: Design, timeout: float) -> Proof:
         self.vet(design)
         with self._blame():
             return self._with_omissions(super().prove(design, timeout), design)
@@ -119,7 +120,7 @@ class ExtendedModel(HardwareModel):
         with self._blame():
             return super().machine(design, name)
 
-    def _with_omissions(self, result: Result, design: Design) -> Result:
+    def _with_omissions(self, result: R, design: Design) -> R:
         unexercised = [
             f"the extension of the system '{name}', which has none of these properties"
             for name in self.extended

@@ -9,7 +9,7 @@ from typing import Any
 import z3
 
 from cowcheck.core.model import Design, Model, Request
-from cowcheck.core.result import Result, Search, Verdict
+from cowcheck.core.result import Check, Proof, Search, Verdict
 from cowcheck.engines.z3.link import Link
 from cowcheck.engines.z3.machine import StateMachine
 from cowcheck.engines.z3.options import Watched, declared
@@ -82,7 +82,7 @@ class HardwareModel(Model):
         systems = dict(zip(self.shipped_systems, self.systems, strict=True))
         return reliances(self.links, systems, checked_by, self.record(**design.options), request)
 
-    def check_each(self, design: Design, request: Request) -> list[Result]:
+    def check_each(self, design: Design, request: Request) -> list[Check]:
         """A broken link leaves open only the properties that rest on it."""
         end, results = time.monotonic() + request.timeout, super().check_each(design, request)
         judged = {name for result in results for name in result.violated or result.properties}
@@ -90,8 +90,8 @@ class HardwareModel(Model):
         again = replace(request, properties=rest, timeout=end - time.monotonic())
         return [*results, *(self.check_each(design, again) if rest else [])]
 
-    def check(self, design: Design, request: Request) -> Result:
-        result = Result(design.name, Verdict.HOLDS, "z3", self._asked(design, request))
+    def check(self, design: Design, request: Request) -> Check:
+        result = Check(design.name, Verdict.HOLDS, "z3", self._asked(design, request))
         try:
             self._search(design, request, result)
         except Unknown as failure:
@@ -100,7 +100,7 @@ class HardwareModel(Model):
             result.never_fired, result.witnesses = [], {}
         return result
 
-    def _search(self, design: Design, request: Request, result: Result) -> None:
+    def _search(self, design: Design, request: Request, result: Check) -> None:
         """All parts go one step deeper together, so a trace is the shortest in any of them."""
         deadline, parts = Deadline(request.timeout), self.parts(design, request)
         searchers = [Searcher(p.machine, p.sizes, p.properties, deadline, request.reduction) for p in parts]
@@ -142,9 +142,9 @@ class HardwareModel(Model):
         ]
         result.caveats, result.unexercised = self._caveats(parts, needed), self._unexercised(design, parts)
 
-    def prove(self, design: Design, timeout: float) -> Result:
+    def prove(self, design: Design, timeout: float) -> Proof:
         request, deadline = Request(), Deadline(timeout)
-        result = Result(design.name, Verdict.UNPROVED, "z3", self._asked(design, request))
+        result = Proof(design.name, Verdict.UNPROVED, "z3", self._asked(design, request))
         broken: list[tuple[Reliance, str]] = []
         try:
             parts = self.parts(design, request)

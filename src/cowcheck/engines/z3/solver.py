@@ -14,8 +14,6 @@ from cowcheck.core.errors import NoAnswer
 Term: TypeAlias = Any
 Assignment: TypeAlias = Any
 
-_LONGEST_TIMEOUT_MS = 2**31 - 1
-
 
 class Unknown(NoAnswer):
     """Z3 said neither sat nor unsat."""
@@ -63,9 +61,7 @@ class Solver:
 
     def allows(self, *assumed: Term) -> bool:
         """Whether there is such a model, which is cheaper to ask."""
-        # Rounded up, so that a timeout is always seen as the deadline having passed.
-        self._z3.set(timeout=int(min(self._deadline.left() * 1000 + 2, _LONGEST_TIMEOUT_MS)))
-        answer = self._check(assumed)
+        answer = self._check(assumed, self._deadline.left())
         if isinstance(answer, z3.Z3Exception):
             raise Unknown(f"Z3 failed: {answer}") from answer
         if isinstance(answer, Exception):
@@ -76,7 +72,7 @@ class Solver:
         self._deadline.left()
         raise Unknown(f"Z3 answered unknown: {reason}")
 
-    def _check(self, assumed: Iterable[Term]) -> object:
+    def _check(self, assumed: Iterable[Term], seconds: float) -> object:
         """Z3's answer or exception. It runs in a thread, since Python heeds no signal during a call to C."""
         outcome: list[object] = []
         # The waits of `threading` are not safe from an interrupt.
@@ -92,7 +88,8 @@ class Solver:
 
         try:
             _thread.start_new_thread(check, ())
-            running.acquire()
+            # Rounded up, so that a timeout is always seen as the deadline having passed.
+            running.acquire(timeout=min(seconds + 0.002, _thread.TIMEOUT_MAX))
         except RuntimeError as error:
             outcome.append(Unknown(f"Z3 failed: {error}"))
         finally:
@@ -103,7 +100,7 @@ class Solver:
 
 
 def _joined(make: Callable[..., Any], flags: Sequence[Term]) -> Term:
-    """z3.And and z3.Or first convert each operand, which takes several times as long."""
+    """z3.And, z3.Or and z3.Not first convert each operand, which takes several times as long."""
     context = z3.main_ctx()
     return z3.BoolRef(
         make(context.ref(), len(flags), (z3.Ast * len(flags))(*(each.ast for each in flags))), context
@@ -118,8 +115,16 @@ def any_of(*flags: Term) -> Term:
     return _joined(z3.Z3_mk_or, flags)
 
 
+def negated(flag: Term) -> Term:
+    return z3.BoolRef(z3.Z3_mk_not(flag.ctx_ref(), flag.ast), flag.ctx)
+
+
 def is_true(model: Assignment, formula: Term) -> bool:
-    return bool(z3.is_true(model.eval(formula, model_completion=True)))
+    """This too is several times as quick as Z3's own wrappers."""
+    context, value = model.ctx.ref(), (z3.Ast * 1)()
+    if not z3.Z3_model_eval(context, model.model, formula.ast, True, value):
+        raise Unknown("Z3 could not evaluate a formula")
+    return bool(z3.Z3_get_bool_value(context, value[0]) == z3.Z3_L_TRUE)
 
 
 def smtlib(

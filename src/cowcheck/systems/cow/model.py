@@ -6,8 +6,8 @@ from pathlib import Path
 
 from cowcheck.core import usage, vocabulary
 from cowcheck.core.errors import BadInput
-from cowcheck.core.model import Design, Model, Request
-from cowcheck.core.result import Result, Verdict
+from cowcheck.core.model import Aim, Design, Model, Request
+from cowcheck.core.result import Check, Proof, Result, Verdict
 from cowcheck.host.paths import SPECS
 from cowcheck.smt import cop
 from cowcheck.smt.cop import parts
@@ -31,10 +31,10 @@ class Cow(Model):
         return vocabulary.DEFAULT_PROPERTIES
 
     def default_engine(self, request: Request) -> str:
-        is_long = request.checkpoint or request.serve
         return (
             "tlc"
-            if is_long or not programs.find(programs.search(), request.timeout, request.progress)
+            if request.scale.is_long
+            or not programs.find(programs.search(), request.timeout, request.progress)
             else "compiled"
         )
 
@@ -46,7 +46,7 @@ class Cow(Model):
         ]
         return tuple(dict.fromkeys([*kept, *added])) or design.properties
 
-    def check(self, design: Design, request: Request) -> Result:
+    def check(self, design: Design, request: Request) -> Check:
         _refuse_steps(request)
         _refuse_invariants(design, request)
         engine = {
@@ -57,16 +57,16 @@ class Cow(Model):
         result = engine.get(str(request.engine), explicit.check)(design, request)
         return _annotated(design, request, [result])[0]
 
-    def check_each(self, design: Design, request: Request) -> list[Result]:
+    def check_each(self, design: Design, request: Request) -> list[Check]:
         if request.engine not in ("compiled", "tlc"):
             return super().check_each(design, request)
         _refuse_steps(request)
         return _annotated(design, request, explicit.check_each(design, request))
 
-    def prove(self, design: Design, timeout: float) -> Result:
+    def prove(self, design: Design, timeout: float) -> Proof:
         return _with_unexercised(design, cop.prove(design, timeout))
 
-    def prove_except_known(self, design: Design, timeout: float) -> Result:
+    def prove_except_known(self, design: Design, timeout: float) -> Proof:
         return _with_unexercised(design, cop.prove(design, timeout, except_known=True))
 
     def export(self, design: Design, request: Request) -> dict[str, str]:
@@ -105,16 +105,16 @@ def _is_safe(result: Result) -> bool:
     return result.verdict.exit_code == 0 and set(vocabulary.DEFAULT_PROPERTIES) <= set(result.properties)
 
 
-def _with_unexercised(design: Design, proof: Result) -> Result:
+def _with_unexercised(design: Design, proof: Proof) -> Proof:
     return replace(proof, unexercised=parts.unexercised(design, safe=_is_safe(proof)))
 
 
-def _annotated(design: Design, request: Request, results: Sequence[Result]) -> list[Result]:
+def _annotated(design: Design, request: Request, results: Sequence[Check]) -> list[Check]:
     """With what was left out. A check that stopped early is judged by the searches that it had planned."""
     last = results[-1]
     spaces = [made.space for made in last.searches]
     if last.verdict != Verdict.HOLDS:
-        spaces += explicit.planned(design, replace(request, spaces=()))
+        spaces += explicit.planned(design, replace(request, aim=Aim()))
     unexercised = parts.unexercised(design, plan.merged(spaces), _is_safe(last))
     known = usage.issues(design) if request.except_known else []
     return [replace(result, unexercised=unexercised, known=known) for result in results]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cowcheck.core.errors import BadInput, Location, warn
 from cowcheck.core.model import Design, Expected, Model, Option, Request, Weakening
-from cowcheck.core.result import Result, Search, Verdict
+from cowcheck.core.result import Check, Proof, Search, Verdict
 from cowcheck.engines.tla import tlc
 from cowcheck.engines.tla.messages import LIVENESS, Outcome
 from cowcheck.engines.tla.values import operator
@@ -132,7 +132,7 @@ class Litmus(Model):
         turns = request.bounds.get("turns", TURNS)
         return Translation(program, kinds, turns, request.reduction, bool(design.source))
 
-    def check(self, design: Design, request: Request) -> Result:
+    def check(self, design: Design, request: Request) -> Check:
         translation = self._translation(design, request)
         # A violation that the file expects must not hide one that it does not.
         if (said := self._said(design)) and not said.holds:
@@ -153,7 +153,7 @@ class Litmus(Model):
             result.reason += "\nIt holds if nothing is reordered, which `Memory-model: sequential` asks."
         return result
 
-    def _search(self, design: Design, request: Request, translation: Translation) -> tuple[Result, bool]:
+    def _search(self, design: Design, request: Request, translation: Translation) -> tuple[Check, bool]:
         """Also whether it has no answer because a loop was cut short."""
         program, properties = translation.program, list(request.properties or design.properties)
         outcome = tlc.run(
@@ -168,7 +168,7 @@ class Litmus(Model):
         if not program.sequential and program.loops:
             bounds["turns"] = translation.turns
         search = Search(bounds, [], outcome.states, outcome.seconds, outcome.finished)
-        result = Result(design.name, Verdict.INCONCLUSIVE, "tlc", properties, [search])
+        result = Check(design.name, Verdict.INCONCLUSIVE, "tlc", properties, [search])
         result.caveats = [
             f"memory model: {'sequentially consistent' if program.sequential else 'that of Linux'}"
         ]
@@ -201,9 +201,9 @@ class Litmus(Model):
             result.verdict, result.never_fired = Verdict.HOLDS, _never_run(program, met)
         return result, outcome.finished and any(stop.op == "turn" for stop in stops)
 
-    def prove(self, design: Design, timeout: float) -> Result:
+    def prove(self, design: Design, timeout: float) -> Proof:
         reason = "a race is searched only for the threads that it has; there is no proof for more"
-        return Result(design.name, Verdict.UNPROVED, "tlc", list(design.properties), reason=reason)
+        return Proof(design.name, Verdict.UNPROVED, "tlc", list(design.properties), reason=reason)
 
     def export(self, design: Design, request: Request) -> dict[str, str]:
         return self._translation(design, request).files()

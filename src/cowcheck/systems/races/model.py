@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from cowcheck.core.model import Design, Model, Request
-from cowcheck.core.result import Result, Search, Verdict
+from cowcheck.core.result import Check, Proof, Search, Verdict
 from cowcheck.engines.tla import tlc
 from cowcheck.engines.tla.messages import LIVENESS, Outcome
 from cowcheck.systems.races import MODULES, modules, narrate, spec
@@ -25,7 +25,7 @@ class Race(Model):
     def description(self) -> str:
         return self.spec.scope
 
-    def check(self, design: Design, request: Request) -> Result:
+    def check(self, design: Design, request: Request) -> Check:
         properties = request.properties or design.properties
         # Several workers could miss a liveness violation, or the shortest trace.
         outcome = tlc.run(
@@ -40,7 +40,7 @@ class Race(Model):
         if wrong := modules.mistake(outcome.failure, self.sources()):
             raise wrong
         search = Search(dict(self.spec.bounds), [], outcome.states, outcome.seconds, outcome.finished)
-        result = Result(design.name, Verdict.INCONCLUSIVE, "tlc", list(properties), [search])
+        result = Check(design.name, Verdict.INCONCLUSIVE, "tlc", list(properties), [search])
         result.caveats = [f"memory model: {self.spec.memory_model(design.options)}"]
         result.caveats += filter(None, [self.spec.scope])
         result.caveats += [says for name, says in self.spec.illustrations.items() if not design.options[name]]
@@ -55,9 +55,9 @@ class Race(Model):
             result.reason = outcome.failure or f"TLC stopped at {outcome.violated}, which is no property"
         return result
 
-    def prove(self, design: Design, timeout: float) -> Result:
+    def prove(self, design: Design, timeout: float) -> Proof:
         reason = "a race is searched only for the threads that its spec has; there is no proof for more"
-        return Result(design.name, Verdict.UNPROVED, "tlc", list(design.properties), reason=reason)
+        return Proof(design.name, Verdict.UNPROVED, "tlc", list(design.properties), reason=reason)
 
     def export(self, design: Design, request: Request) -> dict[str, str]:
         return self.spec.files(design.options, request.properties or design.properties)

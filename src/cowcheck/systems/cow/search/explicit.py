@@ -7,8 +7,9 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from cowcheck.core import usage
 from cowcheck.core.model import Design, Request
-from cowcheck.core.result import Result, Search, Trace, Verdict
+from cowcheck.core.result import Check, Search, Trace, Verdict
 from cowcheck.core.space import Space, fit_together, growth
 from cowcheck.engines.compiled import build
 from cowcheck.host import process
@@ -22,17 +23,17 @@ _PAIRS = (
 )
 
 
-def check(design: Design, request: Request) -> Result:
+def check(design: Design, request: Request) -> Check:
     return _Checker(design, request).until_violated()
 
 
-def check_each(design: Design, request: Request) -> list[Result]:
+def check_each(design: Design, request: Request) -> list[Check]:
     return list(_Checker(design, request).past_violations())
 
 
 def planned(design: Design, request: Request) -> list[Space]:
     together = 2 if _takes_pairs(design, request) else request.together
-    spaces = [*request.spaces] or plan.spaces(
+    spaces = [*request.aim.spaces] or plan.spaces(
         design, request.bounds, request.focus, request.except_known, together
     )
     return spaces if request.reduction else [replace(space, focused=False) for space in spaces]
@@ -59,18 +60,18 @@ class _Checker:
         self.spaces = planned(design, request)
         # The one search that is spread over machines, or saved as it goes.
         self.long = None
-        if request.serve or request.checkpoint:
+        if request.scale.is_long:
             self.long = max(self.spaces, key=lambda space: (space.layout.procs, growth(space.features)))
         if self.long and request.bounds:
             # Such a search does not tell what fired, so the smallest one is made first.
             self.spaces = [*planned(design, replace(request, bounds=plan.SMALLEST.bounds)), *self.spaces]
         self.searches: list[Search] = []
         self.printed: list[dict[str, Any]] = []
-        self.remarks = [_PAIRS] if _takes_pairs(design, request) and not request.spaces else []
+        self.remarks = [_PAIRS] if _takes_pairs(design, request) and not request.aim.spaces else []
         self.doubts: list[str] = []
         self.label = ""
 
-    def until_violated(self) -> Result:
+    def until_violated(self) -> Check:
         for query, answer in self._answers():
             if answer.faults:
                 trace = counterexamples.first(
@@ -81,9 +82,9 @@ class _Checker:
                 return self._result(Verdict.INCONCLUSIVE, reason=answer.failure)
         return self._holds()
 
-    def past_violations(self) -> Iterator[Result]:
+    def past_violations(self) -> Iterator[Check]:
         """One search finds the shortest trace for every property that breaks within it."""
-        for query, answer in self._answers(each=True, hasty=self.request.stop_at_fault):
+        for query, answer in self._answers(each=True, hasty=self.request.aim.stop_at_fault):
             for told in counterexamples.each(query, answer.faults, self._search, self.takers):
                 yield self._result(Verdict.VIOLATED, trace=told)
                 self.properties = tuple(name for name in self.properties if name not in told.violated)
@@ -99,7 +100,7 @@ class _Checker:
         """The many searches in which the features meet come last."""
         for space in self._single_spaces():
             query = self._query(space, **how)
-            yield self._recorded(query, self._search(query) if query.each else self._shortest(query))
+            yield self._recorded(query, self._shortest(query))
         left = deque(space for space in self.spaces if space.together)
         while left:
             queries = [self._query(space, **how) for space in left]
@@ -111,18 +112,25 @@ class _Checker:
                         break
 
     def _single_spaces(self) -> Iterator[Space]:
-        """The planned ones, and then those that failed obligations call for."""
+        """The planned ones, and those that failed obligations call for."""
         request, early = self.request, [space for space in self.spaces if not space.together]
-        yield from early
+        rest = [space for space in early[1:] if request.aim.stop_at_fault and not self._asks_more(space)]
+        yield from (space for space in early if space not in rest)
         # One search within the user's bounds has everything that they allow.
         is_whole = request.bounds and self.spaces[-1].pursued is None
-        if not (is_whole or request.spaces):
+        if not (is_whole or request.aim.spaces):
             asked = replace(self.design, properties=self.properties)
             leads = plan.leads(asked, early, request.bounds, request.except_known)
             further = [replace(space, focused=request.reduction) for space in leads.spaces]
             self.spaces += further
             self.doubts = leads.doubts
             yield from further
+        yield from rest
+
+    def _asks_more(self, space: Space) -> bool:
+        """Whether it asks a rule of the design's own that the first search does not."""
+        first, own = self.spaces[0].features, self.design.own
+        return any(usage.applies(name, space.features) and not usage.applies(name, first) for name in own)
 
     def _recorded(self, query: Query, answer: Answer) -> tuple[Query, Answer]:
         made = Search.of(query.space)
@@ -138,17 +146,15 @@ class _Checker:
         self.printed += answer.printed
         return query, answer
 
-    def _result(self, verdict: Verdict, trace: Trace | None = None, reason: str = "") -> Result:
+    def _result(self, verdict: Verdict, trace: Trace | None = None, reason: str = "") -> Check:
         engine = "compiled" if self.executable else "tlc"
-        result = Result(
-            self.design.name, verdict, engine, [*self.properties], [*self.searches], trace, reason
-        )
+        result = Check(self.design.name, verdict, engine, [*self.properties], [*self.searches], trace, reason)
         result.caveats = [coverage.waiver(self.design)]
         met = {printed["met"] for printed in self.printed if "met" in printed}
         result.known_met = [name for number, name in enumerate(self.design.known) if number in met]
         return result
 
-    def _holds(self) -> Result:
+    def _holds(self) -> Check:
         design, result = self.design, self._result(Verdict.HOLDS)
         explored = [name for name in design.features if any(name in space.features for space in self.spaces)]
         fired = [printed for printed in self.printed if "fired" in printed]
@@ -163,7 +169,7 @@ class _Checker:
         return result
 
     def _query(self, space: Space, **how: Any) -> Query:
-        old = self.request.departing_from
+        old = self.request.aim.departing_from
         runs = Runs.DEPARTING if old else Runs.ALL
         return Query(self.subject, space, self.properties, self.request.reduction, runs, old, **how)
 
@@ -175,13 +181,15 @@ class _Checker:
 
     def _search_each(self, queries: Sequence[Query]) -> Generator[Answer, None, None]:
         if not self.executable:
-            return (self._search(query) if query.each else self._shortest(query) for query in queries)
+            return (self._shortest(query) for query in queries)
         timeout, progress = self.deadline - time.monotonic(), self._announce(queries[0].space)
         return compiled.search_each(self.executable, queries, timeout, self.workers, progress)
 
     def _shortest(self, query: Query) -> Answer:
         """Only with one worker is TLC sure to find a shortest trace."""
         space, request = query.space, self.request
+        if query.each:
+            return self._search(query)
         if space is self.long:
             answer, remark = interpreted.at_scale(
                 query, request, self.deadline - time.monotonic(), self._announce(space)

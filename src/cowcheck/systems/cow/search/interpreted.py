@@ -24,19 +24,23 @@ def files(query: Query, silent: bool = False) -> dict[str, str]:
         Runs.ALL: ("Search", f"Excused({taken})") if silent else ("MC", f"Recorded({taken})"),
         Runs.RANDOM: ("MC", "Wandering(Next)"),
         Runs.DEPARTING: ("Departures", "DepartingNext"),
+        Runs.TOUR: ("Tour", "Touring"),
     }[query.runs]
     lines = [f"Searched == {step}"]
     settings = [f"INIT {'Resumed' if query.start else 'Searching'}", "NEXT Searched"]
     if query.start:
         lines += ["Resumed == " + " /\\ ".join(f"{name} = {unparse(to)}" for name, to in query.start.items())]
     if query.runs != Runs.RANDOM:
-        settings += ["VIEW ReducedView", "CONSTRAINT OneValue"] if query.reduction else ["VIEW PlainView"]
+        view = "TourView" if query.runs == Runs.TOUR else "ReducedView"
+        settings += [f"VIEW {view}", "CONSTRAINT OneValue"] if query.reduction else ["VIEW PlainView"]
         settings += ["CONSTRAINT GoesOn"]
         if query.most_steps:
             lines += [f'Soon == TLCGet("level") <= {query.most_steps}']
             settings += ["CONSTRAINT Soon"]
 
-    if query.each:
+    if query.runs == Runs.TOUR:
+        invariants = ["Familiar"]
+    elif query.each:
         lines += [f"Haste == {f'NearTheFault({plan.SEQUEL_STEPS})' if query.hasty else 'TRUE'}"]
         settings += ["CONSTRAINT SomeUnbroken", "CONSTRAINT Haste"]
         invariants = ["CheckEach", "EnoughFramesOnce"]
@@ -77,14 +81,19 @@ def at_scale(
 ) -> tuple[Answer, str]:
     """One that is spread over machines or saved as it goes, with a remark on that. It blames nobody."""
     written, module = files(query, silent=True), plan.module_name(query.design)
-    if request.serve:
+    if request.scale.serve:
         outcome = cluster.serve(
-            written, module, request.serve, timeout=timeout, progress=progress, allow=request.allow
+            written,
+            module,
+            request.scale.serve,
+            timeout=timeout,
+            progress=progress,
+            allow=request.scale.allow,
         )
         return _answer(outcome, query), "the last search was distributed"
-    assert request.checkpoint
+    assert request.scale.checkpoint
     workers = request.workers or os.cpu_count() or 1
-    with checkpoint.opened(request.checkpoint, written, workers) as saved:
+    with checkpoint.opened(request.scale.checkpoint, written, workers) as saved:
         remark = "the search was resumed from a checkpoint" * saved.resumed
         outcome = tlc.run(written, module, timeout=timeout, workers=workers, progress=progress, saved=saved)
     return _answer(outcome, query), remark

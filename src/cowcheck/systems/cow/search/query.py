@@ -19,6 +19,10 @@ RANDOM_RUNS = 2000
 # The default searches all fit into this, and so share their noises.
 _LEAST_ROOM = Layout(procs=3, pages=2, refs=2)
 
+Noises = dict[tuple[str, Layout], dict[str, Any]]
+# Those that this process has worked out.
+NOISES: Noises = {}
+
 
 class Runs(StrEnum):
     """As in CompiledSearch.tla."""
@@ -26,6 +30,7 @@ class Runs(StrEnum):
     ALL = "all"
     RANDOM = "random"
     DEPARTING = "departing"
+    TOUR = "tour"
 
 
 class Subject:
@@ -34,13 +39,12 @@ class Subject:
     def __init__(self, design: Design, except_known: bool = False) -> None:
         self.design = design
         self._declaring = design if except_known else replace(design, known={})
-        self._noises: dict[Layout, dict[str, Any]] = {}
 
     def without(self, issue: str) -> "Subject":
         """The same, but for that known issue."""
         other = Subject(self.design)
         rest = {name: each for name, each in self._declaring.known.items() if name != issue}
-        other._declaring, other._noises = replace(self.design, known=rest), self._noises
+        other._declaring = replace(self.design, known=rest)
         return other
 
     @cached_property
@@ -51,12 +55,25 @@ class Subject:
     def noises(self, layout: Layout) -> dict[str, Any]:
         """Those for all the design's features and for more room are enough for any one search."""
         room = Layout(*map(max, layout.bounds.values(), _LEAST_ROOM.bounds.values()))
-        if room not in self._noises:
+        if (key := (self._asking, room)) not in NOISES:
             counts = transients.telling(self.design, Space(room, self.design.features))
             flipping = noises.flipping(self.design, counts)
             lists = {rule: [*map(Unordered, both)] for rule, both in flipping.items()}
-            self._noises[room] = {"Transients": counts, "Flipping": lists}
-        return self._noises[room]
+            NOISES[key] = {"Transients": counts, "Flipping": lists}
+        return NOISES[key]
+
+    @cached_property
+    def _asking(self) -> str:
+        """All that the noises depend on."""
+        design = self.design
+        return repr((design.rules, design.options, design.features, design.issues, design.invariants))
+
+
+def noises_for(*designs: Design) -> Noises:
+    """Works out those of the default searches, so that another process can take them over."""
+    for design in designs:
+        Subject(design).noises(_LEAST_ROOM)
+    return NOISES
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Random runs of a kernel design, with every feature at once. They find violations, and rule none out."""
 
 from cowcheck.core.model import Design, Request
-from cowcheck.core.result import Result, Search, Verdict
+from cowcheck.core.result import Check, Search, Verdict
 from cowcheck.core.space import Layout, Space
 from cowcheck.systems.cow import programs
 from cowcheck.systems.cow.search import compiled, counterexamples, coverage, interpreted, plan
@@ -10,7 +10,7 @@ from cowcheck.systems.cow.search.query import RANDOM_RUNS, Query, Runs, Subject
 _BOUNDS = plan.TWO_PAGES.bounds | {"steps": 40}
 
 
-def check(design: Design, request: Request) -> Result:
+def check(design: Design, request: Request) -> Check:
     bounds = _BOUNDS | dict(request.bounds)
     space = Space(Layout(bounds["procs"], bounds["pages"], bounds["pins"]), design.features, content=1)
     subject = Subject(design, request.except_known)
@@ -20,7 +20,7 @@ def check(design: Design, request: Request) -> Result:
     else:
         answer = interpreted.search(query, request.timeout, progress=request.progress)
     search = Search(bounds, list(space.features), None, answer.seconds, finished=False)
-    result = Result(design.name, Verdict.INCONCLUSIVE, "random", list(request.properties), [search])
+    result = Check(design.name, Verdict.INCONCLUSIVE, "random", list(request.properties), [search])
     result.caveats = [coverage.waiver(design)]
     if answer.faults:
         result.verdict = Verdict.VIOLATED

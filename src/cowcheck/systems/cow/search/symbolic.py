@@ -7,7 +7,7 @@ from typing import Any
 
 from cowcheck.core import usage
 from cowcheck.core.model import Design, Request
-from cowcheck.core.result import Result, Search, Verdict
+from cowcheck.core.result import Check, Proof, Search, Verdict
 from cowcheck.core.space import Space
 from cowcheck.core.vocabulary import EVENTS
 from cowcheck.engines.tla import apalache
@@ -118,7 +118,7 @@ def files(design: Design, request: Request) -> dict[str, str]:
     return generated | _config(design, "Begin", "Continue", ["Keeps", "EnoughFrames"])
 
 
-def check(design: Design, request: Request) -> Result:
+def check(design: Design, request: Request) -> Check:
     """Each feature makes a step much dearer, so references are first searched by themselves."""
     deadline = time.monotonic() + request.timeout
     searches: list[Search] = []
@@ -143,7 +143,7 @@ def check(design: Design, request: Request) -> Result:
     return result
 
 
-def _search(design: Design, steps: int, request: Request) -> Result:
+def _search(design: Design, steps: int, request: Request) -> Check:
     space = _space(design, request)
     outcome = apalache.check(
         files(design, request),
@@ -155,7 +155,7 @@ def _search(design: Design, steps: int, request: Request) -> Result:
     search = Search(
         space.layout.bounds | {"steps": steps}, list(space.features), None, outcome.seconds, outcome.finished
     )
-    result = Result(design.name, Verdict.INCONCLUSIVE, "apalache", list(request.properties), [search])
+    result = Check(design.name, Verdict.INCONCLUSIVE, "apalache", list(request.properties), [search])
     result.caveats = [coverage.waiver(design)]
     if outcome.finished:
         result.verdict = Verdict.HOLDS
@@ -190,11 +190,11 @@ def inductive_files(design: Design, request: Request) -> dict[str, str]:
     return generated | _config(design, "Anywhere", "Continue", ["Invariant"])
 
 
-def check_inductive(design: Design, request: Request) -> Result:
+def check_inductive(design: Design, request: Request) -> Check:
     """The invariant is sufficient, not necessary, so the verdict is never `violated`."""
     space, deadline = _space(design, request), time.monotonic() + request.timeout
     search = Search(space.layout.bounds, list(space.features))
-    result = Result(design.name, Verdict.INCONCLUSIVE, "inductive", list(request.properties), [search])
+    result = Check(design.name, Verdict.INCONCLUSIVE, "inductive", list(request.properties), [search])
     if events := [name for name in request.properties if name in EVENTS]:
         result.reason = f"the invariant speaks of states, and {', '.join(events)} of steps"
         return result
@@ -204,6 +204,7 @@ def check_inductive(design: Design, request: Request) -> Result:
         "survives every step": ("Anywhere", "Invariant", 1),
     }
     modules = inductive_files(design, request)
+    result.argued = argued = Proof(design.name, Verdict.UNPROVED, "inductive", result.properties)
     for name, (init, goal, length) in obligations.items():
         request.progress(f"checking that the invariant {name}")
         generated = modules | _config(design, init, "Continue", [goal])
@@ -211,7 +212,7 @@ def check_inductive(design: Design, request: Request) -> Result:
             generated, plan.module_name(design), length, timeout=deadline - time.monotonic(), flags=_ONE_STEP
         )
         search.seconds += outcome.seconds
-        result.obligations[name] = outcome.finished
+        argued.obligations[name] = outcome.finished
         if not outcome.finished:
             at = f", at a step '{outcome.trace[-1]['last']['op']}'" if length and outcome.trace else ""
             result.reason = outcome.failure or f"it is not true that the invariant {name}{at}"
