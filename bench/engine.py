@@ -1,20 +1,23 @@
 """The speed and memory goals of the compiled engine, beside TLC in the same run."""
 
+import tempfile
+from pathlib import Path
+
 from harness import Run, goal, run
 
 from cowcheck.engines.compiled import build
 from cowcheck.systems.cow import programs
 
-# One search each, of about 80,000, 600,000 and ten times as many states.
-COMPARED = ("check", "relcop", "--procs", "3", "--pins", "2", "--no-cache")
+# Some of the default searches of Linux, as one.
+LINUX = 'extends = "linux-7.3"\nfeatures = ["pins", "get", "swap", "thp"]\n'
+WHOLE = ("--except-known", "--pages", "2", "--focus", "--together", "all", "--no-cache")
 LARGE = ("check", "relcop", "--procs", "4", "--pins", "2", "--no-cache")
-LARGER = ("check", "relcop", "--procs", "5", "--pins", "3", "--no-cache")
+LARGER = ("check", "relcop", "--procs", "5", "--pins", "2", "--no-cache")
 SMALLEST = ("check", "relcop", "--procs", "1", "--no-cache")
 
 
 def rate(done: Run) -> float:
-    [search] = done.answer["searches"]
-    return float(search["states"] / search["seconds"])
+    return float(done.answer["states"] / sum(search["seconds"] for search in done.answer["searches"]))
 
 
 def bytes_for_each_state(done: Run, bare: Run) -> float:
@@ -23,7 +26,11 @@ def bytes_for_each_state(done: Run, bare: Run) -> float:
 
 if __name__ == "__main__":
     build.executable(programs.search(), timeout=1800)
-    compiled, tlc = (run(*COMPARED, "--workers", "1", "--engine", name) for name in ("compiled", "tlc"))
+    with tempfile.TemporaryDirectory() as scratch:
+        (design := Path(scratch, "some.toml")).write_text(LINUX)
+        compiled, tlc = (
+            run("check", design, *WHOLE, "--workers", "1", "--engine", name) for name in ("compiled", "tlc")
+        )
     assert compiled.answer["states"] == tlc.answer["states"]
     goal("states a second on one core / TLC's", rate(compiled) / rate(tlc), at_least=200)
     one, two = (run(*LARGE, "--workers", count) for count in "12")

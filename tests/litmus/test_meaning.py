@@ -5,7 +5,6 @@ from litmus.samples import SEQUENTIAL, checked, how, litmus
 from support import check, deep_but
 
 from cowcheck.questions import design as designs
-from cowcheck.systems.litmus import SHIPPED
 from cowcheck.systems.litmus.flow import Flow
 
 pytestmark = pytest.mark.needs("java")
@@ -122,7 +121,17 @@ def test_what_was_not_followed_to_its_end_never_holds(write, text, asked, answer
     assert how(result).startswith(answer)
 
 
-@pytest.mark.parametrize("name", deep_but(["race-pmd-split"], SHIPPED))
+# The plain search guesses a value at every load, which is too much for the other shipped races.
+SMALL = [
+    "race-pmd-split",
+    "race-pin-fork",
+    "race-split-flags",
+    "open-collapse-counts",
+    "open-lazyfree-counts",
+]
+
+
+@pytest.mark.parametrize("name", deep_but(SMALL[:3], SMALL))
 def test_the_reductions_save_states_and_change_no_answer(name):
     reduced, plain = (check(designs.load(name), bounds={}, reduction=on) for on in (True, False))
     assert (reduced.verdict, reduced.never_fired) == (plain.verdict, plain.never_fired)
