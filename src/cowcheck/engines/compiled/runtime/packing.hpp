@@ -5,43 +5,45 @@
 
 #include "values.hpp"
 
-using Bytes = std::vector<uint8_t>;
+using Words = std::vector<uint32_t>;
 
+// Both sides move a whole word at a time, so each state ends with the rest of one.
 class Packer {
-    Bytes& out;
-    uint64_t pending = 0;
+    Words& out;
+    uint32_t pending = 0;
     unsigned filled = 0;
 
-    void drain() {
-        for (; filled >= 8; filled -= 8, pending >>= 8U) out.push_back(static_cast<uint8_t>(pending));
-    }
-
-    // Up to 33.
+    // Up to 32.
     [[gnu::always_inline]] void bits(uint64_t value, unsigned count) {
-        if (filled + count >= 64) drain();
-        pending |= value << filled;
+        const uint64_t all = pending | value << filled;
+        pending = static_cast<uint32_t>(all);
         filled += count;
+        if (filled < 32) return;
+        out.push_back(pending);
+        pending = static_cast<uint32_t>(all >> 32U);
+        filled -= 32;
     }
 
     // As many zeroes as the number has further digits, a one, and those digits.
-    void number(uint32_t value) {
+    [[gnu::always_inline]] void number(uint32_t value) {
         const uint64_t coded = uint64_t{value} + 1;
         const unsigned digits = 63 - __builtin_clzll(coded);
-        bits(uint64_t{1} << digits, digits + 1);
-        bits(coded - (uint64_t{1} << digits), digits);
+        const uint64_t marked = (coded << 1U | 1U) & ~(uint64_t{2} << digits);
+        if (digits < 16) return bits(marked << digits, 2 * digits + 1);
+        bits(0, digits);
+        bits(1, 1);
+        bits(marked >> 1U, digits);
     }
 
   public:
-    explicit Packer(Bytes& bytes) : out(bytes) {}
+    explicit Packer(Words& words) : out(words) {}
 
-    // Up to the end of a byte.
     void finish() {
-        filled += (8 - filled % 8) % 8;
-        drain();
+        if (filled > 0) out.push_back(pending);
     }
 
     template <class T>
-    void put(const T& value) {
+    [[gnu::always_inline]] void put(const T& value) {
         if constexpr (std::is_same_v<T, bool>) {
             bits(value, 1);
         } else if constexpr (is_scalar<T>) {
@@ -58,34 +60,43 @@ class Packer {
                 if (!repeats) put(value.values[index]);
             }
         } else {
-            T::fields([&](const char*, const auto& field) { put(field); }, value);
+            T::fields([&](const char*, const auto& field) __attribute__((always_inline)) { put(field); }, value);
         }
     }
 };
 
 class Unpacker {
-    const uint8_t* in;
+    const uint32_t* in;
     uint64_t pending = 0;
     unsigned filled = 0;
 
+    // Up to 32.
     [[gnu::always_inline]] uint64_t bits(unsigned count) {
-        for (; filled < count; filled += 8) pending |= uint64_t{*in++} << filled;
+        if (filled < count) {
+            pending |= uint64_t{*in++} << filled;
+            filled += 32;
+        }
         const uint64_t value = pending & ((uint64_t{1} << count) - 1);
         pending >>= count;
         filled -= count;
         return value;
     }
 
-    uint32_t number() {
-        unsigned digits = 0;
-        while (bits(1) == 0) ++digits;
+    [[gnu::always_inline]] uint32_t number() {
+        // At most 32 zeroes come before the one.
+        while (pending == 0) {
+            pending = uint64_t{*in++} << filled;
+            filled += 32;
+        }
+        const unsigned digits = __builtin_ctzll(pending);
+        pending >>= digits + 1;
+        filled -= digits + 1;
         return static_cast<uint32_t>((uint64_t{1} << digits) + bits(digits) - 1);
     }
 
   public:
-    explicit Unpacker(const uint8_t* bytes) : in(bytes) {}
+    explicit Unpacker(const uint32_t* words) : in(words) {}
 
-    // Up to the end of a byte.
     void finish() { pending = filled = 0; }
 
     template <class T>

@@ -11,6 +11,14 @@ inline Set those(const Set members, Test test) {
     return kept;
 }
 
+// With no branch to mispredict.
+template <class Test>
+inline Bits those(const Bits members, Test test) {
+    Bits kept{};
+    for (const int member : members) kept.word |= static_cast<uint64_t>(test(member)) << member;
+    return kept;
+}
+
 // CHOOSE takes the least integer, as TLC does. Of other members it takes one that does not depend on their order.
 template <class Set, class Test>
 inline typename Set::Member chosen(const Set members, Test test, const char* where) {

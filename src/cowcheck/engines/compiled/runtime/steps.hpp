@@ -56,8 +56,8 @@ void each_successor(Visit visit) {
     });
 }
 
-inline void pack_state(Bytes& bytes) {
-    Packer packer(bytes);
+inline void pack_state(Words& words) {
+    Packer packer(words);
     lasting(now, [&](const auto* value) { packer.put(*value); });
     packer.finish();
 }
@@ -82,10 +82,10 @@ using Path = std::vector<uint32_t>;
 
 [[gnu::cold]] inline void tell_finding(const Path& path) {
     std::string text = R"({"trace":[)";
-    Bytes packed;
+    Words packed;
     for (size_t index = 0; index < path.size(); ++index) {
         const Scratch scratch;
-        Bytes reached;
+        Words reached;
         const auto visit = [&](uint32_t place) {
             if (place != path[index]) return;
             pack_state(reached);

@@ -91,7 +91,7 @@ struct Bits {
     void operator++() { word &= word - 1; }
     bool operator!=(Bits other) const { return word != other.word; }
     int size() const { return __builtin_popcountll(word); }
-    bool has(int wanted) const { return static_cast<unsigned>(wanted) < 64 && ((word >> wanted) & 1U) != 0; }
+    bool has(int wanted) const { return (word >> (wanted & 63) & static_cast<uint64_t>(static_cast<unsigned>(wanted) < 64)) != 0; }
     void append(int member) { word |= uint64_t{1} << member; }
     void insert(int member) {
         if (static_cast<unsigned>(member) >= 64) fail("a set has an integer outside 0 to 63");

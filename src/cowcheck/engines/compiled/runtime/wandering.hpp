@@ -10,10 +10,10 @@ class Wandering {
     // Whether it met a finding.
     bool take_run() {
         Path path;
-        Bytes packed;
+        Words packed;
         for (int step = 0; step <= settings.most_steps; ++step) {
             const Scratch scratch;
-            Bytes picked;
+            Words picked;
             uint32_t choices = 0;
             bool is_found = false;
             path.push_back(0);
