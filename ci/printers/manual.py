@@ -150,7 +150,10 @@ TABLES: dict[str, Callable[[], str]] = {
         f"properties of {name}": partial(shipped.properties, name) for name in ("cow", "lelantus", "cowlight")
     },
     "known issues": shipped.known_issues,
-    "later bugs": shipped.later_bugs,
+    "bugs": partial(shipped.claimed, "bug-*", "bugs", "races"),
+    "later bugs": partial(shipped.claimed, "*/found", "later-bugs"),
+    "conditions of lelantus": partial(shipped.conditions, "lelantus"),
+    "conditions of cowlight": partial(shipped.conditions, "cowlight", "cowlight-two-cores"),
     "theorems": shipped.theorems,
     "hidden steps": shipped.hidden_steps,
     "hardware systems": hardware.systems,

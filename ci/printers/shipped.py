@@ -1,6 +1,8 @@
 """The manual's tables of what ships: properties, known issues, claims and a kernel's hidden steps."""
 
+import json
 import re
+from fnmatch import fnmatch
 
 from cowcheck.core.vocabulary import PROPERTY_FEATURES
 from cowcheck.host.paths import MODELS, SPECS
@@ -29,12 +31,31 @@ def known_issues() -> str:
     return table("Name | What happens | Kernels", rows)
 
 
-def later_bugs() -> str:
-    found = (
-        each for each in claims.load([MODELS / "claims/later-bugs.toml"]) if each.name.endswith("/found")
+def _outcome(claim: claims.Claim) -> str:
+    steps = f" at step {length}" if (length := claim.details.get("length")) else ""
+    return f"breaks {code(claim.violated)}{steps}" if claim.violated else str(claim.expect)
+
+
+def claimed(pattern: str, *files: str) -> str:
+    listed = claims.load([MODELS / f"claims/{file}.toml" for file in files])
+    rows = (
+        (f"`{each.name}`", each.says, f"`{each.design.name}`", _outcome(each))
+        for each in listed
+        if each.design and fnmatch(each.name, pattern)
     )
-    rows = ((f"`{each.name.removesuffix('/found')}`", each.says, code(each.violated)) for each in found)
-    return table("Claims | Bug | Broken property", rows)
+    return table("Claim | What it says | Design | Result", sorted(rows, key=lambda row: row[0].split("/")[0]))
+
+
+def conditions(model: str, *variants: str) -> str:
+    """The options that a hardware design cannot change without harm."""
+    listed = claims.load([MODELS / f"claims/{model}.toml"])
+    rows = (
+        (each.says, code(f"{option} = {json.dumps(value)}" for option, value in changes), _outcome(each))
+        for each in listed
+        if each.design and each.violated and each.design.name in (model, *variants)
+        if (changes := sorted(each.design.options.items() - designs.load(each.design.name).options.items()))
+    )
+    return table("Condition | The change that drops it | Result", rows)
 
 
 def theorems() -> str:

@@ -26,15 +26,9 @@ def test_a_claim_shows_each_protection_needed(name):
     assert {("holds",), *(("violated", step) for step in protections)} <= removed
 
 
-def test_the_table_of_bugs_matches_the_claims():
-    table = re.findall(
-        r"^\| (\d+) \|.*\| (\d+) \|[^|]*\|$", (ROOT / "docs/reference/bugs.md").read_text(), re.MULTILINE
-    )
-    found = {int(claim.name[4:6]): claim for claim in CLAIMS if re.fullmatch(r"bug-.*/found", claim.name)}
-    assert {int(bug): int(length) for bug, length in table} == {
-        n: c.details["length"] for n, c in found.items()
-    }
-    assert len(found) == 21
+def test_the_manual_counts_the_bugs_that_have_a_claim():
+    found = [claim for claim in CLAIMS if re.fullmatch(r"bug-.*/found", claim.name)]
+    assert f"These {len(found)} bugs" in (ROOT / "docs/reference/bugs.md").read_text()
 
 
 @pytest.mark.needs("java")
