@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support import SAFE, SMALLEST, TIMEOUT, answer, check, cowcheck, deep_but, variant
+from support import SAFE, SMALLEST, TIMEOUT, answer, check, cowcheck, variant
 
 from cowcheck.core.model import Request
 from cowcheck.questions import design as designs
@@ -107,15 +107,25 @@ SHOWN_WITH = {
     "absent-page-is-not-marked": "discard tracking",
     "longterm-pin-of-zero-or-file-page": "pins zero file",
 }
+# A proof leaves an issue out only if it excuses all that its obligation puts at stake.
+FOR_THE_PROOF = {
+    "fork-shares-writable-get": {"inv5"},
+    "longterm-pin-of-zero-or-file-page": {"inv4", "isolation"},
+}
 
 
-@pytest.mark.parametrize("name", deep_but(["hugetlb-reuse-under-get"], designs.load("linux-6.1").known))
-def test_an_issue_really_breaks_what_it_lists_and_no_more(name):
+@pytest.mark.parametrize("name", designs.load("linux-6.1").known)
+def test_an_issue_lists_what_it_breaks_and_besides_only_what_a_proof_needs(name):
     design = variant("linux-6.1", features=SHOWN_WITH[name].split())
     bounds = SMALLEST | {"pins": 2 if "inv4" in design.known[name].breaks else 1}
     request = Request(bounds=bounds, except_known=True, focus=True, timeout=TIMEOUT)
     results = verify.check_each(known.only(design, name), request, use_cache=False)
-    assert {each for result in results for each in result.violated} == set(design.known[name].breaks)
+    broken, issue = {each for result in results for each in result.violated}, design.known[name]
+    assert broken == set(issue.breaks) - FOR_THE_PROOF.get(name, set())
+    for each in FOR_THE_PROOF.get(name, ()):
+        narrower = replace(issue, breaks=tuple(set(issue.breaks) - {each}))
+        assert name in excuses.for_proof(design, [each])
+        assert name not in excuses.for_proof(replace(design, known=design.known | {name: narrower}), [each])
 
 
 def test_no_proof_of_sharing_rests_on_what_an_issue_about_stores_makes_false():
