@@ -64,8 +64,9 @@ def test_the_host_changes_only_what_it_may_and_restores_it(guest):
     python, site = Path(sys.executable).resolve(), Path(sysconfig.get_path("purelib"))
     script = SCRIPT.format(python=python, path=f"{ROOT}/src:{site}", cache=cache_dir(""))
     files = {"files.tar": archive(python, site), "x.cow": SCENARIO.encode()}
-    output = replace(guest, megabytes=2048).shell(script, TIMEOUT, files).output
-    assert "error: the cowcheck module is not loaded; --load-module" in output
+    boot = replace(guest, megabytes=2048).shell(script, TIMEOUT, files)
+    output = boot.output
+    assert "error: the cowcheck module is not loaded; --load-module" in output, boot.console
     timid, bold = map(json.loads, re.findall(r"^\{.*", output, re.MULTILINE))
     assert "--configure" in timid["reason"]
     assert (bold["reads"], bold["notes"]) == ([1], [])
