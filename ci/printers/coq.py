@@ -194,8 +194,8 @@ Definition meets_obligations `{{design, commitments}} :=
 
 def _default(rule: RuleEntry) -> str:
     text = str(rule.default)
-    if rule.foresees:
-        text = re.sub(rf"\b{rule.foresees[0]}\b", f"({rule.foresees[1]})", text)
+    for field, seen in rule.substitutes.items():
+        text = re.sub(rf"\b{field}\b", f"({seen})", text)
     return _wrapped(f"  | {rule.name} =>", _formula(text).replace("why ", "why p "), 6)
 
 

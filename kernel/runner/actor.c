@@ -115,9 +115,10 @@ static int write_by_kernel(const struct order *order, struct reply *reply)
 static int write_with_notice(const struct order *order, struct reply *reply)
 {
 	const struct mapping *mapping = &mappings[order->page];
+	bool is_refused = mapping->read_only && (order->verb != FORCE || mapping->shared);
 	int failed = write_by_kernel(order, reply);
 
-	if (!failed || errno != EFAULT || !mapping->tracked || (mapping->read_only && order->verb != FORCE))
+	if (!failed || errno != EFAULT || !mapping->tracked || is_refused)
 		return failed;
 	if (order->verb == FORCE && (look_at(order->page).flags & (COWCHECK_UFFD_WP | COWCHECK_PRESENT)) !=
 					    (COWCHECK_UFFD_WP | COWCHECK_PRESENT))

@@ -27,7 +27,7 @@ void open_stage(void)
 	}
 	MUST(pipe(stage.replies) == 0 && (stage.file = memfd_create("cowcheck", 0)) >= 0);
 	for (int page = 0; page < stage.nr_pages; page++)
-		MUST(pwrite(stage.file, "", 1, (stage.offsets[page] + 1) * PAGE - 1) == 1);
+		MUST(pwrite(stage.file, "", 1, (stage.memory == HUGETLB ? page : stage.offsets[page]) * PAGE + PAGE - 1) == 1);
 	for (int actor = 0; actor < stage.nr_actors; actor++)
 		MUST(pipe(stage.actors[actor].orders) == 0);
 	nr_cached = 0;

@@ -14,7 +14,7 @@
 /* What this process has asked for, at each page. An unmapped one has the length 0. */
 static struct mapping {
 	size_t length;
-	bool of_file, read_only, tracked, lazy, dontfork, wipeonfork;
+	bool of_file, shared, read_only, tracked, lazy, dontfork, wipeonfork;
 } mappings[512];
 
 #define FOR_EACH_MAPPING(it, page, length) \
@@ -24,14 +24,17 @@ static struct mapping {
 /* It touches nothing. An anonymous mapping has the file -1. */
 static int map(int page, size_t length, int flags, int file)
 {
-	off_t offset = file < 0 ? 0 : address_of(page) - address_of(0);
+	/* Hugetlb pages lie further apart than a file has room for. */
+	off_t distance = address_of(page) - address_of(0);
+	off_t offset = file < 0 ? 0 : distance < (off_t)HUGE ? distance : distance / HUGE * PAGE;
 
 	if (mmap(address_of(page), length, READ_WRITE, flags | MAP_FIXED, file, offset) == MAP_FAILED)
 		return -1;
 	if (!(flags & MAP_HUGETLB))
 		madvise(address_of(page), length, MADV_NOHUGEPAGE);
 	FOR_EACH_MAPPING(mapping, page, length)
-		*mapping = (struct mapping){ .length = flags & MAP_HUGETLB ? HUGE : PAGE, .of_file = file >= 0 };
+		*mapping = (struct mapping){ .length = flags & MAP_HUGETLB ? HUGE : PAGE, .of_file = file >= 0,
+					     .shared = flags & MAP_SHARED };
 	return 0;
 }
 

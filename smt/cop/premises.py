@@ -65,11 +65,11 @@ def fields(when: str) -> Page:
     }
 
 
+@cache
 def seen(rule: str, when: str = "says") -> Page:
-    """The same, with the field that the rule foresees."""
-    if rule not in RULES or not (foreseen := RULES[rule].foresees):
-        return fields(when)
-    return {**fields(when), foreseen[0]: answer(parse_any(foreseen[1]), TRUTH)}
+    """The same, with the field that the rule foresees and the mark that an entry remembers."""
+    substitutes = RULES[rule].substitutes if rule in RULES else {}
+    return {**fields(when), **{name: answer(parse_any(text), TRUTH) for name, text in substitutes.items()}}
 
 
 CHOSEN = {name: z3.Bool(name) for name in (*CHOICES, "whole")}

@@ -34,7 +34,7 @@ PagesDiffer ==
     \/ Precopies
     \/ \E reader \in DOMAIN FieldsRead :
           \/ "one_mm" \in FieldsRead[reader]
-          \/ reader = "invariants" /\ FieldsRead[reader] # {} /\ (Has("ksm") \/ Has("zero"))
+          \/ reader = "invariants" /\ FieldsRead[reader] # {}
 Followed(m) == PagesDiffer \/ PageOf(m) = 0 \/ InFolio(m) \/ mem.pte[m].pmd
 
 Held == {h \in Live \ Files : ~StandsBy(h)}

@@ -9,7 +9,7 @@ EXTENDS Play
    beside   those that had that mapping's frame or slot before the step
    stayed   those that are present, with the frame that they had
    reread   those from which reclaim took the page too, and which the runner had read it back
-   events   "declined" if the kernel lacks the call, and the habits of an old kernel
+   events   "declined" if the kernel lacks the call, "waited" for a page lock, and the habits of an old kernel
 
    @typeAlias: look = { name: Str, verb: Str, whole: Bool, faults: Bool, by: Int, events: Set(Str),
        beside: Set(Int), stayed: Set(Int), reread: Set(Int), mapped: Set(Int), present: Set(Int),
@@ -78,6 +78,7 @@ IsUnreached ==
     /\ Saw.verb \in {"swapout", "migrate"} /\ Own \in Was.ksm \cap Saw.stayed
     /\ (Own \in Was.hinting) = (Own \in Saw.hinting)
 
+Siblings  == MappingsOf(ProcOf(Own))
 Cleaned   == (OnPage \cap Saw.stayed \cap Was.dirty) \ Saw.dirty
 HasOrphan == \E f \in Pool : mem.frame[f].kind = "ksm" /\ EntriesOn(mem, {f}, "present") \cap Was.mergeable = {}
 Promote(n) == Each(0, "split", {n}) \cup Each(1, "merge alone", {n})
@@ -91,6 +92,9 @@ Instead ==
     ELSE IF IsUnreached
          THEN The("leaves the entry of a KSM page",
                   Each(0, "swapout missed", If(Saw.reread = {}, ({Own} \cap Saw.swapcache) \ Was.swapcache)))
+    ELSE IF Saw.verb = "collapse" /\ "waited" \in Saw.events /\ Siblings \cap Saw.swapped # {}
+         THEN The("gives up a collapse once it has waited for a swapped page",
+                  Each(0, "fault read", Siblings \cap Was.swapped \cap Saw.present))
     ELSE IF Saw.verb = "merge" /\ Cleaned # {} /\ Own \notin Cleaned
          THEN The("comes first to another mapping of the page to merge", Promote(Min(Cleaned)))
     ELSE IF Saw.verb = "merge" /\ Own \in Saw.stayed /\ HasOrphan

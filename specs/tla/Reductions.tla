@@ -54,6 +54,22 @@ PlainNoises(rule, m, page) == OnePerAnswer(rule, m, page, LAMBDA calm : EveryNoi
 TellingNoises(rule, m, page) ==
     IF rule \notin DOMAIN Flips THEN {Quiet} ELSE OnePerAnswer(rule, m, page, LAMBDA calm : Flips[rule][1 + Bit(calm)])
 
+\* The noises that can change what the rules of AskFolio say about a large folio.
+FolioNoise ==
+    LET IsRead(field) == \E rule \in {"unmap_on_swap", "unmap_on_migrate"} \cap DOMAIN FieldsRead : field \in FieldsRead[rule]
+    IN {noise \in EveryNoise : /\ ~noise.false_pin /\ ~noise.stranger /\ ~noise.past_pin
+                               /\ noise.transient > 0 => IsRead("refcount")
+                               /\ noise.contended => IsRead("contended")
+                               /\ noise.false_share => IsRead("maybe_shared")}
+
+\* For JointNoises: one for each further way to part a folio's entries into yes and no.
+\* @type: (Str, Set($decision), Set($noise)) => Set($noise);
+OnePerParting(rule, calm, tried) ==
+    LET Parting(noise) == {d.at : d \in {e \in calm : AnswerOf(rule, Disturb(e.page, noise))}} IN
+    IF Cardinality(calm) < 2 THEN {}
+    ELSE {Quietest({noise \in FolioNoise : Parting(noise) = yes}) :
+             yes \in {Parting(noise) : noise \in FolioNoise \ tried} \ {Parting(noise) : noise \in tried}}
+
 (* A constraint. Contents steer only KSM, which merges most when all pages  *)
 (* are equal, and the zero page's use. So from every state a write of a new *)
 (* value is tried and judged, but the search goes on only after writes of   *)

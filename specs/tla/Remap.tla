@@ -19,14 +19,11 @@ Remap(m, to) ==
              /\ last' = Step("remap", m, to, IF copies THEN "copied" ELSE IF merged THEN "still merged" ELSE "", {})
     /\ EagerMove(m, to, Nothing)
 
-\* @type: Int => $page;
-Moving(m) == [Seen(m) EXCEPT !.exclusive = @ \/ mem.pte[m].exclusive]
-
 \* The rule is asked about an entry of writable anonymous memory, but for one of a large folio in the swap cache.
 \* @type: Int => Set(Set($decision));
 AskMove(m) ==
     AskIf(/\ mem.vma[m].backing = "anon" /\ mem.vma[m].may_write
-          /\ Present(m) \/ (mem.pte[m].kind = "swap" /\ ~IsLarge(m)), "move_on_request", m, Moving(m))
+          /\ Present(m) \/ (mem.pte[m].kind = "swap" /\ ~IsLarge(m)), "move_on_request", m, Seen(m))
 
 (* move_pages_ptes. The process maps fresh memory at `to`, which stays      *)
 (* empty if the kernel refuses. A large folio must be split first.          *)
@@ -35,7 +32,7 @@ Move(m, to) ==
     /\ \E asked \in AskMove(m), k \in {[mem EXCEPT !.vma[to] = NewVma("anon", to), !.pte[to] = Absent(NoVma)]} :
           IF Yes(asked) /\ ~IsLarge(m)
           THEN \E anon \in {Present(m) /\ IsAnon(PageUnder(m))} :
-               \E opening \in {Consult("writable_on_move", IF anon THEN {m} ELSE {}, Moving)} :
+               \E opening \in {Consult("writable_on_move", IF anon THEN {m} ELSE {}, Seen)} :
                   /\ mem' = [k EXCEPT !.vma[m].tracked = FALSE, !.pte[m] = Absent(mem.vma[m]),
                                       !.pte[to] = [mem.pte[m] EXCEPT !.uffd = FALSE, !.soft = FALSE, !.hint = FALSE,
                                                                      !.writable = anon /\ Says(opening, m, TRUE)]]

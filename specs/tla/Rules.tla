@@ -85,7 +85,7 @@ Fields(k, m) ==
         refs  == {r \in Refs : k.ref[r].frame \in folio}
         pins  == Cardinality({r \in refs : k.ref[r].kind = "pin"})
         vma   == k.vma[m]
-        seen  == [exclusive      |-> page.exclusive,
+        seen  == [exclusive      |-> page.exclusive \/ pte.exclusive,
                   anon           |-> IsAnon(page) \/ pte.kind = "swap",
                   ksm            |-> page.kind = "ksm",
                   in_swapcache   |-> page.swap # "no",
@@ -182,11 +182,17 @@ AskEach(rule, some, Page(_)) ==
     IN {{CHOOSE d \in ways : d.at = m /\ d.answer = (m \in yes \ refused) : m \in some} :
            refused \in SUBSET (yes \cap Answering(ways, FALSE))}
 
+\* A reduction that narrows Noises adds those that several entries need together.
+\* @type: (Str, Set($decision), Set($noise)) => Set($noise);
+JointNoises(rule, calm, tried) == {}
+
 \* The same for entries of m's folio, whose lock and references are the same for them all.
 \* @type: (Str, Int, Set(Int)) => Set(Set($decision));
 AskFolio(rule, m, some) ==
-    LET own == Seen(m) IN
-    {{Decide(rule, n, IF n = m THEN own ELSE Seen(n), noise) : n \in some} : noise \in Noises(rule, m, own)}
+    LET own   == Seen(m)
+        calm  == {Decide(rule, n, IF n = m THEN own ELSE Seen(n), Quiet) : n \in some}
+        tried == Noises(rule, m, own)
+    IN {{Decide(rule, d.at, d.page, noise) : d \in calm} : noise \in tried \cup JointNoises(rule, calm, tried)}
 
 (* Most designs leave some rules alone, and asking costs time. So these are *)
 (* asked only if the design changes them. They can see no noise.            *)

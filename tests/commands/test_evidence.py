@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import pytest
-from support import SAFE, TIMEOUT, answer, cowcheck, variant
+from support import SAFE, TIMEOUT, answer, check, cowcheck, variant
 
+from cowcheck.core.catalogue import RULES
 from cowcheck.core.model import Request
 from cowcheck.questions import diff
-from cowcheck.smt.cop import losses, steering
+from cowcheck.smt.cop import losses, pages, premises, steering
 from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.playing.play import play
 
@@ -35,6 +36,11 @@ HARMFUL = {
         {"drop_on_reclaim": "refcount == folio_mapcount && (uffd_wp || !page_dirty)"},
         "drop_only_clean",
         "coherence",
+    ),
+    "the mark that a swap entry remembers": (
+        {"batch_on_swapin": "same_exclusive || exclusive"},
+        "swapin_batches_exclusive",
+        "isolation",
     ),
     "a forced store into a shared file": (
         {"allow_write_fault": "forced || may_write"},
@@ -72,6 +78,28 @@ def test_and_gets_a_trace_that_is_harmless_on_the_old_design(case):
     assert (found.exit_code, broken in found.broken) == (1, True)
     steps = [scenario.parse(found.new.results[broken].trace.scenario, case)]
     assert [broken in play(design, steps)[0].violated for design in (LINUX, new)] == [False, True]
+
+
+@pytest.mark.parametrize("rule", [name for name, rule in RULES.items() if rule.any_entry])
+def test_a_proof_allows_for_that_mark_wherever_a_rule_may_see_it(rule):
+    solver = pages.solver()
+    solver.add(premises.Terms({}).of("!present && !exclusive"))
+    assert solver.allows(premises.seen(rule)["exclusive"])
+
+
+def test_the_entries_of_a_folio_may_need_two_noises_together():
+    jointly = "large && !pmd && !partly_mapped && (tail ? contended : refcount > folio_mapcount + 10)"
+    rule = f"!exclusive || !maybe_pinned || (one_mm && {jointly})"
+    design = variant(features=["pins", "mprotect", "migration", "thp"], unmap_on_migrate=rule)
+    found = check(design, bounds={"procs": 2, "pages": 2, "pins": 1})
+    assert found.verdict == "violated"
+
+
+def test_a_sum_beyond_32_bits_does_not_wrap(write):
+    rule = f"exclusive || (refcount > {'+'.join(['1000000'] * 230)} && {'+'.join(['refcount'] * 10)} > 0)"
+    design = write("sum.toml", f'extends = "relcop"\n[rules]\nreuse_on_write = "{rule}"')
+    found = answer("check", design, "--procs", "2", "--pins", "1", exits=1)
+    assert answer("run", found["scenario"], "--design", design, exits=1)["verdict"] == "violated"
 
 
 THIRD = {"features": ["pins", "tracking"], "writable_on_untrack": "!hugetlb && (exclusive || mapcount >= 3)"}

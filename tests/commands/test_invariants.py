@@ -36,6 +36,8 @@ def test_one_that_fails_from_the_start_has_a_scenario_too(write):
         ('["thp"]', "!large || pmd"),
         ('["zero"]', "anon || !one_mm || mapcount == 1"),
         ('["pins"]', "pte_dirty"),
+        ('["file", "remap"]', "mapcount <= 3"),
+        ('["discard"]', "mapcount <= 3"),
     ],
 )
 def test_the_default_search_reaches_what_an_invariant_reads(write, features, invariant):

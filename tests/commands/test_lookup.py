@@ -75,6 +75,16 @@ def test_a_proof_tells_the_scope_of_the_rules_that_the_user_set(write):
     assert "You set" not in said("prove", "relcop")
 
 
+@pytest.mark.needs("java")
+def test_so_does_a_diff_that_finds_nothing(write):
+    mine = write("mine.toml", 'extends = "relcop"\n[rules]\nbreak_cow_on_read = "false && anon"')
+    assert "You changed break_cow_on_read. It is asked when" in said("diff", "relcop", mine)
+
+
+def test_the_list_of_rules_has_all_the_features_that_one_needs():
+    assert "thp or collapse" in said("list", "rules").partition("zero_on_split")[2][:40]
+
+
 @pytest.mark.parametrize(
     ("text", "hint"),
     [

@@ -36,6 +36,20 @@ def test_the_kernel_does_what_its_design_does(version):
     assert (result["agreed"], result["design"]) == (400, f"linux-{version}")
 
 
+RARE = [
+    "parent: swapout cached; parent: collapse with contended",
+    "memory shared; parent: protect ro; parent: track; parent: force 2",
+    "memory hugetlb; parent: unmap at 511; parent: map file at 511; parent: read at 511",
+]
+
+
+@only["6.12"]
+def test_it_does_in_scenarios_that_few_seeds_have(guest):
+    scenarios = [scenario.parse(text.replace("; ", "\n"), "rare") for text in RARE]
+    _, replays = replay(guest, scenarios, variant("linux-6.12"), TIMEOUT)
+    assert [(each.disagreement, each.failure) for each in replays] == [(None, "")] * len(RARE)
+
+
 @only["6.1"]
 def test_the_wrong_design_disagrees(version):
     result = answer("conform", "--kernel", version, "--design", "linux-6.12", "--count", "1", exits=1)

@@ -35,11 +35,12 @@ LONE_FAILURES = {
     "migration_spares_pinned": {"unmap_on_migrate": "true"},
     "precopy_spares_pinned": {"precopy_next": "true"},
 }
-# Three of linux-7.3's known issues, each with its features and with any other issue fixed.
+# Four of linux-7.3's known issues, each with its features and with any other issue fixed.
 KNOWN_ISSUES = {
     "fork_spares_lent": ("get", {}),
     "lazyfree_only_own": ("lazyfree pins", {}),
     "drop_keeps_mark": ("tracking discard", {"clear_soft_dirty": "true"}),
+    "soft_dirty_closes": ("tracking pins zero mprotect", {}),
 }
 # As the first table, for linux-7.3 with a few features. The other rows look past its known issues.
 LONE_ON_LINUX = {
@@ -78,7 +79,6 @@ LONE_ON_LINUX = {
     "swapoff_keeps_mark": ("tracking swap", {"keep_mark_on_swapoff": "false"}),
     "supply_marks": ("tracking discard", {"mark_on_supply": "false"}),
     **KNOWN_ISSUES,
-    "soft_dirty_closes": ("tracking pins zero mprotect", {}),
 }
 ATOMS = [
     *("exclusive", "ksm", "in_swapcache", "maybe_pinned", "pte_writable", "pte_dirty", "contended", "anon"),

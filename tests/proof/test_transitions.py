@@ -103,7 +103,7 @@ CONTRARY = variant(
     mark_on_supply="!may_write",
     writable_on_supply="uffd_wp",
     drop_on_reclaim="!page_dirty || contended",
-    mark_on_track="anon",
+    mark_on_track="anon && !exclusive",
     notify_on_write="!exclusive && !forced",
     keep_mark_on_drop="!file",
     keep_mark_on_swapoff="exclusive",
@@ -239,7 +239,7 @@ def shown_by_tlc():
 
 
 def shown_by_coq():
-    page = premises.seen("reuse_on_write")
+    page = premises.seen("mark_on_track")
     tests = {"small": z3.Not(page["large"]), "tracked": z3.Bool("tracked"), None: z3.BoolVal(True)}
     cells = (z3.If(tests[_SOMETIMES.get(name)], number(page[name]), 0) for name in FIELDS)
     return "; ".join(

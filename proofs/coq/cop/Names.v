@@ -27,8 +27,8 @@ Inductive switch :=
 (** What is true of an entry and its page. *)
 Inductive fact :=
   | exclusive | anon | ksm | in_swapcache | pte_writable | pte_dirty | large | pmd | hugetlb | one_mm | page_dirty
-  | lazyfree | may_write | shared | file | absent | uffd_wp | soft_clean | soft_dirty | was_ksm | present | alone
-  | pinned | lent.
+  | lazyfree | may_write | shared | file | absent | uffd_wp | soft_clean | soft_dirty | was_ksm | present
+  | remembers | alone | pinned | lent.
 Inductive count :=
   | mapcount | swapcount | folio_mapcount | folio_pages | pins | gets | write_gets | foreign_gets | own_mapcount
   | folio_pins | folio_gets.

@@ -97,6 +97,7 @@ Section inspect.
     | may_write => e MayWrite
     | shared => is_shared e
     | file => is_file (backing e)
+    | remembers => e Remembers
     | alone => is_alone s m f
     | pinned => is_pinned s f
     | lent => is_lent s f

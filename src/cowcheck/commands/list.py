@@ -1,6 +1,7 @@
 import click
 
 from cowcheck.commands import common
+from cowcheck.core import usage
 from cowcheck.core.catalogue import OPTIONS, RULES
 from cowcheck.host.paths import MODELS
 from cowcheck.questions import claims
@@ -23,7 +24,8 @@ def _properties() -> list[tuple[str, ...]]:
 
 
 def _rules() -> list[tuple[str, ...]]:
-    return [(name, rule.feature, rule.meaning, rule.scope) for name, rule in RULES.items()]
+    needs = {name: ", ".join(" or ".join(group) for group in usage.lacking(name, ())) for name in RULES}
+    return [(name, needs[name], rule.meaning, rule.scope) for name, rule in RULES.items()]
 
 
 def _options() -> list[tuple[str, ...]]:

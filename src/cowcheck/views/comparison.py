@@ -6,12 +6,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from cowcheck.core import usage
+from cowcheck.core.catalogue import ENTRIES
 from cowcheck.core.result import Trace, TraceStep, Verdict
 from cowcheck.questions.diff import Diff
 from cowcheck.smt.cop import prover
 from cowcheck.views import marks, terminal
 
 _COSTS_SHOWN, _COSTS_BESIDE_A_TRACE = 8, 2
+_SCOPES_SHOWN = 3
 _MARKDOWN_WIDTH = 100
 _COLOURS = {"-": "red", "+": "green"}
 
@@ -118,6 +120,9 @@ def grounds(diff: Diff) -> list[str]:
             lines.append(f"{label} holds within: {searched}{how}{' (cached)' if result.cached else ''}")
         if (waiver := side.design.rules.get("may_go_stale")) and waiver.expr is not False:
             lines.append(f"{label} lets references go stale where {waiver}")
+    changed = [name for name in diff.changes if name in ENTRIES and diff.new.design.model == "cow"]
+    if len(changed) <= _SCOPES_SHOWN:
+        lines += [f"You changed {name}. {ENTRIES[name].limits}" for name in changed]
     if diff.new.proved and diff.new.design.known:
         lines += prover.unfollowed(diff.new.design)
     if diff.new.not_covered:

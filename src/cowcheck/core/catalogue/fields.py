@@ -24,7 +24,8 @@ TABLE = (
     _flag("in_swapcache", "The page is in the swap cache.", linux=("folio_test_swapcache", "PageSwapCache")),
     _count("mapcount", "How many present entries map the page. At a swap-in, the counts already show the new"
            " mapping.", linux=("page_mapcount", "folio_precise_page_mapcount", "_mapcount")),
-    _count("swapcount", "How many swap entries name the page's slot.",
+    _count("swapcount", "How many swap entries name the page's slot. It is 0 if there is no page, as"
+           " under an entry on disk.",
            linux=("swp_swapcount", "page_swapcount", "__swap_count", "swap_count")),
     _count("refcount", "One for each mapping, plain reference and short-lived holder, and one for each page"
            f" in the swap cache, over the whole folio. A pin adds {PIN_BIAS} to a small page, and 1 to a"
@@ -104,6 +105,7 @@ TABLE = (
            " yes from `share_on_fork`.", numeric=False, origin=Origin.NOWHERE),
 
     _hidden("present", "The entry maps a page."),
+    _hidden("remembers", "The swap or migration entry has the mark that its page was exclusive."),
     _hidden("alone", "The page has no holder but this mapping and the references taken from it."),
     _hidden("pinned", "A pin holds the page."),
     _hidden("lent", "A plain reference can write to the page."),

@@ -97,6 +97,12 @@ class RuleEntry(Entry, Question):
     guard: Guard | None = None
 
     @property
+    def substitutes(self) -> dict[str, str]:
+        """The fields that it sees otherwise than the theorem has them."""
+        marked = {"exclusive": "exclusive || (!present && remembers)"} if self.any_entry else {}
+        return marked | dict([self.foresees] if self.foresees else [])
+
+    @property
     def limits(self) -> str:
         return f"It is asked when {self.asked}. {self.scope}"
 

@@ -31,7 +31,8 @@ def search() -> Target:
     return Target(
         "CompiledSearch",
         translate.shipped("CompiledSearch"),
-        replaced={name: f"Chosen{name}" for name in ("Pick", "Requests", "Noises", "Order")},
+        replaced={name: f"Chosen{name}" for name in ("Pick", "Requests", "Noises", "Order")}
+        | {"JointNoises": "OnePerParting"},
         inputs=(*_OF_DESIGN, "Precopies", "Taker"),
         large_sets=("Transients",),
     )

@@ -204,7 +204,7 @@ def _noise(text: str, where: Location) -> Noise:
         usage = "transient [N]" if kind == "transient" else kind
         raise BadInput(f"expected '{usage}', then perhaps 'on PAGE'", where)
     page = _number(parts["page"], MAX_PAGE, "page", where) if parts["page"] else None
-    return Noise(kind, _number(parts["count"] or "1", 1_000_000, "count", where), page)
+    return Noise(kind, _number(parts["count"] or "1", 1_000_000_000, "count", where), page)
 
 
 @cache

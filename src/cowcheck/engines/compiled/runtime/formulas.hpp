@@ -31,7 +31,8 @@ class Formulas {
         return value;
     }
 
-    int value(int place, const Arguments& records) const {
+    // No sum within a formula's length overflows 64 bits.
+    int64_t value(int place, const Arguments& records) const {
         const Term& term = terms[place];
         const auto operand = [&](int index) __attribute__((always_inline)) {
             const Term& inner = terms[term.parts[index]];

@@ -18,6 +18,7 @@ REDUCED = {"Pick": "Lowest", "Requests": "DistinctRequests", "Noises": "TellingN
 def files(query: Query, silent: bool = False) -> dict[str, str]:
     """A `silent` search leaves out MC.tla, whose registers a resumed or distributed TLC does not have."""
     replaced = dict(REDUCED if query.reduction else {"Noises": "PlainNoises"})
+    replaced |= {"JointNoises": "OnePerParting"}
     replaced |= {"Order": "SortedOrder"} if query.space.focused else {}
     taken = "Focused" if query.space.focused else "Next"
     spec, step = {

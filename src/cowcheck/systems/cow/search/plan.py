@@ -40,8 +40,13 @@ def spaces(
         return _with_contents(design, _within(design, _layout(bounds), focus, together))
     first, *rest = _one_page(design, focus, except_known)
     rest += _beside_uncovered(design, together or TOGETHER)
-    rest += _meetings(design, TWO_PAGES, design.features, True, together or TOGETHER)
+    rest += _meetings(design, TWO_PAGES, design.features, _may_focus(design), together or TOGETHER)
     return _with_contents(design, [first, *(replace(space, pursued=()) for space in rest)])
+
+
+def _may_focus(design: Design) -> bool:
+    """Without `zero`, no focused process maps the zero page twice, which an invariant may count."""
+    return not design.invariants or "zero" in design.features or not usage.has_kind("absent", design.features)
 
 
 def _layout(bounds: Mapping[str, int]) -> Layout:
