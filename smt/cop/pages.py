@@ -84,10 +84,9 @@ def _fits(design: Design, rule: str, space: Space) -> Term:
         # One process is still to be made.
         procs -= 1
     # KSM and the zero page let a process map one small page several times.
-    merges = "ksm" in space.features and (
-        design.reads("one_mm") or "remap" in space.features or not space.focused
-    )
-    zeroes = (
+    follows_all = design.reads("one_mm") or not space.focused
+    merges = "ksm" in space.features and (follows_all or "remap" in space.features)
+    zeroes = follows_all and (
         "zero" in space.features
         or usage.has_kind("absent", space.features)
         or usage.is_changed(design, "zero_on_split")
