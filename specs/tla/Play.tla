@@ -94,11 +94,11 @@ TryForce(m, value) ==
     Else(Done(Deny(m, TRUE)), Else(Done(Force(m, value)), IF Gate(m, TRUE).allowed THEN Before(Fault(m, TRUE, TRUE)) ELSE Skip))
 
 \* A kernel's unshare fault passes over zero and file pages unless some pin of its own needs them copied.
-\* It has split a huge entry by then.
+\* It has split a huge entry by then. A rule that asks for it on an exclusive page may do so for ever.
 Unshare(m) ==
-    /\ IF IsAnon(PageUnder(m)) \/ mem.pte[m].pmd THEN TRUE
-       ELSE {r \in PinRequests \cup GetRequests : \E asked \in AskUnshare(m, r) : Yes(asked)} # {}
-    /\ UnshareFault(m, {})
+    \E asking \in {{d \in UNION UNION {AskUnshare(m, r) : r \in PinRequests \cup GetRequests} : d.answer}} :
+        /\ IF IsAnon(PageUnder(m)) \/ mem.pte[m].pmd THEN TRUE ELSE asking # {}
+        /\ UnshareFault(m, IF PageUnder(m).exclusive THEN asking ELSE {})
 
 TryMerge(m, target) == Try(Mergeable(m) /\ Kernel(Merge(m, target)))
 

@@ -84,6 +84,15 @@ def test_a_change_that_makes_a_pin_unshare_for_ever_is_broken(write):
     assert answer("diff", old, new, exits=1)["broken"] == ["no_endless_unshare"]
 
 
+@pytest.mark.parametrize("kind", ["pin", "get"])
+def test_its_saved_scenario_shows_that_too(write, kind):
+    text = f'extends = "relcop"\nfeatures = ["pins", "get"]\n[rules]\nunshare_on_read_{kind} = "true"'
+    design = write("endless.toml", text)
+    saved = answer("check", design, "--property", "no_endless_unshare", exits=1)["scenario"]
+    assert answer("run", saved, "--design", design, exits=1)["violated"] == ["no_endless_unshare"]
+    assert answer("run", saved, "--design", "relcop")["verdict"] == "holds"
+
+
 def test_so_is_such_a_mutant(write):
     design = write("a.toml", 'extends = "relcop"\nfeatures = ["pins"]')
     found = answer("mutate", design, "--rule", "unshare_on_read_pin", "--procs", "2", "--pages", "1")
