@@ -67,9 +67,12 @@ Broke == {event \in OfSteps : Happened(event) /\ last.by \in Mappings}
 \* A search has this as a constraint, since TLC is slower under a prime.
 PrintedStep == last.op = "start" \/ PrintT(ToString(<<last.op, last.by, ToString(Rows), Broke>>))
 
+\* Unsafe rules can store to the zero page. The rows have its contents only while somebody reads it.
+IsInRows == mem.frame[ZeroFrame].data = 0 \/ \E h \in Holders : Identity(h) # 0 /\ Source(h) = ZeroFrame
+
 \* A random run would show a constraint just one step. With no page left, it would have to start over.
 PrintedRun ==
     /\ PrintedNext
     /\ IF mem' = mem /\ eager' = eager /\ Broke' = {} THEN TRUE ELSE PrintedStep' = TRUE
-    /\ (\E m \in Mappings : Mapped(m))'
+    /\ (IsInRows /\ \E m \in Mappings : Mapped(m))'
 =============================================================================
