@@ -25,8 +25,8 @@ static struct mapping {
 static int map(int page, size_t length, int flags, int file)
 {
 	/* Hugetlb pages lie further apart than a file has room for. */
-	off_t distance = address_of(page) - address_of(0);
-	off_t offset = file < 0 ? 0 : distance < (off_t)HUGE ? distance : distance / HUGE * PAGE;
+	size_t distance = address_of(page) - address_of(0);
+	size_t offset = file < 0 ? 0 : distance < HUGE ? distance : distance / HUGE * PAGE;
 
 	if (mmap(address_of(page), length, READ_WRITE, flags | MAP_FIXED, file, offset) == MAP_FAILED)
 		return -1;

@@ -4,6 +4,7 @@ import _thread
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import z3
@@ -78,10 +79,12 @@ class Solver:
         # The waits of `threading` are not safe from an interrupt.
         running = _thread.allocate_lock()
         running.acquire()
+        # The thread must keep nothing of Z3's: to free that after its answer would race with the caller.
+        job = [partial(self._z3.check, *assumed)]
 
         def check() -> None:
             try:
-                outcome.append(self._z3.check(*assumed))
+                outcome.append(job.pop()())
             except Exception as error:
                 outcome.append(error)
             running.release()
