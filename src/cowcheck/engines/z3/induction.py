@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from cowcheck.engines.z3.logic import Expr, all_of, closed, substitute, subterms
 from cowcheck.engines.z3.machine import StateMachine
-from cowcheck.engines.z3.system import Check, Lemma, Transition
+from cowcheck.engines.z3.system import Lemma, Requirement, Transition
 
 
 @dataclass(frozen=True)
@@ -18,18 +18,18 @@ class Sequent:
     # For telling of a failure: the step in question, and the clause or the checks that each goal stands for.
     step: Transition | None = None
     clauses: dict[str, Expr] = field(default_factory=dict)
-    checks: dict[str, list[Check]] = field(default_factory=dict)
+    checks: dict[str, list[Requirement]] = field(default_factory=dict)
 
 
 def sequents(machine: StateMachine, properties: Collection[str]) -> Iterator[Sequent]:
     clauses = machine.state.invariant()
     known = [closed(clause) for clause in clauses.values()]
 
-    def by_property(verb: str, checks: Sequence[Check]) -> dict[str, list[Check]]:
+    def by_property(verb: str, checks: Sequence[Requirement]) -> dict[str, list[Requirement]]:
         parts = {name: [check for check in checks if check.property == name] for name in properties}
         return {f"{verb} {name}": own for name, own in parts.items() if own}
 
-    def meets(parts: dict[str, list[Check]]) -> dict[str, Expr]:
+    def meets(parts: dict[str, list[Requirement]]) -> dict[str, Expr]:
         return {goal: all_of(*(check.holds() for check in checks)) for goal, checks in parts.items()}
 
     def of_step(step: Transition, hypotheses: list[Expr], verb: str, names: Collection[str]) -> Sequent:

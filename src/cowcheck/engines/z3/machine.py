@@ -6,7 +6,7 @@ from inspect import signature
 from typing import Any
 
 from cowcheck.engines.z3.logic import INT, Domain, Expr, Sort, any_of, closed, lift
-from cowcheck.engines.z3.system import Action, Check, System, Transition, variables_of
+from cowcheck.engines.z3.system import Action, Requirement, System, Transition, variables_of
 
 
 class Malformed(TypeError):
@@ -35,7 +35,7 @@ class StateMachine:
         return state
 
     @cached_property
-    def state_checks(self) -> list[Check]:
+    def state_checks(self) -> list[Requirement]:
         state = self._fresh()
         state.properties()
         if state.effect.updates or state.effect.guards:

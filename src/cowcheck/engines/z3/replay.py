@@ -9,7 +9,7 @@ from cowcheck.core.result import Trace, TraceStep
 from cowcheck.engines.z3.evaluate import Concrete
 from cowcheck.engines.z3.logic import Expr
 from cowcheck.engines.z3.machine import StateMachine
-from cowcheck.engines.z3.system import Check, Transition
+from cowcheck.engines.z3.system import Requirement, Transition
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def counterexample(
     return Trace(design, model, steps, loop=loop, notes=["Replayed step by step without the solver."])
 
 
-def _broken(state: Concrete, checks: Sequence[Check], properties: Collection[str]) -> dict[str, str]:
+def _broken(state: Concrete, checks: Sequence[Requirement], properties: Collection[str]) -> dict[str, str]:
     broken: dict[str, str] = {}
     for check in checks:
         if check.property in properties:

@@ -97,7 +97,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Check:
+class Requirement:
     """One part of a property, as the way in which it can fail."""
 
     property: str
@@ -116,7 +116,7 @@ class Transition:
     guards: list[Expr] = field(default_factory=list)
     # Each new value, over the variable's formals and the state before the step.
     updates: dict[Variable, Expr] = field(default_factory=dict)
-    checks: list[Check] = field(default_factory=list)
+    checks: list[Requirement] = field(default_factory=list)
     # Who acts and what it does, then what follows from that.
     story: list[Text] = field(default_factory=list)
 
@@ -248,7 +248,7 @@ class System(ABC, Generic[Options]):
     def ensure(self, name: str, condition: Operand, otherwise: str, *terms: Expr) -> None:
         """Part of the property `name`. It never blocks a step, so one failure cannot hide another."""
         failure = Text(self.path & ~lift(condition, BOOL), otherwise, terms)
-        self.effect.checks.append(Check(name, failure, self.path))
+        self.effect.checks.append(Requirement(name, failure, self.path))
 
     def forget(self, *names: str) -> None:
         """In `start`: these flags or numbers begin with any value."""

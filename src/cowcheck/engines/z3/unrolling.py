@@ -13,7 +13,7 @@ from cowcheck.engines.z3.logic import Domain, Sort, closed
 from cowcheck.engines.z3.machine import StateMachine
 from cowcheck.engines.z3.replay import Move, Run
 from cowcheck.engines.z3.solver import Assignment, Term
-from cowcheck.engines.z3.system import Check, Transition
+from cowcheck.engines.z3.system import Requirement, Transition
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Unrolling:
             for (variable, index), old in self._state.items()
         ]
 
-    def meets(self, checks: Sequence[Check], name: str) -> Term:
+    def meets(self, checks: Sequence[Requirement], name: str) -> Term:
         return z3.And([self.encoder.term(check.holds()) for check in checks if check.property == name])
 
     def judge(self, name: str) -> list[Term]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from cowcheck.core.errors import unknown
 from cowcheck.engines.z3.logic import BOOL, Expr, subterms
 from cowcheck.engines.z3.machine import Malformed, StateMachine
-from cowcheck.engines.z3.system import Check, Transition
+from cowcheck.engines.z3.system import Requirement, Transition
 
 
 def vet(machine: StateMachine, original: StateMachine, properties: Collection[str]) -> None:
@@ -44,7 +44,7 @@ def _is_formula(value: object) -> bool:
     return isinstance(value, Expr) and value.sort == BOOL
 
 
-def _checks(machine: StateMachine) -> Iterator[tuple[str, list[Check]]]:
+def _checks(machine: StateMachine) -> Iterator[tuple[str, list[Requirement]]]:
     """By the method that makes them."""
     yield "properties", machine.state_checks
     yield from ((action.name, action.checks) for action in machine.actions)

@@ -14,7 +14,7 @@ from cowcheck.core.space import Layout
 from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES
 from cowcheck.systems.cow.operations import Operands, Runner
 from cowcheck.systems.cow.playing import player
-from cowcheck.systems.cow.playing.playback import Deed, Moment, Playback, holder_number
+from cowcheck.systems.cow.playing.playback import HiddenStep, Moment, Playback, holder_number
 from cowcheck.systems.cow.scenario import NOISES, PMD_MAPPED, Scenario, Step
 from cowcheck.systems.cow.state import State
 
@@ -212,6 +212,8 @@ def _playback(
             state = state.after(report["changed"], report["last"])
             moments.append(Moment(owner, state, report["broken"], report["faults"]))
     deeds = [
-        Deed(source[each["at"] - 1], each["kernel"], each["idle"]) for each in printed if "kernel" in each
+        HiddenStep(source[each["at"] - 1], each["kernel"], each["idle"])
+        for each in printed
+        if "kernel" in each
     ]
     return Playback(design, scenario, layout, pages_for([design], scenario), moments, deeds)

@@ -35,7 +35,7 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class Deed:
+class HiddenStep:
     """What a real kernel did besides a step or in its place, and the design after it."""
 
     step: int
@@ -53,7 +53,7 @@ class Playback(ScenarioOutcome):
     # The scenario's page number for each page of the layout.
     pages: list[int]
     moments: list[Moment]
-    deeds: list[Deed]
+    deeds: list[HiddenStep]
 
     def state_after(self, step: int) -> State:
         return next(moment.state for moment in reversed(self.moments) if moment.step <= step)
