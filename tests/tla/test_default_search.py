@@ -6,6 +6,7 @@ from itertools import combinations
 import pytest
 from support import answer, check, cowcheck, shipped, variant
 
+from cowcheck.core.model import Aim
 from cowcheck.questions import design as designs
 from cowcheck.questions import known
 from cowcheck.smt.cop import steering, transients
@@ -85,7 +86,8 @@ def test_some_search_has_all_that_a_forced_store_needs_to_pass_a_mark(issue):
     needed = {"swap", "permissions", "tracking"}
     spaces = tuple(space for space in plan.spaces(design, {}) if needed <= set(space.features))
     assert spaces
-    assert check(design, spaces=spaces, except_known=True, sequel=False).violated == ["no_unnoticed_store"]
+    found = check(design, aim=Aim(spaces), except_known=True, sequel=False)
+    assert found.violated == ["no_unnoticed_store"]
 
 
 SPLITS_PINNED = "refcount == folio_mapcount + (in_swapcache ? folio_pages : 0) || (pte_writable && pte_dirty)"
