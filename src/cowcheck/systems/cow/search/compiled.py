@@ -1,5 +1,6 @@
 """Searches on the compiled engine."""
 
+import gc
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping
@@ -52,6 +53,9 @@ def search_each(
         return _run(executable, query, given, deadline - time.monotonic(), workers, tell)
 
     pool, pending = ThreadPoolExecutor(min(workers, _AT_ONCE)), deque[Future[Answer]]()
+    # The collector would free Z3's terms on any thread.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         for query in queries:
             # The inputs need Z3, which only this thread may use.
@@ -62,6 +66,8 @@ def search_each(
     finally:
         closed.set()
         pool.shutdown(cancel_futures=True)
+        if was_collecting:
+            gc.enable()
 
 
 def _run(
