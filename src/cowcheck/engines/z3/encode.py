@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import z3
 
 from cowcheck.engines.z3.logic import BOOL, INT, Bits, Domain, Expr, Sort
-from cowcheck.engines.z3.solver import Assignment, Term
+from cowcheck.engines.z3.solver import Assignment, Term, all_of, negated
 from cowcheck.engines.z3.system import Variable, Walk
 
 Sizes: TypeAlias = Mapping[Domain, int]
@@ -41,14 +41,13 @@ def _and(terms: Sequence[Term]) -> Term:
         return _FALSE
     if len(terms) < 2:
         return terms[0] if terms else _TRUE
-    array = (z3.Ast * len(terms))(*(term.ast for term in terms))
-    return z3.BoolRef(z3.Z3_mk_and(_TRUE.ctx_ref(), len(terms), array))
+    return all_of(*terms)
 
 
 def _not(term: Term) -> Term:
     if term is _TRUE or term is _FALSE:
         return _FALSE if term is _TRUE else _TRUE
-    return z3.BoolRef(z3.Z3_mk_not(term.ctx_ref(), term.ast))
+    return negated(term)
 
 
 def _equal(left: Term, right: Term) -> Term:
