@@ -10,7 +10,7 @@ DEEP_NEEDS :=
 .DEFAULT_GOAL := check
 include $(wildcard ci/*.mk)
 
-.PHONY: check quick test test-full lint deep bench scale export tools test-tools full-tools help
+.PHONY: check quick test test-full lint deep bench scale export tools test-tools full-tools bench-tools help
 check: tools ## See Copy-on-Pin's two predecessors fail and relaxed Copy-on-Pin hold
 	$(COWCHECK) check precop; [ $$? -eq 1 ]
 	$(COWCHECK) check nocop; [ $$? -eq 1 ]
@@ -37,7 +37,7 @@ deep: full-tools ## Run the searches and tests that are too slow for CI (hours)
 	$(BIN)/python ci/test.py run deep $(TEST_NEEDS) $(FULL_NEEDS) $(DEEP_NEEDS)
 
 BENCH := $(filter-out harness scale,$(basename $(notdir $(wildcard bench/*.py))))
-bench: test-tools ## Measure the speed goals; BENCH=NAME picks one file of bench/
+bench: bench-tools ## Measure the speed goals; BENCH=NAME picks one file of bench/
 	set -e; for name in $(BENCH); do echo "== $$name"; $(BIN)/python bench/$$name.py; done
 
 scale: tools ## Record states, time and memory as the bounds grow
@@ -60,6 +60,10 @@ test-tools: tools
 
 full-tools: test-tools
 	ci/install.sh $(FULL_PACKAGES)
+
+# Linux's cow.c, which is the unit of review's speed, uses liburing.
+bench-tools: test-tools review-tools
+	ci/install.sh liburing-dev
 
 $(COWCHECK): pyproject.toml
 	python3 -c 'import ensurepip' 2>/dev/null || ci/install.sh python3-venv

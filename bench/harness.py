@@ -22,7 +22,7 @@ RELEASE = "adf6910"
 
 # Commands run here, and keep their results here, so that nothing is cached from before.
 _SCRATCH = tempfile.TemporaryDirectory(prefix="cowcheck-bench-")
-for _shared in ("tlc", "compiled", "coq", "kernels", "kernel-builds"):
+for _shared in ("tlc", "compiled", "coq", "kernels", "kernel-builds", "reviews"):
     Path(_SCRATCH.name, _shared).symlink_to(cache_dir(_shared))
 
 
@@ -61,7 +61,7 @@ def run(*arguments: str | Path, **settings: str) -> Run:
         with suppress(subprocess.TimeoutExpired):
             output = child.communicate(timeout=0.25)
     seconds = time.perf_counter() - start
-    if child.returncode not in (0, 1):
+    if child.returncode not in (0, 1) and not (child.returncode == 3 and arguments[0] == "review"):
         sys.exit(f"no answer from {arguments}: {b''.join(output).decode()}")
     return Run(seconds, peak >> 20, json.loads(output[0].splitlines()[0]))
 

@@ -3,5 +3,5 @@ FULL_PACKAGES += clang-tidy
 TEST_NEEDS += engine
 
 .PHONY: engine
-engine: tools ## Compile the search and the player of scenarios; this fails on TLA+ that the compiler does not take
+engine: tools ## Compile the programs that come from the specs; this fails on TLA+ that the compiler does not take
 	$(BIN)/python ci/compile.py

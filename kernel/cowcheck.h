@@ -21,6 +21,7 @@
 #define COWCHECK_TAKE_PIN	1	/* FOLL_PIN; without it, FOLL_GET */
 #define COWCHECK_TAKE_WRITE	2
 #define COWCHECK_TAKE_LONGTERM	4	/* needs COWCHECK_TAKE_PIN */
+#define COWCHECK_TAKE_SLOW	8	/* without trying GUP-fast */
 
 struct cowcheck_take {
 	__u64 address;
@@ -81,6 +82,13 @@ struct cowcheck_inspect {
 	struct cowcheck_page page;	/* out */
 };
 
+/* The same by an address of another process. */
+struct cowcheck_inspect_other {
+	__u64 pid;
+	__u64 address;
+	struct cowcheck_page page;	/* out */
+};
+
 /* Take the unshare fault of a read-only pin, in place of a write fault. */
 #define COWCHECK_UNSHARE_READ_ONLY	1
 
@@ -131,5 +139,6 @@ struct cowcheck_benchmark {
 #define COWCHECK_SELFTEST	_IOWR(0xC0, 10, struct cowcheck_selftest)
 #define COWCHECK_BENCHMARK	_IOWR(0xC0, 11, struct cowcheck_benchmark)
 #define COWCHECK_HINT		_IOW(0xC0, 12, __u64)
+#define COWCHECK_INSPECT_OTHER	_IOWR(0xC0, 13, struct cowcheck_inspect_other)
 
 #endif

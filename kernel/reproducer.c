@@ -32,8 +32,8 @@
 /* THE SCENARIO'S NAMES */
 
 #define PAGE 4096UL
+#define MTHP (16 * PAGE)
 #define HUGE (512 * PAGE)
-#define WORDS (PAGE / sizeof(uint64_t))
 
 /* What all the processes see. */
 static struct {
@@ -113,7 +113,7 @@ static char *address_of(int page)
 }
 
 /* A store fills its page, so that a reference can read another word of it each time. */
-#define STORED_WORDS WORDS
+#define STORE_STRIDE 1
 
 #define PAGES 512
 
@@ -160,6 +160,16 @@ static void map_thp(bool written)
 	errno = ENOMEM;
 	need(pagemap_entry(address_of(511)) >> 63, "a transparent huge page");
 	madvise(arena, HUGE, MADV_NOHUGEPAGE);
+}
+
+static void map_mthp(void)
+{
+	DO(map(0, MTHP, PRIVATE_ANON, -1));
+	need(madvise(arena, MTHP, MADV_HUGEPAGE) == 0, "transparent huge pages");
+	filled(arena, 0);
+	errno = ENOMEM;
+	need(pagemap_entry(arena + MTHP - PAGE) >> 63, "a folio of 64 KiB; write madvise to hugepages-64kB/enabled");
+	madvise(arena, MTHP, MADV_NOHUGEPAGE);
 }
 
 static void page_out(int page, size_t length)

@@ -40,13 +40,24 @@ def follow(text):
             assert [line for line in content.splitlines() if line not in printed] == [], done.stdout
 
 
+REVIEWING, _, PROVING = (ROOT / "README.md").read_text().partition("## Prove a rule")
+
+
 @pytest.mark.needs("java")
 def test_the_readme(write):
-    follow((ROOT / "README.md").read_text())
+    follow(PROVING)
 
 
+@pytest.mark.full
 @pytest.mark.needs("java", "qemu-system-x86_64", "busybox", "gcc")
-@pytest.mark.xdist_group("qemu")
+@pytest.mark.xdist_group("review")
+def test_the_readme_s_review(write):
+    follow(REVIEWING)
+
+
+@pytest.mark.full
+@pytest.mark.needs("java", "qemu-system-x86_64", "busybox", "gcc")
+@pytest.mark.xdist_group("review")
 def test_the_tutorial(write):
     follow((ROOT / "docs/guides/tutorial.md").read_text())
     assert Path("cowcheck-out/report.html").exists()

@@ -15,6 +15,7 @@ union argument {
 	struct cowcheck_take take;
 	struct cowcheck_word word;
 	struct cowcheck_inspect inspect;
+	struct cowcheck_inspect_other other;
 	struct cowcheck_unshare unshare;
 	struct cowcheck_hold hold;
 	struct cowcheck_selftest selftest;
@@ -26,7 +27,7 @@ static int inspect(struct client *client, struct cowcheck_inspect *request)
 	memset(&request->page, 0, sizeof(request->page));
 	switch (request->by) {
 	case COWCHECK_BY_ADDRESS:
-		return describe_address(request->which, &request->page);
+		return describe_address(current->mm, request->which, &request->page);
 	case COWCHECK_BY_HANDLE:
 		return reference_describe(client, request->which, &request->page);
 	case COWCHECK_BY_FRAME:
@@ -47,6 +48,8 @@ static int dispatch(struct client *client, unsigned int command, union argument 
 		return reference_access(client, &arg->word, command == COWCHECK_WRITE);
 	case COWCHECK_INSPECT:
 		return inspect(client, &arg->inspect);
+	case COWCHECK_INSPECT_OTHER:
+		return describe_other(&arg->other);
 	case COWCHECK_UNSHARE:
 		return unshare_range(&arg->unshare);
 	case COWCHECK_WRPROTECT:

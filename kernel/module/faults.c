@@ -70,7 +70,7 @@ int change_entry(u64 address, int (*change)(const struct entry *entry, void *unu
 	int err;
 
 	inc_tlb_flush_pending(current->mm);
-	err = with_entry(address, change, NULL);
+	err = with_entry(current->mm, address, change, NULL);
 	if (!err)
 		on_each_cpu(flush_this_cpu, NULL, 1);
 	dec_tlb_flush_pending(current->mm);

@@ -2,7 +2,9 @@
 /* Reports on pages without faulting them in or changing their counts. */
 #include <linux/hugetlb.h>
 #include <linux/memory_hotplug.h>
+#include <linux/pid.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/task.h>
 
 #include "internal.h"
 
@@ -94,10 +96,9 @@ static int visit_locked(struct entry *entry, int (*visit)(const struct entry *, 
 	return err;
 }
 
-/* Visits the caller's entry under its page-table lock. Where there is no table, there is no visit. */
-int with_entry(u64 address, int (*visit)(const struct entry *entry, void *data), void *data)
+/* Visits an entry under its page-table lock. Where there is no table, there is no visit. */
+int with_entry(struct mm_struct *mm, u64 address, int (*visit)(const struct entry *entry, void *data), void *data)
 {
-	struct mm_struct *mm = current->mm;
 	struct entry entry = { .address = address };
 	int err;
 
@@ -178,17 +179,35 @@ struct page *get_frame(u64 frame)
 	return NULL;
 }
 
-int describe_address(u64 address, struct cowcheck_page *out)
+int describe_address(struct mm_struct *mm, u64 address, struct cowcheck_page *out)
 {
-	int err = with_entry(address, describe_entry, out);
+	int err = with_entry(mm, address, describe_entry, out);
 	struct vm_area_struct *vma;
 
 	/* A mapping has these even where it has no page table. */
-	mmap_read_lock(current->mm);
-	vma = vma_lookup(current->mm, address);
+	mmap_read_lock(mm);
+	vma = vma_lookup(mm, address);
 	out->flags |= flag(is_soft_tracked(vma), COWCHECK_SOFT_TRACKED) |
 		      flag(vma && vma->vm_flags & VM_MERGEABLE, COWCHECK_MERGEABLE);
-	mmap_read_unlock(current->mm);
+	mmap_read_unlock(mm);
+	return err;
+}
+
+int describe_other(struct cowcheck_inspect_other *request)
+{
+	struct pid *pid = find_get_pid(request->pid);
+	struct task_struct *task = get_pid_task(pid, PIDTYPE_PID);
+	struct mm_struct *mm = task ? get_task_mm(task) : NULL;
+	int err;
+
+	put_pid(pid);
+	if (task)
+		put_task_struct(task);
+	if (!mm)
+		return -ESRCH;
+	memset(&request->page, 0, sizeof(request->page));
+	err = describe_address(mm, request->address, &request->page);
+	mmput(mm);
 	return err;
 }
 

@@ -39,10 +39,11 @@ struct entry {
 	pte_t *pte;
 };
 
-int with_entry(u64 address, int (*visit)(const struct entry *entry, void *data), void *data);
+int with_entry(struct mm_struct *mm, u64 address, int (*visit)(const struct entry *entry, void *data), void *data);
 struct page *get_frame(u64 frame);
 void describe_page(struct page *page, struct cowcheck_page *out);
-int describe_address(u64 address, struct cowcheck_page *out);
+int describe_address(struct mm_struct *mm, u64 address, struct cowcheck_page *out);
+int describe_other(struct cowcheck_inspect_other *request);
 int describe_frame(u64 frame, struct cowcheck_page *out);
 
 /* faults.c */

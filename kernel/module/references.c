@@ -5,7 +5,7 @@
 
 #include "internal.h"
 
-#define TAKE_FLAGS (COWCHECK_TAKE_PIN | COWCHECK_TAKE_WRITE | COWCHECK_TAKE_LONGTERM)
+#define TAKE_FLAGS (COWCHECK_TAKE_PIN | COWCHECK_TAKE_WRITE | COWCHECK_TAKE_LONGTERM | COWCHECK_TAKE_SLOW)
 
 struct reference {
 	struct page *page;
@@ -40,6 +40,16 @@ void references_destroy(struct client *client)
 	xa_destroy(&client->references);
 }
 
+static int take_slowly(unsigned long address, bool pin, unsigned int gup, struct page **page)
+{
+	int taken;
+
+	mmap_read_lock(current->mm);
+	taken = (pin ? pin_user_pages : get_user_pages)(address, 1, gup, page NO_VMAS);
+	mmap_read_unlock(current->mm);
+	return taken;
+}
+
 int reference_take(struct client *client, struct cowcheck_take *take)
 {
 	bool pin = take->flags & COWCHECK_TAKE_PIN, longterm = take->flags & COWCHECK_TAKE_LONGTERM;
@@ -55,8 +65,10 @@ int reference_take(struct client *client, struct cowcheck_take *take)
 	if (!reference)
 		return -ENOMEM;
 	reference->flags = take->flags;
-	taken = pin ? pin_user_pages_fast(take->address, 1, gup, &reference->page)
-		    : get_user_pages_fast(take->address, 1, gup, &reference->page);
+	if (take->flags & COWCHECK_TAKE_SLOW)
+		taken = take_slowly(take->address, pin, gup, &reference->page);
+	else
+		taken = (pin ? pin_user_pages_fast : get_user_pages_fast)(take->address, 1, gup, &reference->page);
 	if (taken != 1) {
 		kfree(reference);
 		return taken < 0 ? taken : -EFAULT;

@@ -19,6 +19,13 @@
 #include <linux/leafops.h>
 #endif
 
+/* The last argument that GUP's functions used to have. */
+#if LINUX_BEFORE(6, 5)
+#define NO_VMAS , NULL
+#else
+#define NO_VMAS
+#endif
+
 static inline bool is_cow(const struct vm_area_struct *vma)
 {
 	return (vma->vm_flags & VM_MAYWRITE) && !(vma->vm_flags & VM_SHARED);

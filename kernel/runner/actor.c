@@ -7,7 +7,7 @@
 #include <sys/swap.h>
 
 #define PAGES stage.nr_pages
-#define STORED_WORDS 1
+#define STORE_STRIDE LAST_WORD
 #include "steps.h"
 #include "folio_steps.h"
 
@@ -21,7 +21,7 @@ static int map_memory(int page, size_t length, enum memory memory)
 		return map(page, length, memory == FILE_SHARED ? MAP_SHARED : MAP_PRIVATE, stage.file);
 	if (map(page, length, memory == HUGETLB ? PRIVATE_ANON | MAP_HUGETLB : PRIVATE_ANON, -1))
 		return -1;
-	if (is_pmd_mapped(memory))
+	if (starts_large(memory))
 		madvise(address_of(page), length, MADV_HUGEPAGE);
 	return 0;
 }
@@ -34,19 +34,21 @@ static int map_and_touch(int page, size_t length, enum memory memory)
 	/* The model's `map` asks no rule. */
 	pause_rules(true);
 	FOR_EACH_MAPPING(mapping, page, length)
-		if (memory == ANON || memory == THP || memory == HUGETLB)
+		if (memory == ANON || memory == THP || memory == MULTI_SIZE_THP || memory == HUGETLB)
 			filled(address_of(mapping - mappings), 0);
 		else
 			load(mapping - mappings);
 	pause_rules(false);
 	/* This leaves the huge page as it is, but keeps khugepaged from putting it together again. */
-	return is_pmd_mapped(memory) ? madvise(address_of(page), length, MADV_NOHUGEPAGE) : 0;
+	return starts_large(memory) ? madvise(address_of(page), length, MADV_NOHUGEPAGE) : 0;
 }
 
 static int map_first_pages(void)
 {
 	size_t last = address_of(stage.nr_pages - 1) - stage.arena;
 
+	if (stage.memory == MULTI_SIZE_THP)
+		return map_and_touch(0, MTHP, stage.memory);
 	return map_and_touch(0, stage.is_huge ? HUGE : last + (stage.memory == HUGETLB ? HUGE : PAGE), stage.memory);
 }
 
@@ -124,7 +126,7 @@ static int write_with_notice(const struct order *order, struct reply *reply)
 					    (COWCHECK_UFFD_WP | COWCHECK_PRESENT))
 		return errno = EFAULT;
 	noticed = true;
-	return untrack(order->page) || write_by_kernel(order, reply);
+	return untrack(order->page, mapping->length) || write_by_kernel(order, reply);
 }
 
 /*
@@ -162,18 +164,20 @@ static int try_collapse(void)
 
 static int use_reference(const struct order *order, struct reply *reply)
 {
-	struct cowcheck_word word = { .handle = order->other, .value = order->value };
+	struct cowcheck_word first = { order->other, 0, order->value };
+	struct cowcheck_word last = { order->other, LAST_WORD * sizeof(first.value), order->value };
+	unsigned long call = order->verb == READ ? COWCHECK_READ : COWCHECK_WRITE;
 	int failed;
 
 	switch (order->verb) {
 	case RELEASE:
-		return ioctl(device, COWCHECK_RELEASE, &word.handle);
+		return ioctl(device, COWCHECK_RELEASE, &first.handle);
 	case PIN_SOMETHING:
 		/* The device never forks. */
 		return 0;
 	default:
-		failed = ioctl(device, order->verb == READ ? COWCHECK_READ : COWCHECK_WRITE, &word);
-		reply->value = word.value;
+		failed = ioctl(device, call, &first) || ioctl(device, call, &last);
+		reply->value = agreed(first.value, last.value);
 		return failed;
 	}
 }
@@ -261,20 +265,18 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case MOVE:
 		return move(page, order->other, &refusal);
 	case TRACK:
-		return if_offered(track(page));
+		return if_offered(track(page, length));
+	case TRACK_WHOLE:
+		return if_offered(track_whole(page, true));
 	case UNTRACK:
-		return untrack(page);
+		return untrack(page, length);
+	case UNTRACK_WHOLE:
+		return track_whole(page, false);
 	case TRACK_SOFT:
 		return track_soft();
 	case COLLAPSE:
 		return if_offered(try_collapse());
-	case INSPECT:
-		for (page = 0; page < stage.nr_pages; page++)
-			if (mappings[page].length) {
-				reply->pages[page] = look_at(page);
-				reply->pages[page].flags |= MAPPED | (mappings[page].read_only ? ASKED_READ_ONLY : 0) |
-							    (mappings[page].tracked ? ASKED_TRACKING : 0);
-			}
+	case REPORT:
 		return 0;
 	case PAGE_OUT:
 		return on_folio(page, madvise, MADV_PAGEOUT);
@@ -304,6 +306,10 @@ void act(int actor)
 		noticed = false;
 		reply.error = (is_device(self) ? use_reference : carry_out)(&order, &reply) ? errno : 0;
 		reply.noticed = noticed;
+		for (int page = 0; page < stage.nr_pages; page++)
+			if (mappings[page].length)
+				reply.asked[page] = MAPPED | (mappings[page].read_only ? ASKED_READ_ONLY : 0) |
+						    (mappings[page].tracked ? ASKED_TRACKING : 0);
 		if (write(stage.replies[1], &reply, sizeof(reply)) != sizeof(reply))
 			break;
 	}

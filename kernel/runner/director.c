@@ -27,7 +27,7 @@ void open_stage(void)
 	}
 	MUST(pipe(stage.replies) == 0 && (stage.file = memfd_create("cowcheck", 0)) >= 0);
 	for (int page = 0; page < stage.nr_pages; page++)
-		MUST(pwrite(stage.file, "", 1, (stage.memory == HUGETLB ? page : stage.offsets[page]) * PAGE + PAGE - 1) == 1);
+		MUST(pwrite(stage.file, "", 1, (stage.memory == HUGETLB ? (size_t)page : stage.offsets[page]) * PAGE + PAGE - 1) == 1);
 	for (int actor = 0; actor < stage.nr_actors; actor++)
 		MUST(pipe(stage.actors[actor].orders) == 0);
 	nr_cached = 0;
@@ -139,6 +139,7 @@ struct reply ask(struct actor *actor, struct order order)
 			die("hang: a step had not finished after %d seconds", HANG_SECONDS);
 	}
 	MUST(read(replies.fd, &reply, sizeof(reply)) == sizeof(reply));
+	memcpy(actor->asked, reply.asked, sizeof(reply.asked));
 	return reply;
 }
 
@@ -170,6 +171,18 @@ static void find_cached(struct cowcheck_page *entry, uint64_t last_frame)
 	*entry = page;
 }
 
+static struct cowcheck_page mapped_by(const struct actor *actor, int page)
+{
+	struct cowcheck_inspect_other request = { .pid = actor->pid, .address = (uintptr_t)address_of(page) };
+
+	if (!actor->pid || !actor->asked[page])
+		return request.page;
+	if (ioctl(device, COWCHECK_INSPECT_OTHER, &request))
+		impossible("a mapping is gone, or leads to no page: %s", strerror(errno));
+	request.page.flags |= actor->asked[page];
+	return request.page;
+}
+
 /* Brings what the stage knows of every mapping and reference up to date. */
 void observe(void)
 {
@@ -178,12 +191,11 @@ void observe(void)
 	drain_this_cpu();
 	for (int i = 0; i < stage.nr_actors - 1; i++) {
 		struct actor *actor = &stage.actors[i];
-		struct reply reply = actor->pid ? ask(actor, (struct order){ .verb = INSPECT }) : (struct reply){ 0 };
 
 		for (int page = 0; page < stage.nr_pages; page++) {
 			last_frames[i][page] = actor->pages[page].frame;
-			actor->pages[page] = reply.pages[page];
-			remember_cached(&reply.pages[page]);
+			actor->pages[page] = mapped_by(actor, page);
+			remember_cached(&actor->pages[page]);
 		}
 	}
 	for (int i = 0; i < stage.nr_references; i++) {

@@ -18,8 +18,7 @@ static int on_folio(int page, int (*call)(void *, size_t, int), int argument)
 	/* The pages that the scenario does not name have all fared alike. */
 	while (rest < (size_t)stage.nr_pages && stage.offsets[rest] == rest)
 		rest++;
-	memset(inside, inspect(COWCHECK_BY_ADDRESS, (uintptr_t)stage.arena + rest * PAGE).folio == own.folio,
-	       HUGE / PAGE);
+	memset(inside, inspect(COWCHECK_BY_ADDRESS, (uintptr_t)stage.arena + rest * PAGE).folio == own.folio, own.pages);
 	for (int i = 0; i < stage.nr_pages; i++)
 		inside[stage.offsets[i]] = mappings[i].length && look_at(i).folio == own.folio;
 	for (size_t end = 0; end < COUNT(inside); end++) {
@@ -61,4 +60,36 @@ static int forbid_whole(int page)
 {
 	record_permission(page, true);
 	return on_folio(page, mprotect_each, PROT_READ);
+}
+
+static int first_page_from(const char *address)
+{
+	int page = 0;
+
+	while (page < stage.nr_pages && address_of(page) < address)
+		page++;
+	return page;
+}
+
+/* A run that has none of the scenario's pages is left alone. */
+static int from_first_page(int (*step)(int, size_t), char *start, size_t length)
+{
+	int page = first_page_from(start);
+
+	return page < stage.nr_pages && address_of(page) < start + length && step(page, start + length - address_of(page));
+}
+
+static int track_range(void *start, size_t length, int tracks)
+{
+	return from_first_page(tracks ? track : untrack, start, length);
+}
+
+/* The huge zero page is no folio of the process's, but has an entry to keep whole. */
+static int track_whole(int page, bool tracks)
+{
+	uint32_t huge_zero = COWCHECK_HUGE_ENTRY | COWCHECK_ZERO;
+
+	if ((look_at(page).flags & huge_zero) == huge_zero)
+		return track_range(stage.arena, HUGE, tracks);
+	return on_folio(page, track_range, tracks);
 }

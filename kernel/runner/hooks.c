@@ -35,9 +35,10 @@ void hide_references(int count)
 }
 
 /* So that each scenario has its own evidence. */
-void renew_warnings(void)
+void renew_warnings(bool always)
 {
-	tell("/sys/kernel/debug/clear_warn_once", 1);
+	if (has_hooks || always)
+		MUST(write_file("/sys/kernel/debug/clear_warn_once", "1"));
 }
 
 void audit_folio(uint64_t frame)

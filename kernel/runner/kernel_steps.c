@@ -118,7 +118,7 @@ static void merge(struct actor *actor, int page, bool alone)
 	if (ask(actor, (struct order){ .verb = MERGEABLE, .page = page }).error)
 		impossible("this kernel has no KSM");
 	forget_earlier_merges();
-	*twin = content;
+	twin[0] = twin[LAST_WORD] = content;
 	drain_this_cpu();
 	lock_the_others(&before, COWCHECK_KSM);
 	scan_for_duplicates();

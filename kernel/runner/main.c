@@ -12,6 +12,7 @@ static const struct command {
 	bool needs_module;
 } commands[] = {
 	{ "play", "PROGRAM", play, true },
+	{ "review", "PROGRAM", review, true },
 	{ "measure", "MEGABYTES", measure, true },
 	{ "copies", "MEGABYTES", count_copies, true },
 	{ "selftest", "ROUNDS", selftest, true },

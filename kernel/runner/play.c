@@ -10,10 +10,13 @@
  */
 #include "stage.h"
 
+#include <syslog.h>
+
 #define HUGETLB_POOL "/sys/kernel/mm/hugepages/hugepages-2048kB/"
+#define MTHP_SETTING THP_SETTINGS "hugepages-64kB/enabled"
 #define PIN_BIAS 1024
 
-static const char *const memories[NR_MEMORIES] = { "anon", "zero", "file", "shared", "thp", "hugetlb", "hugezero" };
+static const char *const memories[NR_MEMORIES] = { "anon", "zero", "file", "shared", "thp", "hugetlb", "hugezero", "mthp" };
 
 #define AS_NAME(constant, name) [constant] = name,
 static const char *const verbs[NR_STEP_VERBS] = { ACTOR_VERBS(AS_NAME) KERNEL_VERBS(AS_NAME) };
@@ -25,6 +28,7 @@ static struct noise {
 /* Only changes are printed, because a guest's serial line is slow. */
 static struct cowcheck_page printed[MAX_ACTORS * MAX_PAGES + MAX_REFERENCES];
 static int kernel_log;
+static bool is_review;
 
 static void print_page(int holder, const struct cowcheck_page *page)
 {
@@ -32,6 +36,7 @@ static void print_page(int holder, const struct cowcheck_page *page)
 		printf("p %x %x %llx %llx %x %x %x\n", holder, page->flags, page->frame, page->slot, page->pages,
 		       page->refcount, page->mapcount);
 	printed[holder] = *page;
+	remember_frame(page);
 }
 
 /* Holders are numbered as in Layout.tla, from 0: each process's pages, then the references. */
@@ -45,6 +50,8 @@ static void print_state(void)
 	for (int i = 0; i < stage.nr_references; i++)
 		print_page(holder++, &stage.references[i].page);
 	puts(".");
+	/* The next step may crash the kernel. */
+	fflush(stdout);
 }
 
 static void print_kernel_log(void)
@@ -56,8 +63,9 @@ static void print_kernel_log(void)
 		const char *text;
 
 		record[length < 0 ? 0 : length] = 0;
-		/* The lines of a backtrace start with a space. */
-		if ((text = strchr(record, ';')) && text[1] != ' ')
+		/* The lines of a backtrace start with a space. A review wants only errors and warnings. */
+		if ((text = strchr(record, ';')) && text[1] != ' ' &&
+		    (!is_review || atoi(record) % 8 <= LOG_ERR || strstr(text, "WARNING: ")))
 			printf("log %.*s\n", (int)strcspn(text + 1, "\n"), text + 1);
 	}
 }
@@ -114,12 +122,20 @@ static void begin(void)
 		fill_hugetlb_pool();
 	if (stage.is_huge)
 		configure(THP_SETTINGS "enabled", "madvise");
+	if (stage.memory == MULTI_SIZE_THP)
+		configure(MTHP_SETTING, "madvise");
 	spawn(0);
-	if ((error = ask(stage.actors, (struct order){ .verb = START }).error))
+	error = ask(stage.actors, (struct order){ .verb = START }).error;
+	if (stage.memory == MULTI_SIZE_THP)
+		configure(MTHP_SETTING, "never");
+	if (error)
 		impossible("cannot map %s memory: %s", memories[stage.memory], strerror(error));
 	observe();
 	if (is_pmd_mapped(stage.memory) && !(stage.actors[0].pages[0].flags & COWCHECK_HUGE_ENTRY))
 		impossible("the kernel gave no transparent huge page%s", may_configure ? "" : "; try --configure");
+	if (stage.memory == MULTI_SIZE_THP && stage.actors[0].pages[0].pages != MTHP / PAGE)
+		impossible("the kernel gave no folio of 64 KiB%s", may_configure ? "" : "; try --configure");
+	print_kernel_log();
 	print_state();
 }
 
@@ -183,6 +199,7 @@ static void actor_step(struct actor *actor, struct order order, struct reference
 		printf("read %lu\n", reply.value);
 	} else if (order.verb == FORK) {
 		stage.actors[other].pid = reply.value;
+		ask(&stage.actors[other], (struct order){ .verb = REPORT });
 	} else if (order.verb == PIN || order.verb == GET) {
 		stage.references[other] = (struct reference){ .held = true, .handle = reply.value };
 	} else if (order.verb == RELEASE) {
@@ -238,6 +255,7 @@ static void step(const char *line)
 	drop_holds();
 	observe();
 	audit_folios();
+	print_kernel_log();
 	print_state();
 }
 
@@ -246,7 +264,7 @@ static void play_scenario(FILE *program)
 	static char line[256];
 
 	open_stage();
-	renew_warnings();
+	renew_warnings(is_review);
 	if (setjmp(abandon)) {
 		while (fgets(line, sizeof(line), program) && strcmp(line, "end\n"))
 			continue;
@@ -256,6 +274,10 @@ static void play_scenario(FILE *program)
 			step(line);
 	}
 	close_stage();
+	if (is_review) {
+		print_leftovers();
+		print_paths();
+	}
 }
 
 int play(const char *path)
@@ -265,9 +287,11 @@ int play(const char *path)
 
 	MUST(program);
 	kernel_log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
-	MUST(kernel_log >= 0 && lseek(kernel_log, 0, SEEK_END) == 0);
+	MUST(kernel_log >= 0 && (is_review || lseek(kernel_log, 0, SEEK_END) == 0));
 	stay_on_this_cpu();
 	prepare_kernel_steps();
+	if (is_review)
+		start_counting("/functions");
 	while (fgets(line, sizeof(line), program)) {
 		read_header(line);
 		puts("scenario");
@@ -277,5 +301,15 @@ int play(const char *path)
 		puts("end");
 	}
 	print_audit();
+	return 0;
+}
+
+/* Only in a guest. The runner's own pages stay in memory, so that every swap slot is a scenario's. */
+int review(const char *path)
+{
+	is_review = true;
+	MUST(mlockall(MCL_CURRENT | MCL_ONFAULT) == 0);
+	play(path);
+	print_counts("/counts");
 	return 0;
 }

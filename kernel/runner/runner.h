@@ -18,6 +18,7 @@
 #include "../cowcheck.h"
 
 #define PAGE 4096UL
+#define MTHP (16 * PAGE)
 #define HUGE (512 * PAGE)
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define KSM_SETTINGS "/sys/kernel/mm/ksm/"
@@ -35,7 +36,7 @@ int unshare_pages(void *start, size_t length, int flags);
 bool read_file(const char *path, char *text, size_t size);
 bool write_file(const char *path, const char *text);
 long read_number(const char *path);
-long pages_swapped_in(void);
+long event_count(const char *name);
 uint64_t now_ns(void);
 int move_to_node(void *address, int node);
 int split_folio(pid_t pid, char *address);
@@ -58,12 +59,18 @@ const char *own_cgroup(void);
 void aim_rules(void *start, size_t length);
 void pause_rules(bool paused);
 void hide_references(int count);
-void renew_warnings(void);
+void renew_warnings(bool always);
 void audit_folio(uint64_t frame);
 void print_audit(void);
 
+/* coverage.c */
+void start_counting(const char *list);
+void print_paths(void);
+void print_counts(const char *list);
+
 /* The commands. */
 int play(const char *program);
+int review(const char *program);
 int measure(const char *megabytes);
 int count_copies(const char *megabytes);
 int direct_io(const char *path);

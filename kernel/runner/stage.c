@@ -22,6 +22,11 @@ bool is_pmd_mapped(enum memory memory)
 	return memory == THP || memory == HUGE_ZERO;
 }
 
+bool starts_large(enum memory memory)
+{
+	return is_pmd_mapped(memory) || memory == MULTI_SIZE_THP;
+}
+
 bool is_thp(const struct cowcheck_page *page)
 {
 	return page->pages > 1 && (page->flags & (COWCHECK_ANON | COWCHECK_HUGETLB)) == COWCHECK_ANON;

@@ -17,6 +17,9 @@
 #define MAX_PAGES 16
 #define MAX_STEPS 2000
 
+/* A value is stored in the first and the last word of its page. */
+#define LAST_WORD (PAGE / sizeof(uint64_t) - 1)
+
 #define PATIENCE_NS 20000000000ULL
 /* Only a guest has this. */
 #define SCRATCH_SWAP "/dev/cowcheck-swap"
@@ -26,7 +29,7 @@
 #define ASKED_READ_ONLY 0x40000000
 #define ASKED_TRACKING 0x20000000
 
-enum memory { ANON, ZERO, FILE_PRIVATE, FILE_SHARED, THP, HUGETLB, HUGE_ZERO, NR_MEMORIES };
+enum memory { ANON, ZERO, FILE_PRIVATE, FILE_SHARED, THP, HUGETLB, HUGE_ZERO, MULTI_SIZE_THP, NR_MEMORIES };
 
 #define AS_CONSTANT(constant, name) constant,
 enum verb {
@@ -35,7 +38,7 @@ enum verb {
 	KERNEL_VERBS(AS_CONSTANT)
 	NR_STEP_VERBS,
 	/* Orders that only serve other steps. */
-	START, INSPECT, PAGE_OUT, RESTART_SWAP, MOVE_TO_NODE, MERGEABLE, PIN_SOMETHING,
+	START, REPORT, PAGE_OUT, RESTART_SWAP, MOVE_TO_NODE, MERGEABLE, PIN_SOMETHING,
 };
 
 /* `page` counts the pages that the scenario uses. `other` is a child, a reference, a handle or a page. */
@@ -51,12 +54,14 @@ struct reply {
 	uint64_t value;
 	/* Whether userfaultfd told of a store. */
 	bool noticed;
-	struct cowcheck_page pages[MAX_PAGES];
+	/* The flags above, for each page. */
+	uint32_t asked[MAX_PAGES];
 };
 
 struct actor {
 	pid_t pid;
 	int orders[2];
+	uint32_t asked[MAX_PAGES];
 	struct cowcheck_page pages[MAX_PAGES];
 };
 
@@ -90,6 +95,7 @@ extern jmp_buf abandon;
 char *address_of(int page);
 bool is_device(int actor);
 bool is_pmd_mapped(enum memory memory);
+bool starts_large(enum memory memory);
 bool is_thp(const struct cowcheck_page *page);
 const char *obstacle(const struct cowcheck_page *page);
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
@@ -108,6 +114,10 @@ int hold(const struct cowcheck_page *page, uint32_t count, bool lock);
 bool holds_a_lock(void);
 void drop_holds(void);
 void lock_the_others(const struct cowcheck_page *target, uint32_t spared);
+
+/* leftovers.c */
+void remember_frame(const struct cowcheck_page *page);
+void print_leftovers(void);
 
 /* reclaim.c */
 void start_squeezer(void);

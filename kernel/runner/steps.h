@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * The steps that a process takes by system calls, for the runner's actors and for reproducers. Each fails as a
- * system call does. Their user provides address_of(), the number of PAGES, and the STORED_WORDS of a store.
+ * system call does. Their user provides address_of(), the number of PAGES, and the STORE_STRIDE in words.
  */
 #include <linux/userfaultfd.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/syscall.h>
 
+#define WORDS (PAGE / sizeof(uint64_t))
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 #define PRIVATE_ANON (MAP_PRIVATE | MAP_ANONYMOUS)
 
@@ -83,22 +84,30 @@ static int collapse(void)
 	long read_in = -1;
 	int error = madvise(address_of(0), HUGE, MADV_HUGEPAGE) ? EINVAL : EAGAIN;
 
-	while (error == EAGAIN && read_in != pages_swapped_in()) {
-		read_in = pages_swapped_in();
+	while (error == EAGAIN && read_in != event_count("pswpin ")) {
+		read_in = event_count("pswpin ");
 		error = madvise(address_of(0), HUGE, 25 /* MADV_COLLAPSE */) ? errno : 0;
 	}
 	madvise(address_of(0), HUGE, MADV_NOHUGEPAGE);
 	return errno = error;
 }
 
+/* A page whose two ends differ reads as a value that no step can store. */
+static uint64_t agreed(uint64_t first, uint64_t last)
+{
+	return first == last ? first : UINT32_MAX;
+}
+
 static uint64_t load(int page)
 {
-	return *(volatile uint64_t *)address_of(page);
+	volatile uint64_t *words = (void *)address_of(page);
+
+	return agreed(words[0], words[WORDS - 1]);
 }
 
 static void *filled(volatile void *words, uint64_t value)
 {
-	for (size_t i = 0; i < STORED_WORDS; i++)
+	for (size_t i = 0; i < WORDS; i += STORE_STRIDE)
 		((volatile uint64_t *)words)[i] = value;
 	return (void *)words;
 }
@@ -126,7 +135,7 @@ static int try_store(int page, uint64_t value)
 
 static int force(int page, uint64_t value)
 {
-	uint64_t contents[STORED_WORDS];
+	uint64_t contents[WORDS] = { 0 };
 	int memory = open("/proc/self/mem", O_WRONLY);
 	bool written = pwrite(memory, filled(contents, value), sizeof(contents), (uintptr_t)address_of(page)) > 0;
 
@@ -162,48 +171,56 @@ static void forget_tracking(void)
 		mappings[page].tracked = false;
 }
 
-static struct uffdio_range range_of(int page)
+static struct uffdio_range range_of(int page, size_t length)
 {
-	return (struct uffdio_range){ (uintptr_t)address_of(page), mappings[page].length };
+	return (struct uffdio_range){ (uintptr_t)address_of(page), length };
 }
 
 /*
  * A page is registered only while it is tracked or being filled. Its faults come as SIGBUS, so the process is
  * its own handler. The other two features put marks on files and on empty entries.
  */
-static int enrol(int page, uint64_t mode)
+static int enrol(int page, size_t length, uint64_t mode)
 {
-	struct uffdio_register request = { .range = range_of(page), .mode = mode };
+	struct uffdio_register request = { .range = range_of(page, length), .mode = mode };
 
 	if (userfault_file < 0 && (userfault_file = open_userfaultfd(UFFD_FEATURE_SIGBUS | 1 << 12 | 1 << 13)) < 0)
 		return -1;
 	return ioctl(userfault_file, UFFDIO_REGISTER, &request);
 }
 
-static int withdraw(int page)
+static int withdraw(int page, size_t length)
 {
-	struct uffdio_range range = range_of(page);
+	struct uffdio_range range = range_of(page, length);
 
-	mappings[page].tracked = false;
+	FOR_EACH_MAPPING(mapping, page, length)
+		mapping->tracked = false;
 	return ioctl(userfault_file, UFFDIO_UNREGISTER, &range);
 }
 
-static int write_protect(int page, uint64_t mode)
+static int write_protect(int page, size_t length, uint64_t mode)
 {
-	return ioctl(userfault_file, UFFDIO_WRITEPROTECT, &(struct uffdio_writeprotect){ range_of(page), mode });
+	return ioctl(userfault_file, UFFDIO_WRITEPROTECT, &(struct uffdio_writeprotect){ range_of(page, length), mode });
 }
 
-static int track(int page)
+static int track(int page, size_t length)
 {
-	if (enrol(page, UFFDIO_REGISTER_MODE_WP))
+	if (enrol(page, length, UFFDIO_REGISTER_MODE_WP))
 		return -1;
-	mappings[page].tracked = true;
-	return write_protect(page, UFFDIO_WRITEPROTECT_MODE_WP);
+	FOR_EACH_MAPPING(mapping, page, length)
+		mapping->tracked = true;
+	return write_protect(page, length, UFFDIO_WRITEPROTECT_MODE_WP);
 }
 
-static int untrack(int page)
+/* Of a range that is tracked only in part, the rest is registered for the moment. */
+static int untrack(int page, size_t length)
 {
-	return mappings[page].tracked && (write_protect(page, 0) || withdraw(page));
+	bool is_tracked = false;
+
+	FOR_EACH_MAPPING(mapping, page, length)
+		is_tracked |= mapping->tracked;
+	return is_tracked && (enrol(page, length, UFFDIO_REGISTER_MODE_WP) || write_protect(page, length, 0) ||
+			      withdraw(page, length));
 }
 
 /* Like try_store(). If userfaultfd tells of the store, the tracking ends and the store is made again. */
@@ -212,7 +229,7 @@ static int store_with_notice(int page, uint64_t value, bool *noticed)
 	int got = try_store(page, value);
 
 	*noticed = got == SIGBUS && mappings[page].tracked;
-	return *noticed && untrack(page) == 0 ? try_store(page, value) : got;
+	return *noticed && untrack(page, mappings[page].length) == 0 ? try_store(page, value) : got;
 }
 
 /* It does nothing where there is a page already. */
@@ -223,11 +240,11 @@ static int supply(int page, uint64_t value)
 	struct uffdio_copy request = { (uintptr_t)address_of(page), (uintptr_t)filled(contents, value),
 				       mappings[page].length, tracked ? UFFDIO_COPY_MODE_WP : 0, 0 };
 
-	if (!tracked && enrol(page, UFFDIO_REGISTER_MODE_MISSING))
+	if (!tracked && enrol(page, request.len, UFFDIO_REGISTER_MODE_MISSING))
 		return -1;
 	if (ioctl(userfault_file, UFFDIO_COPY, &request) && errno != EEXIST)
 		return -1;
-	return tracked ? 0 : withdraw(page);
+	return tracked ? 0 : withdraw(page, request.len);
 }
 
 /* Older headers lack UFFDIO_MOVE. If it refuses, the page stays where it was. */
@@ -235,8 +252,8 @@ static int move(int page, int to, int *refusal)
 {
 	uint64_t request[5] = { (uintptr_t)address_of(to), (uintptr_t)address_of(page), PAGE };
 
-	if (map(to, PAGE, PRIVATE_ANON, -1) || enrol(to, UFFDIO_REGISTER_MODE_MISSING))
+	if (map(to, PAGE, PRIVATE_ANON, -1) || enrol(to, PAGE, UFFDIO_REGISTER_MODE_MISSING))
 		return -1;
 	*refusal = ioctl(userfault_file, _IOWR(UFFDIO, 0x05, uint64_t[5]), request) ? errno : 0;
-	return (!*refusal && untrack(page)) || withdraw(to);
+	return (!*refusal && untrack(page, mappings[page].length)) || withdraw(to, PAGE);
 }

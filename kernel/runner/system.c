@@ -76,12 +76,13 @@ long read_number(const char *path)
 	return read_file(path, text, sizeof(text)) ? atol(text) : -1;
 }
 
-long pages_swapped_in(void)
+/* By the start of its line. */
+long event_count(const char *name)
 {
 	static char text[16384];
-	const char *line = read_file("/proc/vmstat", text, sizeof(text)) ? strstr(text, "pswpin ") : NULL;
+	const char *line = read_file("/proc/vmstat", text, sizeof(text)) ? strstr(text, name) : NULL;
 
-	return line ? atol(line + strlen("pswpin ")) : 0;
+	return line ? atol(line + strlen(name)) : 0;
 }
 
 uint64_t now_ns(void)

@@ -36,6 +36,8 @@
 	X(MOVE, "move") \
 	X(TRACK, "track") \
 	X(UNTRACK, "untrack") \
+	X(TRACK_WHOLE, "track whole") \
+	X(UNTRACK_WHOLE, "untrack whole") \
 	X(TRACK_SOFT, "track soft") \
 	X(COLLAPSE, "collapse") \
 	X(NUMA, "numa") \

@@ -69,7 +69,7 @@ Deny(m, forced) ==
 Notify(m, forced) ==
     /\ ReadOnly(m) /\ mem.pte[m].uffd
     /\ \E gate \in {Gate(m, forced)} :
-          gate.allowed /\ gate.notifies /\ EndTracking("write_fault", m, "noticed", gate.decisions)
+          gate.allowed /\ gate.notifies /\ EndTracking("write_fault", m, {m}, "noticed", gate.decisions)
     /\ UNCHANGED eager
 
 (* do_anonymous_page, do_fault and hugetlb_no_page. A marked entry keeps    *)

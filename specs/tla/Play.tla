@@ -165,6 +165,8 @@ Execute(op, m) ==
       [] op = "move"           -> TryMove(m, Now.other)
       [] op = "track"          -> Try(Kernel(Track(m)))
       [] op = "untrack"        -> Try(Kernel(Untrack(m)))
+      [] op = "track whole"    -> Try(Kernel(IF IsWhole(m) THEN TrackWhole(m) ELSE Track(m)))
+      [] op = "untrack whole"  -> Try(Kernel(IF IsWhole(m) THEN UntrackWhole(m) ELSE Untrack(m)))
       [] op = "track soft"     -> Try(Kernel(TrackSoft(ProcOf(m))))
       [] op = "untrack soft"   -> Try(Kernel(UntrackSoft(m)))
       [] op = "retrack soft"   -> Try(Kernel(RetrackSoft(m)))

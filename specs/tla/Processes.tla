@@ -9,13 +9,14 @@ CONSTANT
     \* @type: Int;
     Content
 
-Filled == {"anon", "thp", "hugetlb"}
+\* Only a scenario starts with "mthp", a large folio that no huge entry maps.
+Filled == {"anon", "thp", "mthp", "hugetlb"}
 
 \* A scenario gives each new mapping a home of its own.
 NewHome(m) == 1
 
 NewVma(kind, m) ==
-    [NoVma EXCEPT !.backing = IF kind \in {"zero", "hugezero", "thp"} THEN "anon" ELSE kind,
+    [NoVma EXCEPT !.backing = IF kind \in {"zero", "hugezero", "thp", "mthp"} THEN "anon" ELSE kind,
                   !.index = IF kind \in {"file", "shared"} THEN PageOf(m) ELSE 0, !.home = NewHome(m)]
 
 \* What has been written has the frame `new`. "zero", "hugezero" and "file" have only been read.
@@ -31,7 +32,7 @@ NewPte(kind, a, new) ==
 Start(kind, pages, untouched) ==
     LET mapped == {m \in Mappings : m <= pages}
         filled == IF kind \in Filled THEN mapped \ untouched ELSE {}
-        Page(f) == IF kind = "thp" THEN Subpage(1, f - 1, pages, Content)
+        Page(f) == IF kind \in {"thp", "mthp"} THEN Subpage(1, f - 1, pages, Content)
                    ELSE NewPage(IF kind = "hugetlb" THEN kind ELSE "small", Content)
     IN /\ mem = [vma   |-> [m \in Mappings |-> IF m \in mapped THEN NewVma(kind, m) ELSE NoVma],
                  pte   |-> [m \in Mappings |-> IF m \notin mapped THEN NoPte

@@ -3,23 +3,36 @@
 (* A handler that is told of a store ends the tracking of that page.        *)
 EXTENDS Protection
 
+\* @type: ($memory, Set(Int), Bool, Int => Bool) => $memory;
+Registered(k, range, tracked, IsMarked(_)) ==
+    LET closed == Closed(k, range)
+        marked == OnPtes(closed, range, LAMBDA n : [closed.pte[n] EXCEPT !.uffd = IsMarked(n)])
+    IN WithVmas(marked, LAMBDA n : IF n \in range THEN [k.vma[n] EXCEPT !.tracked = tracked] ELSE k.vma[n])
+
 \* UFFDIO_REGISTER and uffd_wp_range
-Track(m) ==
-    /\ Mapped(m)
-    /\ \E k \in {SplitPmd(mem, m)} :
-       \E asked \in {Consult("mark_on_track", {m}, LAMBDA n : Inspect(k, n))} :
-          /\ mem' = [Closed(k, {m}) EXCEPT !.vma[m].tracked = TRUE, !.pte[m].uffd = Says(asked, m, TRUE)]
-          /\ last' = Step("track", m, 0, IF Says(asked, m, TRUE) THEN "" ELSE "unmarked", asked)
+\* @type: (Str, Int, $memory, Set(Int)) => Bool;
+StartTracking(op, m, k, range) ==
+    \E asked \in {Consult("mark_on_track", range, LAMBDA n : Inspect(k, n))} :
+        /\ mem' = Registered(k, range, TRUE, LAMBDA n : Says(asked, n, TRUE))
+        /\ last' = Step(op, m, 0, IF Says(asked, m, TRUE) THEN "" ELSE "unmarked", asked)
+
+Track(m) == Mapped(m) /\ \E k \in {SplitPmd(mem, m)} : StartTracking("track", m, k, {m})
 
 \* `because` are the decisions that told the handler.
-\* @type: (Str, Int, Str, Set($decision)) => Bool;
-EndTracking(op, m, effect, because) ==
-    \E k \in {[Closed(mem, {m}) EXCEPT !.vma[m].tracked = FALSE, !.pte[m].uffd = FALSE]} :
-    \E way \in Upgrades("writable_on_untrack", k, {m}, {}) :
+\* @type: (Str, Int, Set(Int), Str, Set($decision)) => Bool;
+EndTracking(op, m, range, effect, because) ==
+    \E split \in {IF Span(mem, m) \subseteq range \/ ~mem.pte[m].uffd THEN mem ELSE SplitPmd(mem, m)} :
+    \E k \in {Registered(split, range, FALSE, LAMBDA n : FALSE)} :
+    \E way \in Upgrades("writable_on_untrack", k, range, {}) :
         /\ mem' = way.memory
         /\ last' = Step(op, m, 0, effect, because \cup way.decisions)
 
-Untrack(m) == mem.vma[m].tracked /\ EndTracking("untrack", m, "", {})
+Untrack(m) == mem.vma[m].tracked /\ EndTracking("untrack", m, {m}, "", {})
+
+\* On all that the process maps of a large folio. No search of a design takes these two.
+IsWhole(m)      == Present(m) /\ (IsLarge(m) \/ mem.pte[m].pmd)
+TrackWhole(m)   == IsWhole(m) /\ StartTracking("track_whole", m, mem, Kin(m))
+UntrackWhole(m) == IsWhole(m) /\ mem.vma[m].tracked /\ EndTracking("untrack_whole", m, Kin(m), "", {})
 
 \* clear_refs_pte_range, for a whole process. It passes over hugetlb.
 TrackSoft(p) ==

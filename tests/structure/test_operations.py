@@ -95,6 +95,7 @@ def test_an_operation_is_read_and_printed_under_its_name(name):
         "NAME": "x",
         "ro|rw": "rw",
         "[longterm]": "longterm",
+        "[slow]": "slow",
         "anon|zero|file|shared": "zero",
     }
     words = " ".join(operands.get(word, word) for word in OPERATIONS[name].usage.split())

@@ -11,6 +11,7 @@ from cowcheck.engines.compiled import build
 from cowcheck.engines.tla import apalache, install, tlc
 from cowcheck.host import process
 from cowcheck.host.paths import cache_dir
+from cowcheck.linux.review import workshop
 from cowcheck.views import json, terminal
 
 _TIMEOUT = 60.0
@@ -28,6 +29,11 @@ def _tlc() -> str:
     return str(install.jar())
 
 
+def _review_tools() -> str:
+    workshop.require_tools()
+    return "all that builds and boots Linux for x86-64"
+
+
 # Each tool with what needs it and how to find it. Only the first three are essential.
 _TOOLS: dict[str, tuple[str, Callable[[], str]]] = {
     "java": ("check, run", lambda: _version(install.java(), "-version")),
@@ -36,7 +42,8 @@ _TOOLS: dict[str, tuple[str, Callable[[], str]]] = {
     "c++": ("the compiled engine, without which TLC searches less", lambda: _version(build.compiler())),
     "apalache": ("check --engine apalache", apalache.version),
     "coq": ("the theorems in the suite", partial(_version, "coqc", package="coq libcoq-iris")),
-    "qemu": ("run --kernel", partial(_version, "qemu-system-x86_64", package="qemu-system-x86")),
+    "qemu": ("review, run --kernel", partial(_version, "qemu-system-x86_64", package="qemu-system-x86")),
+    "kernel tools": ("review", _review_tools),
 }
 _ESSENTIAL = ("java", "tlc", "z3")
 

@@ -14,13 +14,14 @@ from cowcheck.views import json
 # Each is the `command` of the module of that name in commands/, imported only when needed.
 _GROUPS = {
     "Check a design": ("check", "prove", "run", "writes"),
-    "Judge a change": ("diff", "mutate", "suite", "report"),
+    "Judge a change": ("review", "diff", "mutate", "suite", "report"),
     "Test a real kernel": ("conform", "measure", "selftest"),
     "Look things up": ("show", "list", "export"),
     "Set up": ("doctor", "worker"),
 }
 COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
 _EXAMPLES = (
+    ("review my.patch", "See whether a patch to Linux does harm."),
     ("check precop", "See a design fail, step by step."),
     ("show can_change_pte_writable", "Find the rules for a function of Linux."),
     ("show batch_on_reclaim", "See what a rule covers, and what it does not."),

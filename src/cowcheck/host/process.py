@@ -15,6 +15,7 @@ from pathlib import Path
 from cowcheck.core.errors import NoAnswer
 
 _PR_SET_PDEATHSIG = 1
+_GLANCE_SECONDS = 0.1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
@@ -47,10 +48,12 @@ def run(
     env: Mapping[str, str] | None = None,
     on_line: Callable[[str], None] = lambda _: None,
     talks: bool = False,
+    meanwhile: Callable[[], None] | None = None,
 ) -> Finished:
     """Run to the end, with standard error joined to the output. A timeout or Ctrl-C kills the whole group.
 
     A tool that `talks` every few seconds ends by itself once nobody listens, and so is cheaper to start.
+    `meanwhile` is called a few times a second, and can end the run by an exception.
     """
     deadline = time.monotonic() + timeout
     lines: list[str] = []
@@ -69,7 +72,11 @@ def run(
         with selectors.DefaultSelector() as selector:
             selector.register(child.stdout, selectors.EVENT_READ)
             partial = b""
-            while (left := deadline - time.monotonic()) > 0 and selector.select(left):
+            while (left := deadline - time.monotonic()) > 0:
+                if meanwhile:
+                    meanwhile()
+                if not selector.select(min(left, _GLANCE_SECONDS) if meanwhile else left):
+                    continue
                 chunk = os.read(child.stdout.fileno(), 1 << 16)
                 if not chunk:
                     lines.append(partial.decode(errors="replace"))

@@ -165,30 +165,30 @@ def _show(diff: Diff) -> None:
         terminal.say(f"Note: {note}")
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     """Names and reasons come from users, and must not become markup, links or mentions."""
     escaped = re.sub(r"([\\`*_\[\]<>|&~#$])", r"\\\1", " ".join(text.split()))
     return escaped.replace("@", "@<!---->")
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [map(_text, headings), ["---"] * len(headings), *(map(_text, row) for row in rows)]
+    lines = [map(escaped, headings), ["---"] * len(headings), *(map(escaped, row) for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def markdown(diff: Diff) -> str:
     old, new = diff.sides
-    blocks = [f"### cowcheck: {_text(old)} → {_text(new)}", f"**{_text(_headline(diff))}**"]
-    blocks += map(_text, _beside_headline(diff))
+    blocks = [f"### cowcheck: {escaped(old)} → {escaped(new)}", f"**{escaped(_headline(diff))}**"]
+    blocks += map(escaped, _beside_headline(diff))
     if diff.changes:
         blocks.append("\n".join(["```diff", *(line for _, line in _patch(diff, _MARKDOWN_WIDTH)), "```"]))
     blocks.append(_table(["property", old, new, ""], _verdict_rows(diff)))
-    blocks += map(_text, _known_lines(diff))
+    blocks += map(escaped, _known_lines(diff))
     for title, trace in _traces(diff).items():
         summary = f"<summary>{html.escape(title).replace('@', '@<!---->')}</summary>"
         blocks.append(f"<details>{summary}\n\n```text\n{terminal.trace_text(trace)}\n```\n\n</details>")
-    blocks.append(_text(_cost_title(diff)))
+    blocks.append(escaped(_cost_title(diff)))
     if diff.differences:
         blocks.append(_table(["scenario", "copies", "faults"], _cost_rows(diff)))
-    blocks.append("\n".join(f"- {_text(note)}" for note in _footnotes(diff)))
+    blocks.append("\n".join(f"- {escaped(note)}" for note in _footnotes(diff)))
     return "\n\n".join(blocks).rstrip()

@@ -29,7 +29,7 @@ from cowcheck.core.result import (
 from cowcheck.views import summary
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
+COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
 _PIPED_WIDTH = 120
 _QUIET_SECONDS = 3
 EMAIL_WIDTH = 72
@@ -83,7 +83,7 @@ def for_email() -> Iterator[None]:
 
 
 def verdict(value: Verdict) -> Text:
-    return Text(str(value), _COLOURS[value.exit_code])
+    return Text(str(value), COLOURS[value.exit_code])
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import filelock
 
-from cowcheck.core.errors import BadInput, Location
-from cowcheck.host import seal
+from cowcheck.core.errors import BadInput, Location, MissingTool, NoAnswer
+from cowcheck.host import process, seal
 from cowcheck.host.paths import KERNEL, cache_dir
 from cowcheck.linux.boot import tools
 
@@ -70,15 +70,20 @@ def _module(
     )
 
 
-def module(tree: Path) -> Path:
-    """cowcheck.ko for a build tree. Beside it is the LOG of W=1, and of sparse if that is installed."""
+def module(tree: Path, headers: str = "") -> Path:
+    """cowcheck.ko for a build tree. Beside it is the LOG of W=1, and of sparse if that is installed.
+
+    A tree whose headers come and go gives a text that changes with them, and gets no such checks.
+    """
     sources = [
         *KERNEL.glob("*.h"),
         *KERNEL.glob("generated/*.h"),
         *KERNEL.glob("module/*.[ch]"),
         KERNEL / "Kbuild",
     ]
-    return _module("cowcheck.ko", tree, sources, KERNEL, ["W=1", f"C={int(bool(shutil.which('sparse')))}"])
+    checks = ["W=1", f"C={int(bool(shutil.which('sparse')))}"]
+    flags = [f"-j{process.cores()}", f"COWCHECK_HEADERS={headers}"] if headers else checks
+    return _module("cowcheck.ko", tree, sources, KERNEL, flags)
 
 
 def rules_module(tree: Path, functions: str) -> Path:
@@ -98,9 +103,15 @@ def program(name: str, sources: Iterable[Path]) -> Path:
 
     def make(scratch: Path) -> str:
         units = [file for file in files if file.suffix == ".c"]
-        return tools.call(
-            ["gcc", *flags, f"-I{KERNEL}", "-o", scratch / name, *units], f"the {name} does not compile"
-        )
+        command = ["gcc", *flags, f"-I{KERNEL}", "-o", scratch / name, *units]
+        try:
+            return tools.call(command, f"the {name} does not compile")
+        except NoAnswer as failure:
+            if "cannot find -lc" not in str(failure):
+                raise
+            raise MissingTool(
+                "a guest needs a static C library; install libc6-dev on Debian, or glibc-static on Fedora"
+            ) from None
 
     return _cached(name, [*files, KERNEL / "cowcheck.h"], repr(flags), make)
 

@@ -51,7 +51,7 @@ def hooked(tree: Path) -> dict[str, bytes]:
         if "cow_account" in text or _PREAMBLES[".c"] in text:
             raise BadInput("this tree has the hooks already; name one without them", Location(tree))
         try:
-            texts[name] = _edited(text, functions).replace("\n#include", f"\n{_preamble(name)}#include", 1)
+            texts[name] = edited(text, functions).replace("\n#include", f"\n{_preamble(name)}#include", 1)
         except LookupError as lost:
             missing += [f"{name}: {place}" for place in lost.args]
     if missing:
@@ -65,7 +65,8 @@ def _preamble(name: str) -> str:
     return _PREAMBLES[Path(name).suffix]
 
 
-def _edited(text: str, functions: dict[str, dict[str, str]]) -> str:
+def edited(text: str, functions: dict[str, dict[str, str]]) -> str:
+    """In a replacement, @ stands for its anchor. Raises LookupError with each place that it cannot find."""
     code = re.sub(r"/\*.*?\*/|//[^\n]*", lambda comment: " " * len(comment[0]), text, flags=re.S)
     edits, lost = [], []
     for function, anchors in functions.items():

@@ -24,10 +24,10 @@ WARNING = "WARNING: "
 _TAIL = 25
 
 
-def complaint(log: str, has_rules: bool = False) -> str:
-    """A design's rules may make the kernel warn and go on."""
+def complaint(log: str, but_warnings: bool = False) -> str:
+    """The first. A design's rules may make the kernel warn and go on."""
     found = (match[0].strip() for match in _COMPLAINT.finditer(log))
-    return next((each for each in found if not (has_rules and each.startswith(WARNING))), "")
+    return next((each for each in found if not (but_warnings and each.startswith(WARNING))), "")
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,18 @@ class Session:
             raise NoAnswer(f"{self.label}: {self.report}")
 
 
+def keep(console: str) -> Path:
+    saved = cache_dir("consoles") / f"{hashlib.sha256(console.encode()).hexdigest()[:16]}.log"
+    saved.write_text(console)
+    return saved
+
+
 def session(
     output: str, console: str, timed_out: bool, known_emulated: bool = False, has_rules: bool = False
 ) -> Session:
     """Raises NoAnswer if the runner never started."""
-    lines = output.splitlines()
+    # A guest that dies can leave half a line.
+    lines = output.split("\n")[:-1]
     reasons = [line.removeprefix("error ") for line in lines if line.startswith("error ")]
     if found := complaint(console, has_rules):
         reasons.append(f"the kernel reported: {found}")
@@ -83,10 +90,7 @@ def session(
         reasons.append("the run hung or ran out of time")
     elif not reasons and "finished" not in lines:
         reasons.append("the run stopped early")
-    saved = None
-    if reasons and console.strip():
-        saved = cache_dir("consoles") / f"{hashlib.sha256(console.encode()).hexdigest()[:16]}.log"
-        saved.write_text(console)
+    saved = keep(console) if reasons and console.strip() else None
     banner = re.search(r"^kernel (\S+) (\w+)$", output, re.MULTILINE)
     release, where = banner.groups() if banner else ("", "")
     ran = Session(

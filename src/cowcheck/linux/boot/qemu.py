@@ -3,7 +3,7 @@
 import os
 import platform
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ _QEMU = "qemu-system-x86_64"
 _BARE = "-nic none -nodefaults -no-user-config -display none -no-reboot -serial stdio"
 # After an interrupt, QEMU 7.2's cmpxchg16b can leave an operand in the flags register, which now and then
 # crashes the kernel's slab allocator. Linux does without the instruction if the processor lacks it.
-_EMULATED = "-accel tcg -cpu qemu64,-cx16"
+_EMULATED = "-cpu qemu64,-cx16"
 # Migration needs two nodes. Swap is the first disk; the second is slow, so that direct I/O stays in flight.
 _HARDWARE = """
     -m {twice}M -smp 2,sockets=2 -serial file:output -initrd initramfs
@@ -30,7 +30,11 @@ _COMMAND_LINE = (
     "console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off nokaslr no_timer_check tsc=reliable "
     "cryptomgr.notests init_on_alloc=0 transparent_hugepage=madvise proc_mem.force_override=always"
 )
+# One processor takes half the time to emulate. The page table check would crash where values say more.
+_QUICKLY = " maxcpus=1 page_table_check=off"
 _PROBE_SECONDS = 15
+# In the header of an ELF file.
+_MACHINE_FIELD, _X86_64 = slice(18, 20), b"\x3e\0"
 SWAP_MEGABYTES = 64
 
 
@@ -42,10 +46,21 @@ class Boot:
     kvm: bool
 
 
-def boot(image: Path, script: str, files: Mapping[str, bytes], timeout: float, megabytes: int = 1024) -> Boot:
-    """`files` appear in the guest's root folder. No guest outlives the call."""
+def boot(
+    image: Path,
+    script: str,
+    files: Mapping[str, bytes],
+    timeout: float,
+    megabytes: int = 1024,
+    quick: bool = False,
+    watch: Callable[[str], None] = lambda _: None,
+) -> Boot:
+    """`files` appear in the guest's root folder. No guest outlives the call.
+
+    `watch` gets the output as it comes, or nothing if none has, and can end the guest by an exception.
+    """
     kvm = _kvm_offered() and _kvm_works(image)
-    contents = {"init": (KERNEL / "init.sh").read_bytes(), "bin/busybox": _busybox(), "job": script.encode()}
+    contents = {"init": (KERNEL / "init.sh").read_bytes(), "bin/busybox": busybox(), "job": script.encode()}
     with tempfile.TemporaryDirectory(prefix="cowcheck-guest-") as scratch:
         folder = Path(scratch)
         (folder / "initramfs").write_bytes(_cpio(contents | dict(files)))
@@ -53,27 +68,29 @@ def boot(image: Path, script: str, files: Mapping[str, bytes], timeout: float, m
             (folder / name).touch()
             os.truncate(folder / name, size)
         hardware = _HARDWARE.format(node=megabytes // 2, twice=megabytes // 2 * 2).split()
-        try:
-            console, timed_out = (
-                process.run([*_command(image, kvm), *hardware], timeout=timeout, cwd=folder).output,
-                False,
-            )
-        except process.TimedOut as late:
-            console, timed_out = late.output, True
+        command = [*_command(image, kvm, quick), *hardware]
+        with (folder / "output").open(errors="replace") as output:
+            try:
+                done = process.run(
+                    command, timeout=timeout, cwd=folder, meanwhile=lambda: watch(output.read())
+                )
+                console, timed_out = done.output, False
+            except process.TimedOut as late:
+                console, timed_out = late.output, True
         return Boot(
             (folder / "output").read_text(errors="replace"), console.replace("\r", ""), timed_out, kvm
         )
 
 
-def _command(image: Path, kvm: bool) -> list[str | Path]:
-    processor = "-accel kvm -cpu host" if kvm else _EMULATED
+def _command(image: Path, kvm: bool, quick: bool = False) -> list[str | Path]:
+    processor = "-accel kvm -cpu host" if kvm else f"-accel tcg{',thread=single' * quick} {_EMULATED}"
     return [
         tools.find(_QEMU),
         *f"{_BARE} {processor}".split(),
         "-kernel",
         image.absolute(),
         "-append",
-        _COMMAND_LINE,
+        _COMMAND_LINE + _QUICKLY * quick,
     ]
 
 
@@ -99,10 +116,10 @@ def _kvm_works(image: Path) -> bool:
     return answer.read_text() == "True"
 
 
-def _busybox() -> bytes:
+def busybox() -> bytes:
     program = Path(tools.find("busybox")).read_bytes()
-    if b"/ld-" in program[:4096]:
-        raise MissingTool("the guest needs a static busybox; on Debian, install busybox-static")
+    if b"/ld-" in program[:4096] or program[_MACHINE_FIELD] != _X86_64:
+        raise MissingTool("the guest needs a static busybox for x86-64; on Debian, install busybox-static")
     return program
 
 

@@ -1,16 +1,15 @@
 """Builds a kernel from source into the cache, with the kernel's own debug checks on."""
 
 import hashlib
-import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import filelock
 
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
-from cowcheck.host import outfile
+from cowcheck.host import outfile, process
 from cowcheck.host.paths import KERNEL, cache_dir
 from cowcheck.linux.boot import apt, build, debian, hooks, tools, workcopy
 from cowcheck.linux.boot.debian import Kernel
@@ -19,6 +18,8 @@ from cowcheck.linux.boot.debian import Kernel
 SUITES = {"7.3": ("trixie-backports",)}
 CONFIG = KERNEL / "guest.config"
 _PROGRAMS = ("make", "gcc", "flex", "bison", "bc", "xz")
+# Linux 6.12 has this as a part of CONFIG_MIGRATION.
+_ONLY_IN_NEWER = ("CONFIG_NUMA_MIGRATION=y",)
 _ABOUT_FILES = 1400
 _SECONDS = 4 * 3600
 
@@ -29,7 +30,8 @@ def fetch(version: str, newest: bool = False, progress: Callable[[str], None] = 
     current, package = cache_dir("kernels") / f"current-{version}-{configured}", f"linux-source-{version}"
     with filelock.FileLock(f"{current}.lock"):
         if newest or not (current.exists() and debian.cached(current.read_text()).image.exists()):
-            _require_tools()
+            require_tools()
+            _current_tree(version).unlink(missing_ok=True)
             progress(f"fetching {package}")
             with tempfile.TemporaryDirectory(dir=current.parent) as scratch:
                 folder = Path(scratch)
@@ -44,21 +46,45 @@ def fetch(version: str, newest: bool = False, progress: Callable[[str], None] = 
     return debian.cached(current.read_text())
 
 
+def debian_tree(version: str, progress: Callable[[str], None] = lambda _: None) -> Path:
+    """Debian's source as it is, which nothing ever changes."""
+    current, package = _current_tree(version), f"linux-source-{version}"
+    with filelock.FileLock(f"{current}.lock"):
+        if not (current.exists() and current.with_name(current.read_text()).is_dir()):
+            progress(f"fetching {package}")
+            with tempfile.TemporaryDirectory(dir=current.parent) as scratch:
+                with apt.archive(SUITES[version]) as archive:
+                    tree = current.with_name(f"linux-source-{archive.version(package)}")
+                    if not tree.is_dir():
+                        archive.download([package], Path(scratch))
+                if not tree.is_dir():
+                    _unpack(package, Path(scratch)).rename(tree)
+            outfile.replace(current, tree.name)
+        return current.with_name(current.read_text())
+
+
+def _current_tree(version: str) -> Path:
+    return cache_dir("kernels") / f"current-source-{version}"
+
+
 def own(tree: Path, with_hooks: bool, progress: Callable[[str], None] = lambda _: None) -> Kernel:
     """From a copy of the user's source. The copy is kept, so a later change to the source builds quickly."""
     hooks.require_linux(tree)
     hooked = hooks.hooked(tree) if with_hooks else {}
-    _require_tools()
+    require_tools()
     tools.find("rsync")
     copy = cache_dir("kernels") / f"source-{_digest(f'{tree.resolve()} {with_hooks}')}" / "linux"
     with filelock.FileLock(f"{copy.parent}.lock"):
         progress(f"copying {tree}")
         stamp = workcopy.update(tree, copy, hooked)
-        version = tools.call(["make", "-s", "kernelversion"], f"{tree} is no Linux source", cwd=copy).strip()
-        release = f"{version}-own-{_digest(f'{stamp} {with_hooks}')}"
+        release = f"{version_of(copy)}-own-{_digest(f'{stamp} {with_hooks}')}"
         if not debian.cached(release).image.exists():
             _build(copy, copy.with_name("objects"), release, progress)
     return debian.cached(release)
+
+
+def version_of(tree: Path) -> str:
+    return tools.call(["make", "-s", "kernelversion"], "this is no Linux source", cwd=tree).strip()
 
 
 def _digest(more: str = "") -> str:
@@ -76,7 +102,7 @@ def _try_hooks(tree: Path) -> str:
     return ""
 
 
-def _require_tools() -> None:
+def require_tools() -> None:
     for program in _PROGRAMS:
         tools.find(program)
     if not Path("/usr/include/gelf.h").exists():
@@ -102,13 +128,18 @@ def configure(tree: Path, objects: Path, wanted: str) -> None:
     config = objects / ".config"
     config.write_text(config.read_text() + wanted)
     tools.call([*_make(tree), "-s", "olddefconfig"], failure, cwd=objects)
-    taken = config.read_text().splitlines()
+    taken = [*config.read_text().splitlines(), *_ONLY_IN_NEWER]
     if lost := [line for line in wanted.splitlines() if line.startswith("CONFIG_") and line not in taken]:
         raise NoAnswer(f"{failure}: it does not take {', '.join(lost)}")
 
 
-def _build(
-    tree: Path, objects: Path, release: str, progress: Callable[[str], None], unhooked: str = ""
+def make(
+    tree: Path,
+    objects: Path,
+    release: str,
+    arguments: Sequence[str],
+    progress: Callable[[str], None],
+    timeout: float = _SECONDS,
 ) -> None:
     compiled = 0
 
@@ -117,16 +148,22 @@ def _build(
         if line.startswith("  CC "):
             compiled += 1
             if compiled % 25 == 0:
-                progress(f"building Linux {release}, once: {compiled:,} of about {_ABOUT_FILES:,} files")
+                progress(f"building Linux {release}: {compiled:,} of about {_ABOUT_FILES:,} files")
 
+    command = [*_make(tree), f"-j{process.cores()}", f"KERNELRELEASE={release}", *arguments]
+    tools.call(command, f"Linux {release} does not build", cwd=objects, timeout=timeout, on_line=count)
+
+
+def _build(
+    tree: Path, objects: Path, release: str, progress: Callable[[str], None], unhooked: str = ""
+) -> None:
     objects.mkdir(exist_ok=True)
     configure(tree, objects, CONFIG.read_text())
-    failure, kernel = f"Linux {release} does not build", debian.cached(release)
-    make = [*_make(tree), f"-j{os.cpu_count()}", f"KERNELRELEASE={release}"]
-    tools.call([*make, "bzImage", "modules"], failure, cwd=objects, timeout=_SECONDS, on_line=count)
+    make(tree, objects, release, ["bzImage", "modules"], progress)
     # The kernel's own script keeps just what a module needs. It takes a path with no spaces.
     keep = "KBUILD_RUN_COMMAND=$(srctree)/scripts/package/install-extmod-build ../headers"
-    tools.call([*make, "run-command", keep], failure, cwd=objects)
+    make(tree, objects, release, ["run-command", keep], progress)
+    kernel = debian.cached(release)
     shutil.rmtree(kernel.tree, ignore_errors=True)
     for place in (kernel.tree, kernel.image):
         place.parent.mkdir(parents=True, exist_ok=True)

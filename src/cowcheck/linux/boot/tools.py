@@ -19,6 +19,11 @@ PACKAGES = {
     "bc": "bc",
     "xz": "xz-utils",
     "rsync": "rsync",
+    "git": "git",
+    "gcov": "gcc",
+    "gcov-dump": "gcc",
+    "nm": "binutils",
+    "strip": "binutils",
 }
 
 

@@ -81,7 +81,7 @@ def _say(value: object) -> str:
     return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
-def _name(holder: Holder) -> str:
+def label(holder: Holder) -> str:
     name, page = holder
     return f"{name} at {page}" if page else name
 
@@ -89,9 +89,9 @@ def _name(holder: Holder) -> str:
 def _sharing(identities: Mapping[Holder, Hashable]) -> Facts:
     groups = defaultdict(list)
     for holder, identity in identities.items():
-        groups[identity].append(_name(holder))
+        groups[identity].append(label(holder))
     return {
-        (_name(holder), "shared with"): ", ".join(name for name in groups[identity] if name != _name(holder))
+        (label(holder), "shared with"): ", ".join(name for name in groups[identity] if name != label(holder))
         or "nobody"
         for holder, identity in identities.items()
     }
@@ -108,7 +108,7 @@ def _holder_facts(holder: Holder, kind: str, where: str, flags: Mapping[str, boo
     # Reclaim writes a page in the swap cache back whenever it likes.
     if is_anon and kind != "hugetlb" and where in ("in memory", "under a huge entry"):
         told += ["dirty page", "lazily freed"]
-    name = _name(holder)
+    name = label(holder)
     return {(name, "page"): kind, (name, "place"): where} | {(name, flag): flags[flag] for flag in told}
 
 

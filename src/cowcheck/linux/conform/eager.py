@@ -37,6 +37,8 @@ class Assessment:
     due: dict[int, View] = field(default_factory=dict)
     # For each property of stores that broke: the index of the first step that broke it.
     stores: dict[str, int] = field(default_factory=dict)
+    # After each step.
+    views: list[dict[Holder, View]] = field(default_factory=list)
 
 
 def judge(transcript: Transcript) -> Assessment:
@@ -54,6 +56,7 @@ def judge(transcript: Transcript) -> Assessment:
             found.due[index] = eager.read(holder, seen.read)
         elif not seen.events & {"refused", "declined"}:
             eager.follow(step, holder, before, seen.pages)
+        found.views.append(dict(eager.views))
     return found
 
 

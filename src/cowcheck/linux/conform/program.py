@@ -51,7 +51,8 @@ def _operands(scenario: Scenario, step: Step) -> tuple[int, int, int]:
         case Operands.CHILD:
             return actor, scenario.processes.index(step.name), 0
         case Operands.PIN | Operands.GET:
-            return actor, scenario.references.index(step.name), step.write << 1 | step.longterm << 2
+            flags = step.write << 1 | step.longterm << 2 | step.slow << 3
+            return actor, scenario.references.index(step.name), flags
         case Operands.MEMORY:
             return actor, 0, MAPPABLE.index(step.how)
         case Operands.TARGET:

@@ -119,7 +119,7 @@ class Replay(ScenarioOutcome):
 
 def with_every_page(scenario: Scenario) -> Scenario:
     """Has the kernel watch each part of a huge page that a design models, so that both count alike."""
-    if scenario.memory not in PMD_MAPPED or len(scenario.pages) == MAX_PAGES_USED:
+    if scenario.memory not in (*PMD_MAPPED, "mthp") or len(scenario.pages) == MAX_PAGES_USED:
         return scenario
     naming = [Step("parent", "read", page) for page in pages_for([], scenario)]
     return replace(scenario, outline=replace(scenario, steps=[*scenario.steps, *naming]))

@@ -80,6 +80,8 @@ class Observation:
     held: dict[int, tuple[int, bool]] = field(default_factory=dict)
     # The other mappings that reclaim took the page from, and that read it back.
     reread: list[tuple[str, int]] = field(default_factory=list)
+    # What the kernel logged.
+    log: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -148,8 +150,7 @@ def read(session: Session, scenarios: Sequence[Scenario]) -> list[Transcript]:
     blamed = False
     for transcript, lines in zip(transcripts, sections[1:] + [[]] * len(scenarios), strict=False):
         ended = "end" in lines
-        # A guest that dies can leave half a line.
-        _fill(transcript, lines if ended else lines[:-1])
+        fill(transcript, lines)
         log = [line.removeprefix("log ") for line in lines if line.startswith("log ")]
         if session.has_rules:
             transcript.warnings = list(
@@ -158,11 +159,22 @@ def read(session: Session, scenarios: Sequence[Scenario]) -> list[Transcript]:
         if blamed:
             transcript.failure = f"an earlier scenario ended the run: {session.trouble}"
         elif not ended or any(complaint(line, session.has_rules) for line in log):
-            transcript.failure, blamed = session.report or "the kernel complained", True
+            transcript.failure, blamed = (
+                _at_its_step(transcript, session.report or "the kernel complained"),
+                True,
+            )
     if session.trouble and not blamed:
         for transcript in transcripts:
             transcript.failure = transcript.failure or session.report
     return transcripts
+
+
+def _at_its_step(transcript: Transcript, trouble: str) -> str:
+    """The step during which the kernel first complained, or else the one that never ended."""
+    steps = transcript.scenario.steps
+    seen = enumerate(transcript.observations, -1)
+    index = next((at for at, each in seen if any(map(complaint, each.log))), transcript.steps_taken)
+    return f"line {steps[index].line}: '{steps[index]}': {trouble}" if 0 <= index < len(steps) else trouble
 
 
 def _place_of(warning: str) -> str:
@@ -170,7 +182,7 @@ def _place_of(warning: str) -> str:
     return re.sub(r"\+0x.*", "", warning)
 
 
-def _fill(transcript: Transcript, lines: list[str]) -> None:
+def fill(transcript: Transcript, lines: list[str]) -> None:
     scenario = transcript.scenario
     holders = holders_of(scenario)
     now = Observation({})
@@ -189,6 +201,8 @@ def _fill(transcript: Transcript, lines: list[str]) -> None:
         elif kind == "reread":
             process, page = map(int, rest.split())
             now.reread.append((scenario.processes[process], scenario.pages[page]))
+        elif kind == "log":
+            now.log.append(rest)
         elif kind == "note":
             now.notes.append(rest)
         elif kind == "impossible":

@@ -54,6 +54,9 @@ class Oracle:
         is_anon = bool(frame) and state.frame[frame]["kind"] in ("anon", "ksm")
         return is_anon and sum(entry["frame"] == frame for entry in state.pte.values()) > 1
 
+    def is_huge_entry(self, index: int) -> bool:
+        return bool(self._played.state_after(index - 1).pte[self._holder(index)]["pmd"])
+
     def folio_share(self, index: int) -> float:
         """How much of a large folio the step's process maps where it lies, or 0 if the page is small."""
         state, step = self._played.state_after(index - 1), self._steps[index]

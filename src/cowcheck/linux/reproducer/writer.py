@@ -60,8 +60,8 @@ _CALLS = {
     "supply": "DO(supply({page}, {value}))",
     "remap": "DO(remap({page}, {target}))",
     "move": "move_page({page}, {target})",
-    "track": "DO(track({page}))",
-    "untrack": "DO(untrack({page}))",
+    "track": "DO(track({range}))",
+    "untrack": "DO(untrack({range}))",
     "track soft": "clear_soft_dirty()",
     "collapse": 'need(collapse() != EINVAL, "MADV_COLLAPSE")',
 }
@@ -208,6 +208,8 @@ class _Steps:
         memory, pages = self.scenario.memory, self.scenario.pages
         if memory in PMD_MAPPED:
             return f"map_thp({str(memory == 'thp').lower()})"
+        if memory == "mthp":
+            return "map_mthp()"
         if memory == "hugetlb":
             return "; ".join(
                 f"DO(map({page}, HUGE, {_FLAGS[memory]})); {_populate(memory, page)}" for page in pages
@@ -279,14 +281,14 @@ class _Steps:
         if step.verb == "migrate" and step.how in ("", "start") and self.oracle.folio_share(index):
             return f"{_SPLIT}; "
         # When the kernel writes for the process, userfaultfd can only make the call fail.
-        return "DO(untrack({page})); " if self.oracle.did(index, ("write_fault", "noticed")) else ""
+        return "DO(untrack({range})); " if self.oracle.did(index, ("write_fault", "noticed")) else ""
 
     def _range(self, index: int, step: Step) -> str:
         share = self.oracle.folio_share(index) if "whole" in step.how or step.verb == "reclaim" else 0
         if 0 < share < 1:
             raise _refusal(self.scenario, step, "the process maps only a part of the large folio")
-        if share:
-            return "0, HUGE"
+        if share or ("track whole" in step.operation.name and self.oracle.is_huge_entry(index)):
+            return "0, MTHP" if self.scenario.memory == "mthp" else "0, HUGE"
         is_hugetlb = not step.operation.every_page and self.oracle.mapping(index)["backing"] == "hugetlb"
         return f"{step.page}, {'HUGE' if is_hugetlb else 'PAGE'}"
 

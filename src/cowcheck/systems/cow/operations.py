@@ -20,8 +20,8 @@ class Operands(Enum):
     VALUE = "N"
     CHILD = "NAME"
     MEMORY = "anon|zero|file|shared"
-    PIN = "ro|rw [longterm] as NAME"
-    GET = "ro|rw as NAME"
+    PIN = "ro|rw [longterm] [slow] as NAME"
+    GET = "ro|rw [slow] as NAME"
     TARGET = "to N"
 
 
@@ -141,7 +141,7 @@ _TABLE = (
     ),
     Operation(
         "pin",
-        "takes a read-only or writable pin",
+        "takes a read-only or writable pin; with `slow`, a real kernel does not try GUP-fast first",
         Operands.PIN,
         features=("pins",),
         says=_TAKES,
@@ -621,6 +621,23 @@ _TABLE = (
         says={"": "ends userfaultfd's write protection"},
         idle="the page is not tracked",
         weight=1.5,
+    ),
+    Operation(
+        "track whole",
+        "does `track` to all that the process maps of the large folio, and keeps a huge entry",
+        features=("tracking",),
+        huge=True,
+        scenario_only=True,
+        says={"": "write-protects the whole folio with userfaultfd"},
+    ),
+    Operation(
+        "untrack whole",
+        "does `untrack` in the same way",
+        features=("tracking",),
+        huge=True,
+        scenario_only=True,
+        says={"": "ends userfaultfd's write protection of the whole folio"},
+        idle="the page is not tracked",
     ),
     Operation(
         "track soft",

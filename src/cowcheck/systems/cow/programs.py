@@ -1,4 +1,4 @@
-"""The two programs that are compiled from the specs: one searches a design, and one plays scenarios."""
+"""The programs that are compiled from the specs: to search a design, play scenarios, and list classes."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -41,6 +41,11 @@ def search() -> Target:
 @cache
 def player() -> Target:
     return Target("Reports", translate.shipped("Reports"), SCRIPTED, _OF_DESIGN, is_wide=True)
+
+
+@cache
+def classes() -> Target:
+    return Target("Classes", translate.shipped("Classes"), {"Pick": "Lowest", "Noises": "Calm"}, _OF_DESIGN)
 
 
 def find(program: Target, timeout: float, progress: Callable[[str], None] = lambda _: None) -> Path | None:

@@ -15,11 +15,12 @@ MAPPABLE = tuple(Operands.MEMORY.value.split("|"))
 # Each kind of memory, with the features that a search needs for it.
 MEMORY_FEATURES: dict[str, set[str]] = {
     "anon": set(), "zero": {"zero"}, "file": {"file"}, "shared": {"file"}, "thp": {"thp"},
-    "hugetlb": {"hugetlb"}, "hugezero": {"thp", "zero"},
+    "hugetlb": {"hugetlb"}, "hugezero": {"thp", "zero"}, "mthp": {"thp"},
 }  # fmt: skip
 MEMORIES = tuple(MEMORY_FEATURES)
 # These start under a huge entry.
 PMD_MAPPED = ("thp", "hugezero")
+MTHP_PAGES = 16
 NOISES = ("transient", "contended", "false_pin", "false_share", "clean", "stranger", "past_pin")
 MAX_STEPS = 2000
 MAX_ACTORS = 64
@@ -33,8 +34,8 @@ _PATTERNS = {
     Operands.VALUE: "(?P<value>[0-9]+)",
     Operands.CHILD: _NAME,
     Operands.MEMORY: f"(?P<how>{Operands.MEMORY.value})",
-    Operands.PIN: f"(?P<access>ro|rw)(?P<longterm> longterm)? as {_NAME}",
-    Operands.GET: f"(?P<access>ro|rw) as {_NAME}",
+    Operands.PIN: f"(?P<access>ro|rw)(?P<longterm> longterm)?(?P<slow> slow)? as {_NAME}",
+    Operands.GET: f"(?P<access>ro|rw)(?P<slow> slow)? as {_NAME}",
     Operands.TARGET: "to (?P<target>[-+]?[0-9]\\S*)",
 }
 
@@ -71,6 +72,8 @@ class Step:
     line: int = field(default=0, compare=False)
     # The page that `remap` and `move` go to.
     target: int | None = None
+    # The reference is taken without GUP-fast.
+    slow: bool = False
 
     @property
     def operation(self) -> Operation:
@@ -88,7 +91,7 @@ class Step:
         if self.operation.operands == Operands.VALUE:
             words.append(str(self.value))
         if self.operation.operands in (Operands.PIN, Operands.GET):
-            words += ["rw" if self.write else "ro", "longterm" if self.longterm else "", "as"]
+            words += ["rw" if self.write else "ro", "longterm" * self.longterm, "slow" * self.slow, "as"]
         words.append(self.name if self.target is None else f"to {self.target}")
         if self.page and not self.by_reference:
             words.append(f"at {self.page}")
@@ -241,6 +244,7 @@ def _step(actor: str, text: str, by_reference: bool, where: Location) -> Step:
         name=parts.get("name", ""),
         write=parts.get("access") == "rw",
         longterm=bool(parts.get("longterm")),
+        slow=bool(parts.get("slow")),
         how=parts.get("how", operation.how),
         noise=tuple(_noise(item.strip(), where) for item in noises.split(",")) if noises else (),
         by_reference=by_reference,
@@ -340,8 +344,9 @@ class Draft:
         self.pages |= {step.page, step.target or 0, *(noise.page or 0 for noise in step.noise)}
         if len(self.pages) > MAX_PAGES_USED:
             raise BadInput(f"the limit is {MAX_PAGES_USED} different pages", where)
-        if 0 < self.scenario.folio_pages <= max(self.pages):
-            raise BadInput(f"the folio ends at page {self.scenario.folio_pages - 1}", where)
+        size = MTHP_PAGES if self.scenario.memory == "mthp" else self.scenario.folio_pages
+        if 0 < size <= max(self.pages):
+            raise BadInput(f"the folio ends at page {size - 1}", where)
         track = self._track_reference if step.by_reference else self._track_process
         self.scenario.steps.append(track(step, where))
 

@@ -17,11 +17,19 @@ struct Term {
     std::array<int, 3> parts;
 };
 
+// A condition is a chain of these, with no recursion. Each has where to go on from false and from true.
+struct Branch {
+    Term test;
+    std::array<int, 2> next;
+};
+
 template <class Key, class... Records>
 class Formulas {
+    static constexpr int no = -1, yes = -2, missing = -3;
     using Arguments = std::array<const void*, sizeof...(Records)>;
     std::vector<Term> terms;
-    // By key, or -1.
+    std::vector<Branch> branches;
+    // The first branch, by key.
     std::vector<int> roots;
 
     template <class T>
@@ -32,11 +40,11 @@ class Formulas {
     }
 
     // No sum within a formula's length overflows 64 bits.
-    int64_t value(int place, const Arguments& records) const {
-        const Term& term = terms[place];
+    int64_t value(const Term& term, const Arguments& records) const {
         const auto operand = [&](int index) __attribute__((always_inline)) {
             const Term& inner = terms[term.parts[index]];
-            return inner.op == Op::flag_field ? field<bool>(inner, records) : value(term.parts[index], records);
+            if (inner.op == Op::number) return int64_t{inner.parts[0]};
+            return inner.op == Op::number_field ? field<int>(inner, records) : value(inner, records);
         };
         switch (term.op) {
             case Op::number: return term.parts[0];
@@ -96,11 +104,33 @@ class Formulas {
         return static_cast<int>(terms.size()) - 1;
     }
 
+    // Returns the first branch.
+    int add_branches(int place, int if_false, int if_true) {
+        const Term term = terms[place];
+        const auto [first, second, third] = term.parts;
+        switch (term.op) {
+            case Op::number: return first != 0 ? if_true : if_false;
+            case Op::negation: return add_branches(first, if_true, if_false);
+            case Op::both: return add_branches(first, if_false, add_branches(second, if_false, if_true));
+            case Op::either: return add_branches(first, add_branches(second, if_false, if_true), if_true);
+            case Op::choice:
+                return add_branches(first, add_branches(third, if_false, if_true), add_branches(second, if_false, if_true));
+            default: branches.push_back({term, {if_false, if_true}});
+        }
+        return static_cast<int>(branches.size()) - 1;
+    }
+
   public:
     bool operator()(Key key, const Records&... records) const {
         const auto number = static_cast<size_t>(key);
-        if (number >= roots.size() || roots[number] < 0) fail("a formula is missing");
-        return value(roots[number], {&records...}) != 0;
+        if (number >= roots.size() || roots[number] == missing) fail("a formula is missing");
+        const Arguments given{&records...};
+        int place = roots[number];
+        while (place >= 0) {
+            const auto& [test, next] = branches[place];
+            place = next[test.op == Op::flag_field ? field<bool>(test, given) : value(test, given) != 0];
+        }
+        return place == yes;
     }
 
     [[gnu::cold]] friend void read(std::istream& in, Formulas& formulas) {
@@ -109,8 +139,8 @@ class Formulas {
         (add_fields<Records>(fields, number++), ...);
         for (int left = read_number(in); left > 0; --left) {
             const auto key = static_cast<size_t>(read_new<Key>(in));
-            formulas.roots.resize(std::max(formulas.roots.size(), key + 1), -1);
-            formulas.roots[key] = formulas.read_term(in, fields);
+            formulas.roots.resize(std::max(formulas.roots.size(), key + 1), missing);
+            formulas.roots[key] = formulas.add_branches(formulas.read_term(in, fields), no, yes);
         }
     }
 };

@@ -11,6 +11,7 @@ _MEMORY = {
     "file": "a file, privately",
     "shared": "a file, shared",
     "thp": "a transparent huge page",
+    "mthp": "a large folio that small entries map",
     "hugetlb": "a hugetlb page",
     "hugezero": "the huge zero page",
 }

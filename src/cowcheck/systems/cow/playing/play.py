@@ -15,7 +15,7 @@ from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES
 from cowcheck.systems.cow.operations import Operands, Runner
 from cowcheck.systems.cow.playing import player
 from cowcheck.systems.cow.playing.playback import HiddenStep, Moment, Playback, holder_number
-from cowcheck.systems.cow.scenario import NOISES, PMD_MAPPED, Scenario, Step
+from cowcheck.systems.cow.scenario import MTHP_PAGES, NOISES, PMD_MAPPED, Scenario, Step
 from cowcheck.systems.cow.state import State
 
 # Every state is as large as the largest scenario of its batch needs, so a batch is limited by that product.
@@ -69,7 +69,7 @@ def pages_for(designs: Sequence[Design], scenario: Scenario) -> list[int]:
     pages = set(scenario.pages)
     if any(design.rules["precopy_next"].expr is not False for design in designs):
         pages |= {page + 1 for page in pages}
-    elif scenario.is_huge:
+    elif scenario.is_huge or (scenario.memory == "mthp" and len(pages) < MTHP_PAGES):
         pages.add(min(set(range(len(pages) + 1)) - pages))
     return sorted(pages)
 

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Finds the pages and swap slots that a scenario has used, and that are still taken once its holders are gone. */
+#include "stage.h"
+
+#include <sys/sysinfo.h>
+
+#define TRIES 5
+
+static uint64_t frames[MAX_STEPS];
+static size_t nr_frames;
+
+void remember_frame(const struct cowcheck_page *page)
+{
+	size_t i = 0;
+
+	while (i < nr_frames && frames[i] != page->frame)
+		i++;
+	if (i == nr_frames && i < COUNT(frames) && page->frame && !(page->flags & COWCHECK_ZERO))
+		frames[nr_frames++] = page->frame;
+}
+
+/* A frame that is mapped has found another use. */
+static int pages_left(void)
+{
+	int left = 0;
+
+	for (size_t i = 0; i < nr_frames; i++) {
+		struct cowcheck_page page = inspect(COWCHECK_BY_FRAME, frames[i]);
+
+		left += !page.mapcount && page.refcount > (page.flags & COWCHECK_SWAPCACHE ? page.pages : 0);
+	}
+	return left;
+}
+
+/* A page may linger in the swap cache, with its slot. */
+static long slots_left(void)
+{
+	struct sysinfo system;
+
+	MUST(sysinfo(&system) == 0);
+	if (system.totalswap == system.freeswap)
+		return 0;
+	return (system.totalswap - system.freeswap) * system.mem_unit / PAGE - event_count("nr_swapcached ");
+}
+
+/* Batches and writeback let go of a page a little later. */
+void print_leftovers(void)
+{
+	static long earlier_slots;
+	long pages, slots;
+
+	for (int try = 0; try < TRIES; try++) {
+		drain_this_cpu();
+		pages = pages_left();
+		slots = slots_left();
+		if (!pages && slots <= earlier_slots)
+			break;
+		drain_every_cpu();
+		write_file("/proc/sys/vm/stat_refresh", "1");
+		usleep(try * try * 2000);
+	}
+	if (pages || slots > earlier_slots)
+		printf("left %ld %ld\n", pages, slots > earlier_slots ? slots - earlier_slots : 0);
+	earlier_slots = slots > 0 ? slots : 0;
+	nr_frames = 0;
+}

@@ -1,0 +1,108 @@
+"""What the unpatched kernel does in each test. It is played once, and kept beside that kernel."""
+
+import base64
+import hashlib
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from itertools import chain, zip_longest
+from random import Random
+
+import filelock
+
+from cowcheck.core.errors import NoAnswer
+from cowcheck.host import outfile, seal
+from cowcheck.linux.boot import build
+from cowcheck.linux.review import gcov, playing
+from cowcheck.linux.review.playing import Play, Watch
+from cowcheck.linux.review.suite import Trial
+from cowcheck.linux.review.workshop import Build
+
+_MOST_ENDINGS = 20
+
+
+@dataclass(frozen=True)
+class Baseline:
+    # For each test: the runner's lines, and how the guest ended in it.
+    plays: list[tuple[str, str, str]]
+    # For each name of a function: its path in each test, a byte for each, packed. Objects may share a name.
+    paths: dict[str, list[str]]
+    # For each file: the lines with code that never ran, and those that did.
+    lines: dict[str, tuple[list[int], list[int]]]
+
+    def play(self, number: int) -> Play:
+        lines, end, last_words = self.plays[number]
+        return Play(number, lines.split("\n"), end, last_words)
+
+    @property
+    def ran(self) -> gcov.Lines:
+        return {
+            file: dict.fromkeys(no, False) | dict.fromkeys(yes, True)
+            for file, (no, yes) in self.lines.items()
+        }
+
+    def order(self, functions: Collection[str]) -> tuple[list[int], list[int]]:
+        """The tests that reach those, with one for each path before a second for any; and the other tests."""
+        rows = [
+            zlib.decompress(base64.b64decode(row))
+            for name in sorted(functions)
+            for row in self.paths.get(name, ())
+        ]
+        numbers, groups = [*range(len(self.plays))], defaultdict(list)
+        Random(1).shuffle(numbers)
+        for number in numbers:
+            groups[tuple(row[number] for row in rows)].append(number)
+        others = groups.pop((0,) * len(rows), [])
+        turns = chain.from_iterable(zip_longest(*sorted(groups.values(), key=len)))
+        return [number for number in turns if number is not None], others
+
+
+def of(kernel: Build, tests: Sequence[Trial], progress: Callable[[str], None]) -> Baseline:
+    made_from = [
+        build.runner().read_bytes(),
+        kernel.module.read_bytes(),
+        *(each.program.encode() for each in tests),
+    ]
+    file = kernel.folder / f"baseline-{hashlib.sha256(b''.join(made_from)).hexdigest()[:16]}.json"
+    with filelock.FileLock(f"{file}.lock"):
+        if not seal.intact(file):
+            outfile.replace(file, json.dumps(asdict(_played(kernel, tests, progress))))
+            seal.put(file)
+    return Baseline(**json.loads(file.read_text()))
+
+
+def _played(kernel: Build, tests: Sequence[Trial], progress: Callable[[str], None]) -> Baseline:
+    names, listed = gcov.counters(kernel)
+    watch, at_once = Watch(listed, kernel.counted), playing.guests()
+    plays: dict[int, tuple[str, str, str]] = {}
+    rows: dict[int, bytearray] = defaultdict(lambda: bytearray(len(tests)))
+    latest: list[dict[int, int]] = [{} for _ in range(at_once)]
+    endings = 0
+    progress(f"playing {len(tests):,} scenarios on the unpatched kernel, once")
+    with closing(playing.play(kernel, tests, watch, at_once)) as outcomes:
+        for play in outcomes:
+            kept = "\n".join(line for line in play.lines if not line.startswith("paths"))
+            plays[play.number] = kept, play.end, play.last_words
+            taken = latest[play.number % at_once]
+            taken |= gcov.paths(play.lines)
+            for function in [function for function, path in taken.items() if not path]:
+                del taken[function]
+            for function, path in taken.items():
+                rows[function][play.number] = path
+            if play.last_words:
+                taken.clear()
+                if (endings := endings + 1) == _MOST_ENDINGS:
+                    raise NoAnswer(f"the unpatched kernel fails in too many scenarios: {play.last_words}")
+            if len(plays) % 100 == 0:
+                progress(f"playing on the unpatched kernel: {len(plays):,} of {len(tests):,} scenarios")
+    paths = defaultdict(list)
+    for function, row in rows.items():
+        paths[names[function]].append(base64.b64encode(zlib.compress(row)).decode())
+    lines = {
+        file: ([line for line in ran if not ran[line]], [line for line in ran if ran[line]])
+        for file, ran in gcov.lines(kernel, watch).items()
+    }
+    return Baseline([plays[number] for number in range(len(tests))], dict(paths), lines)

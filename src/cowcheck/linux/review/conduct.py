@@ -1,0 +1,150 @@
+"""One review, from the change to what was found."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+
+from cowcheck.core import catalogue
+from cowcheck.linux.review import baseline as baselines
+from cowcheck.linux.review import (
+    consent,
+    gcov,
+    hunks,
+    playing,
+    reach,
+    reproducers,
+    suite,
+    witnesses,
+    workshop,
+)
+from cowcheck.linux.review.baseline import Baseline
+from cowcheck.linux.review.bases import Base
+from cowcheck.linux.review.contrast import Contrast
+from cowcheck.linux.review.harms import INWARD, Harm, Judged
+from cowcheck.linux.review.hunks import Hunk
+from cowcheck.linux.review.patches import Change
+from cowcheck.linux.review.playing import Watch
+from cowcheck.linux.review.result import Exhibit, Review
+from cowcheck.linux.review.suite import Trial
+from cowcheck.linux.review.witnesses import Unconfirmed, Witness
+from cowcheck.linux.review.workshop import Build
+
+# The caller's limit on the whole review comes first.
+_SECONDS = 24 * 3600
+_MOST_DOUBTS = 10
+
+
+def conduct(
+    review: Review, base: Base, change: Change, runs_build_files: bool, progress: Callable[[str], None]
+) -> None:
+    """It fills in the review as it goes, so that this says what it can if time runs out."""
+    changed = hunks.of(change)
+    review.not_run = reach.unplayed(changed)
+    touched = sorted({name for hunk in changed for name in hunk.function_names})
+    review.rules = [*dict.fromkeys(rule for name in touched for rule in catalogue.FUNCTIONS.get(name, ()))]
+    tests = suite.load(_SECONDS, progress)
+    with workshop.opened(base, progress) as shop:
+        old = shop.base()
+        review.version = old.version
+        if not runs_build_files:
+            consent.require_none_run(change, consent.host_sources(shop.tree, shop.objects))
+        new = shop.patched(old, change)
+    _Reviewer(review, tests, old, new, progress).judge(change, changed, shop.pristine)
+
+
+class _Reviewer:
+    def __init__(
+        self, review: Review, tests: Sequence[Trial], old: Build, new: Build, progress: Callable[[str], None]
+    ) -> None:
+        self._review, self._tests, self._old, self._new, self._progress = review, tests, old, new, progress
+        self._baseline: Baseline = baselines.of(old, tests, progress)
+        self._contrast = Contrast(tests, self._baseline)
+
+    def judge(self, change: Change, changed: Sequence[Hunk], tree: Path) -> None:
+        review, watch = self._review, Watch(objects=self._new.counted)
+        numbers = self._order(change, changed)
+        review.suite, review.reaching = len(self._tests), len(numbers)
+        if witness := self._first_harm(numbers, watch):
+            review.not_run = []
+            self._work_up(review.harms, witness, self._new, self._old)
+            return
+        review.changed = self._contrast.differences
+        if short := self._contrast.cut_short:
+            review.doubts.append(
+                f"{len(short)} scenario(s) stopped early on the patched kernel: {short[0].failure}"
+            )
+        old = reach.Evidence(self._baseline.ran, partial(_read, {}, tree))
+        new = reach.Evidence(gcov.lines(self._new, watch), partial(_read, change, tree))
+        review.not_run = [*reach.unrun(changed, old, new)]
+        self._find_fixes()
+
+    def _order(self, change: Change, changed: Sequence[Hunk]) -> list[int]:
+        """A test that has never entered a changed function cannot tell the two kernels apart."""
+        if not changed and all(name.endswith((".c", ".h")) or not consent.is_read(name) for name in change):
+            return []
+        code: dict[str, set[int]] = {hunk.file: set() for hunk in changed}
+        for hunk in changed:
+            code[hunk.file].update(*filter(None, hunk.old_functions))
+        functions = gcov.functions_with(self._old, sorted({*self._old.counted} & {*self._new.counted}), code)
+        reaching, others = self._baseline.order(functions)
+        ran = self._baseline.ran
+        is_local = all(
+            lines and any(ran.get(hunk.file, {}).get(line) for line in lines) and not hunk.has_directive
+            for hunk in changed
+            for lines in hunk.old_functions
+        )
+        return (
+            reaching if reaching and is_local and all(map(consent.is_compiled, code)) else reaching + others
+        )
+
+    def _first_harm(self, numbers: Sequence[int], watch: Watch) -> Witness | None:
+        review, tests = self._review, [self._tests[number] for number in numbers]
+        with closing(playing.play(self._new, tests, watch, playing.guests())) as plays:
+            for play in plays:
+                review.played, review.platform = review.played + 1, watch.platform or review.platform
+                if review.played % 100 == 1:
+                    self._progress(
+                        f"playing on the patched kernel: {review.played - 1:,} of {len(tests):,} scenarios"
+                    )
+                outcome, harms = self._contrast.add(numbers[play.number], play)
+                if harms and (witness := self._confirmed(outcome, harms[0])):
+                    return witness
+                if len(review.doubts) == _MOST_DOUBTS:
+                    break
+        return None
+
+    def _confirmed(self, outcome: Judged, harm: Harm) -> Witness | None:
+        self._progress(f"confirming a harm: {harm.says}")
+        try:
+            return witnesses.confirm(outcome, harm, self._new, self._old)
+        except Unconfirmed:
+            steps = "; ".join(map(str, outcome.scenario.steps[: harm.step + 1]))
+            self._review.doubts.append(
+                f"this was seen once, and not again in a new guest: {harm.says}, after memory"
+                f" {outcome.scenario.memory}; {steps}"
+            )
+            return None
+
+    def _find_fixes(self) -> None:
+        """One for each property. A broken invariant counts only if no program could see any harm."""
+        gone = self._contrast.gone
+        for name in [name for name in gone if name not in INWARD] or gone:
+            outcome, harm = min(gone[name], key=lambda each: each[1].step)
+            self._progress(f"confirming a fix: {harm.says}")
+            with suppress(Unconfirmed):
+                if witness := witnesses.confirm(outcome, harm, self._old, self._new):
+                    self._work_up(self._review.fixed, witness, self._old, self._new)
+
+    def _work_up(self, findings: list[Exhibit], witness: Witness, having: Build, lacking: Build) -> None:
+        findings.append(finding := Exhibit(witness))
+        self._progress("shrinking its scenario")
+        finding.witness = witnesses.shrink(witness, having, lacking)
+        self._progress("writing its reproducer")
+        finding.reproducer = reproducers.of(finding.witness.scenario, having, _SECONDS)
+
+
+def _read(change: Change, tree: Path, name: str) -> bytes | None:
+    if name in change:
+        return change[name].new
+    return (tree / name).read_bytes() if (tree / name).is_file() else None

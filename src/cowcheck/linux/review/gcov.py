@@ -1,0 +1,81 @@
+"""Reads gcov's notes on a kernel, and the counts that kernel/runner/coverage.c prints."""
+
+import json
+import os
+import re
+import struct
+import tempfile
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from cowcheck.linux.boot import tools
+from cowcheck.linux.review.playing import Watch
+from cowcheck.linux.review.workshop import Build
+
+# For each file, whether each line that has code ran.
+Lines = dict[str, dict[int, bool]]
+
+
+def lines(kernel: Build, watch: Watch) -> Lines:
+    """In any of the guests."""
+    found: Lines = defaultdict(dict)
+    for counts in watch.counts if watch.objects else ():
+        with tempfile.TemporaryDirectory(prefix="cowcheck-") as scratch:
+            files = [Path(scratch, f"{number}.gcda") for number in range(len(watch.objects))]
+            for file, name, words in zip(files, watch.objects, counts, strict=True):
+                file.with_suffix(".gcno").symlink_to(kernel.folder / f"{name}.gcno")
+                file.write_bytes(_unpacked(words))
+            said = tools.call(["gcov", "--json-format", "--stdout", *files], "gcov failed", cwd=Path(scratch))
+        for document in (json.loads(line) for line in said.splitlines() if line.startswith("{")):
+            for source in document["files"]:
+                ran = found[_in_tree(kernel, source["file"])]
+                for line in source["lines"]:
+                    ran[line["line_number"]] = ran.get(line["line_number"], False) or line["count"] > 0
+    return dict(found)
+
+
+def _unpacked(line: str) -> bytes:
+    _, length, *pairs = line.split()
+    words = [0] * int(length, 16)
+    for place, _, value in (pair.partition(":") for pair in pairs):
+        words[int(place, 16)] = int(value, 16)
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+def _in_tree(kernel: Build, path: str) -> str:
+    return os.path.relpath(kernel.objects / path, kernel.objects.with_name("linux"))
+
+
+def counters(kernel: Build) -> tuple[list[str], str]:
+    """The name of each function that is counted, and the runner's list of them."""
+    rows = [line.split() for line in (kernel.folder / "counters").read_text().splitlines()]
+    names = [symbol.removeprefix("__gcov0.") for *_, symbol in rows]
+    return names, "".join(f"{address} {int(size, 16) // 8}\n" for address, size, *_ in rows)
+
+
+def paths(lines: Iterable[str]) -> dict[int, int]:
+    """Those that differ from the paths in the guest's test before, by the number of their function."""
+    words = (word for line in lines if line.startswith("paths") for word in line.split()[1:])
+    return {int(word[:-2], 16): int(word[-2:], 16) for word in words}
+
+
+def functions_with(kernel: Build, objects: Sequence[str], code: Mapping[str, Collection[int]]) -> set[str]:
+    """The counted functions that have any of these lines, which they may have from one that was inlined."""
+    if not (objects and code):
+        return set()
+    found, function = set(), ""
+    notes = [f"{name}.gcno" for name in objects]
+    wanted = re.compile("|".join(f"{re.escape(Path(file).name)}':" for file in code))
+    for row in tools.call(
+        ["gcov-dump", "--long", *notes], "gcov-dump failed", cwd=kernel.folder
+    ).splitlines():
+        if ":FUNCTION " in row and (named := re.search("`([^']*)'", row)):
+            function = named[1]
+        elif wanted.search(row):
+            for file, numbers in re.findall(r"`([^']*)':([\d, ]+)", row):
+                if any(
+                    int(each) in code.get(_in_tree(kernel, file), ()) for each in re.findall(r"\d+", numbers)
+                ):
+                    found.add(function)
+    return found

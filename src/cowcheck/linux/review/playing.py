@@ -1,0 +1,146 @@
+"""Plays tests in several guests, and gives each outcome as it comes. A crash costs only its own test."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from cowcheck.core.errors import NoAnswer
+from cowcheck.host import process
+from cowcheck.linux.boot import build, machine, qemu
+from cowcheck.linux.review.suite import Trial
+from cowcheck.linux.review.workshop import Build
+from cowcheck.questions import parallel
+
+GUEST_MEGABYTES = 512
+_EMULATOR_MEGABYTES = 256
+# Longer than the runner's own patience.
+_SILENT_SECONDS = 60
+_SCRIPT = "/runner --load /cowcheck.ko --configure review /program"
+HANG, CRASH = "hang", "crash"
+
+
+@dataclass(frozen=True)
+class Play:
+    # Among the tests that were given.
+    number: int
+    # What the runner printed of it.
+    lines: list[str]
+    # If the guest ended in it: HANG or CRASH, and what the kernel or the runner said.
+    end: str = ""
+    last_words: str = ""
+
+
+@dataclass
+class Watch:
+    """What the guests are to tell of the code that runs, and what they told."""
+
+    # The runner's list of functions, for their paths in each test.
+    functions: str = ""
+    # The objects whose counts are wanted, and those counts from each guest that came to its end.
+    objects: Sequence[str] = ()
+    counts: list[list[str]] = field(default_factory=list)
+    # emulated, virtualised or hardware
+    platform: str = ""
+
+
+def guests() -> int:
+    return max(1, min(process.cores(), parallel.available_mib() // (GUEST_MEGABYTES + _EMULATOR_MEGABYTES)))
+
+
+def play(
+    kernel: Build, tests: Sequence[Trial], watch: Watch | None = None, at_once: int = 1
+) -> Generator[Play, None, None]:
+    """Closing this ends the guests."""
+    plays, closed, watch = queue.Queue[Play | None](), threading.Event(), watch or Watch()
+    files = {
+        "runner": build.runner().read_bytes(),
+        "cowcheck.ko": kernel.module.read_bytes(),
+        "functions": watch.functions.encode(),
+        "counts": b"".join(bytes(kernel.objects / f"{name}.gcda")[1:] + b"\n" for name in watch.objects),
+    }
+
+    def work(numbers: list[int]) -> None:
+        try:
+            while numbers and not closed.is_set():
+                _Listener(numbers, plays.put, closed, watch).run(kernel, tests, files)
+        finally:
+            plays.put(None)
+
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            shares = [pool.submit(work, [*range(first, len(tests), at_once)]) for first in range(at_once)]
+            for _ in shares:
+                yield from iter(plays.get, None)
+            for share in shares:
+                share.result()
+        finally:
+            closed.set()
+
+
+class _Listener:
+    """It takes the number of each test that it has finished off the list."""
+
+    def __init__(
+        self, numbers: list[int], tell: Callable[[Play], None], closed: threading.Event, watch: Watch
+    ) -> None:
+        self._numbers, self._tell, self._closed, self._watch = numbers, tell, closed, watch
+        self._lines: list[str] = []
+        self._partial, self._heard, self._last_news = "", 0, time.monotonic()
+
+    def run(self, kernel: Build, tests: Sequence[Trial], files: dict[str, bytes]) -> None:
+        program = "".join(tests[number].program for number in self._numbers).encode()
+        with suppress(CancelledError):
+            boot = qemu.boot(
+                kernel.image,
+                _SCRIPT,
+                files | {"program": program},
+                float("inf"),
+                GUEST_MEGABYTES,
+                True,
+                self._follow,
+            )
+            self._take(boot.output[self._heard :])
+            if boot.console.startswith("qemu-system") and not boot.output:
+                raise NoAnswer(f"the guest did not start: {boot.console.strip()}")
+            if self._numbers:
+                self._tell(self._ending(boot))
+            elif "finished" in self._lines:
+                self._watch.counts.append([line for line in self._lines if line.startswith("counts ")])
+
+    def _follow(self, news: str) -> None:
+        if self._closed.is_set():
+            raise CancelledError
+        if news:
+            self._last_news = time.monotonic()
+            self._take(news)
+        elif time.monotonic() - self._last_news > _SILENT_SECONDS:
+            raise process.TimedOut("the guest", "")
+
+    def _take(self, news: str) -> None:
+        self._heard += len(news)
+        *whole, self._partial = (self._partial + news).split("\n")
+        for line in whole:
+            if line.startswith("kernel "):
+                self._watch.platform = line.split()[-1]
+            elif line == "end":
+                self._tell(Play(self._numbers.pop(0), self._lines))
+                self._lines = []
+            else:
+                self._lines.append(line)
+
+    def _ending(self, boot: qemu.Boot) -> Play:
+        error = next((line.removeprefix("error ") for line in self._lines if line.startswith("error ")), "")
+        if fatal := machine.complaint(boot.console, but_warnings=True):
+            end, words = CRASH, fatal
+        elif boot.timed_out or error.startswith("hang: "):
+            end, words = (
+                HANG,
+                error.removeprefix("hang: ") or f"nothing happened for {_SILENT_SECONDS} seconds",
+            )
+        else:
+            end, words = ("", error) if error else (CRASH, "a process of the guest died")
+        return Play(self._numbers.pop(0), self._lines, end, words)

@@ -1,0 +1,178 @@
+"""Which changed lines ran. A new line counts on the patched kernel, and a removed one on the unpatched."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from cowcheck.linux.review.gcov import Lines
+from cowcheck.linux.review.hunks import Hunk, Listing
+
+NEVER_RAN, NOT_BUILT, NOT_PLAYED = "never ran", "not built or not counted", "not played to the end"
+
+# These do nothing by themselves: layout, labels, includes, and declarations with no value.
+_INERT = re.compile(
+    r"([{};] ?|else ?|do ?)*|\w+ :|case .* :|## ?include.*\n"
+    r"|(?!return |goto |else )(\w+ )+(\*+ )?\w+( \[ \w+ \])?( , (\*+ )?\w+)* ;"
+)
+_ENDS_STATEMENT = re.compile(r".*[;{}:]|#.*\n|else|do")
+_STARTS_BRANCH = re.compile(r"(\} )?(else )?(if|for|while|switch) .*")
+
+
+@dataclass(frozen=True)
+class Unrun:
+    file: str
+    line: int
+    text: str
+    why: str
+    # Its number is then of the unpatched file.
+    removed: bool
+    # A line that has only been moved, in a hunk of which some line ran, leaves the verdict alone.
+    decides: bool = True
+
+
+def unplayed(hunks: Sequence[Hunk]) -> list[Unrun]:
+    return [
+        Unrun(hunk.file, line, source.as_written(line), NOT_PLAYED, not hunk.added)
+        for hunk in hunks
+        for source, lines in [(hunk.new, hunk.added) if hunk.added else (hunk.old, hunk.removed)]
+        for line in lines
+    ]
+
+
+def unrun(hunks: Sequence[Hunk], old: "Evidence", new: "Evidence") -> Iterator[Unrun]:
+    gone = Counter((hunk.file, hunk.old.lines[line]) for hunk in hunks for line in hunk.removed)
+    come = Counter((hunk.file, hunk.new.lines[line]) for hunk in hunks for line in hunk.added)
+    for hunk in hunks:
+        sides = [(False, hunk.new, hunk.added, new), (True, hunk.old, hunk.removed, old)]
+        found = [
+            (is_removed, source, line, evidence.of(hunk.file, source, line))
+            for is_removed, source, lines, evidence in sides
+            for line in lines
+            if not _is_inert(source, line)
+        ]
+        # A hunk that only moves a brace or a label changes the code around it.
+        found = found or [
+            (is_removed, source, lines[0], evidence.around(hunk.file, source, lines[0]))
+            for is_removed, source, lines, evidence in sides
+            if lines
+        ]
+        some_ran = any(not why for *_, why in found)
+        for is_removed, source, line, why in found:
+            key = hunk.file, source.lines[line]
+            is_moved = some_ran and gone[key] == come[key]
+            # The unpatched kernel counts only in some files.
+            if why and not (is_removed and some_ran and (is_moved or not old.counts_in(hunk.file))):
+                yield Unrun(hunk.file, line, source.as_written(line), why, is_removed, not is_moved)
+
+
+def _is_inert(source: Listing, line: int) -> bool:
+    text = source.lines[line]
+    return bool(_INERT.fullmatch(text)) and (text.startswith("#") or source.function_at(line) is not None)
+
+
+class Evidence:
+    """Of one kernel. Each answer is why a line cannot be said to have run, and is empty if it ran."""
+
+    def __init__(self, ran: Lines, read: Callable[[str], bytes | None]) -> None:
+        self._ran, self._read = ran, read
+
+    def counts_in(self, file: str) -> bool:
+        return file in self._ran
+
+    def of(self, file: str, source: Listing, line: int) -> str:
+        counted = self._ran.get(file, {})
+        if line in counted:
+            return "" if counted[line] else NEVER_RAN
+        function = source.function_at(line)
+        if source.lines[line].startswith("#") or not function:
+            return (
+                self._of_declaration(source, line) if file in self._ran or file.endswith(".h") else NOT_BUILT
+            )
+        if line <= _opening(source, function):
+            return _any_ran([counted[each] for each in function if each in counted])
+        if parts := [counted[each] for each in _statement(source, line) if each in counted]:
+            return _any_ran(parts)
+        # A bare jump is only an edge of the branch before it. Any other statement has compiled to nothing.
+        earlier = [each for each in range(function.start, line) if each in source.lines]
+        is_jump = re.fullmatch(r"(break|continue|goto \w+|return) ;", source.lines[line])
+        return self.of(file, source, earlier[-1]) if is_jump else NOT_BUILT
+
+    def around(self, file: str, source: Listing, line: int) -> str:
+        counted = self._ran.get(file, {})
+        if not (function := source.function_at(line)):
+            return "" if file in self._ran or file.endswith(".h") else NOT_BUILT
+        later = [counted[each] for each in range(line, function.stop) if each in counted]
+        return _any_ran(later[:1] or [counted[each] for each in function if each in counted])
+
+    def _of_declaration(self, source: Listing, line: int) -> str:
+        """A macro, a type or a variable has run if a line that names it has."""
+        names = _declared(source, line)
+        for start, text in source.lines.items():
+            if text.startswith("#") and not names.isdisjoint(re.findall(r"\w+", text)):
+                names |= _declared(source, start)
+        return "" if not names.isdisjoint(self._words_that_ran) else NEVER_RAN if names else NOT_BUILT
+
+    @cached_property
+    def _words_that_ran(self) -> set[str]:
+        words = set()
+        for file, counted in self._ran.items():
+            source = Listing(self._read(file))
+            for line in (line for line, ran in counted.items() if ran and line in source.lines):
+                words |= set(
+                    re.findall(r"\w+", " ".join(source.lines[each] for each in _statement(source, line)))
+                )
+        return words
+
+
+def _any_ran(counts: Sequence[bool]) -> str:
+    return "" if any(counts) else NEVER_RAN if counts else NOT_BUILT
+
+
+def _opening(source: Listing, function: range) -> int:
+    return next(line for line in function if source.lines.get(line, "").startswith("{"))
+
+
+def _ends_statement(source: Listing, line: int) -> bool:
+    """The condition of a branch counts as a statement of its own."""
+    if _ENDS_STATEMENT.fullmatch(source.lines[line]):
+        return True
+    text = ""
+    for earlier in (each for each in range(line, max(line - 30, 0), -1) if each in source.lines):
+        if earlier != line and _ENDS_STATEMENT.fullmatch(source.lines[earlier]):
+            break
+        text = f"{source.lines[earlier]} {text}"
+        if text.count("(") == text.count(")"):
+            return bool(_STARTS_BRANCH.fullmatch(text) or re.match(r"\w*for_each\w* \(", text))
+    return False
+
+
+def _statement(source: Listing, line: int) -> list[int]:
+    lines = [line]
+    for earlier in (each for each in range(line - 1, max(line - 30, 0), -1) if each in source.lines):
+        if _ends_statement(source, earlier):
+            break
+        lines.insert(0, earlier)
+    for later in (each for each in range(line + 1, line + 30) if each in source.lines):
+        if _ends_statement(source, lines[-1]):
+            break
+        lines.append(later)
+    return lines
+
+
+def _declared(source: Listing, line: int) -> set[str]:
+    """The name of the macro, member, constant or variable that the line is a part of."""
+    lines = source.lines
+    while lines.get(line - 1, "").endswith("\\\n"):
+        line -= 1
+    if (text := lines[line]).startswith("#"):
+        return set(re.findall(r"^## ?(?:define|undef) (\w+)", text))
+    margin = next(
+        (each for each in range(line, 0, -1) if re.match(r"\w", source.code.split("\n")[each - 1])), line
+    )
+    head = lines[margin]
+    if re.match(r"[A-Z_]+ \(", head):
+        return set(re.findall(r"\w+", head)[1:2])
+    own = head if "=" in head or "(" in head or text.startswith("}") else text
+    return set(re.findall(r"(\w+) (?:\( \* (?:\w+)|__\w+ )?[=;,(\[:{]", own)[:1])

@@ -1,0 +1,98 @@
+"""Picks from the model's tens of thousands of crossings those that ask a kernel something new."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
+
+from cowcheck.linux.review.classes import Class, Crossing
+from cowcheck.systems.cow.scenario import Noise, Step
+
+_ADVICE = frozenset({"withheld", "wiped"})
+# A mapping is split where these change, so no batch has them on just one page.
+_OF_MAPPINGS = _ADVICE | {"read-only", "tracked"}
+# A kernel cannot tell these from the same with "write", and may let the first go stale.
+_WEAK = frozenset({"read get", "read pin"})
+# These change no page table by Linux's own code, and show only in a later step.
+_PREPARING = ("dontfork", "dofork", "wipeonfork", "wrprotect")
+
+_REFERENCE = Step("parent", "pin", name="taken")
+# The model takes a fault and its access as two steps. A program asks for the access, in any of these ways.
+_ACCESSES = (
+    Step("parent", "write"),
+    Step("parent", "write", noise=(Noise("contended", page=0),)),
+    Step("parent", "force"),
+    *(replace(_REFERENCE, write=write, slow=slow) for write in (False, True) for slow in (False, True)),
+    replace(_REFERENCE, longterm=True),
+)
+_RARER_ACCESSES = (
+    replace(_REFERENCE, write=True, longterm=True),
+    *(replace(_REFERENCE, verb="get", write=write) for write in (False, True)),
+)
+
+
+def select(crossings: Iterable[Crossing]) -> list[Crossing]:
+    """The first crossing for each reason that there is to play one."""
+    covered: set[Hashable] = set()
+    chosen = []
+    for crossing in crossings:
+        for each in (*_accesses(crossing), crossing):
+            if (reasons := set(_reasons(each))) - covered:
+                covered |= reasons
+                chosen.append(each)
+    return chosen
+
+
+def _rough_form(of: Class) -> tuple[tuple[str, ...], frozenset[str]]:
+    """A form without the hint or the swap cache of a present page, and the traits with those."""
+    entry, kind, size, swap = of.form
+    is_cached = swap != "no" and entry != "swap" and not of.traits & {"half swapped", "rewritten"}
+    extras = ["hinting"] * (entry == "hinting") + ["cached"] * is_cached
+    return ("pte" if entry == "hinting" else entry, kind, size), of.traits | frozenset(extras)
+
+
+def _is_simple(of: Class) -> bool:
+    traits = _rough_form(of)[1]
+    return not (of.own or of.beside) and len(traits) <= 1 and "read get" not in traits
+
+
+def _accesses(crossing: Crossing) -> Iterator[Crossing]:
+    of = crossing.of
+    if _is_simple(of) and not of.traits & _ADVICE and crossing.step.verb == "fork":
+        for step in (*_ACCESSES, *(_RARER_ACCESSES if of.traits <= {"shared"} else ())):
+            yield replace(crossing, step=step, effect="any", answers=frozenset())
+
+
+def _reasons(crossing: Crossing) -> Iterator[Hashable]:
+    of, step = crossing.of, crossing.step
+    form, traits = _rough_form(of)
+    path = step.operation.name, crossing.effect, crossing.answers
+    if step.verb in _PREPARING or (of.traits & _ADVICE and step.verb != "fork"):
+        return
+    if crossing.effect == "any":
+        yield "access", form, traits, step
+    elif of.own or of.beside:
+        if _is_telling_batch(crossing):
+            yield "batch", form, of.own, of.beside, of.first, step.operation.name
+    else:
+        if _is_simple(of) and not step.operation.faults:
+            yield "trait", form, traits, step.operation.name
+        # Whichever way a step goes, it must keep each promise.
+        if len(of.promises) <= 1:
+            yield "promise", form, of.promises, path
+        if not of.promises and step.operation.faults:
+            yield "path", of.form, path
+
+
+def _is_telling_batch(crossing: Crossing) -> bool:
+    """Whether the step takes both entries, and they differ in one trait, or else in a trait and a promise."""
+    of, step = crossing.of, crossing.step
+    unlike = of.own | of.beside
+    circumstances = unlike - {"lazy", "rewritten", "soft-clean", "soft-dirty"}
+    walks = step.operation.every_page or "whole" in step.how or step.verb in ("split", "reclaim")
+    return (
+        (walks or (step.verb == "touch" and len(unlike) == 1))
+        and not unlike & (_OF_MAPPINGS | _WEAK)
+        and (
+            len(circumstances) <= 1 or circumstances <= {"shared", "once shared", "foreign reference", "gone"}
+        )
+        and len(_rough_form(of)[1]) == len(of.traits)
+    )

@@ -1,0 +1,64 @@
+"""The scenarios that every review plays. They are made once, into the cache."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from functools import cached_property
+
+import filelock
+
+from cowcheck.host import outfile, seal
+from cowcheck.host.paths import MODELS, SPECS, cache_dir
+from cowcheck.linux.conform import program
+from cowcheck.linux.review import classes, probes, selection
+from cowcheck.linux.review.classes import Crossing
+from cowcheck.questions import cache
+from cowcheck.systems.cow import scenario as scenarios
+from cowcheck.systems.cow.operations import Runner
+from cowcheck.systems.cow.scenario import Scenario
+
+_REPEATS = 4
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Both forms are kept, since a review may need just a few of thousands parsed."""
+
+    text: str
+    program: str
+
+    @staticmethod
+    def of(scenario: Scenario) -> "Trial":
+        return Trial(scenarios.unparse(scenario), program.write([scenario]))
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        return scenarios.parse(self.text, "review")
+
+
+def load(timeout: float, progress: Callable[[str], None]) -> list[Trial]:
+    sources = [file.read_bytes() for file in sorted([*SPECS.glob("*.tla"), *MODELS.glob("designs/linux/*")])]
+    file = (
+        cache_dir("reviews")
+        / f"suite-{hashlib.sha256(repr((cache.own_code(), sources)).encode()).hexdigest()[:16]}.json"
+    )
+    with filelock.FileLock(f"{file}.lock"):
+        if not seal.intact(file):
+            outfile.replace(file, json.dumps([*map(astuple, generate(timeout, progress))]))
+            seal.put(file)
+    return [Trial(*each) for each in json.loads(file.read_text())]
+
+
+def generate(timeout: float, progress: Callable[[str], None]) -> list[Trial]:
+    plays: dict[Trial, int] = {}
+    for crossing in selection.select(classes.crossings(timeout, progress)):
+        for scenario in probes.scenarios(crossing):
+            plays[Trial.of(scenario)] = _REPEATS if _depends_on_order(crossing) else 1
+    return [test for test, count in plays.items() for _ in range(count)]
+
+
+def _depends_on_order(crossing: Crossing) -> bool:
+    """The reverse map comes to two processes in any order, and a walk that stops leaves the other alone."""
+    of = crossing.of
+    return crossing.step.operation.runner == Runner.KERNEL and "shared" in of.own | of.beside

@@ -1,0 +1,98 @@
+"""`cowcheck review` on Debian's Linux 7.3. The README's test has a harmful patch too."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import COMMAND, TIMEOUT, answer, cowcheck
+
+from cowcheck.core.errors import MissingTool
+from cowcheck.linux.boot import hooks, source
+from cowcheck.linux.review import workshop
+
+pytestmark = [pytest.mark.full, pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("review")]
+
+
+@pytest.fixture
+def patch(write):
+    """Writes my.patch, which replaces some words in a function."""
+    try:
+        workshop.require_tools()
+        tree = source.debian_tree("7.3")
+    except MissingTool as missing:
+        pytest.skip(str(missing))
+
+    def made(file, function, old, new):
+        changed = write("new.c", hooks.edited((tree / file).read_text(), {function: {old: new}}))
+        command = ["diff", "-u", "--label", f"a/{file}", "--label", f"b/{file}", tree / file, changed]
+        return write("my.patch", subprocess.run(command, capture_output=True).stdout)
+
+    return made
+
+
+def test_a_harmful_patch_gets_a_short_scenario_and_a_reproducer_that_shows_it(patch):
+    found = answer("review", patch("mm/ksm.c", "replace_page", "newpte = pte_mkuffd(newpte);", ""), exits=1)
+    (harm,) = found["harms"]
+    assert (found["verdict"], harm["property"]) == ("violated", "no_unnoticed_store")
+    assert "keep_mark_on_ksm" in found["rules"]
+    assert len(Path(harm["scenario"]).read_text().splitlines()) <= 10
+    assert answer("run", harm["scenario"], "--design", "linux-7.3")["verdict"] == "holds"
+    assert Path(harm["reproducer"]).is_file()
+    assert harm["note"] == ""
+
+
+FIX = ("mm/madvise.c", "madvise_free_pte_range", "if (folio_test_swapcache(folio) || folio_test_dirty(folio))")
+
+
+def test_a_fix_is_green_and_shows_the_harm_that_it_removes(patch):
+    found = answer("review", patch(*FIX, "if (folio_maybe_mapped_shared(folio))\ncontinue;\n@"))
+    assert (found["verdict"], found["harms"], found["not_run"]) == ("holds", [], [])
+    assert "lazyfree" in found["fixed"][0]["steps"]
+    assert 0 < found["scenarios"] < found["suite"]
+
+
+def test_a_new_branch_that_is_never_taken_is_not_green(patch):
+    rare = patch("mm/swapfile.c", "unuse_pte", "old_pte = ptep_get(pte);", "@\nif (vma->vm_flags & VM_LOCKED)\nret = 0;")
+    said = cowcheck("review", rare, exits=3).stdout
+    assert "(never ran): ret = 0;" in said
+    assert "safe" not in said
+    assert max(map(len, said.splitlines())) <= 72
+
+
+def test_a_crash_is_put_at_its_step(patch):
+    crashing = patch("mm/swapfile.c", "unuse_pte", "old_pte = ptep_get(pte);", "@ BUG_ON(pte_swp_uffd(old_pte));")
+    (harm,) = answer("review", crashing, exits=1)["harms"]
+    assert (harm["property"], harm["steps"].split(": ")[-1]) == ("crash", "swapoff")
+    assert "kernel BUG at mm/swapfile.c:" in harm["says"]
+
+
+def test_an_interrupt_or_a_timeout_leaves_a_cache_that_gives_the_compiler_s_message(patch):
+    with subprocess.Popen(
+        [*COMMAND, "review", patch(*FIX, f"if ({os.getpid()})"), "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as review:
+        next(line for line in review.stderr if "building the patched kernel" in line)
+        review.send_signal(signal.SIGINT)
+        assert review.wait(TIMEOUT) == 130
+    late = json.loads(cowcheck("review", "my.patch", "--timeout", "6", "--json", exits=3).stdout)
+    assert ("time ran out" in late["reason"], late["not_run"][0]["file"]) == (True, "mm/madvise.c")
+    said = cowcheck("review", patch(*FIX, "if (no_such_name)"), exits=2).stderr
+    assert "mm/madvise.c:" in said
+    assert "'no_such_name' undeclared" in said
+
+
+@pytest.mark.parametrize(
+    ("compiler", "cause"),
+    [
+        ("echo aarch64-linux-gnu", "compiler for x86-64"),
+        ('[ "$1" = -dumpmachine ] && echo x86_64 && exit; echo "ld: cannot find -lc"; exit 1', "glibc-static"),
+    ],
+)
+def test_a_missing_tool_is_named_before_any_download(compiler, cause, patch, write, tmp_path):
+    file = patch(*FIX, "if (1)")
+    write("bin/gcc", f"#!/bin/sh\n{compiler}\n").chmod(0o755)
+    there = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "COWCHECK_CACHE": str(tmp_path / "cache")}
+    assert cause in answer("review", file, exits=3, **there)["error"]
+    assert not (tmp_path / "cache/apt").exists()

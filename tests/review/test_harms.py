@@ -1,0 +1,107 @@
+"""Each kind of harm is told from what the runner prints, and only a new one counts."""
+
+import pytest
+
+from cowcheck.linux.conform.transcript import Flag
+from cowcheck.linux.review.baseline import Baseline
+from cowcheck.linux.review.contrast import Contrast
+from cowcheck.linux.review.harms import PROPERTIES, Judged
+from cowcheck.linux.review.playing import Play
+from cowcheck.linux.review.suite import Trial
+from cowcheck.questions import design as designs
+from cowcheck.systems.cow import scenario
+
+pytestmark = pytest.mark.quick
+
+SHARED = Flag.PRESENT | Flag.ANON
+OWN = SHARED | Flag.WRITABLE | Flag.EXCLUSIVE
+HELD = Flag.ANON | Flag.EXCLUSIVE
+
+
+def page(holder, flags, frame=7):
+    return f"p {holder:x} {flags:x} {frame:x} 0 1 1 {flags & Flag.PRESENT:x}"
+
+
+def lines(*steps):
+    """The start, and then what each step printed."""
+    return [line for step in ([page(0, OWN)], *steps) for line in (*step, ".")]
+
+
+def judged(text, printed, **ending):
+    return Judged(scenario.parse(text.replace("; ", "\n"), ""), Play(0, printed, **ending))
+
+
+FORKED = [page(0, SHARED), page(1, SHARED)]
+COPIED = [page(0, OWN, 8)]
+# For each property: a scenario, a sound play of it, and a play that breaks just that.
+CASES = {
+    "isolation": ("parent: fork c; parent: write 1; c: read", [FORKED, COPIED, ["read 0"]], [FORKED, COPIED, ["read 1"]]),
+    "coherence": ("parent: write 1; parent: read", [[], ["read 1"]], [[], ["read 0"]]),
+    "no_forbidden_store": (
+        "parent: protect ro; parent: write 1",
+        [[page(0, SHARED | Flag.ASKED_READ_ONLY)], ["refused"]],
+        [[page(0, SHARED | Flag.ASKED_READ_ONLY)], []],
+    ),
+    "no_unnoticed_store": (
+        "parent: track; parent: write 1",
+        [[page(0, SHARED | Flag.ASKED_TRACKING)], ["noticed"]],
+        [[page(0, SHARED | Flag.ASKED_TRACKING)], []],
+    ),
+    "no_denied_store": ("parent: write 1", [[]], [["refused"]]),
+    "no_lost_record": ("parent: write 1; parent: migrate", [[], []], [[], [page(0, OWN | Flag.SOFT_CLEAN)]]),
+    "crash": ("parent: read", [["read 0"]], [["impossible the process died: Segmentation fault"]]),
+    "warning": ("parent: split", [[]], [["log WARNING: mm/rmap.c:12 at f+0x1/0x2, CPU#0"]]),
+    "inv1": ("parent: fork c", [FORKED], [[page(0, SHARED), page(1, SHARED | Flag.WRITABLE)]]),
+    "inv2": ("parent: merge", [[page(0, SHARED | Flag.KSM)]], [[page(0, SHARED | Flag.KSM | Flag.WRITABLE)]]),
+    "inv3": ("parent: pin rw as r; parent: migrate", [[page(1, HELD)], []], [[page(1, HELD)], COPIED]),
+    "inv4": (
+        "parent: fork c; c: get ro as r; c: unmap; parent: touch",
+        [FORKED, [page(2, Flag.ANON)], ["p 1 0 0 0 0 0 0"], COPIED],
+        [FORKED, [page(2, Flag.ANON)], ["p 1 0 0 0 0 0 0"], [page(0, SHARED | Flag.WRITABLE)]],
+    ),
+    "cop": ("parent: fork c; parent: pin ro as r", [FORKED, [*COPIED, page(2, HELD, 8)]], [FORKED, [page(2, Flag.ANON)]]),
+    "exclusive": ("parent: fork c", [FORKED], [[page(0, SHARED), page(1, SHARED | Flag.EXCLUSIVE)]]),
+    "no_leak": ("parent: split", [[]], [["left 1 0"]]),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_harm_is_named_and_a_sound_play_has_none(name):
+    text, sound, broken = CASES[name]
+    assert judged(text, lines(*sound)).harms == []
+    assert [harm.property for harm in judged(text, lines(*broken)).harms] == [name]
+
+
+def test_those_are_all_but_the_end_of_a_guest_which_is_put_at_the_step_that_never_ended():
+    assert set(PROPERTIES) - set(CASES) == {"hang"}
+    (harm,) = judged("parent: write 1; parent: split; parent: read", lines([]), end="hang", last_words="x").harms
+    assert (harm.property, harm.step) == ("hang", 1)
+
+
+@pytest.mark.parametrize(("taking", "is_waived"), [("get ro", True), ("get rw", False), ("pin ro", False)])
+def test_only_the_references_of_linux_s_waiver_may_go_stale(taking, is_waived):
+    assert str(designs.load("linux-7.3").rules["may_go_stale"]) == "!write && (get || (!anon && !longterm))"
+    played = judged(f"parent: {taking} as r; parent: write 1; r: read", lines([page(1, HELD)], COPIED, ["read 0"]))
+    assert (played.harms == []) == is_waived
+
+
+def contrast(before, after):
+    text = "parent: write 1\nparent: read\n"
+    found = Contrast([Trial(text, "")], Baseline([("\n".join(lines(*before)), "", "")], {}, {}))
+    return found, [harm.property for harm in found.add(0, Play(0, lines(*after)))[1]]
+
+
+RIGHT, WRONG = CASES["coherence"][1:]
+
+
+def test_only_a_harm_that_the_unpatched_kernel_lacks_is_new():
+    assert contrast(RIGHT, WRONG)[1] == ["coherence"]
+    assert contrast(WRONG, WRONG)[1] == []
+    assert list(contrast(WRONG, RIGHT)[0].gone) == ["coherence"]
+
+
+def test_a_copy_is_no_harm_and_a_play_that_stops_is_no_evidence():
+    found, harms = contrast(RIGHT, [COPIED, ["read 1"]])
+    assert (harms, [each.what for each in found.differences]) == ([], ["more copies"])
+    assert contrast(RIGHT, [[], ["impossible read failed"]])[0].cut_short
+    assert not contrast(RIGHT, RIGHT)[0].cut_short

@@ -1,0 +1,101 @@
+"""Which changed lines count as code, and as having run."""
+
+import pytest
+
+from cowcheck.linux.review import hunks, reach
+from cowcheck.linux.review.patches import Edit
+from cowcheck.linux.review.result import Review
+
+pytestmark = pytest.mark.quick
+
+# A comment marks each line that gcov would count, by whether it runs.
+BASE = """\
+#define LIMIT 4
+#define UNUSED 5
+struct thing {
+	int used;
+	int spare;
+};
+
+static int decide(struct thing *it, /*+*/
+		  int flags)
+{
+	int answer;
+
+	if (it->used > LIMIT && /*+*/
+	    flags)
+		return 0; /*+*/
+	if (flags & 2) /*+*/
+		rare(); /*-*/
+#ifdef CONFIG_OTHER
+	other();
+#endif
+	return 1; /*+*/
+}
+
+void idle(void) /*-*/
+{
+	rest(1); /*-*/
+}
+"""
+
+
+def evidence(text):
+    lines = enumerate(text.split("\n"), 1)
+    ran = {number: "/*+*/" in line for number, line in lines if "/*+*/" in line or "/*-*/" in line}
+    return reach.Evidence({"mm/one.c": ran}, lambda _: text.encode())
+
+
+def judged(old, new, file="mm/one.c"):
+    assert BASE.count(old) == 1
+    patched = BASE.replace(old, new)
+    changed = hunks.of({file: Edit(BASE.encode(), patched.encode())})
+    return Review(not_run=[*reach.unrun(changed, evidence(BASE), evidence(patched))])
+
+
+GREEN = {
+    "a comment": ("rest(1);", "rest(1); /* why */"),
+    "layout": ("rest(1);", "rest(\n\t\t1 );"),
+    "a line that ran": ("return 1;", "return 2;"),
+    "the second line of a condition": ("\t    flags)", "\t    !flags)"),
+    "a parameter": ("int flags)", "long flags)"),
+    "a declaration": ("int answer;", "int answer, more;"),
+    "a macro that a line which ran uses": ("LIMIT 4", "LIMIT 8"),
+    "a member that a line which ran uses": ("int used;", "long used;"),
+    "an include": ("#define LIMIT", "#include <linux/mm.h>\n#define LIMIT"),
+}
+NOT_GREEN = {
+    "a function that never ran": ("rest(1);", "rest(2);", "rest(2);"),
+    "a new branch that is never taken": ("\treturn 1;", "\tif (flags > 9) /*+*/\n\t\tharm(); /*-*/\n\treturn 1;", "harm();"),
+    "a removed branch that was never taken": ("\tif (flags & 2) /*+*/\n\t\trare(); /*-*/\n", "", "rare();"),
+    "code that is configured out": ("other();", "another();", "another();"),
+    "a condition of the preprocessor": ("#ifdef", "#ifndef", "#ifndef CONFIG_OTHER"),
+    "a macro that nothing uses": ("UNUSED 5", "UNUSED 6", "#define UNUSED 6"),
+    "a member that nothing uses": ("int spare;", "long spare;", "long spare;"),
+    "a space that makes another macro": ("UNUSED 5", "UNUSED(x) 5", "#define UNUSED(x) 5"),
+    "a string": ("rest(1);", 'rest("/* a */");', 'rest("/* a */");'),
+}
+
+
+@pytest.mark.parametrize("case", GREEN)
+def test_a_change_that_ran_or_is_no_code_is_green(case):
+    review = judged(*GREEN[case])
+    assert (review.verdict, review.not_run) == ("holds", [])
+
+
+@pytest.mark.parametrize("case", NOT_GREEN)
+def test_any_other_is_named(case):
+    *edit, line = NOT_GREEN[case]
+    review = judged(*edit)
+    assert review.verdict == "inconclusive"
+    assert any(each.text.startswith(line) for each in review.not_run)
+
+
+def test_a_file_that_is_not_built_is_named_and_a_document_is_not():
+    assert {each.why for each in judged("return 1;", "return 2;", "drivers/x.c").not_run} == {reach.NOT_BUILT}
+    assert judged("return 1;", "return 2;", "Documentation/mm/x.rst").verdict == "holds"
+
+
+def test_a_hunk_knows_its_function():
+    (hunk,) = hunks.of({"mm/one.c": Edit(BASE.encode(), BASE.replace("\trare();", "\tfirst();\n\trare();").encode())})
+    assert hunk.function_names == {"decide"}
