@@ -295,6 +295,17 @@ static int carry_out(const struct order *order, struct reply *reply)
 	}
 }
 
+/* Reclaim would else take these too, and a faulty kernel would harm the actor before the scenario's pages. */
+static void lock_own_pages(void)
+{
+	extern char etext[], end[];
+	char *stack = __builtin_frame_address(0);
+
+	mlock2(etext, end - etext, MLOCK_ONFAULT);
+	mlock2(end, (char *)sbrk(0) - end, MLOCK_ONFAULT);
+	mlock2(stack - 8 * PAGE, 12 * PAGE, MLOCK_ONFAULT);
+}
+
 void act(int actor)
 {
 	struct order order;
@@ -304,7 +315,10 @@ void act(int actor)
 		struct reply reply = { 0 };
 
 		noticed = false;
-		reply.error = (is_device(self) ? use_reference : carry_out)(&order, &reply) ? errno : 0;
+		if (order.verb == LOCK_OWN_PAGES)
+			lock_own_pages();
+		else
+			reply.error = (is_device(self) ? use_reference : carry_out)(&order, &reply) ? errno : 0;
 		reply.noticed = noticed;
 		for (int page = 0; page < stage.nr_pages; page++)
 			if (mappings[page].length)

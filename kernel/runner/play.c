@@ -28,7 +28,6 @@ static struct noise {
 /* Only changes are printed, because a guest's serial line is slow. */
 static struct cowcheck_page printed[MAX_ACTORS * MAX_PAGES + MAX_REFERENCES];
 static int kernel_log;
-static bool is_review;
 
 static void print_page(int holder, const struct cowcheck_page *page)
 {
@@ -65,7 +64,7 @@ static void print_kernel_log(void)
 		record[length < 0 ? 0 : length] = 0;
 		/* The lines of a backtrace start with a space. A review wants only errors and warnings. */
 		if ((text = strchr(record, ';')) && text[1] != ' ' &&
-		    (!is_review || atoi(record) % 8 <= LOG_ERR || strstr(text, "WARNING: ")))
+		    (!stage.is_review || atoi(record) % 8 <= LOG_ERR || strstr(text, "WARNING: ")))
 			printf("log %.*s\n", (int)strcspn(text + 1, "\n"), text + 1);
 	}
 }
@@ -133,6 +132,8 @@ static void begin(void)
 	observe();
 	if (is_pmd_mapped(stage.memory) && !(stage.actors[0].pages[0].flags & COWCHECK_HUGE_ENTRY))
 		impossible("the kernel gave no transparent huge page%s", may_configure ? "" : "; try --configure");
+	if (stage.memory == HUGE_ZERO && !(stage.actors[0].pages[0].flags & COWCHECK_ZERO))
+		impossible("the kernel gave no huge zero page");
 	if (stage.memory == MULTI_SIZE_THP && stage.actors[0].pages[0].pages != MTHP / PAGE)
 		impossible("the kernel gave no folio of 64 KiB%s", may_configure ? "" : "; try --configure");
 	print_kernel_log();
@@ -264,7 +265,7 @@ static void play_scenario(FILE *program)
 	static char line[256];
 
 	open_stage();
-	renew_warnings(is_review);
+	renew_warnings(stage.is_review);
 	if (setjmp(abandon)) {
 		while (fgets(line, sizeof(line), program) && strcmp(line, "end\n"))
 			continue;
@@ -274,7 +275,7 @@ static void play_scenario(FILE *program)
 			step(line);
 	}
 	close_stage();
-	if (is_review) {
+	if (stage.is_review) {
 		print_leftovers();
 		print_paths();
 	}
@@ -287,10 +288,10 @@ int play(const char *path)
 
 	MUST(program);
 	kernel_log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
-	MUST(kernel_log >= 0 && (is_review || lseek(kernel_log, 0, SEEK_END) == 0));
+	MUST(kernel_log >= 0 && (stage.is_review || lseek(kernel_log, 0, SEEK_END) == 0));
 	stay_on_this_cpu();
 	prepare_kernel_steps();
-	if (is_review)
+	if (stage.is_review)
 		start_counting("/functions");
 	while (fgets(line, sizeof(line), program)) {
 		read_header(line);
@@ -307,7 +308,7 @@ int play(const char *path)
 /* Only in a guest. The runner's own pages stay in memory, so that every swap slot is a scenario's. */
 int review(const char *path)
 {
-	is_review = true;
+	stage.is_review = true;
 	MUST(mlockall(MCL_CURRENT | MCL_ONFAULT) == 0);
 	play(path);
 	print_counts("/counts");

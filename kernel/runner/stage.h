@@ -38,7 +38,7 @@ enum verb {
 	KERNEL_VERBS(AS_CONSTANT)
 	NR_STEP_VERBS,
 	/* Orders that only serve other steps. */
-	START, REPORT, PAGE_OUT, RESTART_SWAP, MOVE_TO_NODE, MERGEABLE, PIN_SOMETHING,
+	START, REPORT, PAGE_OUT, RESTART_SWAP, MOVE_TO_NODE, MERGEABLE, PIN_SOMETHING, LOCK_OWN_PAGES,
 };
 
 /* `page` counts the pages that the scenario uses. `other` is a child, a reference, a handle or a page. */
@@ -76,6 +76,8 @@ extern struct stage {
 	/* Whether the first mapping covers all that a huge entry can map. */
 	bool is_huge;
 	bool has_merged;
+	/* The runner's own pages are then locked in memory. */
+	bool is_review;
 	int nr_actors, nr_references, nr_pages;
 	unsigned int offsets[MAX_PAGES];
 	char *arena;

@@ -44,7 +44,11 @@ def test_a_harmful_patch_gets_a_short_scenario_and_a_reproducer_that_shows_it(pa
     assert harm["note"] == ""
 
 
-FIX = ("mm/madvise.c", "madvise_free_pte_range", "if (folio_test_swapcache(folio) || folio_test_dirty(folio))")
+FIX = (
+    "mm/madvise.c",
+    "madvise_free_pte_range",
+    "if (folio_test_swapcache(folio) || folio_test_dirty(folio))",
+)
 
 
 def test_a_fix_is_green_and_shows_the_harm_that_it_removes(patch):
@@ -55,7 +59,12 @@ def test_a_fix_is_green_and_shows_the_harm_that_it_removes(patch):
 
 
 def test_a_new_branch_that_is_never_taken_is_not_green(patch):
-    rare = patch("mm/swapfile.c", "unuse_pte", "old_pte = ptep_get(pte);", "@\nif (vma->vm_flags & VM_LOCKED)\nret = 0;")
+    rare = patch(
+        "mm/swapfile.c",
+        "unuse_pte",
+        "old_pte = ptep_get(pte);",
+        "@\nif (vma->vm_flags & VM_LOCKED)\nret = 0;",
+    )
     said = cowcheck("review", rare, exits=3).stdout
     assert "(never ran): ret = 0;" in said
     assert "safe" not in said
@@ -63,7 +72,9 @@ def test_a_new_branch_that_is_never_taken_is_not_green(patch):
 
 
 def test_a_crash_is_put_at_its_step(patch):
-    crashing = patch("mm/swapfile.c", "unuse_pte", "old_pte = ptep_get(pte);", "@ BUG_ON(pte_swp_uffd(old_pte));")
+    crashing = patch(
+        "mm/swapfile.c", "unuse_pte", "old_pte = ptep_get(pte);", "@ BUG_ON(pte_swp_uffd(old_pte));"
+    )
     (harm,) = answer("review", crashing, exits=1)["harms"]
     assert (harm["property"], harm["steps"].split(": ")[-1]) == ("crash", "swapoff")
     assert "kernel BUG at mm/swapfile.c:" in harm["says"]
@@ -71,7 +82,10 @@ def test_a_crash_is_put_at_its_step(patch):
 
 def test_an_interrupt_or_a_timeout_leaves_a_cache_that_gives_the_compiler_s_message(patch):
     with subprocess.Popen(
-        [*COMMAND, "review", patch(*FIX, f"if ({os.getpid()})"), "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        [*COMMAND, "review", patch(*FIX, f"if ({os.getpid()})"), "--json"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
     ) as review:
         next(line for line in review.stderr if "building the patched kernel" in line)
         review.send_signal(signal.SIGINT)
@@ -87,7 +101,10 @@ def test_an_interrupt_or_a_timeout_leaves_a_cache_that_gives_the_compiler_s_mess
     ("compiler", "cause"),
     [
         ("echo aarch64-linux-gnu", "compiler for x86-64"),
-        ('[ "$1" = -dumpmachine ] && echo x86_64 && exit; echo "ld: cannot find -lc"; exit 1', "glibc-static"),
+        (
+            '[ "$1" = -dumpmachine ] && echo x86_64 && exit; echo "ld: cannot find -lc"; exit 1',
+            "glibc-static",
+        ),
     ],
 )
 def test_a_missing_tool_is_named_before_any_download(compiler, cause, patch, write, tmp_path):

@@ -35,7 +35,11 @@ FORKED = [page(0, SHARED), page(1, SHARED)]
 COPIED = [page(0, OWN, 8)]
 # For each property: a scenario, a sound play of it, and a play that breaks just that.
 CASES = {
-    "isolation": ("parent: fork c; parent: write 1; c: read", [FORKED, COPIED, ["read 0"]], [FORKED, COPIED, ["read 1"]]),
+    "isolation": (
+        "parent: fork c; parent: write 1; c: read",
+        [FORKED, COPIED, ["read 0"]],
+        [FORKED, COPIED, ["read 1"]],
+    ),
     "coherence": ("parent: write 1; parent: read", [[], ["read 1"]], [[], ["read 0"]]),
     "no_forbidden_store": (
         "parent: protect ro; parent: write 1",
@@ -59,7 +63,11 @@ CASES = {
         [FORKED, [page(2, Flag.ANON)], ["p 1 0 0 0 0 0 0"], COPIED],
         [FORKED, [page(2, Flag.ANON)], ["p 1 0 0 0 0 0 0"], [page(0, SHARED | Flag.WRITABLE)]],
     ),
-    "cop": ("parent: fork c; parent: pin ro as r", [FORKED, [*COPIED, page(2, HELD, 8)]], [FORKED, [page(2, Flag.ANON)]]),
+    "cop": (
+        "parent: fork c; parent: pin ro as r",
+        [FORKED, [*COPIED, page(2, HELD, 8)]],
+        [FORKED, [page(2, Flag.ANON)]],
+    ),
     "exclusive": ("parent: fork c", [FORKED], [[page(0, SHARED), page(1, SHARED | Flag.EXCLUSIVE)]]),
     "no_leak": ("parent: split", [[]], [["left 1 0"]]),
 }
@@ -74,14 +82,18 @@ def test_a_harm_is_named_and_a_sound_play_has_none(name):
 
 def test_those_are_all_but_the_end_of_a_guest_which_is_put_at_the_step_that_never_ended():
     assert set(PROPERTIES) - set(CASES) == {"hang"}
-    (harm,) = judged("parent: write 1; parent: split; parent: read", lines([]), end="hang", last_words="x").harms
+    (harm,) = judged(
+        "parent: write 1; parent: split; parent: read", lines([]), end="hang", last_words="x"
+    ).harms
     assert (harm.property, harm.step) == ("hang", 1)
 
 
 @pytest.mark.parametrize(("taking", "is_waived"), [("get ro", True), ("get rw", False), ("pin ro", False)])
 def test_only_the_references_of_linux_s_waiver_may_go_stale(taking, is_waived):
     assert str(designs.load("linux-7.3").rules["may_go_stale"]) == "!write && (get || (!anon && !longterm))"
-    played = judged(f"parent: {taking} as r; parent: write 1; r: read", lines([page(1, HELD)], COPIED, ["read 0"]))
+    played = judged(
+        f"parent: {taking} as r; parent: write 1; r: read", lines([page(1, HELD)], COPIED, ["read 0"])
+    )
     assert (played.harms == []) == is_waived
 
 

@@ -73,7 +73,9 @@ def test_a_series_is_applied_in_order_and_its_cover_letter_passed_over(applied):
 
 
 def test_files_may_be_added_and_renamed(applied):
-    renaming = "diff --git a/mm/one.c b/mm/two.c\nsimilarity index 100%\nrename from mm/one.c\nrename to mm/two.c\n"
+    renaming = (
+        "diff --git a/mm/one.c b/mm/two.c\nsimilarity index 100%\nrename from mm/one.c\nrename to mm/two.c\n"
+    )
     assert applied(diff("", "int x;\n", ("/dev/null", "b/mm/new.c")) + renaming) == {
         "mm/new.c": Edit(None, b"int x;\n"),
         "mm/one.c": Edit(OLD.encode(), None),
@@ -106,7 +108,9 @@ def test_bad_input_is_refused_with_its_cause(cause, applied, tree):
         applied(REFUSED[cause])
 
 
-LINES = st.lists(st.sampled_from(["a;\n", "\n", "-- \n", "++ b\n", "-- a/../x\n", "@@ -1 +1 @@\n", "\tc\n"]), max_size=12)
+LINES = st.lists(
+    st.sampled_from(["a;\n", "\n", "-- \n", "++ b\n", "-- a/../x\n", "@@ -1 +1 @@\n", "\tc\n"]), max_size=12
+)
 
 
 @settings(max_examples=40)
@@ -141,7 +145,11 @@ def test_a_range_is_judged_on_its_first_commit_whatever_is_checked_out(tree, tmp
     assert change == {"mm/one.c": Edit(OLD.encode(), NEW.encode())}
     assert (base.pristine(tmp_path, print)[0] / "mm/one.c").read_text() == OLD
     assert contents(tree) == before
-    for wrong, cause in {"HEAD": "takes A..B", "nothing..": "is no commit", "--output=x..": "is no commit"}.items():
+    for wrong, cause in {
+        "HEAD": "takes A..B",
+        "nothing..": "is no commit",
+        "--output=x..": "is no commit",
+    }.items():
         with pytest.raises(BadInput, match=cause):
             bases.of_range(tree, wrong)
 
@@ -165,7 +173,10 @@ def test_a_file_that_the_build_runs_needs_consent(name):
 
 
 def test_so_does_a_header_of_a_program_that_the_build_runs(write, tree):
-    write("objects/lib/.gen.cmd", f"savedcmd_lib/gen := gcc -o lib/gen {tree}/lib/gen.c\ndeps := {tree}/lib/../poly.h\n")
+    write(
+        "objects/lib/.gen.cmd",
+        f"savedcmd_lib/gen := gcc -o lib/gen {tree}/lib/gen.c\ndeps := {tree}/lib/../poly.h\n",
+    )
     write("objects/mm/.one.o.cmd", f"savedcmd_mm/one.o := gcc -nostdinc -c {tree}/mm/one.c\n")
     assert (found := consent.host_sources(tree, Path("objects").resolve())) == {"lib/gen.c", "poly.h"}
     with pytest.raises(BadInput, match=r"poly\.h"):

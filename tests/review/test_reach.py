@@ -66,7 +66,11 @@ GREEN = {
 }
 NOT_GREEN = {
     "a function that never ran": ("rest(1);", "rest(2);", "rest(2);"),
-    "a new branch that is never taken": ("\treturn 1;", "\tif (flags > 9) /*+*/\n\t\tharm(); /*-*/\n\treturn 1;", "harm();"),
+    "a new branch that is never taken": (
+        "\treturn 1;",
+        "\tif (flags > 9) /*+*/\n\t\tharm(); /*-*/\n\treturn 1;",
+        "harm();",
+    ),
     "a removed branch that was never taken": ("\tif (flags & 2) /*+*/\n\t\trare(); /*-*/\n", "", "rare();"),
     "code that is configured out": ("other();", "another();", "another();"),
     "a condition of the preprocessor": ("#ifdef", "#ifndef", "#ifndef CONFIG_OTHER"),
@@ -97,5 +101,7 @@ def test_a_file_that_is_not_built_is_named_and_a_document_is_not():
 
 
 def test_a_hunk_knows_its_function():
-    (hunk,) = hunks.of({"mm/one.c": Edit(BASE.encode(), BASE.replace("\trare();", "\tfirst();\n\trare();").encode())})
+    (hunk,) = hunks.of(
+        {"mm/one.c": Edit(BASE.encode(), BASE.replace("\trare();", "\tfirst();\n\trare();").encode())}
+    )
     assert hunk.function_names == {"decide"}

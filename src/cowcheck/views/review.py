@@ -99,7 +99,9 @@ def _finding(opening: str, saved: Saved) -> Iterator[_Paragraph]:
     files = [os.path.relpath(file) for file in (saved.scenario, saved.reproducer) if file]
     remark = saved.finding.reproducer.remark
     if files or remark:
-        yield _Paragraph(f"Saved as {' and '.join(files)}." * bool(files) + f" Note: {remark}." * bool(remark))
+        yield _Paragraph(
+            f"Saved as {' and '.join(files)}." * bool(files) + f" Note: {remark}." * bool(remark)
+        )
 
 
 def _runs(lines: Sequence[Unrun]) -> Iterator[str]:

@@ -16,7 +16,8 @@ _QEMU = "qemu-system-x86_64"
 _BARE = "-nic none -nodefaults -no-user-config -display none -no-reboot -serial stdio"
 # After an interrupt, QEMU 7.2's cmpxchg16b can leave an operand in the flags register, which now and then
 # crashes the kernel's slab allocator. Linux does without the instruction if the processor lacks it.
-_EMULATED = "-cpu qemu64,-cx16"
+# Without rdrand, each boot waits for entropy.
+_EMULATED = "-cpu qemu64,-cx16,+rdrand"
 # Migration needs two nodes. Swap is the first disk; the second is slow, so that direct I/O stays in flight.
 _HARDWARE = """
     -m {twice}M -smp 2,sockets=2 -serial file:output -initrd initramfs

@@ -5,7 +5,7 @@ import hashlib
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from itertools import chain, zip_longest
@@ -44,20 +44,27 @@ class Baseline:
             for file, (no, yes) in self.lines.items()
         }
 
-    def order(self, functions: Collection[str]) -> tuple[list[int], list[int]]:
-        """The tests that reach those, with one for each path before a second for any; and the other tests."""
-        rows = [
-            zlib.decompress(base64.b64decode(row))
-            for name in sorted(functions)
-            for row in self.paths.get(name, ())
-        ]
-        numbers, groups = [*range(len(self.plays))], defaultdict(list)
+    def order(self, functions: Collection[str], tests: Sequence[Trial]) -> tuple[list[int], list[int]]:
+        """The tests that reach those functions, and the others. Each path and each trait gets its turn."""
+        packed = (row for name in sorted(functions) for row in self.paths.get(name, ()))
+        rows = [zlib.decompress(base64.b64decode(row)) for row in packed]
+        numbers = [*range(len(tests))]
         Random(1).shuffle(numbers)
-        for number in numbers:
-            groups[tuple(row[number] for row in rows)].append(number)
-        others = groups.pop((0,) * len(rows), [])
-        turns = chain.from_iterable(zip_longest(*sorted(groups.values(), key=len)))
-        return [number for number in turns if number is not None], others
+        by_trait = _in_turns(numbers, lambda number: tests[number].trait)
+        paths = {number: bytes(row[number] for row in rows) for number in numbers}
+        by_path = _in_turns(by_trait, paths.__getitem__)
+        return [each for each in by_path if any(paths[each])], [
+            each for each in by_path if not any(paths[each])
+        ]
+
+
+def _in_turns(numbers: Iterable[int], kind: Callable[[int], Hashable]) -> list[int]:
+    """One of each kind, the rarest first, before a second of any."""
+    groups = defaultdict(list)
+    for number in numbers:
+        groups[kind(number)].append(number)
+    turns = chain.from_iterable(zip_longest(*sorted(groups.values(), key=len)))
+    return [number for number in turns if number is not None]
 
 
 def of(kernel: Build, tests: Sequence[Trial], progress: Callable[[str], None]) -> Baseline:

@@ -1,6 +1,7 @@
 """One review, from the change to what was found."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -87,7 +88,7 @@ class _Reviewer:
         for hunk in changed:
             code[hunk.file].update(*filter(None, hunk.old_functions))
         functions = gcov.functions_with(self._old, sorted({*self._old.counted} & {*self._new.counted}), code)
-        reaching, others = self._baseline.order(functions)
+        reaching, others = self._baseline.order(functions, self._tests)
         ran = self._baseline.ran
         is_local = all(
             lines and any(ran.get(hunk.file, {}).get(line) for line in lines) and not hunk.has_directive
@@ -139,9 +140,16 @@ class _Reviewer:
     def _work_up(self, findings: list[Exhibit], witness: Witness, having: Build, lacking: Build) -> None:
         findings.append(finding := Exhibit(witness))
         self._progress("shrinking its scenario")
-        finding.witness = witnesses.shrink(witness, having, lacking)
+        shrunk = witnesses.shrink(witness, having)
         self._progress("writing its reproducer")
-        finding.reproducer = reproducers.of(finding.witness.scenario, having, _SECONDS)
+        with ThreadPoolExecutor(1) as pool:
+            is_usual = pool.submit(witnesses.shows, shrunk, lacking)
+            reproducer = reproducers.of(shrunk.scenario, having, _SECONDS)
+        # A cut may have led to a harm that both kernels have.
+        if is_usual.result():
+            finding.reproducer = reproducers.of(witness.scenario, having, _SECONDS)
+        else:
+            finding.witness, finding.reproducer = shrunk, reproducer
 
 
 def _read(change: Change, tree: Path, name: str) -> bytes | None:

@@ -15,7 +15,8 @@ from cowcheck.linux.review.suite import Trial
 from cowcheck.linux.review.workshop import Build
 from cowcheck.questions import parallel
 
-GUEST_MEGABYTES = 512
+# With less than 512 of them free, Linux starts without the huge zero page.
+GUEST_MEGABYTES = 640
 _EMULATOR_MEGABYTES = 256
 # Longer than the runner's own patience.
 _SILENT_SECONDS = 60
@@ -108,8 +109,6 @@ class _Listener:
                 raise NoAnswer(f"the guest did not start: {boot.console.strip()}")
             if self._numbers:
                 self._tell(self._ending(boot))
-            elif "finished" in self._lines:
-                self._watch.counts.append([line for line in self._lines if line.startswith("counts ")])
 
     def _follow(self, news: str) -> None:
         if self._closed.is_set():
@@ -129,6 +128,9 @@ class _Listener:
             elif line == "end":
                 self._tell(Play(self._numbers.pop(0), self._lines))
                 self._lines = []
+            elif line == "finished":
+                self._watch.counts.append([each for each in self._lines if each.startswith("counts ")])
+                raise CancelledError
             else:
                 self._lines.append(line)
 

@@ -38,7 +38,7 @@ def _pages(crossing: Crossing) -> tuple[int, ...]:
 def _memory(crossing: Crossing) -> str:
     """A batch of 16 entries shows all that one of 512 would, in a third of the time."""
     of, verbs = crossing.of, {step.verb for step in (*crossing.way, crossing.step)}
-    is_batch = (of.own or of.beside or len(of.traits) > 1) and of.form[0] != "pmd" and "collapse" not in verbs
+    is_batch = of.traits and of.form[0] != "pmd" and "collapse" not in verbs
     return {"file": "shared", "thp": "mthp" if is_batch else "thp"}.get(crossing.memory, crossing.memory)
 
 

@@ -27,10 +27,12 @@ class Trial:
 
     text: str
     program: str
+    # Of its class, if that has just one trait.
+    trait: str = ""
 
     @staticmethod
-    def of(scenario: Scenario) -> "Trial":
-        return Trial(scenarios.unparse(scenario), program.write([scenario]))
+    def of(scenario: Scenario, trait: str = "") -> "Trial":
+        return Trial(scenarios.unparse(scenario), program.write([scenario]), trait)
 
     @cached_property
     def scenario(self) -> Scenario:
@@ -51,11 +53,13 @@ def load(timeout: float, progress: Callable[[str], None]) -> list[Trial]:
 
 
 def generate(timeout: float, progress: Callable[[str], None]) -> list[Trial]:
-    plays: dict[Trial, int] = {}
+    plays: dict[str, list[Trial]] = {}
     for crossing in selection.select(classes.crossings(timeout, progress)):
+        traits = crossing.of.traits
         for scenario in probes.scenarios(crossing):
-            plays[Trial.of(scenario)] = _REPEATS if _depends_on_order(crossing) else 1
-    return [test for test, count in plays.items() for _ in range(count)]
+            test = Trial.of(scenario, min(traits) if len(traits) == 1 else "")
+            plays.setdefault(test.text, [test] * (_REPEATS if _depends_on_order(crossing) else 1))
+    return [test for tests in plays.values() for test in tests]
 
 
 def _depends_on_order(crossing: Crossing) -> bool:

@@ -1,13 +1,14 @@
 """From a harm in one play to a short scenario that shows it on one kernel and not on the other."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 from cowcheck.core.errors import BadInput
 from cowcheck.linux.conform.transcript import Flag
 from cowcheck.linux.review import playing
-from cowcheck.linux.review.harms import INWARD, OUTWARD, Harm, Judged
+from cowcheck.linux.review.harms import INWARD, OUTWARD, WARNING, Harm, Judged
 from cowcheck.linux.review.playing import CRASH, HANG
 from cowcheck.linux.review.suite import Trial
 from cowcheck.linux.review.workshop import Build
@@ -33,45 +34,48 @@ class Unconfirmed(Exception):
 def confirm(seen: Judged, harm: Harm, having: Build, lacking: Build) -> Witness | None:
     """In new guests. None if the other kernel shows it too. Raises Unconfirmed."""
     tries = [*_exposures(seen, harm), seen.scenario]
-    plays = 1 if harm.property in (CRASH, HANG) else PLAYS
-    shown = _harms(having, tries, PLAYS, stops=plays == 1)
-    wanted = [*[OUTWARD] * (len(tries) - 1), (harm.property,)]
+    with ThreadPoolExecutor(1) as pool:
+        usually = pool.submit(_harms, lacking, tries, PLAYS)
+        shown = _harms(having, tries, PLAYS, stops=harm.property in (CRASH, HANG))
     found = [
-        (scenario, each, sum(each in play for play in harms) == len(harms))
-        for scenario, properties, harms in zip(tries, wanted, shown, strict=True)
-        for each in dict.fromkeys(each for play in harms for each in play)
-        if each.property in properties and (each == harm or properties == OUTWARD)
+        (Witness(_up_to(scenario, each), each, all(each in play for play in plays)), usual)
+        for scenario, plays, usual in zip(tries, shown, usually.result(), strict=True)
+        for each in dict.fromkeys(each for play in plays for each in play)
+        if (each == harm if scenario is seen.scenario else each.property in OUTWARD)
     ]
-    if not found:
+    if not found and not any(harm in play for play in usually.result()[-1]):
         raise Unconfirmed
-    usual = _harms(lacking, [scenario for scenario, *_ in found], PLAYS)
-    new = (
-        each for each, plays in zip(found, usual, strict=True) if not any(each[1] in play for play in plays)
+    return next(
+        (witness for witness, usual in found if not any(witness.harm in play for play in usual)), None
     )
-    return next((Witness(_up_to(scenario, harm), harm, is_steady) for scenario, harm, is_steady in new), None)
 
 
-def shrink(witness: Witness, having: Build, lacking: Build) -> Witness:
+def shrink(witness: Witness, having: Build) -> Witness:
     """Each round tries every single cut, and then as many of those together as will do."""
-    best = witness
-    # Each try would take half a minute.
+    # Each try of a hang would take half a minute.
     while witness.harm.property != HANG:
-        steps = range(len(best.scenario.steps))
-        singles = _that_show(best, having, [[index] for index in steps])
-        cuts = [cut[0] for cut in singles]
-        joint = _that_show(best, having, [cuts[:count] for count in range(len(cuts), 1, -1)], first_only=True)
-        if not (shorter := [*joint.values(), *singles.values()]):
+        singles = _that_show(witness, having, [(index,) for index in range(len(witness.scenario.steps))])
+        cuts = tuple(index for (index,) in singles)
+        joint = _that_show(
+            witness, having, [cuts[:count] for count in range(len(cuts), 1, -1)], first_only=True
+        )
+        witness = min(
+            [witness, *joint.values(), *singles.values()], key=lambda each: len(each.scenario.steps)
+        )
+        if len(cuts) <= 1 or cuts in joint:
             break
-        best = min(shorter, key=lambda each: len(each.scenario.steps))
-    (usual,) = _harms(lacking, [best.scenario], PLAYS)
-    return witness if any(best.harm in play for play in usual) else best
+    return witness
+
+
+def shows(witness: Witness, kernel: Build) -> bool:
+    return any(witness.harm in play for play in _harms(kernel, [witness.scenario], PLAYS)[0])
 
 
 def _that_show(
-    witness: Witness, kernel: Build, cuts: Iterable[Sequence[int]], first_only: bool = False
+    witness: Witness, kernel: Build, cuts: Iterable[tuple[int, ...]], first_only: bool = False
 ) -> dict[tuple[int, ...], Witness]:
     whole = witness.scenario
-    kept = ((tuple(cut), [step for at, step in enumerate(whole.steps) if at not in cut]) for cut in cuts)
+    kept = ((cut, [step for at, step in enumerate(whole.steps) if at not in cut]) for cut in cuts)
     tries = {cut: scenario for cut, steps in kept for scenario in _valid(whole, steps)}
     found = {}
     shown = _harms(kernel, [*tries.values()], 1 if witness.is_steady else PLAYS, stops=first_only)
@@ -97,8 +101,8 @@ def _harms(
 
 
 def _exposures(seen: Judged, harm: Harm) -> Iterator[Scenario]:
-    """A broken invariant is better shown by a wrong value: each holder in turn stores, and then all read."""
-    if harm.property not in INWARD:
+    """A warning or a broken invariant is better shown by a wrong value: each holder in turn stores, and then all read."""
+    if harm.property not in (*INWARD, WARNING) or not 0 <= harm.step < seen.transcript.steps_taken:
         return
     way = seen.scenario.steps[: harm.step + 1]
     holders = [
@@ -114,9 +118,12 @@ def _up_to(scenario: Scenario, harm: Harm) -> Scenario:
     return replace(scenario, steps=scenario.steps[: max(harm.step, 0) + 1])
 
 
-def _valid(like: Scenario, steps: list[Step]) -> Iterator[Scenario]:
-    """A cut may leave a step without its actor."""
-    forked = {"parent", *(step.name for step in steps)}
+def _valid(like: Scenario, steps: Iterable[Step]) -> Iterator[Scenario]:
+    """Without the steps of those whom a cut has taken away. Nothing, if no scenario can have the rest."""
+    actors, kept = {"parent"}, []
+    for step in steps:
+        if step.actor in actors:
+            actors.add(step.name)
+            kept.append(step)
     with suppress(BadInput):
-        if all(step.actor in forked for step in steps):
-            yield scenarios.parse(scenarios.unparse(replace(like, steps=steps)), like.name)
+        yield scenarios.parse(scenarios.unparse(replace(like, steps=kept)), like.name)

@@ -83,6 +83,8 @@ class Workshop:
     def __init__(self, folder: Path, pristine: Path, stamp: str, progress: Callable[[str], None]) -> None:
         self.pristine, self.tree, self.objects = pristine, folder / "linux", folder / "objects"
         self._folder, self._progress = folder, progress
+        # The files that may differ from the base's. It is written before they are.
+        self._written = folder / "written"
         self._config = "".join(file.read_text() for file in (source.CONFIG, KERNEL / "review.config"))
         self._stamp = _digest(
             stamp, self._config, _COUNTED, _EVERY_LINE, tools.call(["gcc", "-v"], "gcc does not work")
@@ -91,11 +93,16 @@ class Workshop:
 
     def base(self) -> Build:
         kept, saved, record = (self._folder / name for name in (self._stamp, "base-objects", "base.stamp"))
-        _mirror(self.pristine, self.tree, f"--link-dest={self.pristine}")
+        is_current = record.exists() and record.read_text() == self._stamp
+        if is_current and self._written.exists():
+            self._put_back()
+        else:
+            _mirror(self.pristine, self.tree, f"--link-dest={self.pristine}")
+        outfile.replace(self._written, "")
         # A patch is built only while there is a record, so without one the objects are some base's.
         if record.exists():
             _mirror(saved, self.objects)
-        if not (record.exists() and record.read_text() == self._stamp and seal.intact(kept / "bzImage")):
+        if not (is_current and seal.intact(kept / "bzImage")):
             record.unlink(missing_ok=True)
             self._progress(f"building Linux {self._version}, once")
             self.objects.mkdir(exist_ok=True)
@@ -120,7 +127,14 @@ class Workshop:
                 shutil.rmtree(other)
         return replace(base, folder=kept, module=kept / base.module.parent.name / base.module.name)
 
+    def _put_back(self) -> None:
+        for name in self._written.read_text().split():
+            (self.tree / name).unlink(missing_ok=True)
+            if (self.pristine / name).is_file():
+                shutil.copy2(self.pristine / name, self.tree / name)
+
     def _write(self, change: Change) -> None:
+        outfile.replace(self._written, "\n".join(change))
         for name, edit in change.items():
             file = self.tree / name
             if (file.read_bytes() if file.is_file() else None) != edit.old or file.resolve() != file:
@@ -158,7 +172,9 @@ class Workshop:
                 " ".join([*_COUNTED, *counted]),
             )
             settings = [f"{name}=$(if $(filter {objects},$@),{value})" for name, value in values.items()]
-            source.make(self.tree, self.objects, self._version, [*settings, *targets], self._progress)
+            source.make(
+                self.tree, self.objects, self._version, [*settings, "KGZIP=gzip -1", *targets], self._progress
+            )
 
         try:
             with_flags(_EVERY_LINE)
