@@ -1,7 +1,9 @@
 """The speed and memory goals of the compiled engine, beside TLC in the same run."""
 
+import os
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from harness import Run, goal, run
 
@@ -28,11 +30,16 @@ if __name__ == "__main__":
     build.executable(programs.search(), timeout=1800)
     with tempfile.TemporaryDirectory() as scratch:
         (design := Path(scratch, "some.toml")).write_text(LINUX)
-        compiled, tlc = (
-            run("check", design, *WHOLE, "--workers", "1", "--engine", name) for name in ("compiled", "tlc")
-        )
-    assert compiled.answer["states"] == tlc.answer["states"]
-    goal("states a second on one core / TLC's", rate(compiled) / rate(tlc), at_least=200)
+        # With just --workers 1, Java would compile and collect on a second core.
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {min(cores)})
+        # The compiled search is over in a moment, so it is taken before TLC's and after it.
+        engines = [*["compiled"] * 3, "tlc", *["compiled"] * 3]
+        runs = [run("check", design, *WHOLE, "--workers", "1", "--engine", name) for name in engines]
+        os.sched_setaffinity(0, cores)
+    assert len({done.answer["states"] for done in runs}) == 1
+    tlc = runs.pop(engines.index("tlc"))
+    goal("states a second on one core / TLC's", median(map(rate, runs)) / rate(tlc), at_least=200)
     one, two = (run(*LARGE, "--workers", count) for count in "12")
     goal("states a second on two cores / on one", rate(two) / rate(one), at_least=1.6)
     bare = run(*SMALLEST)

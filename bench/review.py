@@ -1,6 +1,6 @@
 """What `review` and Linux's own cow.c make of our changes to Linux 7.3, and how long each takes.
 
-By default this takes a sample of the changes, for the speed goals. With --all it takes them all, for the table.
+By default this takes a sample, for the speed goals. With --all it takes every change, for the table.
 """
 
 import re
@@ -71,10 +71,8 @@ def judge(tree: Path, name: str, text: str, usual: set[str]) -> Row:
         done = run("review", patch)
         row = Row(done.answer["verdict"], done.seconds, bool(cow_failures(tree, patch)[0] - usual))
     found = "".join(f" ({harm['property']})" for harm in done.answer["harms"])
-    print(
-        f"{name}: {row.verdict}{found} in {row.seconds:.0f} s; cow.c {'fails' if row.caught_by_cow else 'passes'}",
-        flush=True,
-    )
+    cow = "fails" if row.caught_by_cow else "passes"
+    print(f"{name}: {row.verdict}{found} in {row.seconds:.0f} s; cow.c {cow}", flush=True)
     return row
 
 

@@ -236,6 +236,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return protect_whole(page);
 	case PROTECT_RO_WHOLE:
 		return forbid_whole(page);
+	case PROTECT_RO_HUGE:
+		return on_entry_or_folio(page, protect_range, PROT_READ);
 	case PROTECT_RO:
 	case PROTECT_RW:
 		return protect(page, length, order->verb == PROTECT_RO ? PROT_READ : READ_WRITE);
@@ -267,11 +269,11 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case TRACK:
 		return if_offered(track(page, length));
 	case TRACK_WHOLE:
-		return if_offered(track_whole(page, true));
+		return if_offered(on_entry_or_folio(page, track_range, true));
 	case UNTRACK:
 		return untrack(page, length);
 	case UNTRACK_WHOLE:
-		return track_whole(page, false);
+		return on_entry_or_folio(page, track_range, false);
 	case TRACK_SOFT:
 		return track_soft();
 	case COLLAPSE:

@@ -96,12 +96,13 @@ void print_counts(const char *list)
 
 	MUST(file);
 	while (fgets(name, sizeof(path) - strlen(GCOV), file)) {
-		size_t count;
+		size_t count = 0;
 		FILE *counts;
 
 		name[strcspn(name, "\n")] = 0;
-		MUST(counts = fopen(path, "r"));
-		MUST((count = fread(words, sizeof(*words), COUNT(words), counts)) < COUNT(words) && fclose(counts) == 0);
+		/* An object with no functions has no counts. */
+		if ((counts = fopen(path, "r")))
+			MUST((count = fread(words, sizeof(*words), COUNT(words), counts)) < COUNT(words) && !fclose(counts));
 		printf("counts %zx", count);
 		for (size_t i = 0; i < count; i++)
 			if (words[i])

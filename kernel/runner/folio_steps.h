@@ -62,34 +62,35 @@ static int forbid_whole(int page)
 	return on_folio(page, mprotect_each, PROT_READ);
 }
 
-static int first_page_from(const char *address)
+/* The first of the scenario's pages in the range, or -1. A run that has none of them is left alone. */
+static int first_page_in(const char *start, size_t length)
 {
-	int page = 0;
-
-	while (page < stage.nr_pages && address_of(page) < address)
-		page++;
-	return page;
-}
-
-/* A run that has none of the scenario's pages is left alone. */
-static int from_first_page(int (*step)(int, size_t), char *start, size_t length)
-{
-	int page = first_page_from(start);
-
-	return page < stage.nr_pages && address_of(page) < start + length && step(page, start + length - address_of(page));
+	for (int page = 0; page < stage.nr_pages; page++)
+		if ((size_t)(address_of(page) - start) < length)
+			return page;
+	return -1;
 }
 
 static int track_range(void *start, size_t length, int tracks)
 {
-	return from_first_page(tracks ? track : untrack, start, length);
+	int page = first_page_in(start, length);
+
+	return page >= 0 && (tracks ? track : untrack)(page, (char *)start + length - address_of(page));
+}
+
+static int protect_range(void *start, size_t length, int access)
+{
+	int page = first_page_in(start, length);
+
+	return page >= 0 && protect(page, (char *)start + length - address_of(page), access);
 }
 
 /* The huge zero page is no folio of the process's, but has an entry to keep whole. */
-static int track_whole(int page, bool tracks)
+static int on_entry_or_folio(int page, int (*call)(void *, size_t, int), int argument)
 {
 	uint32_t huge_zero = COWCHECK_HUGE_ENTRY | COWCHECK_ZERO;
 
 	if ((look_at(page).flags & huge_zero) == huge_zero)
-		return track_range(stage.arena, HUGE, tracks);
-	return on_folio(page, track_range, tracks);
+		return call(stage.arena, HUGE, argument);
+	return on_folio(page, call, argument);
 }

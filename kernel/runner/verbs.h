@@ -22,6 +22,7 @@
 	X(MPROTECT_WHOLE, "mprotect whole") \
 	X(PROTECT_RO, "protect ro") \
 	X(PROTECT_RO_WHOLE, "protect ro whole") \
+	X(PROTECT_RO_HUGE, "protect ro huge") \
 	X(PROTECT_RW, "protect rw") \
 	X(FORCE, "force") \
 	X(DONTNEED, "dontneed") \

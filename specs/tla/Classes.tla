@@ -89,7 +89,7 @@ Telling ==
 \* For Noises.
 Calm(rule, m, page) == {Quiet}
 
-Whole == \E m \in Mappings : (TrackWhole(m) \/ UntrackWhole(m)) /\ Unseen
+Whole == \E m \in Mappings : ((TrackWhole(m) \/ UntrackWhole(m)) /\ Unseen) \/ (mem.pte[m].pmd /\ ProtectHuge(m))
 
 Initial ==
     /\ Searching

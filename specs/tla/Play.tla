@@ -90,8 +90,11 @@ Gup(m, r, request) ==
          IF request.write \/ \E forced \in AskBreakCow(m, request) : Yes(forced) THEN Reach(m, TRUE, Skip)
          ELSE Reach(m, FALSE, Before(UnshareFor(m, request))))
 
+\* The model forces no store through a huge entry of a read-only mapping, so it splits that first.
 TryForce(m, value) ==
-    Else(Done(Deny(m, TRUE)), Else(Done(Force(m, value)), IF Gate(m, TRUE).allowed THEN Before(Fault(m, TRUE, TRUE)) ELSE Skip))
+    IF mem.pte[m].pmd /\ ~mem.vma[m].may_write
+    THEN Before(Kernel(mem' = SplitPmd(mem, m) /\ last' = Step("write_fault", m, 0, "split", {})))
+    ELSE Else(Done(Deny(m, TRUE)), Else(Done(Force(m, value)), IF Gate(m, TRUE).allowed THEN Before(Fault(m, TRUE, TRUE)) ELSE Skip))
 
 \* A kernel's unshare fault passes over zero and file pages unless some pin of its own needs them copied.
 \* It has split a huge entry by then. A rule that asks for it on an exclusive page may do so for ever.
@@ -151,6 +154,7 @@ Execute(op, m) ==
       [] op = "wrprotect"      -> Try(WriteProtect(m))
       [] op = "protect ro"     -> Try(Protect(m, FALSE))
       [] op = "protect ro whole" -> ProtectEach(m)
+      [] op = "protect ro huge" -> Try(IF IsWhole(m) THEN ProtectHuge(m) ELSE Protect(m, FALSE))
       [] op = "protect rw"     -> Try(Protect(m, TRUE))
       [] op = "force"          -> TryForce(m, Now.value)
       [] op = "dontneed"       -> Try(DontNeed(m))

@@ -61,6 +61,10 @@ Protect(m, may) ==
     /\ Mapped(m) /\ mem.vma[m].may_write # may
     /\ \E k \in {SplitPmd(mem, m)} : SetPermission(IF may THEN "protect_rw" ELSE "protect_ro", m, k, {m}, may)
 
+\* On all that the process maps of a large folio. No search of a design takes the steps that ask this.
+IsWhole(m) == Present(m) /\ (IsLarge(m) \/ mem.pte[m].pmd)
+ProtectHuge(m) == IsWhole(m) /\ mem.vma[m].may_write /\ SetPermission("protect_ro_huge", m, mem, Kin(m), FALSE)
+
 \* The kernel clears the write bit, for whatever reason, and leaves no mark.
 WriteProtect(m) ==
     /\ mem.pte[m].writable /\ ~mem.pte[m].shared

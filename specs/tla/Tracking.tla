@@ -29,8 +29,6 @@ EndTracking(op, m, range, effect, because) ==
 
 Untrack(m) == mem.vma[m].tracked /\ EndTracking("untrack", m, {m}, "", {})
 
-\* On all that the process maps of a large folio. No search of a design takes these two.
-IsWhole(m)      == Present(m) /\ (IsLarge(m) \/ mem.pte[m].pmd)
 TrackWhole(m)   == IsWhole(m) /\ StartTracking("track_whole", m, mem, Kin(m))
 UntrackWhole(m) == IsWhole(m) /\ mem.vma[m].tracked /\ EndTracking("untrack_whole", m, Kin(m), "", {})
 

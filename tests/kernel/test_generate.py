@@ -16,5 +16,17 @@ def test_every_step_comes_under_every_noise_and_on_every_memory():
     taken = [name for name, operation in OPERATIONS.items() if operation.weight]
     noisy = {(step.operation.name, noise.kind) for _, step in steps for noise in step.noise}
     assert {(name, noise) for name in taken for noise in generate.NOISES} - noisy == set()
-    assert {memory for memory, _ in steps} == set(MEMORIES)
+    # Older kernels lack those folios.
+    assert {memory for memory, _ in steps} == set(MEMORIES) - {"mthp"}
     assert {step.operation.name for _, step in steps} >= {*taken, "map"}
+
+
+def test_tlc_finds_the_same_tour(request):
+    def tour():
+        return sorted(
+            len(each.steps) for each in generate.tour(variant("linux-7.3"), TIMEOUT, ("pins", "numa"))
+        )
+
+    compiled = tour()
+    request.getfixturevalue("on_tlc")
+    assert tour() == compiled != []

@@ -114,6 +114,6 @@ def test_only_a_harm_that_the_unpatched_kernel_lacks_is_new():
 
 def test_a_copy_is_no_harm_and_a_play_that_stops_is_no_evidence():
     found, harms = contrast(RIGHT, [COPIED, ["read 1"]])
-    assert (harms, [each.what for each in found.differences]) == ([], ["more copies"])
+    assert (harms, list(found.differing)) == ([], ["more copies"])
     assert contrast(RIGHT, [[], ["impossible read failed"]])[0].cut_short
     assert not contrast(RIGHT, RIGHT)[0].cut_short

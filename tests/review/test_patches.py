@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cowcheck.core.errors import BadInput
-from cowcheck.linux.review import bases, consent, patches
+from cowcheck.linux.review import bases, consent, kbuild, patches
 from cowcheck.linux.review.patches import Edit
 
 pytestmark = [pytest.mark.quick, pytest.mark.needs("git")]
@@ -178,6 +178,6 @@ def test_so_does_a_header_of_a_program_that_the_build_runs(write, tree):
         f"savedcmd_lib/gen := gcc -o lib/gen {tree}/lib/gen.c\ndeps := {tree}/lib/../poly.h\n",
     )
     write("objects/mm/.one.o.cmd", f"savedcmd_mm/one.o := gcc -nostdinc -c {tree}/mm/one.c\n")
-    assert (found := consent.host_sources(tree, Path("objects").resolve())) == {"lib/gen.c", "poly.h"}
+    assert (found := kbuild.host_sources(tree, Path("objects").resolve())) == {"lib/gen.c", "poly.h"}
     with pytest.raises(BadInput, match=r"poly\.h"):
         consent.require_none_run({"poly.h": None}, found)

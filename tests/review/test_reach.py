@@ -1,5 +1,7 @@
 """Which changed lines count as code, and as having run."""
 
+import re
+
 import pytest
 
 from cowcheck.linux.review import hunks, reach
@@ -12,6 +14,9 @@ pytestmark = pytest.mark.quick
 BASE = """\
 #define LIMIT 4
 #define UNUSED 5
+#ifdef CONFIG_OTHER
+#define flags 0 /*0*/
+#endif
 struct thing {
 	int used;
 	int spare;
@@ -43,7 +48,12 @@ void idle(void) /*-*/
 def evidence(text):
     lines = enumerate(text.split("\n"), 1)
     ran = {number: "/*+*/" in line for number, line in lines if "/*+*/" in line or "/*-*/" in line}
-    return reach.Evidence({"mm/one.c": ran}, lambda _: text.encode())
+    live = [
+        number
+        for number, line in enumerate(text.split("\n"), 1)
+        if not re.search("OTHER|other|#endif|/\\*0\\*/", line)
+    ]
+    return reach.Evidence({"mm/one.c": ran}, lambda _: text.encode(), {"mm/one.c": live})
 
 
 def judged(old, new, file="mm/one.c"):
@@ -73,7 +83,12 @@ NOT_GREEN = {
     ),
     "a removed branch that was never taken": ("\tif (flags & 2) /*+*/\n\t\trare(); /*-*/\n", "", "rare();"),
     "code that is configured out": ("other();", "another();", "another();"),
-    "a condition of the preprocessor": ("#ifdef", "#ifndef", "#ifndef CONFIG_OTHER"),
+    "a condition of the preprocessor": (
+        "#ifdef CONFIG_OTHER\n\t",
+        "#ifndef CONFIG_OTHER\n\t",
+        "#ifndef CONFIG_OTHER",
+    ),
+    "a macro that is configured out": ("flags 0", "flags 1", "#define flags 1"),
     "a macro that nothing uses": ("UNUSED 5", "UNUSED 6", "#define UNUSED 6"),
     "a member that nothing uses": ("int spare;", "long spare;", "long spare;"),
     "a space that makes another macro": ("UNUSED 5", "UNUSED(x) 5", "#define UNUSED(x) 5"),
@@ -97,6 +112,7 @@ def test_any_other_is_named(case):
 
 def test_a_file_that_is_not_built_is_named_and_a_document_is_not():
     assert {each.why for each in judged("return 1;", "return 2;", "drivers/x.c").not_run} == {reach.NOT_BUILT}
+    assert judged("LIMIT 4", "LIMIT 8", "arch/arm64/include/asm/x.h").verdict == "inconclusive"
     assert judged("return 1;", "return 2;", "Documentation/mm/x.rst").verdict == "holds"
 
 

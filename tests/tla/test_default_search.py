@@ -6,6 +6,7 @@ from itertools import combinations
 import pytest
 from support import answer, check, cowcheck, shipped, variant
 
+from cowcheck.core import rules
 from cowcheck.core.model import Aim
 from cowcheck.questions import design as designs
 from cowcheck.questions import known
@@ -88,6 +89,18 @@ def test_some_search_has_all_that_a_forced_store_needs_to_pass_a_mark(issue):
     assert spaces
     found = check(design, aim=Aim(spaces), except_known=True, sequel=False)
     assert found.violated == ["no_unnoticed_store"]
+
+
+def test_linux_5_10_declares_the_forced_store_that_needs_a_large_folio_too():
+    design = variant("linux-5.10", features=("swap", "permissions", "tracking", "thp"))
+    issue = design.known["forced-ksm-swapin-passes-mark"]
+    narrower = replace(issue, when=rules.parse_any("was_ksm && write_fault && uffd_wp && !may_write"))
+    undeclared = replace(design, known={**design.known, "forced-ksm-swapin-passes-mark": narrower})
+    verdicts = [
+        check(each, "no_unnoticed_store", bounds={}, together=4, except_known=True).verdict
+        for each in (design, undeclared)
+    ]
+    assert verdicts == ["holds", "violated"]
 
 
 SPLITS_PINNED = "refcount == folio_mapcount + (in_swapcache ? folio_pages : 0) || (pte_writable && pte_dirty)"

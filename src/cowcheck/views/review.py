@@ -62,7 +62,7 @@ def _headline(review: Review) -> str:
 def _parts(review: Review, harms: Sequence[Saved], fixed: Sequence[Saved]) -> Iterator[_Paragraph]:
     for saved in harms:
         yield from _finding("With the patch, and not without it", saved)
-    yield from (_Paragraph(f"{doubt[0].upper()}{doubt[1:]}") for doubt in review.doubts[:3])
+    yield from (_Paragraph(f"{doubt[0].upper()}{doubt[1:]}") for doubt in review.doubts[:3] if not harms)
     if review.not_run:
         runs = [*_runs(review.not_run)]
         more = [f"and {len(runs) - _RUNS_SHOWN} more; --json has all"] * (len(runs) > _RUNS_SHOWN)
@@ -71,7 +71,7 @@ def _parts(review: Review, harms: Sequence[Saved], fixed: Sequence[Saved]) -> It
         yield from _finding(f"The patch removes this harm ({saved.finding.witness.harm.property})", saved)
     if review.changed:
         rows = [
-            f"{each.what} in {each.scenarios:,} scenario(s), such as {_inline(each.example)}"
+            f"{each.what} in about {each.scenarios:,} scenario(s), such as {_inline(each.example)}"
             for each in review.changed
         ]
         yield _Paragraph("Harmless changes of behaviour:", rows)

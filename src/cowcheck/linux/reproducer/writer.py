@@ -26,6 +26,7 @@ _HEAD = """\
  * It prints TAP, and exits with 0 if all is right, 1 if not, and 4 if the machine lacks something.
  * Some steps need root.
  */"""
+_KEEP_HUGE_ZERO = ("track whole", "untrack whole", "protect ro huge")
 # With the file to map.
 _FLAGS = {
     "anon": "PRIVATE_ANON, -1",
@@ -117,7 +118,7 @@ def _kind(taking: Step) -> str:
 
 
 def _plain_name(step: Step) -> str:
-    return step.operation.name.replace(" whole", "")
+    return step.operation.name.replace(" whole", "").removesuffix(" huge")
 
 
 def _why_not(step: Step, writers: set[str]) -> str:
@@ -284,10 +285,11 @@ class _Steps:
         return "DO(untrack({range})); " if self.oracle.did(index, ("write_fault", "noticed")) else ""
 
     def _range(self, index: int, step: Step) -> str:
-        share = self.oracle.folio_share(index) if "whole" in step.how or step.verb == "reclaim" else 0
+        is_whole = step.how.endswith("huge") or "whole" in step.how
+        share = self.oracle.folio_share(index) if is_whole or step.verb == "reclaim" else 0
         if 0 < share < 1:
             raise _refusal(self.scenario, step, "the process maps only a part of the large folio")
-        if share or ("track whole" in step.operation.name and self.oracle.is_huge_entry(index)):
+        if share or (step.operation.name in _KEEP_HUGE_ZERO and self.oracle.is_huge_entry(index)):
             return "0, MTHP" if self.scenario.memory == "mthp" else "0, HUGE"
         is_hugetlb = not step.operation.every_page and self.oracle.mapping(index)["backing"] == "hugetlb"
         return f"{step.page}, {'HUGE' if is_hugetlb else 'PAGE'}"

@@ -105,6 +105,8 @@ def _played(kernel: Build, tests: Sequence[Trial], progress: Callable[[str], Non
                     raise NoAnswer(f"the unpatched kernel fails in too many scenarios: {play.last_words}")
             if len(plays) % 100 == 0:
                 progress(f"playing on the unpatched kernel: {len(plays):,} of {len(tests):,} scenarios")
+    if not watch.counts:
+        raise NoAnswer("the unpatched kernel did not tell which lines ran")
     paths = defaultdict(list)
     for function, row in rows.items():
         paths[names[function]].append(base64.b64encode(zlib.compress(row)).decode())

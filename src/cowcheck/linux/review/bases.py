@@ -64,18 +64,11 @@ class Commit(Own):
     def pristine(self, folder: Path, progress: Callable[[str], None]) -> tuple[Path, str]:
         progress(f"copying {self.commit[:12]} of {self.tree}")
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            (files := Path(scratch, "files")).mkdir()
             # With an index of its own, git writes nothing into the user's repository.
-            checkout = [
-                "--work-tree",
-                scratch,
-                "read-tree",
-                "--reset",
-                "-u",
-                "--no-sparse-checkout",
-                self.commit,
-            ]
-            _git(self.tree, "-c", "core.splitIndex=false", *checkout, index=Path(scratch, ".config-index"))
-            return folder / "pristine", workcopy.update(Path(scratch), folder / "pristine", {})
+            own = ["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", f"--work-tree={files}"]
+            _git(self.tree, *own, "read-tree", "--reset", "-u", self.commit, index=Path(scratch, "index"))
+            return folder / "pristine", workcopy.update(files, folder / "pristine", {})
 
 
 def of_range(tree: Path, commits: str) -> tuple[Commit, Change]:

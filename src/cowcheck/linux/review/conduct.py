@@ -12,6 +12,7 @@ from cowcheck.linux.review import (
     consent,
     gcov,
     hunks,
+    kbuild,
     playing,
     reach,
     reproducers,
@@ -49,7 +50,7 @@ def conduct(
         old = shop.base()
         review.version = old.version
         if not runs_build_files:
-            consent.require_none_run(change, consent.host_sources(shop.tree, shop.objects))
+            consent.require_none_run(change, kbuild.host_sources(shop.tree, shop.objects))
         new = shop.patched(old, change)
     _Reviewer(review, tests, old, new, progress).judge(change, changed, shop.pristine)
 
@@ -70,19 +71,20 @@ class _Reviewer:
             review.not_run = []
             self._work_up(review.harms, witness, self._new, self._old)
             return
-        review.changed = self._contrast.differences
+        review.changed = self._contrast.shifts(self._old, self._new)
         if short := self._contrast.cut_short:
             review.doubts.append(
                 f"{len(short)} scenario(s) stopped early on the patched kernel: {short[0].failure}"
             )
-        old = reach.Evidence(self._baseline.ran, partial(_read, {}, tree))
-        new = reach.Evidence(gcov.lines(self._new, watch), partial(_read, change, tree))
+        old = reach.Evidence(self._baseline.ran, partial(_read, {}, tree), None)
+        new = reach.Evidence(gcov.lines(self._new, watch), partial(_read, change, tree), self._new.live_lines)
         review.not_run = [*reach.unrun(changed, old, new)]
         self._find_fixes()
 
     def _order(self, change: Change, changed: Sequence[Hunk]) -> list[int]:
         """A test that has never entered a changed function cannot tell the two kernels apart."""
-        if not changed and all(name.endswith((".c", ".h")) or not consent.is_read(name) for name in change):
+        read = [name for name in change if consent.is_read(name)]
+        if not changed and all(map(consent.is_compiled, read)):
             return []
         code: dict[str, set[int]] = {hunk.file: set() for hunk in changed}
         for hunk in changed:
@@ -95,9 +97,9 @@ class _Reviewer:
             for hunk in changed
             for lines in hunk.old_functions
         )
-        return (
-            reaching if reaching and is_local and all(map(consent.is_compiled, code)) else reaching + others
-        )
+        # A header has users whose paths are not counted.
+        is_local &= all(name.endswith(".c") for name in read)
+        return reaching if reaching and is_local else reaching + others
 
     def _first_harm(self, numbers: Sequence[int], watch: Watch) -> Witness | None:
         review, tests = self._review, [self._tests[number] for number in numbers]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from pathlib import Path
 
 from cowcheck.core.errors import BadInput
 from cowcheck.linux.review.patches import Change
@@ -35,14 +34,3 @@ def require_none_run(change: Change, of_host_programs: Collection[str] = ()) -> 
             f"the patch changes {', '.join(run[:10])}, which the build would run on this machine with your"
             f" rights; read that part, and then add {FLAG}"
         )
-
-
-def host_sources(tree: Path, objects: Path) -> set[str]:
-    """All that went into the programs which a build has made for this machine, by Kbuild's own records."""
-    found = set()
-    for record in objects.rglob(".*.cmd"):
-        with record.open(errors="replace") as file:
-            if "-nostdinc" not in (command := file.readline()) and re.search(r":= *\S*(cc|\+\+) ", command):
-                found |= set(re.findall(r"\S+\.[ch]\b", command + file.read()))
-    paths = ((objects / name).resolve() for name in found)
-    return {str(path.relative_to(tree)) for path in paths if path.is_relative_to(tree)}

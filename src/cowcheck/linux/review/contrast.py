@@ -2,14 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+from cowcheck.linux.review import playing
 from cowcheck.linux.review.baseline import Baseline
 from cowcheck.linux.review.harms import Harm, Judged
 from cowcheck.linux.review.playing import Play
 from cowcheck.linux.review.result import Shift
 from cowcheck.linux.review.suite import Trial
+from cowcheck.linux.review.workshop import Build
 from cowcheck.systems.cow.scenario import Scenario
+
+_SAMPLE, _REPLAYS = 8, 3
 
 
 class Contrast:
@@ -17,7 +22,7 @@ class Contrast:
         self._tests, self._baseline = tests, baseline
         # The first test of each guest gets what the kernel logged as it started.
         self._of_boot = {harm for harm in Judged(tests[0].scenario, baseline.play(0)).harms if harm.step < 0}
-        self._differing: dict[str, list[Scenario]] = defaultdict(list)
+        self.differing: dict[str, list[Trial]] = defaultdict(list)
         # For each property, the plays on the unpatched kernel that alone show it.
         self.gone: dict[str, list[tuple[Judged, Harm]]] = defaultdict(list)
         # The plays that only the unpatched kernel took to their end.
@@ -34,20 +39,38 @@ class Contrast:
             self.cut_short.append(new)
         elif before and not after:
             self.gone[before[0].property].append((old, before[0]))
-        elif not old.failure:
-            self._compare_costs(old, new)
+        else:
+            for what in _differences(old, new):
+                self.differing[what].append(self._tests[number])
         return new, []
 
-    def _compare_costs(self, old: Judged, new: Judged) -> None:
-        for what, counts in new.costs.items():
-            if more := sum(counts) - sum(old.costs[what]):
-                step = next(at for at, count in enumerate(counts) if count != old.costs[what][at])
-                example = replace(new.scenario, steps=new.scenario.steps[: step + 1])
-                self._differing[f"{'more' if more > 0 else 'fewer'} {what}"].append(example)
+    def shifts(self, old: Build, new: Build) -> list[Shift]:
+        """A kernel differs from itself now and then. So a sample of each kind is played again on both."""
+        samples = {
+            what: tests[:: len(tests) // _SAMPLE + 1] for what, tests in sorted(self.differing.items())
+        }
+        tests = [test for sample in samples.values() for test in sample for _ in range(_REPLAYS)]
+        with ThreadPoolExecutor(2) as pool:
+            olds, news = pool.map(lambda kernel: [*playing.play(kernel, tests)], (old, new))
+        again: dict[Trial, list[dict[str, Scenario]]] = defaultdict(list)
+        for test, before, after in zip(tests, olds, news, strict=True):
+            again[test].append(_differences(Judged(test.scenario, before), Judged(test.scenario, after)))
+        found = []
+        for what, sample in samples.items():
+            if steady := [
+                again[test][0][what] for test in sample if all(what in each for each in again[test])
+            ]:
+                count = round(len(self.differing[what]) * len(steady) / len(sample))
+                found.append(Shift(what, count, min(steady, key=lambda each: len(each.steps))))
+        return found
 
-    @property
-    def differences(self) -> list[Shift]:
-        return [
-            Shift(what, len(examples), min(examples, key=lambda each: len(each.steps)))
-            for what, examples in sorted(self._differing.items())
-        ]
+
+def _differences(old: Judged, new: Judged) -> dict[str, Scenario]:
+    """Each with the scenario up to the first step at which it shows."""
+    found = {}
+    for what in () if old.failure or new.failure else new.costs:
+        if more := sum(new.costs[what]) - sum(old.costs[what]):
+            step = next(at for at, count in enumerate(new.costs[what]) if count != old.costs[what][at])
+            steps = new.scenario.steps[: step + 1]
+            found[f"{'more' if more > 0 else 'fewer'} {what}"] = replace(new.scenario, steps=steps)
+    return found

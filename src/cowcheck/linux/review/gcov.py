@@ -22,10 +22,14 @@ def lines(kernel: Build, watch: Watch) -> Lines:
     found: Lines = defaultdict(dict)
     for counts in watch.counts if watch.objects else ():
         with tempfile.TemporaryDirectory(prefix="cowcheck-") as scratch:
-            files = [Path(scratch, f"{number}.gcda") for number in range(len(watch.objects))]
-            for file, name, words in zip(files, watch.objects, counts, strict=True):
-                file.with_suffix(".gcno").symlink_to(kernel.folder / f"{name}.gcno")
-                file.write_bytes(_unpacked(words))
+            files = []
+            for name, data in zip(watch.objects, map(_unpacked, counts), strict=True):
+                if data:
+                    files.append(file := Path(scratch, f"{len(files)}.gcda"))
+                    file.with_suffix(".gcno").symlink_to(kernel.folder / f"{name}.gcno")
+                    file.write_bytes(data)
+            if not files:
+                continue
             said = tools.call(["gcov", "--json-format", "--stdout", *files], "gcov failed", cwd=Path(scratch))
         for document in (json.loads(line) for line in said.splitlines() if line.startswith("{")):
             for source in document["files"]:

@@ -14,7 +14,7 @@ _LITERAL_OR_COMMENT = re.compile(
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|[-+*/%&|^<>=!]+|\S""")
 # As Linux lays them out: the head starts at the margin, and so do both braces.
 _FUNCTION = re.compile(r"^[A-Za-z_][^\n;{}]*\((?:[^;{}#]*?\n)\{.*?\n\}", re.M | re.S)
-_CODE = re.compile(r".*(\.(c|h|S|rs|sh|py|pl|awk)|Makefile|Kbuild|Kconfig)[^/]*|scripts/.*")
+_CODE = re.compile(r"(?!Documentation/).*\.(c|h|S|rs)")
 
 
 class Listing:
@@ -66,13 +66,14 @@ class Hunk:
     new: Listing
     removed: tuple[int, ...]
     added: tuple[int, ...]
-    # The lines of code on either side of it, in the old text.
-    around: tuple[int, int]
+    # The lines of code on either side of it, in each text.
+    old_around: tuple[int, int]
+    new_around: tuple[int, int]
 
     @property
     def old_functions(self) -> set[range | None]:
         """Those that it changes or is put into. None stands for what is outside any."""
-        before, after = map(self.old.function_at, self.around)
+        before, after = map(self.old.function_at, self.old_around)
         if self.removed:
             return set(map(self.old.function_at, self.removed))
         return {before if before == after else None}
@@ -93,7 +94,7 @@ def of(change: Change) -> list[Hunk]:
     return [
         hunk
         for name, edit in change.items()
-        if _CODE.fullmatch(name) and not name.startswith("Documentation/")
+        if _CODE.fullmatch(name)
         for hunk in _hunks(name, Listing(edit.old), Listing(edit.new))
     ]
 
@@ -104,4 +105,5 @@ def _hunks(name: str, old: Listing, new: Listing) -> Iterator[Hunk]:
     for _, start, end, first, last in matcher.get_opcodes():
         removed, added = olds[start + 1 : end + 1], news[first + 1 : last + 1]
         if " ".join(map(old.lines.__getitem__, removed)) != " ".join(map(new.lines.__getitem__, added)):
-            yield Hunk(name, old, new, tuple(removed), tuple(added), (olds[start], olds[end + 1]))
+            arounds = (olds[start], olds[end + 1]), (news[first], news[last + 1])
+            yield Hunk(name, old, new, tuple(removed), tuple(added), *arounds)

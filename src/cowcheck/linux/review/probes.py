@@ -52,13 +52,13 @@ class _Writer:
     def write(self, steps: Sequence[Step], exposure: Sequence[Step]) -> Scenario:
         self._fill()
         for step, following in zip(steps, [*steps[1:], None], strict=True):
-            # A write takes its own fault.
-            if not (
-                step.verb == "touch"
-                and following
-                and replace(following, value=0) == replace(step, verb="write")
-            ):
-                self._add(step, step.value if self._crossing.merges else None)
+            storing = replace(step, verb="write", value=1)
+            if step.verb == "touch" and following:
+                # A program takes a write fault by a store, and the model's next step may be that.
+                if replace(following, value=1) == storing:
+                    continue
+                step = step if "zeroes" in self._crossing.of.traits else storing
+            self._add(step, step.value if self._crossing.merges else None)
         for step in exposure:
             with suppress(BadInput):
                 self._add(step)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,6 +58,8 @@ def unrun(hunks: Sequence[Hunk], old: "Evidence", new: "Evidence") -> Iterator[U
             for is_removed, source, lines, evidence in sides
             if lines
         ]
+        if not hunk.added and None in hunk.old_functions and not new.is_live(hunk.file, *hunk.new_around):
+            found = [(is_removed, source, line, why or NOT_BUILT) for is_removed, source, line, why in found]
         some_ran = any(not why for *_, why in found)
         for is_removed, source, line, why in found:
             key = hunk.file, source.lines[line]
@@ -75,8 +77,14 @@ def _is_inert(source: Listing, line: int) -> bool:
 class Evidence:
     """Of one kernel. Each answer is why a line cannot be said to have run, and is empty if it ran."""
 
-    def __init__(self, ran: Lines, read: Callable[[str], bytes | None]) -> None:
-        self._ran, self._read = ran, read
+    def __init__(
+        self, ran: Lines, read: Callable[[str], bytes | None], live: Mapping[str, Collection[int]] | None
+    ) -> None:
+        """`live` has the lines that the preprocessor keeps, if those are known."""
+        self._ran, self._read, self._live = ran, read, live
+
+    def is_live(self, file: str, *lines: int) -> bool:
+        return self._live is None or any(line in self._live.get(file, ()) for line in lines)
 
     def counts_in(self, file: str) -> bool:
         return file in self._ran
@@ -88,7 +96,7 @@ class Evidence:
         function = source.function_at(line)
         if source.lines[line].startswith("#") or not function:
             return (
-                self._of_declaration(source, line) if file in self._ran or file.endswith(".h") else NOT_BUILT
+                self._of_declaration(source, line) if self.is_live(file, _start(source, line)) else NOT_BUILT
             )
         if line <= _opening(source, function):
             return _any_ran([counted[each] for each in function if each in counted])
@@ -102,7 +110,7 @@ class Evidence:
     def around(self, file: str, source: Listing, line: int) -> str:
         counted = self._ran.get(file, {})
         if not (function := source.function_at(line)):
-            return "" if file in self._ran or file.endswith(".h") else NOT_BUILT
+            return "" if self.is_live(file, *source.lines) else NOT_BUILT
         later = [counted[each] for each in range(line, function.stop) if each in counted]
         return _any_ran(later[:1] or [counted[each] for each in function if each in counted])
 
@@ -161,11 +169,16 @@ def _statement(source: Listing, line: int) -> list[int]:
     return lines
 
 
+def _start(source: Listing, line: int) -> int:
+    """Of the macro that it goes on with, or else itself."""
+    while source.lines.get(line - 1, "").endswith("\\\n"):
+        line -= 1
+    return line
+
+
 def _declared(source: Listing, line: int) -> set[str]:
     """The name of the macro, member, constant or variable that the line is a part of."""
-    lines = source.lines
-    while lines.get(line - 1, "").endswith("\\\n"):
-        line -= 1
+    lines, line = source.lines, _start(source, line)
     if (text := lines[line]).startswith("#"):
         return set(re.findall(r"^## ?(?:define|undef) (\w+)", text))
     margin = next(

@@ -13,6 +13,8 @@ _OF_MAPPINGS = _ADVICE | {"read-only", "tracked"}
 _WEAK = frozenset({"read get", "read pin"})
 # These change no page table by Linux's own code, and show only in a later step.
 _PREPARING = ("dontfork", "dofork", "wipeonfork", "wrprotect")
+# Each ends one promise, and must keep any other.
+_LIFTING = ("untrack", "untrack whole", "protect rw")
 
 _REFERENCE = Step("parent", "pin", name="taken")
 # The model takes a fault and its access as two steps. A program asks for the access, in any of these ways.
@@ -59,6 +61,9 @@ def _accesses(crossing: Crossing) -> Iterator[Crossing]:
     if _is_simple(of) and not of.traits & _ADVICE and crossing.step.verb == "fork":
         for step in (*_ACCESSES, *(_RARER_ACCESSES if of.traits <= {"shared"} else ())):
             yield replace(crossing, step=step, effect="any", answers=frozenset())
+    elif "read-only" in of.promises and not (of.own or of.beside) and crossing.step.verb == "fork":
+        # A forced store sets aside the permission, and nothing else.
+        yield replace(crossing, step=Step("parent", "force"), effect="any", answers=frozenset())
 
 
 def _reasons(crossing: Crossing) -> Iterator[Hashable]:
@@ -76,7 +81,7 @@ def _reasons(crossing: Crossing) -> Iterator[Hashable]:
         if _is_simple(of) and not step.operation.faults:
             yield "trait", form, traits, step.operation.name
         # Whichever way a step goes, it must keep each promise.
-        if len(of.promises) <= 1:
+        if len(of.promises) <= 1 or step.operation.name in _LIFTING:
             yield "promise", form, of.promises, path
         if not of.promises and step.operation.faults:
             yield "path", of.form, path
@@ -87,7 +92,7 @@ def _is_telling_batch(crossing: Crossing) -> bool:
     of, step = crossing.of, crossing.step
     unlike = of.own | of.beside
     circumstances = unlike - {"lazy", "rewritten", "soft-clean", "soft-dirty"}
-    walks = step.operation.every_page or "whole" in step.how or step.verb in ("split", "reclaim")
+    walks = step.operation.every_page or step.operation.huge or step.verb in ("split", "reclaim")
     return (
         (walks or (step.verb == "touch" and len(unlike) == 1))
         and not unlike & (_OF_MAPPINGS | _WEAK)

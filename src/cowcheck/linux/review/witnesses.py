@@ -101,7 +101,7 @@ def _harms(
 
 
 def _exposures(seen: Judged, harm: Harm) -> Iterator[Scenario]:
-    """A warning or a broken invariant is better shown by a wrong value: each holder in turn stores, and then all read."""
+    """A wrong value says more than a warning or an invariant. So each holder stores, and then all read."""
     if harm.property not in (*INWARD, WARNING) or not 0 <= harm.step < seen.transcript.steps_taken:
         return
     way = seen.scenario.steps[: harm.step + 1]

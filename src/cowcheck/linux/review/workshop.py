@@ -5,6 +5,7 @@ and objects, so nothing depends on how the use before it ended.
 """
 
 import hashlib
+import json
 import re
 import shutil
 import tempfile
@@ -20,7 +21,7 @@ from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 from cowcheck.host import outfile, seal
 from cowcheck.host.paths import KERNEL, cache_dir
 from cowcheck.linux.boot import build, qemu, source, tools
-from cowcheck.linux.review import consent
+from cowcheck.linux.review import consent, kbuild
 from cowcheck.linux.review.bases import Base
 from cowcheck.linux.review.patches import Change
 
@@ -33,7 +34,7 @@ _COUNTED = (
 _EVERY_LINE = "-O2 -fdisable-tree-early_optimizations"
 # Linux leans on the optimiser to drop some code. Where that fails, fewer lines can be seen to run.
 _NEEDS_OPTIMISER = re.compile("undefined reference|declared with attribute error|impossible constraint")
-# A patched kernel stays, for the next review of the same patch.
+# An earlier kernel stays so long after its last use.
 _KEPT_SECONDS = 24 * 3600
 _NOT_THE_PATCH = re.compile("No space left|Disk quota|Killed|out of memory|Cannot allocate|File size limit")
 
@@ -51,6 +52,12 @@ class Build:
     @property
     def image(self) -> Path:
         return self.folder / "bzImage"
+
+    @property
+    def live_lines(self) -> dict[str, list[int]]:
+        """Of each file that the patch has changed."""
+        lines: dict[str, list[int]] = json.loads((self.folder / "live-lines").read_text())
+        return lines
 
     @property
     def counted(self) -> list[str]:
@@ -122,9 +129,10 @@ class Workshop:
             self._write(written)
             self._build(written, base, kept, stamp)
         kept.touch()
-        for other in self._folder.glob("patched-*"):
-            if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                shutil.rmtree(other)
+        base.folder.touch()
+        for image in self._folder.glob("*/bzImage"):
+            if image.parent.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                shutil.rmtree(image.parent)
         return replace(base, folder=kept, module=kept / base.module.parent.name / base.module.name)
 
     def _put_back(self) -> None:
@@ -161,6 +169,12 @@ class Workshop:
             raise BadInput(f"the patched kernel does not build:\n{self._messages(str(failure))}") from None
         module = base.module if only_units else build.module(self.objects, stamp)
         self._keep(kept, *([f"{each}.gcno" for each in units] if only_units else ["*.gcno"]))
+        live = {
+            name: kbuild.live_lines(self.tree / name, self.objects)
+            for name in change
+            if consent.is_compiled(name)
+        }
+        (kept / "live-lines").write_text(json.dumps(live))
         shutil.copytree(module.parent, kept / "partial")
         (kept / "partial").rename(kept / base.module.parent.name)
 

@@ -478,6 +478,15 @@ _TABLE = (
         weight=0.5,
     ),
     Operation(
+        "protect ro huge",
+        "does so in one call, which keeps a huge entry",
+        features=("permissions",),
+        huge=True,
+        scenario_only=True,
+        says={"": "calls mprotect to make the whole folio read-only"},
+        idle="the mapping is read-only already",
+    ),
+    Operation(
         "protect rw",
         "makes the mapping writable again",
         features=("permissions",),
