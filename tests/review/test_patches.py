@@ -95,7 +95,7 @@ REFUSED = {
     "my.patch:2: the path '/tmp/x.c' is outside": adding("/tmp/x.c"),
     "leads through a link": adding("b/link/x.c"),
     "characters that no file of Linux has": adding("b/mm/$(date).h"),
-    "only unified diffs of plain files": f"diff --git a/mm/l b/mm/l\nnew file mode 120000\n{adding('b/mm/l')}",
+    "only unified diffs of plain files": f"diff --git a/l b/l\nnew file mode 120000\n{adding('b/l')}",
     "only unified diffs": f"{diff()}diff --cc mm/one.c\n",
     "larger than the limit": " " * (patches.MAX_BYTES + 1),
 }
@@ -178,6 +178,7 @@ def test_so_does_a_header_of_a_program_that_the_build_runs(write, tree):
         f"savedcmd_lib/gen := gcc -o lib/gen {tree}/lib/gen.c\ndeps := {tree}/lib/../poly.h\n",
     )
     write("objects/mm/.one.o.cmd", f"savedcmd_mm/one.o := gcc -nostdinc -c {tree}/mm/one.c\n")
-    assert (found := kbuild.host_sources(tree, Path("objects").resolve())) == {"lib/gen.c", "poly.h"}
+    found = kbuild.host_sources(tree, Path("objects").resolve())
+    assert found == {"lib/gen.c", "poly.h"}
     with pytest.raises(BadInput, match=r"poly\.h"):
         consent.require_none_run({"poly.h": None}, found)

@@ -31,23 +31,27 @@ class Unconfirmed(Exception):
     """It did not show again."""
 
 
-def confirm(seen: Judged, harm: Harm, having: Build, lacking: Build) -> Witness | None:
-    """In new guests. None if the other kernel shows it too. Raises Unconfirmed."""
+class Inherited(Exception):
+    """The other kernel has that bug too, in this scenario or in one that is a step shorter."""
+
+
+def confirm(seen: Judged, harm: Harm, having: Build, lacking: Build, looks_near: bool = True) -> Witness:
+    """In new guests. Raises Unconfirmed or Inherited."""
     tries = [*_exposures(seen, harm), seen.scenario]
+    near = _cut(_up_to(seen.scenario, harm), [(at,) for at in range(harm.step if looks_near else 0)])
     with ThreadPoolExecutor(1) as pool:
-        usually = pool.submit(_harms, lacking, tries, PLAYS)
+        usually = pool.submit(_harms, lacking, tries, PLAYS, once=[*near.values()])
         shown = _harms(having, tries, PLAYS, stops=harm.property in (CRASH, HANG))
-    found = [
-        (Witness(_up_to(scenario, each), each, all(each in play for play in plays)), usual)
-        for scenario, plays, usual in zip(tries, shown, usually.result(), strict=True)
-        for each in dict.fromkeys(each for play in plays for each in play)
-        if (each == harm if scenario is seen.scenario else each.property in OUTWARD)
-    ]
-    if not found and not any(harm in play for play in usually.result()[-1]):
-        raise Unconfirmed
-    return next(
-        (witness for witness, usual in found if not any(witness.harm in play for play in usual)), None
-    )
+    usual, nearby = usually.result()[: len(tries)], usually.result()[len(tries) :]
+    is_near = any(each.property == harm.property and each.step >= 0 for (play,) in nearby for each in play)
+    if is_near or any(harm in play for play in usual[-1]):
+        raise Inherited
+    for scenario, plays, others in zip(tries, shown, usual, strict=True):
+        for each in (each for play in plays for each in play):
+            is_wanted = each == harm if scenario is seen.scenario else each.property in OUTWARD
+            if is_wanted and not any(each in play for play in others):
+                return Witness(_up_to(scenario, each), each, all(each in play for play in plays))
+    raise Unconfirmed
 
 
 def shrink(witness: Witness, having: Build) -> Witness:
@@ -74,9 +78,7 @@ def shows(witness: Witness, kernel: Build) -> bool:
 def _that_show(
     witness: Witness, kernel: Build, cuts: Iterable[tuple[int, ...]], first_only: bool = False
 ) -> dict[tuple[int, ...], Witness]:
-    whole = witness.scenario
-    kept = ((cut, [step for at, step in enumerate(whole.steps) if at not in cut]) for cut in cuts)
-    tries = {cut: scenario for cut, steps in kept for scenario in _valid(whole, steps)}
+    tries = _cut(witness.scenario, cuts)
     found = {}
     shown = _harms(kernel, [*tries.values()], 1 if witness.is_steady else PLAYS, stops=first_only)
     for (cut, scenario), plays in zip(tries.items(), shown, strict=True):
@@ -86,15 +88,21 @@ def _that_show(
     return found
 
 
+def _cut(whole: Scenario, cuts: Iterable[tuple[int, ...]]) -> dict[tuple[int, ...], Scenario]:
+    kept = ((cut, [step for at, step in enumerate(whole.steps) if at not in cut]) for cut in cuts)
+    return {cut: scenario for cut, steps in kept for scenario in _valid(whole, steps)}
+
+
 def _harms(
-    kernel: Build, tries: Sequence[Scenario], plays: int, stops: bool = False
+    kernel: Build, tries: Sequence[Scenario], plays: int, stops: bool = False, once: Sequence[Scenario] = ()
 ) -> list[list[list[Harm]]]:
-    """Of each play of each. If it `stops`, the first crash or hang ends them all."""
-    tests = [test for test in map(Trial.of, tries) for _ in range(plays)]
-    found: list[list[list[Harm]]] = [[] for _ in tries]
-    with closing(playing.play(kernel, tests)) as outcomes:
+    """Of each play of each, and then of those played once. If it `stops`, a crash or a hang ends them all."""
+    every = [*tries, *once]
+    owners = [number for number in range(len(every)) for _ in range(plays if number < len(tries) else 1)]
+    found: list[list[list[Harm]]] = [[] for _ in every]
+    with closing(playing.play(kernel, [Trial.of(every[number]) for number in owners])) as outcomes:
         for play in outcomes:
-            found[play.number // plays].append(Judged(tries[play.number // plays], play).harms)
+            found[owners[play.number]].append(Judged(every[owners[play.number]], play).harms)
             if stops and play.end:
                 break
     return found
