@@ -102,9 +102,9 @@ Following ==
        ELSE (last'.by \in MappingsOf(1) => Telling) = TRUE /\ way' = way \cup {LastMove}
     /\ UNCHANGED excused
 
-\* A kernel does not stop after a notice, or after a split that another step needed.
+\* A kernel does not stop after a notice, or after a split that another step needed. A lost mark would hide a second loss.
 Kept     == /\ last.effect \in {"split", "noticed"} => last.op = "split_folio"
-            /\ \A m \in Mappings : Mapped(m) => Complexity(m) <= 2
+            /\ \A m \in Mappings : Mapped(m) => Complexity(m) <= 2 /\ (mem.vma[m].tracked => mem.pte[m].uffd)
 Viewed   == [m \in Mappings |-> <<Form(m), Traits(m), mem.pte[m].writable>>]
 Findings == If(~EnoughFrames, "frames")
 Details  == Blamed

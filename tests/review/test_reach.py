@@ -23,12 +23,12 @@ struct thing {
 };
 
 static int decide(struct thing *it, /*+*/
-		  int flags)
+			int flags)
 {
 	int answer;
 
 	if (it->used > LIMIT && /*+*/
-	    flags)
+		flags)
 		return 0; /*+*/
 	if (flags & 2) /*+*/
 		rare(); /*-*/
@@ -67,7 +67,7 @@ GREEN = {
     "a comment": ("rest(1);", "rest(1); /* why */"),
     "layout": ("rest(1);", "rest(\n\t\t1 );"),
     "a line that ran": ("return 1;", "return 2;"),
-    "the second line of a condition": ("\t    flags)", "\t    !flags)"),
+    "the second line of a condition": ("\tflags)", "\t!flags)"),
     "a parameter": ("int flags)", "long flags)"),
     "a declaration": ("int answer;", "int answer, more;"),
     "a macro that a line which ran uses": ("LIMIT 4", "LIMIT 8"),

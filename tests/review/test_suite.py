@@ -17,8 +17,8 @@ def scenarios():
 
 # These are parts of other steps, or several of them in one.
 WITHIN_OTHERS = {
-    "swapout", "migrate start", "migrate finish", "migrate whole start", "merge alone", "swapoff entry", "uncache",
-    "protect ro whole", *(name for name in OPERATIONS if name.startswith("fault ")),
+    "swapout", "migrate start", "migrate finish", "migrate whole start", "merge alone", "swapoff entry",
+    "uncache", "protect ro whole", *(name for name in OPERATIONS if name.startswith("fault ")),
 }  # fmt: skip
 
 

@@ -74,7 +74,7 @@ def _parts(review: Review, harms: Sequence[Saved], fixed: Sequence[Saved]) -> It
             f"{each.what} in about {each.scenarios:,} scenario(s), such as {_inline(each.example)}"
             for each in review.changed
         ]
-        yield _Paragraph("Other changes of behaviour:", rows)
+        yield _Paragraph("Harmless changes of behaviour:", rows)
     if review.rules:
         yield _Paragraph(
             f"The changed functions have the rules {', '.join(review.rules)}. To go on to a proof, start with"

@@ -68,10 +68,12 @@ def crossings(timeout: float, progress: Callable[[str], None]) -> list[Crossing]
 
 def _crossing(told: Mapping[str, Any]) -> Crossing:
     start, *moves = sorted(told["way"], key=lambda move: move["number"])
-    steps, held = [], ""
+    steps, held, child = [], "", ""
     for move in moves:
         held = f"r{move['number']}" if move["op"] in ("pin", "get") else held
-        steps.append(_step(move, held))
+        # The model gives a process's name to the next one, and a scenario does not.
+        child = ("sibling" if child else "child") if move["op"] == "fork" else child
+        steps.append(_step(move, held, child))
     found = told["class"]
     sets = (frozenset(found[name]) for name in ("circumstances", "promises", "own", "beside"))
     circumstances, promises, own, beside = sets
@@ -86,12 +88,12 @@ def _crossing(told: Mapping[str, Any]) -> Crossing:
     )
 
 
-def _step(move: Mapping[str, Any], reference: str) -> Step:
+def _step(move: Mapping[str, Any], reference: str, child: str) -> Step:
     """A kernel finishes the faults and the migrations that it starts."""
     layout, operation = _SPACE.layout, operations.recorded(move["op"], move["effect"])
     if move["by"] > layout.mappings:
         return Step(reference, operation.verb, value=move["value"], by_reference=True)
-    actor, page = _name(move["by"]), layout.page_of(move["by"])
+    actor, page = "parent" if layout.process_of(move["by"]) == 1 else child, layout.page_of(move["by"])
     if operation.verb == "fault":
         writes = move["write"] or move["op"] == "write_fault" or move["effect"] == "write"
         return Step(actor, "unshare" if operation.how == "unshare" else "touch" if writes else "read", page)
@@ -101,13 +103,9 @@ def _step(move: Mapping[str, Any], reference: str) -> Step:
         operation.verb,
         0 if operation.every_page else page,
         move["value"],
-        name=reference if takes else _name(move["other"]) if operation.verb == "fork" else "",
+        name=reference if takes else child if operation.verb == "fork" else "",
         write=takes and move["write"],
         longterm=takes and move["longterm"],
         how="" if operation.verb in ("merge", "swapoff") else operation.how.removesuffix("start").strip(),
         target=layout.page_of(move["other"]) if operation.operands == Operands.TARGET else None,
     )
-
-
-def _name(mapping: int) -> str:
-    return "parent" if _SPACE.layout.process_of(mapping) == 1 else "child"

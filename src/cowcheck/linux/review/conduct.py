@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -30,15 +29,14 @@ from cowcheck.linux.review.harms import INWARD, Harm, Judged
 from cowcheck.linux.review.hunks import Hunk
 from cowcheck.linux.review.patches import Change
 from cowcheck.linux.review.playing import Watch
-from cowcheck.linux.review.result import Exhibit, Review, Shift
+from cowcheck.linux.review.result import Exhibit, Review
 from cowcheck.linux.review.suite import Trial
-from cowcheck.linux.review.witnesses import Inherited, Unconfirmed, Witness
+from cowcheck.linux.review.witnesses import Unconfirmed, Witness
 from cowcheck.linux.review.workshop import Build
-from cowcheck.systems.cow.scenario import Scenario
 
 # The caller's limit on the whole review comes first.
 _SECONDS = 24 * 3600
-_MOST_DOUBTS = 10
+_MOST_DOUBTS = 20
 
 
 def conduct(
@@ -66,7 +64,6 @@ class _Reviewer:
         self._review, self._tests, self._old, self._new, self._progress = review, tests, old, new, progress
         self._baseline: Baseline = baselines.of(old, tests, progress)
         self._contrast = Contrast(tests, self._baseline)
-        self._inherited: list[Scenario] = []
 
     def judge(self, change: Change, changed: Sequence[Hunk], tree: Path) -> None:
         review, watch = self._review, Watch(objects=self._new.counted)
@@ -77,11 +74,6 @@ class _Reviewer:
             self._work_up(review.harms, witness, self._new, self._old)
             return
         review.changed = self._contrast.shifts(self._old, self._new)
-        if inherited := self._inherited:
-            shortest = min(inherited, key=lambda each: len(each.steps))
-            review.changed.append(
-                Shift("a new way to a bug that the unpatched kernel has", len(inherited), shortest)
-            )
         if short := self._contrast.cut_short:
             review.doubts.append(
                 f"{len(short)} scenario(s) stopped early on the patched kernel: {short[0].failure}"
@@ -133,14 +125,11 @@ class _Reviewer:
         self._progress(f"confirming a harm: {harm.says}")
         try:
             return witnesses.confirm(outcome, harm, self._new, self._old)
-        except Inherited:
-            self._inherited.append(replace(outcome.scenario, steps=outcome.scenario.steps[: harm.step + 1]))
-        except Unconfirmed:
-            steps = "; ".join(map(str, outcome.scenario.steps[: harm.step + 1]))
-            self._review.doubts.append(
-                f"this was seen once, and not again in a new guest: {harm.says}, after memory"
-                f" {outcome.scenario.memory}; {steps}"
+        except Unconfirmed as why:
+            steps = "; ".join(
+                [f"memory {outcome.scenario.memory}", *map(str, outcome.scenario.steps[: harm.step + 1])]
             )
+            self._review.doubts.append(f"{why}: {harm.says}, after {steps}")
         return None
 
     def _find_fixes(self) -> None:
@@ -149,9 +138,9 @@ class _Reviewer:
         for name in [name for name in gone if name not in INWARD] or gone:
             outcome, harm = min(gone[name], key=lambda each: each[1].step)
             self._progress(f"confirming a fix: {harm.says}")
-            with suppress(Unconfirmed, Inherited):
-                witness = witnesses.confirm(outcome, harm, self._old, self._new, looks_near=False)
-                self._work_up(self._review.fixed, witness, self._old, self._new)
+            with suppress(Unconfirmed):
+                if witness := witnesses.confirm(outcome, harm, self._old, self._new, looks_near=False):
+                    self._work_up(self._review.fixed, witness, self._old, self._new)
 
     def _work_up(self, findings: list[Exhibit], witness: Witness, having: Build, lacking: Build) -> None:
         findings.append(finding := Exhibit(witness))

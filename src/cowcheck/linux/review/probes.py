@@ -14,6 +14,9 @@ from cowcheck.systems.cow.scenario import PMD_MAPPED, Draft, Scenario, Step
 def scenarios(crossing: Crossing) -> Iterator[Scenario]:
     """None, if no scenario can have these steps."""
     steps = [*crossing.way, crossing.step]
+    # Linux's scanner takes all of a folio, and one hinting fault then restores it all.
+    if crossing.step.verb == "numa" and crossing.of.form[:3] == ("pte", "anon", "thp"):
+        steps.append(replace(crossing.step, page=1 - crossing.step.page))
     exposures: list[list[Step]] = [[]]
     # A dirty bit shows only when reclaim takes the page, and only if no other entry has kept one.
     if crossing.of.traits & {"lazy", "rewritten"} or crossing.step.verb == "lazyfree":
@@ -21,7 +24,7 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
         exposures = [[Step("parent", verb, page, how=how) for page in _pages(crossing)]]
         if crossing.step.verb == "fork":
             exposures.append(
-                [Step("parent", "exit"), *(replace(each, actor="child") for each in exposures[0])]
+                [Step("parent", "exit"), *(replace(each, actor=crossing.step.name) for each in exposures[0])]
             )
     for exposure in exposures:
         with suppress(BadInput):

@@ -56,11 +56,22 @@ def _is_simple(of: Class) -> bool:
     return not (of.own or of.beside) and len(traits) <= 1 and "read get" not in traits
 
 
+def _pages_to_access(of: Class) -> tuple[int, ...]:
+    """A wrong index into a large folio shows only at a tail page."""
+    if of.form[2] != "thp":
+        return (0,)
+    return (1,) if of.traits - {"shared"} else (0, 1)
+
+
 def _accesses(crossing: Crossing) -> Iterator[Crossing]:
     of = crossing.of
     if _is_simple(of) and not of.traits & _ADVICE and crossing.step.verb == "fork":
         for step in (*_ACCESSES, *(_RARER_ACCESSES if of.traits <= {"shared"} else ())):
-            yield replace(crossing, step=step, effect="any", answers=frozenset())
+            for page in _pages_to_access(of):
+                noise = tuple(replace(each, page=page) for each in step.noise)
+                yield replace(
+                    crossing, step=replace(step, page=page, noise=noise), effect="any", answers=frozenset()
+                )
     elif "read-only" in of.promises and not (of.own or of.beside) and crossing.step.verb == "fork":
         # A forced store sets aside the permission, and nothing else.
         yield replace(crossing, step=Step("parent", "force"), effect="any", answers=frozenset())
@@ -78,7 +89,9 @@ def _reasons(crossing: Crossing) -> Iterator[Hashable]:
         if _is_telling_batch(crossing):
             yield "batch", form, of.own, of.beside, of.first, step.operation.name
     else:
-        if _is_simple(of) and not step.operation.faults:
+        # Whether a page is clean decides what becomes of it in these steps, whoever else has it.
+        is_dropping = "clean" in traits and step.verb in ("lazyfree", "swapout", "merge")
+        if (_is_simple(of) or is_dropping) and not step.operation.faults:
             yield "trait", form, traits, step.operation.name
         # Whichever way a step goes, it must keep each promise.
         if len(of.promises) <= 1 or step.operation.name in _LIFTING:
@@ -94,7 +107,7 @@ def _is_telling_batch(crossing: Crossing) -> bool:
     circumstances = unlike - {"lazy", "rewritten", "soft-clean", "soft-dirty"}
     walks = step.operation.every_page or step.operation.huge or step.verb in ("split", "reclaim")
     return (
-        (walks or (step.verb == "touch" and len(unlike) == 1))
+        (walks or (step.verb in ("touch", "numa", "pin") and len(unlike) == 1 and not step.write))
         and not unlike & (_OF_MAPPINGS | _WEAK)
         and (
             len(circumstances) <= 1 or circumstances <= {"shared", "once shared", "foreign reference", "gone"}

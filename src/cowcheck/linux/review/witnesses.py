@@ -28,15 +28,13 @@ class Witness:
 
 
 class Unconfirmed(Exception):
-    """It did not show again."""
+    """It says why the harm cannot be put down to the patch."""
 
 
-class Inherited(Exception):
-    """The other kernel has that bug too, in this scenario or in one that is a step shorter."""
-
-
-def confirm(seen: Judged, harm: Harm, having: Build, lacking: Build, looks_near: bool = True) -> Witness:
-    """In new guests. Raises Unconfirmed or Inherited."""
+def confirm(
+    seen: Judged, harm: Harm, having: Build, lacking: Build, looks_near: bool = True
+) -> Witness | None:
+    """In new guests. None if the other kernel shows it too. Raises Unconfirmed."""
     tries = [*_exposures(seen, harm), seen.scenario]
     near = _cut(_up_to(seen.scenario, harm), [(at,) for at in range(harm.step if looks_near else 0)])
     with ThreadPoolExecutor(1) as pool:
@@ -44,14 +42,16 @@ def confirm(seen: Judged, harm: Harm, having: Build, lacking: Build, looks_near:
         shown = _harms(having, tries, PLAYS, stops=harm.property in (CRASH, HANG))
     usual, nearby = usually.result()[: len(tries)], usually.result()[len(tries) :]
     is_near = any(each.property == harm.property and each.step >= 0 for (play,) in nearby for each in play)
-    if is_near or any(harm in play for play in usual[-1]):
-        raise Inherited
+    if any(harm in play for play in usual[-1]):
+        return None
+    if is_near:
+        raise Unconfirmed("this is new, but with one step less the unpatched kernel does such harm too")
     for scenario, plays, others in zip(tries, shown, usual, strict=True):
         for each in (each for play in plays for each in play):
             is_wanted = each == harm if scenario is seen.scenario else each.property in OUTWARD
             if is_wanted and not any(each in play for play in others):
                 return Witness(_up_to(scenario, each), each, all(each in play for play in plays))
-    raise Unconfirmed
+    raise Unconfirmed("this was seen once, and not again in a new guest")
 
 
 def shrink(witness: Witness, having: Build) -> Witness:
