@@ -71,8 +71,10 @@ IsPurposeful ==
 \* A small second page only stands by. Of a large folio it stands for all the rest, so the two never both go.
 IsFaithful ==
     LET op == last'.op  m == last'.by IN
-    m \in Mappings => IF IsLarge(m) THEN op \in {"unmap", "dontneed"} => Place(Beside(m)) = Place(m)
-                      ELSE PageOf(m) = 1 => op = "unmap"
+    /\ m \in Mappings => IF IsLarge(m) THEN op \in {"unmap", "dontneed"} => Place(Beside(m)) = Place(m)
+                         ELSE PageOf(m) = 1 => op = "unmap"
+    \* A kernel collapses no range that has no page of its own.
+    /\ op = "collapse" => \E n \in MappingsOf(ProcOf(m)) : IsAnon(PageUnder(n)) \/ OnDisk(n)
 
 \* @type: $move;
 LastMove ==

@@ -76,10 +76,8 @@ def _parts(review: Review, harms: Sequence[Saved], fixed: Sequence[Saved]) -> It
         ]
         yield _Paragraph("Harmless changes of behaviour:", rows)
     if review.rules:
-        yield _Paragraph(
-            f"The changed functions have the rules {', '.join(review.rules)}. To go on to a proof, start with"
-            f" `cowcheck show {review.rules[0]}`."
-        )
+        says = f"The changed functions have the rules {', '.join(review.rules)}. For a proof, start with:"
+        yield _Paragraph(says, [f"cowcheck show {review.rules[0]}"])
     skipped = review.suite - review.reaching if review.verdict == Verdict.HOLDS else 0
     yield _Paragraph(
         f"The suite's other {skipped:,} scenarios reach no changed code. " * bool(skipped) + _NOT_COVERED

@@ -169,6 +169,8 @@ def _broken_invariants(
                     yield "exclusive", own % "has the exclusive flag on"
                 if not is_mapping and holder[0] not in waived:
                     yield "cop", own % "holds"
+            if page.has(Flag.WRITABLE) and page.has(Flag.ANON) and not page.has(Flag.EXCLUSIVE):
+                yield "exclusive", f"{compare.label(holder)} can write a page that lacks the exclusive flag"
             if not is_mapping and holder[0] not in waived:
                 for mapping in (each for each in pages if each[1] is not None and each not in holders):
                     if views[mapping].copy == views[holder].copy:

@@ -105,9 +105,10 @@ def _is_telling_batch(crossing: Crossing) -> bool:
     of, step = crossing.of, crossing.step
     unlike = of.own | of.beside
     circumstances = unlike - {"lazy", "rewritten", "soft-clean", "soft-dirty"}
+    is_one_trait = len(circumstances) + (unlike != circumstances) == 1
     walks = step.operation.every_page or step.operation.huge or step.verb in ("split", "reclaim")
     return (
-        (walks or (step.verb in ("touch", "numa", "pin") and len(unlike) == 1 and not step.write))
+        (walks or (step.verb in ("touch", "numa", "pin") and is_one_trait and not step.write))
         and not unlike & (_OF_MAPPINGS | _WEAK)
         and (
             len(circumstances) <= 1 or circumstances <= {"shared", "once shared", "foreign reference", "gone"}
