@@ -1,5 +1,6 @@
 """Reads gcov's notes on a kernel, and the counts that kernel/runner/coverage.c prints."""
 
+import gzip
 import json
 import os
 import re
@@ -30,8 +31,11 @@ def lines(kernel: Build, watch: Watch) -> Lines:
                     file.write_bytes(data)
             if not files:
                 continue
-            said = tools.call(["gcov", "--json-format", "--stdout", *files], "gcov failed", cwd=Path(scratch))
-        for document in (json.loads(line) for line in said.splitlines() if line.startswith("{")):
+            tools.call(["gcov", "--json-format", *files], "gcov failed", cwd=Path(scratch))
+            documents = [
+                json.loads(gzip.decompress(each.read_bytes())) for each in Path(scratch).glob("*.json.gz")
+            ]
+        for document in documents:
             for source in document["files"]:
                 ran = found[_in_tree(kernel, source["file"])]
                 for line in source["lines"]:
