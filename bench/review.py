@@ -23,7 +23,7 @@ from cowcheck.linux.review import bases, patches, playing, workshop
 
 # cow.c gets this long, since a kernel may hang in it.
 _COW_SECONDS = 300
-_EVERY = {"harmful": 7, "harmless": 4}
+_EVERY = {"harmful": 9, "harmless": 5}
 
 
 class Row(NamedTuple):

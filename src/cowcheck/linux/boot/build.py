@@ -103,7 +103,7 @@ def program(name: str, sources: Iterable[Path]) -> Path:
 
     def make(scratch: Path) -> str:
         units = [file for file in files if file.suffix == ".c"]
-        command = ["gcc", *flags, f"-I{KERNEL}", "-o", scratch / name, *units]
+        command: list[str | Path] = ["gcc", *flags, f"-I{KERNEL}", "-o", scratch / name, *units]
         try:
             return tools.call(command, f"the {name} does not compile")
         except NoAnswer as failure:

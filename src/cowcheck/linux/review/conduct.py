@@ -25,7 +25,7 @@ from cowcheck.linux.review import (
 from cowcheck.linux.review.baseline import Baseline
 from cowcheck.linux.review.bases import Base
 from cowcheck.linux.review.contrast import Contrast
-from cowcheck.linux.review.harms import INWARD, Harm, Judged
+from cowcheck.linux.review.harms import INWARD, WARNING, Harm, Judged
 from cowcheck.linux.review.hunks import Hunk
 from cowcheck.linux.review.patches import Change
 from cowcheck.linux.review.playing import Watch
@@ -37,6 +37,8 @@ from cowcheck.linux.review.workshop import Build
 # The caller's limit on the whole review comes first.
 _SECONDS = 24 * 3600
 _MOST_DOUBTS = 20
+# For how many further scenarios a harm waits that no program could see.
+_PATIENCE = 200
 
 
 def conduct(
@@ -105,6 +107,8 @@ class _Reviewer:
 
     def _first_harm(self, numbers: Sequence[int], watch: Watch) -> Witness | None:
         review, tests = self._review, [self._tests[number] for number in numbers]
+        waiting: list[tuple[Judged, list[Harm]]] = []
+        witness, patience = None, _PATIENCE
         with closing(playing.play(self._new, tests, watch, playing.guests())) as plays:
             for play in plays:
                 review.played, review.platform = review.played + 1, watch.platform or review.platform
@@ -113,12 +117,26 @@ class _Reviewer:
                         f"playing on the patched kernel: {review.played - 1:,} of {len(tests):,} scenarios"
                     )
                 outcome, harms = self._contrast.add(numbers[play.number], play)
-                # The first of each property, since the most telling may be Linux's own.
-                for harm in (next(same) for _, same in groupby(harms, attrgetter("property"))):
-                    if witness := self._confirmed(outcome, harm):
-                        return witness
-                if len(review.doubts) >= _MOST_DOUBTS:
-                    break
+                if harms and harms[0].property not in (*INWARD, WARNING):
+                    witness = self._confirmed_among([(outcome, harms)])
+                else:
+                    # A wrong value says more, and one may come soon.
+                    waiting += [(outcome, harms)] * bool(harms)
+                    patience -= bool(waiting)
+                    if not patience:
+                        witness, waiting, patience = self._confirmed_among(waiting), [], _PATIENCE
+                if witness or len(review.doubts) >= _MOST_DOUBTS:
+                    return witness
+        return self._confirmed_among(waiting)
+
+    def _confirmed_among(self, suspects: Sequence[tuple[Judged, list[Harm]]]) -> Witness | None:
+        """It tries the first of each property, since the most telling may be Linux's own."""
+        for outcome, harms in suspects[:_MOST_DOUBTS]:
+            for _, same in groupby(harms, attrgetter("property")):
+                if witness := self._confirmed(outcome, next(same)):
+                    return witness
+        if suspects[_MOST_DOUBTS:]:
+            self._review.doubts.append("too many scenarios differed to confirm them all")
         return None
 
     def _confirmed(self, outcome: Judged, harm: Harm) -> Witness | None:

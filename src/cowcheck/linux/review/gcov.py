@@ -23,7 +23,7 @@ def lines(kernel: Build, watch: Watch) -> Lines:
     found: Lines = defaultdict(dict)
     for counts in watch.counts if watch.objects else ():
         with tempfile.TemporaryDirectory(prefix="cowcheck-") as scratch:
-            files = []
+            files: list[Path] = []
             for name, data in zip(watch.objects, map(_unpacked, counts), strict=True):
                 if data:
                     files.append(file := Path(scratch, f"{len(files)}.gcda"))
