@@ -14,6 +14,7 @@ from cowcheck.systems.cow import programs
 LINUX = 'extends = "linux-7.3"\nfeatures = ["pins", "get", "swap", "thp"]\n'
 WHOLE = ("--except-known", "--pages", "2", "--focus", "--together", "all", "--no-cache")
 LARGE = ("check", "relcop", "--procs", "4", "--pins", "2", "--no-cache")
+SMALLER = ("check", "relcop", "--procs", "3", "--pins", "3", "--no-cache")
 LARGER = ("check", "relcop", "--procs", "5", "--pins", "2", "--no-cache")
 SMALLEST = ("check", "relcop", "--procs", "1", "--no-cache")
 
@@ -43,7 +44,7 @@ if __name__ == "__main__":
     one, two = (run(*LARGE, "--workers", count) for count in "12")
     goal("states a second on two cores / on one", rate(two) / rate(one), at_least=1.6)
     bare = run(*SMALLEST)
-    for done in (two, run(*LARGER)):
+    for done in (run(*SMALLER), run(*LARGER)):
         goal(
             f"bytes for each of {done.answer['states']:,} states",
             bytes_for_each_state(done, bare),
