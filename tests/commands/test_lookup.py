@@ -117,7 +117,7 @@ def test_the_help_has_groups_whole_summaries_and_examples():
     for name in group.COMMANDS:
         summary = group.cowcheck.get_command(None, name).help.split("\n\n")[0]
         assert f"{name} {' '.join(summary.split())}".replace("- ", "-") in text.replace("- ", "-")
-    assert "Test a real kernel: conform" in text and "Examples: cowcheck check" in text
+    assert "Test a real kernel: conform" in text and "Examples: cowcheck review" in text
 
 
 @pytest.mark.parametrize(

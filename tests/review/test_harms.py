@@ -7,7 +7,7 @@ from cowcheck.linux.review.baseline import Baseline
 from cowcheck.linux.review.contrast import Contrast
 from cowcheck.linux.review.harms import PROPERTIES, Judged
 from cowcheck.linux.review.playing import Play
-from cowcheck.linux.review.suite import Trial
+from cowcheck.linux.review.suite import SuiteCase
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow import scenario
 
@@ -100,7 +100,7 @@ def test_only_the_references_of_linux_s_waiver_may_go_stale(taking, is_waived):
 
 def contrast(before, after):
     text = "parent: write 1\nparent: read\n"
-    found = Contrast([Trial(text, "")], Baseline([("\n".join(lines(*before)), "", "")], {}, {}))
+    found = Contrast([SuiteCase(text, "")], Baseline([("\n".join(lines(*before)), "", "")], {}, {}))
     return found, [harm.property for harm in found.add(0, Play(0, lines(*after)))[1]]
 
 

@@ -18,7 +18,7 @@ from cowcheck.host import outfile, seal
 from cowcheck.linux.boot import build
 from cowcheck.linux.review import gcov, playing
 from cowcheck.linux.review.playing import Play, Watch
-from cowcheck.linux.review.suite import Trial
+from cowcheck.linux.review.suite import SuiteCase
 from cowcheck.linux.review.workshop import Build
 
 _MOST_ENDINGS = 20
@@ -44,7 +44,7 @@ class Baseline:
             for file, (no, yes) in self.lines.items()
         }
 
-    def order(self, functions: Collection[str], tests: Sequence[Trial]) -> tuple[list[int], list[int]]:
+    def order(self, functions: Collection[str], tests: Sequence[SuiteCase]) -> tuple[list[int], list[int]]:
         """The tests that reach those functions, and the others. Each path and each trait gets its turn."""
         packed = (row for name in sorted(functions) for row in self.paths.get(name, ()))
         rows = [zlib.decompress(base64.b64decode(row)) for row in packed]
@@ -67,7 +67,7 @@ def _in_turns(numbers: Iterable[int], kind: Callable[[int], Hashable]) -> list[i
     return [number for number in turns if number is not None]
 
 
-def of(kernel: Build, tests: Sequence[Trial], progress: Callable[[str], None]) -> Baseline:
+def of(kernel: Build, tests: Sequence[SuiteCase], progress: Callable[[str], None]) -> Baseline:
     made_from = [
         build.runner().read_bytes(),
         kernel.module.read_bytes(),
@@ -81,7 +81,7 @@ def of(kernel: Build, tests: Sequence[Trial], progress: Callable[[str], None]) -
     return Baseline(**json.loads(file.read_text()))
 
 
-def _played(kernel: Build, tests: Sequence[Trial], progress: Callable[[str], None]) -> Baseline:
+def _played(kernel: Build, tests: Sequence[SuiteCase], progress: Callable[[str], None]) -> Baseline:
     names, listed = gcov.counters(kernel)
     watch, at_once = Watch(listed, kernel.counted), playing.guests()
     plays: dict[int, tuple[str, str, str]] = {}

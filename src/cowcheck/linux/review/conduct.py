@@ -30,7 +30,7 @@ from cowcheck.linux.review.hunks import Hunk
 from cowcheck.linux.review.patches import Change
 from cowcheck.linux.review.playing import Watch
 from cowcheck.linux.review.result import Exhibit, Review
-from cowcheck.linux.review.suite import Trial
+from cowcheck.linux.review.suite import SuiteCase
 from cowcheck.linux.review.witnesses import Unconfirmed, Witness
 from cowcheck.linux.review.workshop import Build
 
@@ -61,7 +61,12 @@ def conduct(
 
 class _Reviewer:
     def __init__(
-        self, review: Review, tests: Sequence[Trial], old: Build, new: Build, progress: Callable[[str], None]
+        self,
+        review: Review,
+        tests: Sequence[SuiteCase],
+        old: Build,
+        new: Build,
+        progress: Callable[[str], None],
     ) -> None:
         self._review, self._tests, self._old, self._new, self._progress = review, tests, old, new, progress
         self._baseline: Baseline = baselines.of(old, tests, progress)

@@ -10,7 +10,7 @@ from cowcheck.linux.review.baseline import Baseline
 from cowcheck.linux.review.harms import Harm, Judged
 from cowcheck.linux.review.playing import Play
 from cowcheck.linux.review.result import Shift
-from cowcheck.linux.review.suite import Trial
+from cowcheck.linux.review.suite import SuiteCase
 from cowcheck.linux.review.workshop import Build
 from cowcheck.systems.cow.scenario import Scenario
 
@@ -18,11 +18,11 @@ _SAMPLE, _REPLAYS = 8, 3
 
 
 class Contrast:
-    def __init__(self, tests: Sequence[Trial], baseline: Baseline) -> None:
+    def __init__(self, tests: Sequence[SuiteCase], baseline: Baseline) -> None:
         self._tests, self._baseline = tests, baseline
         # The first test of each guest gets what the kernel logged as it started.
         self._of_boot = {harm for harm in Judged(tests[0].scenario, baseline.play(0)).harms if harm.step < 0}
-        self.differing: dict[str, list[Trial]] = defaultdict(list)
+        self.differing: dict[str, list[SuiteCase]] = defaultdict(list)
         # For each property, the plays on the unpatched kernel that alone show it.
         self.gone: dict[str, list[tuple[Judged, Harm]]] = defaultdict(list)
         # The plays that only the unpatched kernel took to their end.
@@ -52,7 +52,7 @@ class Contrast:
         tests = [test for sample in samples.values() for test in sample for _ in range(_REPLAYS)]
         with ThreadPoolExecutor(2) as pool:
             olds, news = pool.map(lambda kernel: [*playing.play(kernel, tests)], (old, new))
-        again: dict[Trial, list[dict[str, Scenario]]] = defaultdict(list)
+        again: dict[SuiteCase, list[dict[str, Scenario]]] = defaultdict(list)
         for test, before, after in zip(tests, olds, news, strict=True):
             again[test].append(_differences(Judged(test.scenario, before), Judged(test.scenario, after)))
         found = []

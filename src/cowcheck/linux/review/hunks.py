@@ -17,7 +17,7 @@ _FUNCTION = re.compile(r"^[A-Za-z_][^\n;{}]*\((?:[^;{}#]*?\n)\{.*?\n\}", re.M | 
 _CODE = re.compile(r"(?!Documentation/).*\.(c|h|S|rs)")
 
 
-class Listing:
+class CText:
     """A text of C. Lines are numbered from 1."""
 
     def __init__(self, content: bytes | None) -> None:
@@ -62,8 +62,8 @@ class Listing:
 @dataclass(frozen=True)
 class Hunk:
     file: str
-    old: Listing
-    new: Listing
+    old: CText
+    new: CText
     removed: tuple[int, ...]
     added: tuple[int, ...]
     # The lines of code on either side of it, in each text.
@@ -95,11 +95,11 @@ def of(change: Change) -> list[Hunk]:
         hunk
         for name, edit in change.items()
         if _CODE.fullmatch(name)
-        for hunk in _hunks(name, Listing(edit.old), Listing(edit.new))
+        for hunk in _hunks(name, CText(edit.old), CText(edit.new))
     ]
 
 
-def _hunks(name: str, old: Listing, new: Listing) -> Iterator[Hunk]:
+def _hunks(name: str, old: CText, new: CText) -> Iterator[Hunk]:
     olds, news = ([0, *side.lines, 0] for side in (old, new))
     matcher = difflib.SequenceMatcher(None, [*old.lines.values()], [*new.lines.values()])
     for _, start, end, first, last in matcher.get_opcodes():

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from cowcheck.core.errors import NoAnswer
 from cowcheck.host import process
 from cowcheck.linux.boot import build, machine, qemu
-from cowcheck.linux.review.suite import Trial
+from cowcheck.linux.review.suite import SuiteCase
 from cowcheck.linux.review.workshop import Build
 from cowcheck.questions import parallel
 
@@ -53,7 +53,7 @@ def guests() -> int:
 
 
 def play(
-    kernel: Build, tests: Sequence[Trial], watch: Watch | None = None, at_once: int = 1
+    kernel: Build, tests: Sequence[SuiteCase], watch: Watch | None = None, at_once: int = 1
 ) -> Generator[Play, None, None]:
     """Closing this ends the guests."""
     plays, closed, watch = queue.Queue[Play | None](), threading.Event(), watch or Watch()
@@ -92,7 +92,7 @@ class _Listener:
         self._lines: list[str] = []
         self._partial, self._heard, self._last_news = "", 0, time.monotonic()
 
-    def run(self, kernel: Build, tests: Sequence[Trial], files: dict[str, bytes]) -> None:
+    def run(self, kernel: Build, tests: Sequence[SuiteCase], files: dict[str, bytes]) -> None:
         program = "".join(tests[number].program for number in self._numbers).encode()
         with suppress(CancelledError):
             boot = qemu.boot(

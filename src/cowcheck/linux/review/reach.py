@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cowcheck.linux.review.gcov import Lines
-from cowcheck.linux.review.hunks import Hunk, Listing
+from cowcheck.linux.review.hunks import CText, Hunk
 
 NEVER_RAN, NOT_BUILT, NOT_PLAYED = "never ran", "not built or not counted", "not played to the end"
 
@@ -69,7 +69,7 @@ def unrun(hunks: Sequence[Hunk], old: "Evidence", new: "Evidence") -> Iterator[U
                 yield Unrun(hunk.file, line, source.as_written(line), why, is_removed, not is_moved)
 
 
-def _is_inert(source: Listing, line: int) -> bool:
+def _is_inert(source: CText, line: int) -> bool:
     text = source.lines[line]
     return bool(_INERT.fullmatch(text)) and (text.startswith("#") or source.function_at(line) is not None)
 
@@ -89,7 +89,7 @@ class Evidence:
     def counts_in(self, file: str) -> bool:
         return file in self._ran
 
-    def of(self, file: str, source: Listing, line: int) -> str:
+    def of(self, file: str, source: CText, line: int) -> str:
         counted = self._ran.get(file, {})
         if line in counted:
             return "" if counted[line] else NEVER_RAN
@@ -107,14 +107,14 @@ class Evidence:
         is_jump = re.fullmatch(r"(break|continue|goto \w+|return) ;", source.lines[line])
         return self.of(file, source, earlier[-1]) if is_jump else NOT_BUILT
 
-    def around(self, file: str, source: Listing, line: int) -> str:
+    def around(self, file: str, source: CText, line: int) -> str:
         counted = self._ran.get(file, {})
         if not (function := source.function_at(line)):
             return "" if self.is_live(file, *source.lines) else NOT_BUILT
         later = [counted[each] for each in range(line, function.stop) if each in counted]
         return _any_ran(later[:1] or [counted[each] for each in function if each in counted])
 
-    def _of_declaration(self, source: Listing, line: int) -> str:
+    def _of_declaration(self, source: CText, line: int) -> str:
         """A macro, a type or a variable has run if a line that names it has."""
         names = _declared(source, line)
         for start, text in source.lines.items():
@@ -126,7 +126,7 @@ class Evidence:
     def _words_that_ran(self) -> set[str]:
         words = set()
         for file, counted in self._ran.items():
-            source = Listing(self._read(file))
+            source = CText(self._read(file))
             for line in (line for line, ran in counted.items() if ran and line in source.lines):
                 words |= set(
                     re.findall(r"\w+", " ".join(source.lines[each] for each in _statement(source, line)))
@@ -138,11 +138,11 @@ def _any_ran(counts: Sequence[bool]) -> str:
     return "" if any(counts) else NEVER_RAN if counts else NOT_BUILT
 
 
-def _opening(source: Listing, function: range) -> int:
+def _opening(source: CText, function: range) -> int:
     return next(line for line in function if source.lines.get(line, "").startswith("{"))
 
 
-def _ends_statement(source: Listing, line: int) -> bool:
+def _ends_statement(source: CText, line: int) -> bool:
     """The condition of a branch counts as a statement of its own."""
     if _ENDS_STATEMENT.fullmatch(source.lines[line]):
         return True
@@ -156,7 +156,7 @@ def _ends_statement(source: Listing, line: int) -> bool:
     return False
 
 
-def _statement(source: Listing, line: int) -> list[int]:
+def _statement(source: CText, line: int) -> list[int]:
     lines = [line]
     for earlier in (each for each in range(line - 1, max(line - 30, 0), -1) if each in source.lines):
         if _ends_statement(source, earlier):
@@ -169,14 +169,14 @@ def _statement(source: Listing, line: int) -> list[int]:
     return lines
 
 
-def _start(source: Listing, line: int) -> int:
+def _start(source: CText, line: int) -> int:
     """Of the macro that it goes on with, or else itself."""
     while source.lines.get(line - 1, "").endswith("\\\n"):
         line -= 1
     return line
 
 
-def _declared(source: Listing, line: int) -> set[str]:
+def _declared(source: CText, line: int) -> set[str]:
     """The name of the macro, member, constant or variable that the line is a part of."""
     lines, line = source.lines, _start(source, line)
     if (text := lines[line]).startswith("#"):

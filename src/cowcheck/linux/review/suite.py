@@ -22,7 +22,7 @@ _REPEATS = 4
 
 
 @dataclass(frozen=True)
-class Trial:
+class SuiteCase:
     """Both forms are kept, since a review may need just a few of thousands parsed."""
 
     text: str
@@ -31,15 +31,15 @@ class Trial:
     trait: str = ""
 
     @staticmethod
-    def of(scenario: Scenario, trait: str = "") -> "Trial":
-        return Trial(scenarios.unparse(scenario), program.write([scenario]), trait)
+    def of(scenario: Scenario, trait: str = "") -> "SuiteCase":
+        return SuiteCase(scenarios.unparse(scenario), program.write([scenario]), trait)
 
     @cached_property
     def scenario(self) -> Scenario:
         return scenarios.parse(self.text, "review")
 
 
-def load(timeout: float, progress: Callable[[str], None]) -> list[Trial]:
+def load(timeout: float, progress: Callable[[str], None]) -> list[SuiteCase]:
     sources = [file.read_bytes() for file in sorted([*SPECS.glob("*.tla"), *MODELS.glob("designs/linux/*")])]
     file = (
         cache_dir("reviews")
@@ -49,15 +49,15 @@ def load(timeout: float, progress: Callable[[str], None]) -> list[Trial]:
         if not seal.intact(file):
             outfile.replace(file, json.dumps([*map(astuple, generate(timeout, progress))]))
             seal.put(file)
-    return [Trial(*each) for each in json.loads(file.read_text())]
+    return [SuiteCase(*each) for each in json.loads(file.read_text())]
 
 
-def generate(timeout: float, progress: Callable[[str], None]) -> list[Trial]:
-    plays: dict[str, list[Trial]] = {}
+def generate(timeout: float, progress: Callable[[str], None]) -> list[SuiteCase]:
+    plays: dict[str, list[SuiteCase]] = {}
     for crossing in selection.select(classes.crossings(timeout, progress)):
         traits = crossing.of.traits
         for scenario in probes.scenarios(crossing):
-            test = Trial.of(scenario, min(traits) if len(traits) == 1 else "")
+            test = SuiteCase.of(scenario, min(traits) if len(traits) == 1 else "")
             plays.setdefault(test.text, [test] * (_REPEATS if _depends_on_order(crossing) else 1))
     return [test for tests in plays.values() for test in tests]
 

@@ -10,7 +10,7 @@ from cowcheck.linux.conform.transcript import Flag
 from cowcheck.linux.review import playing
 from cowcheck.linux.review.harms import INWARD, OUTWARD, WARNING, Harm, Judged
 from cowcheck.linux.review.playing import CRASH, HANG
-from cowcheck.linux.review.suite import Trial
+from cowcheck.linux.review.suite import SuiteCase
 from cowcheck.linux.review.workshop import Build
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow.scenario import Scenario, Step
@@ -100,7 +100,7 @@ def _harms(
     every = [*tries, *once]
     owners = [number for number in range(len(every)) for _ in range(plays if number < len(tries) else 1)]
     found: list[list[list[Harm]]] = [[] for _ in every]
-    with closing(playing.play(kernel, [Trial.of(every[number]) for number in owners])) as outcomes:
+    with closing(playing.play(kernel, [SuiteCase.of(every[number]) for number in owners])) as outcomes:
         for play in outcomes:
             found[owners[play.number]].append(Judged(every[owners[play.number]], play).harms)
             if stops and play.end:
