@@ -87,10 +87,11 @@ def test_an_interrupt_or_a_timeout_leaves_a_cache_that_gives_the_compiler_s_mess
         stderr=subprocess.PIPE,
         text=True,
     ) as review:
-        next(line for line in review.stderr if "building the patched kernel" in line)
+        with pytest.raises(subprocess.TimeoutExpired):
+            review.wait(4)
         review.send_signal(signal.SIGINT)
         assert review.wait(TIMEOUT) == 130
-    late = json.loads(cowcheck("review", "my.patch", "--timeout", "6", "--json", exits=3).stdout)
+    late = json.loads(cowcheck("review", "my.patch", "--timeout", "4", "--json", exits=3).stdout)
     assert ("time ran out" in late["reason"], late["not_run"][0]["file"]) == (True, "mm/madvise.c")
     said = cowcheck("review", patch(*FIX, "if (no_such_name)"), exits=2).stderr
     assert "mm/madvise.c:" in said

@@ -15,10 +15,11 @@ def scenarios():
     return [each.scenario for each in suite.load(TIMEOUT, print)]
 
 
-# These are parts of other steps, or several of them in one.
+# These are parts of other steps, or several in one. Every reference is released as its scenario ends.
 WITHIN_OTHERS = {
     "swapout", "migrate start", "migrate finish", "migrate whole start", "merge alone", "swapoff entry",
-    "uncache", "protect ro whole", *(name for name in OPERATIONS if name.startswith("fault ")),
+    "uncache", "protect ro whole", "release", "fault read", "fault write", "fault unshare", "fault absent",
+    "fault numa",
 }  # fmt: skip
 
 
@@ -41,9 +42,9 @@ def test_a_shared_page_is_pinned_by_both_ways_of_gup(memory, scenarios):
     assert len(pins) == 4
 
 
-def test_data_is_distinct_and_not_zero_and_every_scenario_ends_by_reading(scenarios):
+def test_data_is_distinct_and_not_zero_and_whoever_is_left_reads_at_the_end(scenarios):
     for each in scenarios:
         values = [step.value for step in each.steps if step.verb in ("write", "force", "supply")]
         assert 0 not in values
         assert len(set(values)) == len(values) or any(step.verb == "merge" for step in each.steps)
-        assert each.steps[-1].verb == "read"
+        assert each.steps[-1].verb in ("read", "unmap")

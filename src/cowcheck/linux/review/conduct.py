@@ -9,6 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from cowcheck.core import catalogue
+from cowcheck.linux.reproducer import writer
 from cowcheck.linux.review import baseline as baselines
 from cowcheck.linux.review import (
     consent,
@@ -122,10 +123,10 @@ class _Reviewer:
                         f"playing on the patched kernel: {review.played - 1:,} of {len(tests):,} scenarios"
                     )
                 outcome, harms = self._contrast.add(numbers[play.number], play)
-                if harms and harms[0].property not in (*INWARD, WARNING):
+                if harms and not _is_inward(harms) and not writer.obstacle(outcome.scenario):
                     witness = self._confirmed_among([(outcome, harms)])
                 else:
-                    # A wrong value says more, and one may come soon.
+                    # A wrong value that system calls can show says more, and one may come soon.
                     waiting += [(outcome, harms)] * bool(harms)
                     patience -= bool(waiting)
                     if not patience:
@@ -136,7 +137,7 @@ class _Reviewer:
 
     def _confirmed_among(self, suspects: Sequence[tuple[Judged, list[Harm]]]) -> Witness | None:
         """It tries the first of each property, since the most telling may be Linux's own."""
-        for outcome, harms in suspects[:_MOST_DOUBTS]:
+        for outcome, harms in sorted(suspects, key=lambda each: _is_inward(each[1]))[:_MOST_DOUBTS]:
             for _, same in groupby(harms, attrgetter("property")):
                 if witness := self._confirmed(outcome, next(same)):
                     return witness
@@ -178,6 +179,10 @@ class _Reviewer:
             finding.reproducer = reproducers.of(witness.scenario, having, _SECONDS)
         else:
             finding.witness, finding.reproducer = shrunk, reproducer
+
+
+def _is_inward(harms: Sequence[Harm]) -> bool:
+    return harms[0].property in (*INWARD, WARNING)
 
 
 def _read(change: Change, tree: Path, name: str) -> bytes | None:
