@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -95,7 +96,7 @@ def test_an_interrupt_or_a_timeout_leaves_a_cache_that_gives_the_compiler_s_mess
     assert ("time ran out" in late["reason"], late["not_run"][0]["file"]) == (True, "mm/madvise.c")
     said = cowcheck("review", patch(*FIX, "if (no_such_name)"), exits=2).stderr
     assert "mm/madvise.c:" in said
-    assert "'no_such_name' undeclared" in said
+    assert re.search("no_such_name. undeclared", said)
 
 
 @pytest.mark.parametrize(

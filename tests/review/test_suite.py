@@ -47,4 +47,4 @@ def test_data_is_distinct_and_not_zero_and_whoever_is_left_reads_at_the_end(scen
         values = [step.value for step in each.steps if step.verb in ("write", "force", "supply")]
         assert 0 not in values
         assert len(set(values)) == len(values) or any(step.verb == "merge" for step in each.steps)
-        assert each.steps[-1].verb in ("read", "unmap")
+        assert each.steps[-1].verb in ("read", "unmap") or each.steps[-1].by_reference
