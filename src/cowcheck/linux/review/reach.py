@@ -181,9 +181,8 @@ def _declared(source: CText, line: int) -> set[str]:
     lines, line = source.lines, _start(source, line)
     if (text := lines[line]).startswith("#"):
         return set(re.findall(r"^## ?(?:define|undef) (\w+)", text))
-    margin = next(
-        (each for each in range(line, 0, -1) if re.match(r"\w", source.code.split("\n")[each - 1])), line
-    )
+    code = source.code.split("\n")
+    margin = next((each for each in range(line, 0, -1) if re.match(r"\w", code[each - 1])), line)
     head = lines[margin]
     if re.match(r"[A-Z_]+ \(", head):
         return set(re.findall(r"\w+", head)[1:2])
