@@ -139,7 +139,6 @@ def make(
     release: str,
     arguments: Sequence[str],
     progress: Callable[[str], None],
-    timeout: float = _SECONDS,
 ) -> None:
     compiled = 0
 
@@ -151,7 +150,7 @@ def make(
                 progress(f"building Linux {release}: {compiled:,} of about {_ABOUT_FILES:,} files")
 
     command = [*_make(tree), f"-j{process.cores()}", f"KERNELRELEASE={release}", *arguments]
-    tools.call(command, f"Linux {release} does not build", cwd=objects, timeout=timeout, on_line=count)
+    tools.call(command, f"Linux {release} does not build", cwd=objects, timeout=_SECONDS, on_line=count)
 
 
 def _build(

@@ -38,7 +38,7 @@ from cowcheck.linux.review.workshop import Build
 # The caller's limit on the whole review comes first.
 _SECONDS = 24 * 3600
 _MOST_DOUBTS = 20
-# For how many further scenarios a harm waits that no program could see.
+# For how many further scenarios a harm waits that no stand-alone program could show.
 _PATIENCE = 200
 
 
