@@ -1,8 +1,6 @@
 """The speed and memory goals of the compiled engine, beside TLC in the same run."""
 
 import os
-import tempfile
-from pathlib import Path
 from statistics import median
 
 from harness import Run, goal, run
@@ -10,9 +8,8 @@ from harness import Run, goal, run
 from cowcheck.engines.compiled import build
 from cowcheck.systems.cow import programs
 
-# Some of the default searches of Linux, as one.
-LINUX = 'extends = "linux-7.3"\nfeatures = ["pins", "get", "swap", "thp"]\n'
-WHOLE = ("--except-known", "--pages", "2", "--focus", "--together", "all", "--no-cache")
+# Those of the default searches that TLC gets through in a few minutes.
+LINUX = ("check", "linux-7.3", "--except-known", "--together", "2", "--no-cache", "--workers", "1")
 LARGE = ("check", "relcop", "--procs", "4", "--pins", "2", "--no-cache")
 SMALLER = ("check", "relcop", "--procs", "3", "--pins", "3", "--no-cache")
 LARGER = ("check", "relcop", "--procs", "5", "--pins", "2", "--no-cache")
@@ -29,15 +26,13 @@ def bytes_for_each_state(done: Run, bare: Run) -> float:
 
 if __name__ == "__main__":
     build.executable(programs.search(), timeout=1800)
-    with tempfile.TemporaryDirectory() as scratch:
-        (design := Path(scratch, "some.toml")).write_text(LINUX)
-        # With just --workers 1, Java would compile and collect on a second core.
-        cores = os.sched_getaffinity(0)
-        os.sched_setaffinity(0, {min(cores)})
-        # The compiled search is over in a moment, so it is taken before TLC's and after it.
-        engines = [*["compiled"] * 3, "tlc", *["compiled"] * 3]
-        runs = [run("check", design, *WHOLE, "--workers", "1", "--engine", name) for name in engines]
-        os.sched_setaffinity(0, cores)
+    # With just --workers 1, Java would compile and collect on a second core.
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    # The machine's speed drifts, so the compiled search is taken before TLC's and after it.
+    engines = [*["compiled"] * 5, "tlc", *["compiled"] * 5]
+    runs = [run(*LINUX, "--engine", name) for name in engines]
+    os.sched_setaffinity(0, cores)
     assert len({done.answer["states"] for done in runs}) == 1
     tlc = runs.pop(engines.index("tlc"))
     goal("states a second on one core / TLC's", median(map(rate, runs)) / rate(tlc), at_least=200)

@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,14 @@ class Ending:
     samples: list[dict[str, Any]] = field(default_factory=list)
 
 
+class Reused(list[Any]):
+    """A sequence that is given many times. It must not change once it has been."""
+
+    @cached_property
+    def text(self) -> str:
+        return encoded([*self])
+
+
 _quoted = cache(json.dumps)
 
 
@@ -66,6 +74,8 @@ def encoded(value: Any) -> str:
             return str(int(value))
         case str():
             return _quoted(value)
+        case Reused():
+            return value.text
         case Rule(expr):
             return _formula(expr)
         case Unordered():

@@ -9,9 +9,10 @@ from cowcheck.core.errors import NoAnswer
 from cowcheck.core.model import Design
 from cowcheck.core.space import Layout
 from cowcheck.core.vocabulary import PROPERTIES
+from cowcheck.engines.compiled.run import Reused
 from cowcheck.smt.cop import excuses
 from cowcheck.systems.cow.playing import play, player
-from cowcheck.systems.cow.scenario import Scenario
+from cowcheck.systems.cow.scenario import Scenario, Step
 
 
 class Cost(NamedTuple):
@@ -26,7 +27,8 @@ class _Tree:
         self, designs: Sequence[Design], scenarios: Sequence[Scenario], checks: Collection[str]
     ) -> None:
         self._layout: Layout = play.layout_for(designs, scenarios)
-        self._scripts: list[dict[str, Any]] = []
+        self._scripts = Reused()
+        self._codes: dict[object, Reused] = {}
         self._roots: set[int] = set()
         self._numbers: dict[object, int] = {}
         self.ends = [self._add(each, play.pages_for(designs, each), set(checks)) for each in scenarios]
@@ -37,13 +39,18 @@ class _Tree:
         for step in scenario.steps:
             key = (number or (scenario.memory, *pages, *start["untouched"]), step)
             if key not in self._numbers:
-                code = play.instructions(step, scenario, self._layout, pages)
-                self._scripts.append(start | {"code": code, "next": set()})
+                self._scripts.append(start | {"code": self._code(step, scenario, pages), "next": set()})
                 self._numbers[key] = len(self._scripts)
                 siblings.add(len(self._scripts))
             number = self._numbers[key]
             siblings = self._scripts[number - 1]["next"]
         return number
+
+    def _code(self, step: Step, scenario: Scenario, pages: list[int]) -> Reused:
+        key = step, (*scenario.processes,), (*scenario.references,), (*pages,)
+        if key not in self._codes:
+            self._codes[key] = Reused(play.instructions(step, scenario, self._layout, pages))
+        return self._codes[key]
 
     def played(self, design: Design, timeout: float) -> list[dict[str, Any]]:
         return player.run(design, self._layout, self._scripts, self._roots, False, timeout)
