@@ -38,7 +38,7 @@ struct cowcheck_word {
 
 enum { COWCHECK_BY_ADDRESS, COWCHECK_BY_HANDLE, COWCHECK_BY_FRAME };
 
-/* The entry. One that is neither present nor swapped is empty, or in the middle of a migration. */
+/* The entry. One that is not present, swapped or migrating is empty. */
 #define COWCHECK_PRESENT	0x0001
 #define COWCHECK_SWAPPED	0x0002
 #define COWCHECK_WRITABLE	0x0004
@@ -49,6 +49,7 @@ enum { COWCHECK_BY_ADDRESS, COWCHECK_BY_HANDLE, COWCHECK_BY_FRAME };
 #define COWCHECK_SOFT_CLEAN	0x80000	/* not written since the soft-dirty bits were cleared */
 #define COWCHECK_SOFT_TRACKED	0x100000 /* its mapping has no VM_SOFTDIRTY */
 #define COWCHECK_MERGEABLE	0x200000 /* its mapping has been offered to KSM */
+#define COWCHECK_MIGRATING	0x400000 /* it remembers whether it was writable and exclusive */
 /* The page. A swap entry also has an exclusive bit. */
 #define COWCHECK_EXCLUSIVE	0x0010
 #define COWCHECK_ANON		0x0020
@@ -140,5 +141,12 @@ struct cowcheck_benchmark {
 #define COWCHECK_BENCHMARK	_IOWR(0xC0, 11, struct cowcheck_benchmark)
 #define COWCHECK_HINT		_IOW(0xC0, 12, __u64)
 #define COWCHECK_INSPECT_OTHER	_IOWR(0xC0, 13, struct cowcheck_inspect_other)
+/* Returns a file whose page n, on node n, can pause a move_pages() that names it first. From Linux 6.8. */
+#define COWCHECK_NEW_GATE	_IO(0xC0, 14)
+
+/* The ioctls of that file. A gate is shut only to the task that has shut it. */
+#define COWCHECK_GATE_SHUT	 _IO(0xC0, 15)
+#define COWCHECK_GATE_IS_REACHED _IO(0xC0, 16)
+#define COWCHECK_GATE_OPEN	 _IO(0xC0, 17)
 
 #endif

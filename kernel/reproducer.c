@@ -139,16 +139,6 @@ static void fork_as(int child)
 
 static int scratch_file;
 
-static uint64_t pagemap_entry(void *address)
-{
-	int pagemap = open("/proc/self/pagemap", O_RDONLY);
-	uint64_t entry;
-
-	need(pread(pagemap, &entry, sizeof(entry), (uintptr_t)address / PAGE * sizeof(entry)) > 0, "pagemap");
-	close(pagemap);
-	return entry;
-}
-
 /* The first access to a huge range fills its last page too, if it gets a huge page. */
 static void map_thp(bool written)
 {
@@ -389,7 +379,7 @@ static void pin_read_only(int reference, int process, int page)
 
 	reader->target = shared->pids[process];
 	reader->source = (struct iovec){ address_of(page), PAGE };
-	need((reader->faults = open_userfaultfd(0)) >= 0, "userfaultfd");
+	need((reader->faults = open_userfaultfd(0, 0)) >= 0, "userfaultfd");
 	reader->gates = mmap(NULL, gates.range.len, READ_WRITE, PRIVATE_ANON, -1, 0);
 	gates.range.start = (uintptr_t)reader->gates;
 	need(ioctl(reader->faults, UFFDIO_REGISTER, &gates) == 0, "registering with userfaultfd");

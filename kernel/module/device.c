@@ -61,6 +61,8 @@ static int dispatch(struct client *client, unsigned int command, union argument 
 	case COWCHECK_DROP_HOLDS:
 		holds_drop(client);
 		return 0;
+	case COWCHECK_NEW_GATE:
+		return gate_create();
 	case COWCHECK_SELFTEST:
 		return aggregator_selftest(&arg->selftest);
 	case COWCHECK_BENCHMARK:

@@ -57,9 +57,9 @@ static int clear_write_bit(const struct entry *entry, void *unused)
 {
 	if (!is_cow(entry->vma))
 		return -EINVAL;
-	if (!entry->pte)
+	if (!entry->pte && pmd_present(*entry->pmd))
 		pmdp_set_wrprotect(entry->vma->vm_mm, entry->address & PMD_MASK, entry->pmd);
-	else if (pte_present(ptep_get(entry->pte)))
+	else if (entry->pte && pte_present(ptep_get(entry->pte)))
 		ptep_set_wrprotect(entry->vma->vm_mm, entry->address, entry->pte);
 	return 0;
 }

@@ -49,7 +49,7 @@ static int make_inaccessible(const struct entry *entry, void *unused)
 {
 	struct mm_struct *mm = entry->vma->vm_mm;
 
-	if (!entry->pte && may_hint(entry, pmd_page(*entry->pmd))) {
+	if (!entry->pte && pmd_present(*entry->pmd) && may_hint(entry, pmd_page(*entry->pmd))) {
 		pmd_t pmd = pmdp_huge_get_and_clear(mm, entry->address & PMD_MASK, entry->pmd);
 
 		set_pmd(entry->pmd, __pmd(inaccessible(pmd_val(pmd), PHYSICAL_PMD_PAGE_MASK)));

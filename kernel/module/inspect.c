@@ -79,7 +79,7 @@ static int visit_locked(struct entry *entry, int (*visit)(const struct entry *, 
 	int err = 0;
 
 	spin_lock(outer);
-	if (pmd_present(*entry->pmd) && pmd_leaf(*entry->pmd)) {
+	if (pmd_present(*entry->pmd) ? pmd_leaf(*entry->pmd) : !pmd_none(*entry->pmd)) {
 		err = visit(entry, data);
 	} else if (pmd_present(*entry->pmd)) {
 		entry->pte = pte_offset_kernel(entry->pmd, entry->address);
@@ -141,21 +141,25 @@ static int describe_entry(const struct entry *entry, void *data)
 {
 	pte_t pte = entry->pte ? ptep_get(entry->pte) : __pte(pmd_val(*entry->pmd));
 	struct cowcheck_page *out = data;
-	unsigned long frame;
+	bool writable = false, exclusive = false;
+	u64 migrating = migrating_frame(pte, &writable, &exclusive);
+	u64 frame = migrating;
 	struct page *page;
 
 	out->flags = flag(has_uffd_mark(pte), COWCHECK_UFFD_WP) | flag(!entry->pte, COWCHECK_HUGE_ENTRY);
 	out->slot = swap_slot(pte);
-	if (out->slot)
-		out->flags |= COWCHECK_SWAPPED | flag(pte_swp_exclusive(pte), COWCHECK_EXCLUSIVE) |
-			      soft_flag(entry->vma, pte_flags(pte) & _PAGE_SWP_SOFT_DIRTY);
-	else if (!pte_present(pte))
-		out->flags |= soft_flag(entry->vma, false);
-	if (!pte_present(pte))
-		return 0;
-	out->flags |= present_flags(entry->vma, pte);
-	frame = entry->pte ? pte_pfn(pte) : pmd_pfn(*entry->pmd) + pte_index(entry->address);
-	page = pfn_to_online_page(frame);
+	if (pte_present(pte)) {
+		out->flags |= present_flags(entry->vma, pte);
+		frame = entry->pte ? pte_pfn(pte) : pmd_pfn(*entry->pmd);
+	} else {
+		out->flags |= soft_flag(entry->vma, (out->slot || migrating) && pte_flags(pte) & _PAGE_SWP_SOFT_DIRTY) |
+			      flag(out->slot, COWCHECK_SWAPPED) | flag(migrating, COWCHECK_MIGRATING) |
+			      flag(writable, COWCHECK_WRITABLE) |
+			      flag(out->slot ? pte_swp_exclusive(pte) : exclusive, COWCHECK_EXCLUSIVE);
+		if (!migrating)
+			return 0;
+	}
+	page = pfn_to_online_page(frame + (entry->pte ? 0 : pte_index(entry->address)));
 	if (!page)
 		return -EFAULT;
 	describe_page(page, out);

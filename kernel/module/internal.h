@@ -60,6 +60,9 @@ void holds_destroy(struct client *client);
 int hold_take(struct client *client, const struct cowcheck_hold *request);
 void holds_drop(struct client *client);
 
+/* gate.c */
+int gate_create(void);
+
 /* aggregator.c */
 int aggregator_selftest(struct cowcheck_selftest *test);
 int aggregator_benchmark(struct cowcheck_benchmark *benchmark);

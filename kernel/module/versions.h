@@ -72,6 +72,30 @@ static inline u64 swap_slot(pte_t pte)
 #endif
 }
 
+/* The frame of a migration entry, or else 0. No migration is paused before Linux 6.8. */
+static inline u64 migrating_frame(pte_t pte, bool *writable, bool *exclusive)
+{
+#if LINUX_BEFORE(6, 8)
+	return 0;
+#elif LINUX_BEFORE(6, 19)
+	swp_entry_t entry = pte_to_swp_entry(pte);
+
+	if (!is_swap_pte(pte) || !is_migration_entry(entry))
+		return 0;
+	*writable = is_writable_migration_entry(entry);
+	*exclusive = !is_readable_migration_entry(entry);
+	return swp_offset_pfn(entry);
+#else
+	softleaf_t entry = softleaf_from_pte(pte);
+
+	if (!softleaf_is_migration(entry))
+		return 0;
+	*writable = softleaf_is_migration_write(entry);
+	*exclusive = !softleaf_is_migration_read(entry);
+	return softleaf_to_pfn(entry);
+#endif
+}
+
 /* Userfaultfd's mark on an entry of any kind. */
 static inline bool has_uffd_mark(pte_t pte)
 {

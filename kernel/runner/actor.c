@@ -118,9 +118,12 @@ static int write_with_notice(const struct order *order, struct reply *reply)
 {
 	const struct mapping *mapping = &mappings[order->page];
 	bool is_refused = mapping->read_only && (order->verb != FORCE || mapping->shared);
+	bool writes = (order->verb != PIN && order->verb != GET) || order->value & COWCHECK_TAKE_WRITE;
 	int failed = write_by_kernel(order, reply);
 
-	if (!failed || errno != EFAULT || !mapping->tracked || is_refused)
+	if (!failed && writes && (noticed = is_reported(order->page)))
+		return untrack(order->page, mapping->length);
+	if (!failed || errno != EFAULT || !mapping->tracked || mapping->async || is_refused)
 		return failed;
 	if (order->verb == FORCE && (look_at(order->page).flags & (COWCHECK_UFFD_WP | COWCHECK_PRESENT)) !=
 					    (COWCHECK_UFFD_WP | COWCHECK_PRESENT))
@@ -160,6 +163,14 @@ static int try_collapse(void)
 	int error = stage.is_huge ? collapse() : EINVAL;
 
 	return error == EINVAL || !(error || look_at(0).flags & COWCHECK_HUGE_ENTRY) ? errno = EINVAL : 0;
+}
+
+static int map_gate(int node, struct reply *reply)
+{
+	void *page = mmap(NULL, PAGE, PROT_READ, MAP_SHARED | MAP_POPULATE, stage.gate, node * PAGE);
+
+	reply->value = (uintptr_t)page;
+	return page == MAP_FAILED;
 }
 
 static int use_reference(const struct order *order, struct reply *reply)
@@ -266,14 +277,18 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return remap(page, order->other);
 	case MOVE:
 		return move(page, order->other, &refusal);
+	case ROUNDTRIP_REMAP:
+		return on_each_vma(remap_and_back);
+	case ROUNDTRIP_MOVE:
+		return on_each_vma(move_and_back);
 	case TRACK:
-		return if_offered(track(page, length));
+		return if_offered(track(page, length, order->value));
 	case TRACK_WHOLE:
-		return if_offered(on_entry_or_folio(page, track_range, true));
+		return if_offered(on_entry_or_folio(page, track_range, order->value));
 	case UNTRACK:
 		return untrack(page, length);
 	case UNTRACK_WHOLE:
-		return on_entry_or_folio(page, track_range, false);
+		return on_entry_or_folio(page, untrack_range, 0);
 	case TRACK_SOFT:
 		return track_soft();
 	case COLLAPSE:
@@ -286,6 +301,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return swapoff(SCRATCH_SWAP) || swapon(SCRATCH_SWAP, 0);
 	case MOVE_TO_NODE:
 		return move_to_node(address, order->value);
+	case MAP_GATE:
+		return map_gate(order->value, reply);
 	case MERGEABLE:
 		return madvise(address, PAGE, MADV_MERGEABLE);
 	case PIN_SOMETHING:

@@ -6,6 +6,8 @@
 #include <signal.h>
 
 #define HANG_SECONDS 30
+/* Far more than any step needs. */
+#define ENDLESS_FAULTS 10000
 
 /* Holds have an open file of their own, so that they can be dropped while an actor sleeps in the module. */
 static int holder = -1;
@@ -37,6 +39,7 @@ void open_stage(void)
 void close_stage(void)
 {
 	drop_holds();
+	finish_migration();
 	FOR_EACH_ACTOR(actor)
 		kill(actor->pid, SIGKILL);
 	FOR_EACH_ACTOR(actor)
@@ -121,6 +124,7 @@ struct reply ask(struct actor *actor, struct order order)
 	struct pollfd replies = { .fd = stage.replies[0], .events = POLLIN };
 	uint64_t deadline = now_ns() + HANG_SECONDS * 1000000000ULL;
 	struct reply reply = { 0 };
+	long faults = 0;
 	int status;
 
 	MUST(write(actor->orders[1], &order, sizeof(order)) == sizeof(order));
@@ -135,6 +139,11 @@ struct reply ask(struct actor *actor, struct order order)
 			actor->pid = 0;
 			impossible("the process died: %s", WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
 		}
+		/* The count is of the whole machine, so only that of a review can go by it. */
+		if (stage.is_review && !faults)
+			faults = event_count("pgfault ");
+		else if (stage.is_review && event_count("pgfault ") > faults + ENDLESS_FAULTS)
+			die("hang: a step takes one fault after another, without end");
 		if (now_ns() > deadline)
 			die("hang: a step had not finished after %d seconds", HANG_SECONDS);
 	}

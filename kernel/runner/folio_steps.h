@@ -71,11 +71,19 @@ static int first_page_in(const char *start, size_t length)
 	return -1;
 }
 
-static int track_range(void *start, size_t length, int tracks)
+static int track_range(void *start, size_t length, int async)
 {
 	int page = first_page_in(start, length);
 
-	return page >= 0 && (tracks ? track : untrack)(page, (char *)start + length - address_of(page));
+	return page >= 0 && track(page, (char *)start + length - address_of(page), async);
+}
+
+static int untrack_range(void *start, size_t length, int unused)
+{
+	int page = first_page_in(start, length);
+
+	(void)unused;
+	return page >= 0 && untrack(page, (char *)start + length - address_of(page));
 }
 
 static int protect_range(void *start, size_t length, int access)

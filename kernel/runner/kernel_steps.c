@@ -41,30 +41,6 @@ static bool isolate(struct actor *actor, int page, const char *what, uint32_t un
 	return false;
 }
 
-static int another_node(int node)
-{
-	unsigned long allowed[16] = { 0 };
-
-	syscall(SYS_get_mempolicy, NULL, allowed, 8 * sizeof(allowed), NULL, MPOL_F_MEMS_ALLOWED);
-	for (int other = 0; other < 64; other++)
-		if (other != node && allowed[0] >> other & 1)
-			return other;
-	impossible("migration needs two NUMA nodes");
-}
-
-static void migrate(struct actor *actor, int page)
-{
-	struct cowcheck_page before = actor->pages[page];
-	int node = another_node(before.node);
-	int error = ask(actor, (struct order){ .verb = MOVE_TO_NODE, .page = page, .value = node }).error;
-
-	if (error)
-		impossible("move_pages failed: %s", strerror(error));
-	observe();
-	if (actor->pages[page].frame == before.frame)
-		note("migrate did not happen: %s", obstacle(&actor->pages[page]));
-}
-
 /*
  * KSM makes a KSM page only out of two, and keeps the one that it scans last. So the director offers a
  * twin, from a mapping that registered before any actor's. Each pass of ksmd is one whole scan.
@@ -134,6 +110,7 @@ static void merge(struct actor *actor, int page, bool alone)
 void prepare_kernel_steps(void)
 {
 	start_squeezer();
+	stage.gate = ioctl(device, COWCHECK_NEW_GATE);
 	twin = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	MUST(twin != MAP_FAILED && madvise(twin, PAGE, MADV_DONTFORK) == 0);
 	madvise(twin, PAGE, MADV_MERGEABLE);
@@ -197,10 +174,10 @@ void kernel_step(struct actor *actor, struct order order)
 	case MIGRATE_WHOLE:
 	case MIGRATE_WHOLE_START:
 		if (isolate(actor, order.page, "migrate", 0, whole))
-			migrate(actor, order.page);
+			(order.value ? start_migration : migrate)(actor, order.page);
 		break;
 	case MIGRATE_FINISH:
-		/* A kernel finishes the migration that it starts. */
+		/* make_way_for() has ended any that was paused. */
 		break;
 	case MERGE:
 	case MERGE_ALONE:

@@ -248,6 +248,7 @@ static void step(const char *line)
 	/* The device, and a process that was declared and never forked, start with nothing mapped. */
 	if (!stage.actors[who].pid)
 		spawn(who);
+	make_way_for(&stage.actors[who], order);
 	make_noise(&stage.actors[who], order, reference);
 	if (order.verb > NR_ACTOR_VERBS)
 		kernel_step(&stage.actors[who], order);

@@ -38,7 +38,7 @@ enum verb {
 	KERNEL_VERBS(AS_CONSTANT)
 	NR_STEP_VERBS,
 	/* Orders that only serve other steps. */
-	START, REPORT, PAGE_OUT, RESTART_SWAP, MOVE_TO_NODE, MERGEABLE, PIN_SOMETHING, LOCK_OWN_PAGES,
+	START, REPORT, PAGE_OUT, RESTART_SWAP, MOVE_TO_NODE, MAP_GATE, MERGEABLE, PIN_SOMETHING, LOCK_OWN_PAGES,
 };
 
 /* `page` counts the pages that the scenario uses. `other` is a child, a reference, a handle or a page. */
@@ -81,7 +81,7 @@ extern struct stage {
 	int nr_actors, nr_references, nr_pages;
 	unsigned int offsets[MAX_PAGES];
 	char *arena;
-	int file, replies[2];
+	int file, gate, replies[2];
 	/* The last actor maps nothing and uses the references, as a device would. */
 	struct actor actors[MAX_ACTORS];
 	struct reference references[MAX_REFERENCES];
@@ -126,6 +126,12 @@ void start_squeezer(void);
 void page_out(struct actor *actor, int page, bool to_disk);
 void evict(struct actor *actor, int page);
 void swap_off(struct actor *actor);
+
+/* migration.c */
+void migrate(struct actor *actor, int page);
+void start_migration(struct actor *actor, int page);
+void finish_migration(void);
+void make_way_for(const struct actor *actor, struct order order);
 
 /* kernel_steps.c */
 void prepare_kernel_steps(void);

@@ -15,7 +15,7 @@
 /* What this process has asked for, at each page. An unmapped one has the length 0. */
 static struct mapping {
 	size_t length;
-	bool of_file, shared, read_only, tracked, lazy, dontfork, wipeonfork;
+	bool of_file, shared, read_only, tracked, async, lazy, dontfork, wipeonfork;
 } mappings[512];
 
 #define FOR_EACH_MAPPING(it, page, length) \
@@ -74,7 +74,7 @@ static int remap(int page, int to)
 	if (mremap(address_of(page), length, length, MREMAP_MAYMOVE | MREMAP_FIXED, address_of(to)) == MAP_FAILED)
 		return -1;
 	mappings[to] = mappings[page];
-	mappings[to].tracked = false;
+	mappings[to].tracked = mappings[to].async = false;
 	return unmap(page, length);
 }
 
@@ -148,27 +148,38 @@ static int track_soft(void)
 	return !write_file("/proc/self/clear_refs", "4");
 }
 
-/* With those of the wanted features that the kernel offers. */
-static int open_userfaultfd(uint64_t wanted)
+/* With those of the wanted features that the kernel offers. It fails with EINVAL for lack of a required one. */
+static int open_userfaultfd(uint64_t wanted, uint64_t required)
 {
 	struct uffdio_api offer = { .api = UFFD_API }, request = { .api = UFFD_API };
 	int probe = syscall(SYS_userfaultfd, 0), fd = syscall(SYS_userfaultfd, O_NONBLOCK);
 
 	ioctl(probe, UFFDIO_API, &offer);
 	close(probe);
-	request.features = offer.features & wanted;
+	request.features = (offer.features & wanted) | required;
 	return fd < 0 || ioctl(fd, UFFDIO_API, &request) ? -1 : fd;
 }
 
-static int userfault_file = -1;
+/* The second is for asynchronous tracking. */
+static int userfault_files[] = { -1, -1 };
 
-/* A child's copy of that file would still stand for the parent's memory. */
+/* A child's copy of those files would still stand for the parent's memory. */
 static void forget_tracking(void)
 {
-	close(userfault_file);
-	userfault_file = -1;
+	for (int async = 0; async < 2; async++) {
+		close(userfault_files[async]);
+		userfault_files[async] = -1;
+	}
 	for (int page = 0; page < PAGES; page++)
-		mappings[page].tracked = false;
+		mappings[page].tracked = mappings[page].async = false;
+}
+
+/* Its faults come as SIGBUS, so the process is its own handler. Two features put marks on files and empty entries. */
+static int userfault_file(bool async)
+{
+	if (userfault_files[async] < 0)
+		userfault_files[async] = open_userfaultfd(UFFD_FEATURE_SIGBUS | 1 << 12 | 1 << 13, async << 15);
+	return userfault_files[async];
 }
 
 static struct uffdio_range range_of(int page, size_t length)
@@ -176,35 +187,50 @@ static struct uffdio_range range_of(int page, size_t length)
 	return (struct uffdio_range){ (uintptr_t)address_of(page), length };
 }
 
-/*
- * A page is registered only while it is tracked or being filled. Its faults come as SIGBUS, so the process is
- * its own handler. The other two features put marks on files and on empty entries.
- */
+/* A page is registered only while it is tracked or being filled. */
 static int enrol(int page, size_t length, uint64_t mode)
 {
 	struct uffdio_register request = { .range = range_of(page, length), .mode = mode };
+	int file = userfault_file(mappings[page].async);
 
-	if (userfault_file < 0 && (userfault_file = open_userfaultfd(UFFD_FEATURE_SIGBUS | 1 << 12 | 1 << 13)) < 0)
-		return -1;
-	return ioctl(userfault_file, UFFDIO_REGISTER, &request);
+	return file < 0 ? -1 : ioctl(file, UFFDIO_REGISTER, &request);
 }
 
 static int withdraw(int page, size_t length)
 {
 	struct uffdio_range range = range_of(page, length);
+	int file = userfault_file(mappings[page].async);
 
 	FOR_EACH_MAPPING(mapping, page, length)
-		mapping->tracked = false;
-	return ioctl(userfault_file, UFFDIO_UNREGISTER, &range);
+		mapping->tracked = mapping->async = false;
+	return ioctl(file, UFFDIO_UNREGISTER, &range);
 }
 
 static int write_protect(int page, size_t length, uint64_t mode)
 {
-	return ioctl(userfault_file, UFFDIO_WRITEPROTECT, &(struct uffdio_writeprotect){ range_of(page, length), mode });
+	struct uffdio_writeprotect request = { range_of(page, length), mode };
+
+	return ioctl(userfault_file(mappings[page].async), UFFDIO_WRITEPROTECT, &request);
 }
 
-static int track(int page, size_t length)
+/* A range has one file, so any page of it that is tracked already decides whether all are asynchronous. */
+static bool choose_file(int page, size_t length, bool async)
 {
+	bool is_tracked = false;
+
+	FOR_EACH_MAPPING(mapping, page, length)
+		if (mapping->tracked) {
+			is_tracked = true;
+			async = mapping->async;
+		}
+	FOR_EACH_MAPPING(mapping, page, length)
+		mapping->async = async;
+	return is_tracked;
+}
+
+static int track(int page, size_t length, bool async)
+{
+	choose_file(page, length, async);
 	if (enrol(page, length, UFFDIO_REGISTER_MODE_WP))
 		return -1;
 	FOR_EACH_MAPPING(mapping, page, length)
@@ -215,12 +241,24 @@ static int track(int page, size_t length)
 /* Of a range that is tracked only in part, the rest is registered for the moment. */
 static int untrack(int page, size_t length)
 {
-	bool is_tracked = false;
+	return choose_file(page, length, false) &&
+	       (enrol(page, length, UFFDIO_REGISTER_MODE_WP) || write_protect(page, length, 0) || withdraw(page, length));
+}
 
-	FOR_EACH_MAPPING(mapping, page, length)
-		is_tracked |= mapping->tracked;
-	return is_tracked && (enrol(page, length, UFFDIO_REGISTER_MODE_WP) || write_protect(page, length, 0) ||
-			      withdraw(page, length));
+static uint64_t pagemap_entry(void *address)
+{
+	int pagemap = open("/proc/self/pagemap", O_RDONLY);
+	uint64_t entry;
+
+	MUST(pread(pagemap, &entry, sizeof(entry), (uintptr_t)address / PAGE * sizeof(entry)) > 0);
+	close(pagemap);
+	return entry;
+}
+
+/* Asynchronous tracking tells of a store by taking the mark away. */
+static bool is_reported(int page)
+{
+	return mappings[page].tracked && mappings[page].async && !(pagemap_entry(address_of(page)) >> 57 & 1);
 }
 
 /* Like try_store(). If userfaultfd tells of the store, the tracking ends and the store is made again. */
@@ -228,6 +266,8 @@ static int store_with_notice(int page, uint64_t value, bool *noticed)
 {
 	int got = try_store(page, value);
 
+	if (!got && (*noticed = is_reported(page)))
+		return untrack(page, mappings[page].length);
 	*noticed = got == SIGBUS && mappings[page].tracked;
 	return *noticed && untrack(page, mappings[page].length) == 0 ? try_store(page, value) : got;
 }
@@ -242,18 +282,75 @@ static int supply(int page, uint64_t value)
 
 	if (!tracked && enrol(page, request.len, UFFDIO_REGISTER_MODE_MISSING))
 		return -1;
-	if (ioctl(userfault_file, UFFDIO_COPY, &request) && errno != EEXIST)
+	if (ioctl(userfault_file(mappings[page].async), UFFDIO_COPY, &request) && errno != EEXIST)
 		return -1;
 	return tracked ? 0 : withdraw(page, request.len);
 }
 
-/* Older headers lack UFFDIO_MOVE. If it refuses, the page stays where it was. */
+/* Older headers lack UFFDIO_MOVE. It returns how many bytes it has moved. */
+static size_t move_bytes(int file, char *from, char *to, size_t length, bool past_holes)
+{
+	int64_t request[5] = { (uintptr_t)to, (uintptr_t)from, length, past_holes << 1 };
+
+	ioctl(file, _IOWR(UFFDIO, 0x05, uint64_t[5]), request);
+	return request[4] > 0 ? request[4] : 0;
+}
+
+/* If it refuses, the page stays where it was. */
 static int move(int page, int to, int *refusal)
 {
-	uint64_t request[5] = { (uintptr_t)address_of(to), (uintptr_t)address_of(page), PAGE };
-
 	if (map(to, PAGE, PRIVATE_ANON, -1) || enrol(to, PAGE, UFFDIO_REGISTER_MODE_MISSING))
 		return -1;
-	*refusal = ioctl(userfault_file, _IOWR(UFFDIO, 0x05, uint64_t[5]), request) ? errno : 0;
+	*refusal = move_bytes(userfault_file(false), address_of(page), address_of(to), PAGE, false) ? 0 : errno;
 	return (!*refusal && untrack(page, mappings[page].length)) || withdraw(to, PAGE);
+}
+
+/* The call gets each VMA of the scenario's, and a free place for it that is aligned alike. */
+static int on_each_vma(int (*call)(char *start, size_t length, char *away))
+{
+	size_t room = address_of(PAGES - 1) - address_of(0) + HUGE, count = 0;
+	char *starts[512], *ends[512], access[5], *away = reserve(room);
+	FILE *maps = fopen("/proc/self/maps", "r");
+
+	MUST(maps);
+	while (count < 512 && fscanf(maps, "%p-%p %4s%*[^\n]", &starts[count], &ends[count], access) == 3)
+		count += access[0] == 'r' && (size_t)(starts[count] - address_of(0)) < room;
+	fclose(maps);
+	for (size_t i = 0; i < count; i++)
+		if (call(starts[i], ends[i] - starts[i], away + (starts[i] - address_of(0))))
+			return -1;
+	return 0;
+}
+
+static int remap_and_back(char *start, size_t length, char *away)
+{
+	for (int page = 0; page < PAGES; page++)
+		if ((size_t)(address_of(page) - start) < length)
+			mappings[page].tracked = mappings[page].async = false;
+	return mremap(start, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, away) == MAP_FAILED ||
+	       mremap(away, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED;
+}
+
+/* It goes on behind each page that the kernel refuses. */
+static int move_what_may(char *from, char *to, size_t length)
+{
+	struct uffdio_register request = { { (uintptr_t)to, length }, UFFDIO_REGISTER_MODE_MISSING, 0 };
+	int file = userfault_file(false);
+
+	if (ioctl(file, UFFDIO_REGISTER, &request))
+		return errno == EINVAL ? 0 : -1;
+	for (size_t done = 0; done < length;)
+		done += move_bytes(file, from + done, to + done, length - done, true) ?: PAGE;
+	return ioctl(file, UFFDIO_UNREGISTER, &request.range);
+}
+
+/* It leaves alone what is tracked, since the way back would need a registration of another kind. */
+static int move_and_back(char *start, size_t length, char *away)
+{
+	for (int page = 0; page < PAGES; page++)
+		if ((size_t)(address_of(page) - start) < length &&
+		    (mappings[page].tracked || mappings[page].of_file || mappings[page].length == HUGE))
+			return 0;
+	return mmap(away, length, READ_WRITE, PRIVATE_ANON | MAP_FIXED, -1, 0) == MAP_FAILED ||
+	       move_what_may(start, away, length) || move_what_may(away, start, length);
 }

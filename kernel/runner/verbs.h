@@ -35,6 +35,8 @@
 	X(LAZYFREE_WHOLE, "lazyfree whole") \
 	X(REMAP, "remap") \
 	X(MOVE, "move") \
+	X(ROUNDTRIP_REMAP, "roundtrip remap") \
+	X(ROUNDTRIP_MOVE, "roundtrip move") \
 	X(TRACK, "track") \
 	X(UNTRACK, "untrack") \
 	X(TRACK_WHOLE, "track whole") \
@@ -62,3 +64,17 @@
 	X(MIGRATE_WHOLE, "migrate whole") \
 	X(MIGRATE_WHOLE_START, "migrate whole start") \
 	X(RECLAIM, "reclaim")
+
+#define FAULTING_VERBS(X) \
+	X(WRITE, "write") \
+	X(PIN, "pin") \
+	X(GET, "get") \
+	X(READ, "read") \
+	X(TOUCH, "touch") \
+	X(UNSHARE, "unshare") \
+	X(FAULT_WRITE, "fault write") \
+	X(FAULT_UNSHARE, "fault unshare") \
+	X(FAULT_READ, "fault read") \
+	X(FORCE, "force") \
+	X(FAULT_ABSENT, "fault absent") \
+	X(FAULT_NUMA, "fault numa")

@@ -12,8 +12,10 @@ VARIABLE
 \* Linux has separate code for each.
 Form(m) ==
     LET pte == mem.pte[m]  page == PageUnder(m) IN
-    <<IF pte.kind # "present" THEN pte.kind ELSE IF pte.hint THEN "hinting" ELSE IF pte.pmd THEN "pmd" ELSE "pte",
-      IF pte.shared THEN "shared" ELSE page.kind, IF mem.vma[m].backing = "hugetlb" THEN "hugetlb" ELSE page.size, page.swap>>
+    <<IF pte.pmd THEN (IF pte.hint THEN "hinting pmd" ELSE IF Present(m) THEN "pmd" ELSE "migration pmd")
+      ELSE IF pte.kind # "present" THEN pte.kind ELSE IF pte.hint THEN "hinting" ELSE "pte",
+      IF pte.shared THEN "shared" ELSE IF pte.kind = "absent" THEN mem.vma[m].backing ELSE page.kind,
+      IF mem.vma[m].backing = "hugetlb" THEN "hugetlb" ELSE page.size, page.swap>>
 
 Others(m)    == {n \in Mappings \ MappingsOf(ProcOf(m)) : Mapped(n) /\ Place(n) = Place(m) /\ PageOf(n) = PageOf(m)}
 Referring(m) == IF FrameOf(m) = NoFrame THEN {} ELSE RefsOn(mem, FrameOf(m))
@@ -91,7 +93,12 @@ Telling ==
 \* For Noises.
 Calm(rule, m, page) == {Quiet}
 
-Whole == \E m \in Mappings : ((TrackWhole(m) \/ UntrackWhole(m)) /\ Unseen) \/ (mem.pte[m].pmd /\ ProtectHuge(m))
+\* A kernel is asked to move a page whether or not it may.
+AskedToMove(m) == \E asked \in AskMove(m) : asked # {} /\ UNCHANGED mem /\ last' = Step("roundtrip_move", m, m, "", asked)
+
+Whole == \E m \in Mappings :
+    \/ (TrackWhole(m) \/ UntrackWhole(m) \/ RemapBack(m) \/ AskedToMove(m)) /\ Unseen
+    \/ (mem.pte[m].pmd /\ ProtectHuge(m)) \/ MprotectMigrating(m)
 
 Initial ==
     /\ Searching
@@ -99,13 +106,15 @@ Initial ==
                longterm |-> FALSE, value |-> 0]}
 Following ==
     /\ Next \/ Whole
-    /\ (RunnerCan /\ IsPurposeful /\ IsFaithful) = TRUE
-    /\ IF last'.op = "migrate_finish" THEN UNCHANGED way
-       ELSE (last'.by \in MappingsOf(1) => Telling) = TRUE /\ way' = way \cup {LastMove}
+    /\ (PausingRunnerCan /\ IsPurposeful /\ IsFaithful) = TRUE
+    /\ (last'.by \in MappingsOf(1) /\ last'.op # "migrate_finish" => Telling) = TRUE
+    /\ way' = way \cup {LastMove}
     /\ UNCHANGED excused
 
 \* A kernel does not stop after a notice, or after a split that another step needed. A lost mark would hide a second loss.
+\* A round trip has been taken for just one page.
 Kept     == /\ last.effect \in {"split", "noticed"} => last.op = "split_folio"
+            /\ last.op \notin {"roundtrip_remap", "roundtrip_move"}
             /\ \A m \in Mappings : Mapped(m) => Complexity(m) <= 2 /\ (mem.vma[m].tracked => mem.pte[m].uffd)
 Viewed   == [m \in Mappings |-> <<Form(m), Traits(m), mem.pte[m].writable>>]
 Findings == If(~EnoughFrames, "frames")

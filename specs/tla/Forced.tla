@@ -12,7 +12,7 @@ ForceInto(k, m, value, effect, decisions) ==
 \* @type: (Int, Int, $gate, Set($decision)) => Bool;
 ForceByFault(m, value, gate, because) ==
     /\ Accessible(m) /\ ~gate.notifies
-    /\ \E asked \in AskReuse(m, TRUE) : \E new \in FramesFor(m, Yes(asked)) :
+    /\ \E asked \in {some \in AskReuse(m, TRUE) : FaultEffect(m, Yes(some)) # "split"} : \E new \in FramesFor(m, Yes(asked)) :
        \E k \in {BreakCow(m, TRUE, gate.opens, Yes(asked), new)} :
           ForceInto(k, m, value, FaultEffect(m, Yes(asked)), gate.decisions \cup because \cup asked)
 
@@ -24,10 +24,10 @@ ForcePresent(m, value) ==
     /\ Present(m)
     /\ IF mem.pte[m].writable THEN \E k \in {Touched(m)} : ForceInto(k, m, value, "", {})
        ELSE \E gate \in {Gate(m, TRUE)} :
-            /\ gate.allowed /\ ~mem.pte[m].pmd
+            /\ gate.allowed /\ (mem.pte[m].pmd => ~mem.vma[m].may_write)
             /\ IF mem.vma[m].may_write THEN Evades(m) /\ ForceByFault(m, value, gate, {})
                ELSE \E d \in Ask("force_through", m, Seen(m)) :
-                       IF d.answer THEN ForceInto(mem, m, value, "", gate.decisions \cup {d})
+                       IF d.answer THEN \E k \in {Touched(m)} : ForceInto(k, m, value, "", gate.decisions \cup {d})
                        ELSE ForceByFault(m, value, gate, {d})
 
 \* FOLL_COW: the fault reports that it has broken copy-on-write, and that is enough.
@@ -36,6 +36,11 @@ ForceSwapped(m, value) ==
     /\ \E gate \in {Gate(m, TRUE)} :
           gate.allowed /\ SwapInAnd(m, TRUE, LAMBDA back, effect, decisions :
               effect # "read-only" /\ \E k \in {back} : ForceInto(k, m, value, effect, gate.decisions \cup decisions))
+
+\* A huge entry that cannot be reused is split, and the store is tried again.
+SplitToForce(m) ==
+    /\ ReadOnly(m) /\ mem.pte[m].pmd /\ ~mem.vma[m].may_write /\ ~Gate(m, TRUE).notifies
+    /\ mem' = SplitPmd(mem, m) /\ UNCHANGED eager /\ last' = Step("write_fault", m, 0, "split", {})
 
 Force(m, value) == ForcePresent(m, value) \/ ForceSwapped(m, value)
 =============================================================================

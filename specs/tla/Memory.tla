@@ -138,8 +138,8 @@ OnDisk(m)     == mem.pte[m].kind = "swap" /\ mem.pte[m].frame = NoFrame
 PageUnder(m)  == IF mem.pte[m].frame = NoFrame THEN FreeFrame ELSE mem.frame[mem.pte[m].frame]
 IsLarge(m)    == IsSubpage(PageUnder(m))
 FolioUnder(m) == FolioOf(mem, mem.pte[m].frame)
-\* The process's present entries for m's folio.
-Kin(m)        == EntriesOn(mem, FolioUnder(m), "present") \cap MappingsOf(ProcOf(m))
+\* The process's entries for m's folio, but for its swap entries.
+Kin(m)        == {n \in MappingsOf(ProcOf(m)) : mem.pte[n].frame \in FolioUnder(m) /\ mem.pte[n].kind # "swap"}
 
 \* Where a load would come from, if not from disk.
 Source(h) == IF h \in Mappings /\ mem.pte[h].kind = "absent" THEN BackingOf(mem.vma[h]) ELSE FrameOf(h)

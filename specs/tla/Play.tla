@@ -90,11 +90,9 @@ Gup(m, r, request) ==
          IF request.write \/ \E forced \in AskBreakCow(m, request) : Yes(forced) THEN Reach(m, TRUE, Skip)
          ELSE Reach(m, FALSE, Before(UnshareFor(m, request))))
 
-\* The model forces no store through a huge entry of a read-only mapping, so it splits that first.
 TryForce(m, value) ==
-    IF mem.pte[m].pmd /\ ~mem.vma[m].may_write
-    THEN Before(Kernel(mem' = SplitPmd(mem, m) /\ last' = Step("write_fault", m, 0, "split", {})))
-    ELSE Else(Done(Deny(m, TRUE)), Else(Done(Force(m, value)), IF Gate(m, TRUE).allowed THEN Before(Fault(m, TRUE, TRUE)) ELSE Skip))
+    Else(Done(Deny(m, TRUE)), Else(Done(Force(m, value)),
+         IF Gate(m, TRUE).allowed THEN Else(Before(SplitToForce(m)), Before(Fault(m, TRUE, TRUE))) ELSE Skip))
 
 \* A kernel's unshare fault passes over zero and file pages unless some pin of its own needs them copied.
 \* It has split a huge entry by then. A rule that asks for it on an exclusive page may do so for ever.
@@ -108,7 +106,7 @@ TryMerge(m, target) == Try(Mergeable(m) /\ Kernel(Merge(m, target)))
 PageOut(m) == (~IsLarge(m) /\ Drop(m)) \/ Kernel(SwapOut(m))
 
 ProtectEach(m) ==
-    LET open == {n \in (IF Present(m) /\ IsLarge(m) THEN Kin(m) ELSE {m}) : Mapped(n) /\ mem.vma[n].may_write} IN
+    LET open == {n \in (IF IsWhole(m) /\ IsLarge(m) THEN Kin(m) ELSE {m}) : Mapped(n) /\ mem.vma[n].may_write} IN
     IF open = {} THEN Skip ELSE Before(Protect(Min(open), FALSE))
 
 \* Swapoff takes the entries in order, and then frees the slots that are left.
@@ -127,10 +125,11 @@ TryCollapse(m) ==
           /\ retried \/ \E asked \in AskEach("collapse_on_request", range \ swapped, Seen) : Willing(range, asked)
        THEN Before(Fault(Min(swapped), FALSE, FALSE)) ELSE Try(Kernel(Collapse(range)))
 
-TryMove(m, to) ==
-    IF MustWait(m) THEN Before(Fault(m, FALSE, FALSE))
-    ELSE Else((\E asked \in AskMove(m) : Yes(asked)) /\ Before(Kernel(SplitFolio(m))) /\ last'.effect = "split",
-              Done(Move(m, to)))
+AfterWait(m, action) == IF MustWait(m) THEN Before(Fault(m, FALSE, FALSE)) ELSE action
+
+SplitToMove(m) == (\E asked \in AskMove(m) : Yes(asked)) /\ Before(Kernel(SplitFolio(m))) /\ last'.effect = "split"
+
+TryMoveBack(m) == Else(Done(Kernel(MoveBack(m))), Else(~mem.vma[m].tracked /\ SplitToMove(m), Skip))
 
 \* The names are those of the table in operations.py.
 Execute(op, m) ==
@@ -150,7 +149,7 @@ Execute(op, m) ==
       [] op = "unmap"          -> Try(Unmap(m))
       [] op = "unmap all"      -> Try(IF mem.pte[m].pmd THEN UnmapAll(ProcOf(m)) ELSE Unmap(m))
       [] op = "mprotect"       -> Try(Mprotect(m))
-      [] op = "mprotect whole" -> Try(IF Present(m) /\ IsLarge(m) THEN MprotectWhole(m) ELSE Mprotect(m))
+      [] op = "mprotect whole" -> Try(IF IsWhole(m) /\ IsLarge(m) THEN MprotectWhole(m) \/ MprotectMigrating(m) ELSE Mprotect(m))
       [] op = "wrprotect"      -> Try(WriteProtect(m))
       [] op = "protect ro"     -> Try(Protect(m, FALSE))
       [] op = "protect ro whole" -> ProtectEach(m)
@@ -165,8 +164,10 @@ Execute(op, m) ==
       [] op = "lazyfree"       -> Retry(LazyFree(m))
       [] op = "lazyfree whole" -> Try(IF Present(m) /\ IsLarge(m) THEN LazyFreeWhole(m) ELSE LazyFree(m))
       [] op = "reclaim"        -> Try(Drop(m))
-      [] op = "remap"          -> IF MustWait(m) THEN Before(Fault(m, FALSE, FALSE)) ELSE Done(Remap(m, Now.other))
-      [] op = "move"           -> TryMove(m, Now.other)
+      [] op = "remap"          -> AfterWait(m, Done(Remap(m, Now.other)))
+      [] op = "move"           -> AfterWait(m, Else(SplitToMove(m), Done(Move(m, Now.other))))
+      [] op = "roundtrip remap" -> AfterWait(m, Try(Kernel(RemapBack(m))))
+      [] op = "roundtrip move" -> AfterWait(m, TryMoveBack(m))
       [] op = "track"          -> Try(Kernel(Track(m)))
       [] op = "untrack"        -> Try(Kernel(Untrack(m)))
       [] op = "track whole"    -> Try(Kernel(IF IsWhole(m) THEN TrackWhole(m) ELSE Track(m)))

@@ -3,14 +3,23 @@
 (* them, to find a counterexample that a maintainer can run.                *)
 EXTENDS Cow
 
-\* By cowcheck's runner, with its kernel module.
-RunnerCan ==
+Paused == {m \in Mappings : mem.pte[m].kind = "migration"}
+
+\* What a process can do while a migration stands still.
+Meanwhile == {"fork", "unmap", "unmap_all", "mprotect", "mprotect_whole", "protect_ro", "protect_ro_huge", "protect_rw",
+              "dontneed", "track", "track_whole", "untrack", "untrack_whole", "track_soft"}
+
+\* By cowcheck's runner, with its kernel module, from Linux 6.8.
+PausingRunnerCan ==
     /\ last'.op # "untrack_soft" /\ last'.effect \notin {"protected", "missed"}
-    \* Neither a migration nor a write fault can be paused.
-    /\ (\E m \in Mappings : mem.pte[m].kind = "migration") => last'.op = "migrate_finish"
+    /\ \A m \in Paused : last'.op = "migrate_finish" \/ (last'.op \in Meanwhile /\ PageUnder(m).size # "hugetlb")
+    \* A write fault cannot be paused.
     /\ \A d \in last'.decisions : last'.op = "swap_in" /\ d.page.write_fault => mem'.pte[last'.by].writable
     \* Nobody can bring these about at will.
     /\ \A d \in last'.decisions : ~d.noise.false_share /\ ~d.noise.stranger /\ ~d.noise.past_pin
+
+\* On any kernel.
+RunnerCan == PausingRunnerCan /\ (Paused # {} => last'.op = "migrate_finish")
 
 \* A pipe holds up to 16 references, to the page of a step.
 \* @type: $decision => Bool;

@@ -45,8 +45,8 @@ SetPermission(op, m, k, range, may) ==
 PoolDirt(k, range) ==
     LET starts == {m \in range : ~(m - 1 \in range /\ Follows(k, m) /\ k.pte[m - 1].soft = k.pte[m].soft)}
         First(m) == Max({n \in starts : n <= m})
-    IN IF MprotectPoolsDirty /\ TracksPteDirt THEN OnPtes(k, range, LAMBDA m : Pooled(k, {n \in range : First(n) = First(m)}, m))
-       ELSE k
+    IN IF MprotectPoolsDirty /\ TracksPteDirt /\ k.pte[Min(range)].kind = "present"
+       THEN OnPtes(k, range, LAMBDA m : Pooled(k, {n \in range : First(n) = First(m)}, m)) ELSE k
 
 \* To read-only and back, for one page or for all that the process maps of a large folio.
 Mprotect(m) ==
@@ -62,8 +62,10 @@ Protect(m, may) ==
     /\ \E k \in {SplitPmd(mem, m)} : SetPermission(IF may THEN "protect_rw" ELSE "protect_ro", m, k, {m}, may)
 
 \* On all that the process maps of a large folio. No search of a design takes the steps that ask this.
-IsWhole(m) == Present(m) /\ (IsLarge(m) \/ mem.pte[m].pmd)
-ProtectHuge(m) == IsWhole(m) /\ mem.vma[m].may_write /\ SetPermission("protect_ro_huge", m, mem, Kin(m), FALSE)
+IsWhole(m) == mem.pte[m].kind \in {"present", "migration"} /\ (IsLarge(m) \/ mem.pte[m].pmd)
+MprotectMigrating(m) == IsWhole(m) /\ ~Present(m) /\ SetPermission("mprotect_whole", m, mem, Kin(m), TRUE)
+ProtectHuge(m) == IsWhole(m) /\ mem.vma[m].may_write /\
+                  \E k \in {PoolDirt(mem, Kin(m))} : SetPermission("protect_ro_huge", m, k, Kin(m), FALSE)
 
 \* The kernel clears the write bit, for whatever reason, and leaves no mark.
 WriteProtect(m) ==

@@ -21,7 +21,7 @@ Track(m) == Mapped(m) /\ \E k \in {SplitPmd(mem, m)} : StartTracking("track", m,
 \* `because` are the decisions that told the handler.
 \* @type: (Str, Int, Set(Int), Str, Set($decision)) => Bool;
 EndTracking(op, m, range, effect, because) ==
-    \E split \in {IF Span(mem, m) \subseteq range \/ ~mem.pte[m].uffd THEN mem ELSE SplitPmd(mem, m)} :
+    \E split \in {IF Span(mem, m) \subseteq range \/ ~mem.pte[m].uffd THEN PoolDirt(mem, range) ELSE SplitPmd(mem, m)} :
     \E k \in {Registered(split, range, FALSE, LAMBDA n : FALSE)} :
     \E way \in Upgrades("writable_on_untrack", k, range, {}) :
         /\ mem' = way.memory
@@ -29,7 +29,7 @@ EndTracking(op, m, range, effect, because) ==
 
 Untrack(m) == mem.vma[m].tracked /\ EndTracking("untrack", m, {m}, "", {})
 
-TrackWhole(m)   == IsWhole(m) /\ StartTracking("track_whole", m, mem, Kin(m))
+TrackWhole(m)   == IsWhole(m) /\ \E k \in {PoolDirt(mem, Kin(m))} : StartTracking("track_whole", m, k, Kin(m))
 UntrackWhole(m) == IsWhole(m) /\ mem.vma[m].tracked /\ EndTracking("untrack_whole", m, Kin(m), "", {})
 
 \* clear_refs_pte_range, for a whole process. It passes over hugetlb.

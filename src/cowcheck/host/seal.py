@@ -1,8 +1,13 @@
 """Notices damage to a file in the cache, by a checksum that is kept beside it."""
 
 import hashlib
+import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import filelock
 
 from cowcheck.host import outfile
 
@@ -30,6 +35,15 @@ def intact(file: Path) -> bool:
     with suppress(OSError):
         put(file)
     return True
+
+
+def kept_json(file: Path, make: Callable[[], Any]) -> Any:
+    """What `make` gave the first time. Of two runs at once, one waits for the other."""
+    with filelock.FileLock(f"{file}.lock"):
+        if not intact(file):
+            outfile.replace(file, json.dumps(make()))
+            put(file)
+    return json.loads(file.read_text())
 
 
 def discard(file: Path) -> None:

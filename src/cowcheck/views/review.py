@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from cowcheck.core.result import Verdict
 from cowcheck.linux.review.reach import Unrun
 from cowcheck.linux.review.result import Exhibit, Review
-from cowcheck.systems.cow.scenario import Scenario
+from cowcheck.systems.cow.scenario import inline
 from cowcheck.views import comparison, terminal
 
 _RUNS_SHOWN = 12
@@ -71,7 +71,7 @@ def _parts(review: Review, harms: Sequence[Saved], fixed: Sequence[Saved]) -> It
         yield from _finding(f"The patch removes this harm ({saved.finding.witness.harm.property})", saved)
     if review.changed:
         rows = [
-            f"{each.what} in about {each.scenarios:,} scenario(s), such as {_inline(each.example)}"
+            f"{each.what} in about {each.scenarios:,} scenario(s), such as {inline(each.example)}"
             for each in review.changed
         ]
         yield _Paragraph("Harmless changes of behaviour:", rows)
@@ -113,10 +113,6 @@ def _runs(lines: Sequence[Unrun]) -> Iterator[str]:
         yield f"{place} ({', '.join(remarks)}): {first.text[:60]}"
 
 
-def _inline(scenario: Scenario) -> str:
-    return "; ".join([f"memory {scenario.memory}", *map(str, scenario.steps)])
-
-
 def as_json(review: Review, harms: Sequence[Saved], fixed: Sequence[Saved]) -> dict[str, Any]:
     return {
         "verdict": review.verdict,
@@ -128,7 +124,7 @@ def as_json(review: Review, harms: Sequence[Saved], fixed: Sequence[Saved]) -> d
         "harms": [*map(_finding_as_json, harms)],
         "fixed": [*map(_finding_as_json, fixed)],
         "changed": [
-            {"what": each.what, "scenarios": each.scenarios, "example": _inline(each.example)}
+            {"what": each.what, "scenarios": each.scenarios, "example": inline(each.example)}
             for each in review.changed
         ],
         "not_run": [*map(asdict, review.not_run)],
@@ -141,7 +137,7 @@ def _finding_as_json(saved: Saved) -> dict[str, Any]:
     return {
         "property": witness.harm.property,
         "says": witness.harm.says,
-        "steps": _inline(witness.scenario),
+        "steps": inline(witness.scenario),
         "steady": witness.is_steady,
         "scenario": saved.scenario and str(saved.scenario),
         "reproducer": saved.reproducer and str(saved.reproducer),

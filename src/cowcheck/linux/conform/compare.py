@@ -67,6 +67,9 @@ def _hidden_counts(transcript: Transcript, index: int) -> list[str]:
         return []
     step, before, _ = _around(transcript, index)
     old = before.get((step.actor, step.page))
+    # Nor can it tell a copy from the end of a migration that the step waited for.
+    if step.verb != "migrate" and any(page.has(Flag.MIGRATING) for page in before.values()):
+        return ["reuses", "copies", "migrated"]
     if (
         step.takes_write_fault
         or step.verb not in ("pin", "get", "unshare")
@@ -112,9 +115,11 @@ def _holder_facts(holder: Holder, kind: str, where: str, flags: Mapping[str, boo
     return {(name, "page"): kind, (name, "place"): where} | {(name, flag): flags[flag] for flag in told}
 
 
-def _place(swapped: bool, huge_entry: bool, cached: bool, absent: bool) -> str:
+def _place(swapped: bool, huge_entry: bool, cached: bool, absent: bool, migrating: bool) -> str:
     if absent:
         return "absent"
+    if migrating:
+        return "migrating, with a huge entry" if huge_entry else "migrating"
     if swapped:
         return "swapped out, still cached" if cached else "on disk"
     return "under a huge entry" if huge_entry else "in memory and the swap cache" if cached else "in memory"
@@ -122,7 +127,7 @@ def _place(swapped: bool, huge_entry: bool, cached: bool, absent: bool) -> str:
 
 def _design_holder(state: State, holder: Holder, number: int) -> Facts:
     entry, page = state.holders[number], state.page(number) or {}
-    swapped, absent = entry["kind"] == "swap", entry["kind"] == "absent"
+    swapped, absent, migrating = (entry["kind"] == each for each in ("swap", "absent", "migration"))
     kind = (
         "none"
         if absent
@@ -134,12 +139,12 @@ def _design_holder(state: State, holder: Holder, number: int) -> Facts:
     )
     flags = {
         "pinned": _pinned(state, entry["frame"]),
-        "exclusive": (entry if swapped else page).get("exclusive"),
+        "exclusive": (entry if swapped or migrating else page).get("exclusive"),
         "dirty page": page.get("dirty"),
         "lazily freed": page.get("lazyfree"),
         **{flag: entry.get(name) for flag, (name, _) in _ENTRY_BITS.items()},
     }
-    where = _place(swapped, entry.get("pmd", False), page.get("swap") == "cached", absent)
+    where = _place(swapped, entry.get("pmd", False), page.get("swap") == "cached", absent, migrating)
     return _holder_facts(holder, kind, where, {flag: bool(value) for flag, value in flags.items()})
 
 
@@ -204,7 +209,8 @@ def _kernel_facts(transcript: Transcript, index: int) -> Facts:
     flags = _PAGE_FLAGS | {flag: bit for flag, (_, bit) in _ENTRY_BITS.items()}
     for holder, page in seen.pages.items():
         huge_entry = page.has(Flag.HUGE_ENTRY) and not page.has(Flag.HUGETLB)
-        where = _place(page.has(Flag.SWAPPED), huge_entry, page.has(Flag.SWAPCACHE), page.is_absent)
+        swapped, cached, migrating = map(page.has, (Flag.SWAPPED, Flag.SWAPCACHE, Flag.MIGRATING))
+        where = _place(swapped, huge_entry, cached, page.is_absent, migrating)
         facts |= _holder_facts(
             holder, _kind(page), where, {flag: page.has(bit) for flag, bit in flags.items()}
         )
@@ -254,7 +260,7 @@ def copies(transcript: Transcript, index: int) -> int:
         return _replaced(before[step.actor, step.page], after[step.actor, step.target], before)
     if step.verb == "swapoff":
         return _copies_by_swapoff(before, after)
-    if step.by_reference or not (step.operation.faults or step.verb == "fork"):
+    if step.by_reference or not (step.operation.faults or step.operation.name in ("fork", "roundtrip remap")):
         return 0
     owner = step.name if step.verb == "fork" else step.actor
     mapped = [

@@ -6,21 +6,23 @@ from cowcheck.core.vocabulary import PIN_BIAS
 from cowcheck.systems.cow.operations import Operands
 from cowcheck.systems.cow.scenario import MAPPABLE, Scenario, Step
 
-_PAUSED_MIGRATION = (
-    "a real migration cannot be paused; 'migrate finish' must come right after 'migrate start'"
-)
-
 
 def obstacle(scenario: Scenario) -> tuple[int, str]:
     """The index of the first step that no kernel can be made to take, and why. Past the end if none."""
     for index, step in enumerate(scenario.steps):
         if step.operation.unplayable:
             return index, step.operation.unplayable
-        if step.verb == "migrate" and "start" in step.how:
-            finish = Step(step.actor, "migrate", step.page, how="finish")
-            if scenario.steps[index + 1 : index + 2] != [finish]:
-                return index, _PAUSED_MIGRATION
     return len(scenario.steps), ""
+
+
+def pauses(scenario: Scenario) -> list[int]:
+    """The indexes of the steps that start a migration which the next step does not finish."""
+    return [
+        index
+        for index, step in enumerate(scenario.steps)
+        if step.verb == "migrate" and "start" in step.how
+        if scenario.steps[index + 1 : index + 2] != [Step(step.actor, "migrate", step.page, how="finish")]
+    ]
 
 
 def write(scenarios: Sequence[Scenario]) -> str:
@@ -28,10 +30,10 @@ def write(scenarios: Sequence[Scenario]) -> str:
 
 
 def _lines(scenario: Scenario) -> Iterator[str]:
-    pages = scenario.pages
+    pages, paused = scenario.pages, pauses(scenario)
     sizes = f"{len(scenario.processes)} {len(scenario.references)}"
     yield f"scenario {scenario.memory} {scenario.is_huge:d} {sizes} {' '.join(map(str, pages))}"
-    for step in scenario.steps[: obstacle(scenario)[0]]:
+    for index, step in enumerate(scenario.steps[: obstacle(scenario)[0]]):
         for number, page in enumerate(pages):
             amounts = step.noise_on(page)
             locked = "contended" in amounts
@@ -39,7 +41,7 @@ def _lines(scenario: Scenario) -> Iterator[str]:
             if count := amounts.get("transient", 0) + PIN_BIAS * amounts.get("false_pin", 0) or int(locked):
                 yield f"noise {number} {count} {locked:d}"
         actor, other, value = _operands(scenario, step)
-        yield f"{actor} {pages.index(step.page)} {other} {value:d} {step.operation.name}"
+        yield f"{actor} {pages.index(step.page)} {other} {value or index in paused:d} {step.operation.name}"
     yield "end"
 
 
@@ -57,4 +59,4 @@ def _operands(scenario: Scenario, step: Step) -> tuple[int, int, int]:
             return actor, 0, MAPPABLE.index(step.how)
         case Operands.TARGET:
             return actor, scenario.pages.index(step.target or 0), 0
-    return actor, 0, step.value
+    return actor, 0, step.value or step.is_async

@@ -61,7 +61,9 @@ _CALLS = {
     "supply": "DO(supply({page}, {value}))",
     "remap": "DO(remap({page}, {target}))",
     "move": "move_page({page}, {target})",
-    "track": "DO(track({range}))",
+    "roundtrip remap": "DO(on_each_vma(remap_and_back))",
+    "roundtrip move": "DO(on_each_vma(move_and_back))",
+    "track": "DO(track({range}, {is_async}))",
     "untrack": "DO(untrack({range}))",
     "track soft": "clear_soft_dirty()",
     "collapse": 'need(collapse() != EINVAL, "MADV_COLLAPSE")',
@@ -139,7 +141,8 @@ def _why_not(step: Step, writers: set[str]) -> str:
 
 def obstacle(scenario: Scenario) -> BadInput | None:
     """The first step that no system call can take, whatever the state of its page."""
-    stop, why = program.obstacle(scenario)
+    pauses = [(index, "by system calls, a migration cannot be paused") for index in program.pauses(scenario)]
+    stop, why = min([program.obstacle(scenario), *pauses])
     writers = {step.actor for step in scenario.steps if step.verb == "write"}
     reads: Counter[str] = Counter()
     for index, step in enumerate(scenario.steps):
@@ -262,6 +265,7 @@ class _Steps:
             range=self._range(index, step),
             value=step.value,
             target=step.target,
+            is_async=str(step.is_async).lower(),
         )
 
     def _does_nothing(self, index: int, step: Step) -> bool:

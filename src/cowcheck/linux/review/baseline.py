@@ -2,19 +2,17 @@
 
 import base64
 import hashlib
-import json
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import chain, zip_longest
 from random import Random
 
-import filelock
-
 from cowcheck.core.errors import NoAnswer
-from cowcheck.host import outfile, seal
+from cowcheck.host import seal
 from cowcheck.linux.boot import build
 from cowcheck.linux.review import gcov, playing
 from cowcheck.linux.review.playing import Play, Watch
@@ -37,7 +35,7 @@ class Baseline:
         lines, end, last_words = self.plays[number]
         return Play(number, lines.split("\n"), end, last_words)
 
-    @property
+    @cached_property
     def ran(self) -> gcov.Lines:
         return {
             file: dict.fromkeys(no, False) | dict.fromkeys(yes, True)
@@ -74,11 +72,7 @@ def of(kernel: Build, tests: Sequence[SuiteCase], progress: Callable[[str], None
         *(each.program.encode() for each in tests),
     ]
     file = kernel.folder / f"baseline-{hashlib.sha256(b''.join(made_from)).hexdigest()[:16]}.json"
-    with filelock.FileLock(f"{file}.lock"):
-        if not seal.intact(file):
-            outfile.replace(file, json.dumps(asdict(_played(kernel, tests, progress))))
-            seal.put(file)
-    return Baseline(**json.loads(file.read_text()))
+    return Baseline(**seal.kept_json(file, lambda: asdict(_played(kernel, tests, progress))))
 
 
 def _played(kernel: Build, tests: Sequence[SuiteCase], progress: Callable[[str], None]) -> Baseline:

@@ -1,7 +1,7 @@
 """The model's classes of page and the steps from each, as specs/tla/Classes.tla lists them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cowcheck.core.errors import NoAnswer
@@ -49,6 +49,11 @@ class Crossing:
     # Whether KSM finds two equal pages, so that the values matter.
     merges: bool
 
+    @property
+    def family(self) -> str:
+        """Those of one family go through much the same functions of a kernel."""
+        return " ".join([*self.of.form, self.step.operation.name])
+
 
 def inputs() -> dict[str, str]:
     design = designs.load("linux-7.3")
@@ -68,12 +73,16 @@ def crossings(timeout: float, progress: Callable[[str], None]) -> list[Crossing]
 
 def _crossing(told: Mapping[str, Any]) -> Crossing:
     start, *moves = sorted(told["way"], key=lambda move: move["number"])
-    steps, held, child = [], "", ""
+    steps: list[Step] = []
+    held = child = ""
     for move in moves:
         held = f"r{move['number']}" if move["op"] in ("pin", "get") else held
         # The model gives a process's name to the next one, and a scenario does not.
         child = ("sibling" if child else "child") if move["op"] == "fork" else child
-        steps.append(_step(move, held, child))
+        step = _step(move, held, child)
+        if step.how == "finish" and "start" in steps[-1].how:
+            step = _unpaused(steps.pop())
+        steps.append(step)
     found = told["class"]
     sets = (frozenset(found[name]) for name in ("circumstances", "promises", "own", "beside"))
     circumstances, promises, own, beside = sets
@@ -81,15 +90,19 @@ def _crossing(told: Mapping[str, Any]) -> Crossing:
         Class(tuple(found["form"]), circumstances, promises, own, beside, found["first"]),
         start["effect"],
         tuple(steps[:-1]),
-        steps[-1],
+        _unpaused(steps[-1]),
         moves[-1]["effect"],
         frozenset(map(tuple, told["answers"])),
         any(move["effect"] == "merged" for move in moves),
     )
 
 
+def _unpaused(step: Step) -> Step:
+    return replace(step, how=step.how.removesuffix("start").strip())
+
+
 def _step(move: Mapping[str, Any], reference: str, child: str) -> Step:
-    """A kernel finishes the faults and the migrations that it starts."""
+    """A kernel finishes the faults that it starts."""
     layout, operation = _SPACE.layout, operations.recorded(move["op"], move["effect"])
     if move["by"] > layout.mappings:
         return Step(reference, operation.verb, value=move["value"], by_reference=True)
@@ -106,6 +119,6 @@ def _step(move: Mapping[str, Any], reference: str, child: str) -> Step:
         name=reference if takes else child if operation.verb == "fork" else "",
         write=takes and move["write"],
         longterm=takes and move["longterm"],
-        how="" if operation.verb in ("merge", "swapoff") else operation.how.removesuffix("start").strip(),
+        how="" if operation.verb in ("merge", "swapoff") else operation.how,
         target=layout.page_of(move["other"]) if operation.operands == Operands.TARGET else None,
     )

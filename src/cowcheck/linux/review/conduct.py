@@ -1,10 +1,10 @@
 """One review, from the change to what was found."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from operator import attrgetter
 from pathlib import Path
 
@@ -29,17 +29,23 @@ from cowcheck.linux.review.contrast import Contrast
 from cowcheck.linux.review.harms import INWARD, WARNING, Harm, Judged
 from cowcheck.linux.review.hunks import Hunk
 from cowcheck.linux.review.patches import Change
-from cowcheck.linux.review.playing import Watch
+from cowcheck.linux.review.playing import Play, Watch
 from cowcheck.linux.review.result import Exhibit, Review
-from cowcheck.linux.review.suite import SuiteCase
+from cowcheck.linux.review.suite import Suite, SuiteCase
 from cowcheck.linux.review.witnesses import Unconfirmed, Witness
 from cowcheck.linux.review.workshop import Build
+from cowcheck.systems.cow.scenario import inline
 
 # The caller's limit on the whole review comes first.
 _SECONDS = 24 * 3600
 _MOST_DOUBTS = 20
 # For how many further scenarios a harm waits that no stand-alone program could show.
 _PATIENCE = 200
+# A change that few of the suite's scenarios reach gets the more variations.
+_ENOUGH_PLAYS, _LEAST_VARIATIONS = 4000, 1000
+
+# Each play with the harms that are new in it. Closing it ends the guests.
+Outcomes = Generator[tuple[Judged, list[Harm]], None, None]
 
 
 def conduct(
@@ -50,34 +56,37 @@ def conduct(
     review.not_run = reach.unplayed(changed)
     touched = sorted({name for hunk in changed for name in hunk.function_names})
     review.rules = [*dict.fromkeys(rule for name in touched for rule in catalogue.FUNCTIONS.get(name, ()))]
-    tests = suite.load(_SECONDS, progress)
+    loaded = suite.load(_SECONDS, progress)
     with workshop.opened(base, progress) as shop:
         old = shop.base()
         review.version = old.version
         if not runs_build_files:
             consent.require_none_run(change, kbuild.host_sources(shop.tree, shop.objects))
         new = shop.patched(old, change)
-    _Reviewer(review, tests, old, new, progress).judge(change, changed, shop.pristine)
+    _Reviewer(review, loaded, old, new, progress).judge(change, changed, shop.pristine)
 
 
 class _Reviewer:
     def __init__(
         self,
         review: Review,
-        tests: Sequence[SuiteCase],
+        loaded: Suite,
         old: Build,
         new: Build,
         progress: Callable[[str], None],
     ) -> None:
-        self._review, self._tests, self._old, self._new, self._progress = review, tests, old, new, progress
-        self._baseline: Baseline = baselines.of(old, tests, progress)
-        self._contrast = Contrast(tests, self._baseline)
+        self._review, self._suite, self._old, self._new, self._progress = review, loaded, old, new, progress
+        self._tests, self._watch = loaded.tests, Watch(objects=new.counted)
+        self._baseline: Baseline = baselines.of(old, self._tests, progress)
+        self._contrast = Contrast(Judged(self._tests[0].scenario, self._baseline.play(0)))
 
     def judge(self, change: Change, changed: Sequence[Hunk], tree: Path) -> None:
-        review, watch = self._review, Watch(objects=self._new.counted)
-        numbers = self._order(change, changed)
-        review.suite, review.reaching = len(self._tests), len(numbers)
-        if witness := self._first_harm(numbers, watch):
+        review, (reaching, others) = self._review, self._order(change, changed)
+        review.suite, review.reaching = len(self._tests), len(reaching + others)
+        varied = max(_LEAST_VARIATIONS, _ENOUGH_PLAYS - review.reaching)
+        if witness := self._first_harm(self._of_suite(reaching + others)) or self._first_harm(
+            self._of_variations(reaching or others, varied)
+        ):
             review.not_run = []
             self._work_up(review.harms, witness, self._new, self._old)
             return
@@ -87,15 +96,16 @@ class _Reviewer:
                 f"{len(short)} scenario(s) stopped early on the patched kernel: {short[0].failure}"
             )
         old = reach.Evidence(self._baseline.ran, partial(_read, {}, tree), None)
-        new = reach.Evidence(gcov.lines(self._new, watch), partial(_read, change, tree), self._new.live_lines)
+        ran = gcov.lines(self._new, self._watch)
+        new = reach.Evidence(ran, partial(_read, change, tree), self._new.live_lines)
         review.not_run = [*reach.unrun(changed, old, new)]
         self._find_fixes()
 
-    def _order(self, change: Change, changed: Sequence[Hunk]) -> list[int]:
-        """A test that has never entered a changed function cannot tell the two kernels apart."""
+    def _order(self, change: Change, changed: Sequence[Hunk]) -> tuple[list[int], list[int]]:
+        """The tests that enter a changed function, and any others that might tell the two kernels apart."""
         read = [name for name in change if consent.is_read(name)]
         if not changed and all(map(consent.is_compiled, read)):
-            return []
+            return [], []
         code: dict[str, set[int]] = {hunk.file: set() for hunk in changed}
         for hunk in changed:
             code[hunk.file].update(*filter(None, hunk.old_functions))
@@ -109,20 +119,40 @@ class _Reviewer:
         )
         # A header has users whose paths are not counted.
         is_local &= all(name.endswith(".c") for name in read)
-        return reaching if reaching and is_local else reaching + others
+        return reaching, [] if reaching and is_local else others
 
-    def _first_harm(self, numbers: Sequence[int], watch: Watch) -> Witness | None:
-        review, tests = self._review, [self._tests[number] for number in numbers]
+    def _played(self, tests: Sequence[SuiteCase], what: str) -> Generator[Play, None, None]:
+        review, watch = self._review, self._watch
+        with closing(playing.play(self._new, tests, watch, playing.guests())) as plays:
+            for count, play in enumerate(plays):
+                review.played, review.platform = review.played + 1, watch.platform or review.platform
+                if count % 100 == 0:
+                    self._progress(f"playing on the patched kernel: {count:,} of {len(tests):,} {what}")
+                yield play
+
+    def _of_suite(self, numbers: Sequence[int]) -> Outcomes:
+        tests = [self._tests[number] for number in numbers]
+        with closing(self._played(tests, "scenarios")) as plays:
+            for play in plays:
+                yield self._contrast.add(tests[play.number], self._baseline.play(numbers[play.number]), play)
+
+    def _of_variations(self, numbers: Sequence[int], count: int) -> Outcomes:
+        """The unpatched kernel plays only those in which something went wrong."""
+        tests = [*islice(self._suite.near(numbers), count)]
+        odd = [
+            play
+            for play in self._played(tests, "variations")
+            if not self._contrast.is_quiet(Judged(tests[play.number].scenario, play))
+        ]
+        again = [tests[play.number] for play in odd]
+        for usual in [*playing.play(self._old, again, at_once=playing.guests())]:
+            yield self._contrast.add(again[usual.number], usual, odd[usual.number])
+
+    def _first_harm(self, outcomes: Outcomes) -> Witness | None:
         waiting: list[tuple[Judged, list[Harm]]] = []
         witness, patience = None, _PATIENCE
-        with closing(playing.play(self._new, tests, watch, playing.guests())) as plays:
-            for play in plays:
-                review.played, review.platform = review.played + 1, watch.platform or review.platform
-                if review.played % 100 == 1:
-                    self._progress(
-                        f"playing on the patched kernel: {review.played - 1:,} of {len(tests):,} scenarios"
-                    )
-                outcome, harms = self._contrast.add(numbers[play.number], play)
+        with closing(outcomes):
+            for outcome, harms in outcomes:
                 if harms and not _is_inward(harms) and not writer.obstacle(outcome.scenario):
                     witness = self._confirmed_among([(outcome, harms)])
                 else:
@@ -131,9 +161,9 @@ class _Reviewer:
                     patience -= bool(waiting)
                     if not patience:
                         witness, waiting, patience = self._confirmed_among(waiting), [], _PATIENCE
-                if witness or len(review.doubts) >= _MOST_DOUBTS:
-                    return witness
-        return self._confirmed_among(waiting)
+                if witness or len(self._review.doubts) >= _MOST_DOUBTS:
+                    break
+        return witness or self._confirmed_among(waiting)
 
     def _confirmed_among(self, suspects: Sequence[tuple[Judged, list[Harm]]]) -> Witness | None:
         """It tries the first of each property, since the most telling may be Linux's own."""
@@ -150,9 +180,7 @@ class _Reviewer:
         try:
             return witnesses.confirm(outcome, harm, self._new, self._old)
         except Unconfirmed as why:
-            steps = "; ".join(
-                [f"memory {outcome.scenario.memory}", *map(str, outcome.scenario.steps[: harm.step + 1])]
-            )
+            steps = inline(witnesses.up_to(outcome.scenario, harm))
             self._review.doubts.append(f"{why}: {harm.says}, after {steps}")
         return None
 

@@ -1,12 +1,10 @@
 """Sets each play on the patched kernel beside that on the unpatched one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from cowcheck.linux.review import playing
-from cowcheck.linux.review.baseline import Baseline
 from cowcheck.linux.review.harms import Harm, Judged
 from cowcheck.linux.review.playing import Play
 from cowcheck.linux.review.result import Shift
@@ -18,20 +16,22 @@ _SAMPLE, _REPLAYS = 8, 3
 
 
 class Contrast:
-    def __init__(self, tests: Sequence[SuiteCase], baseline: Baseline) -> None:
-        self._tests, self._baseline = tests, baseline
+    def __init__(self, first: Judged) -> None:
         # The first test of each guest gets what the kernel logged as it started.
-        self._of_boot = {harm for harm in Judged(tests[0].scenario, baseline.play(0)).harms if harm.step < 0}
+        self._of_boot = {harm for harm in first.harms if harm.step < 0}
         self.differing: dict[str, list[SuiteCase]] = defaultdict(list)
         # For each property, the plays on the unpatched kernel that alone show it.
         self.gone: dict[str, list[tuple[Judged, Harm]]] = defaultdict(list)
         # The plays that only the unpatched kernel took to their end.
         self.cut_short: list[Judged] = []
 
-    def add(self, number: int, play: Play) -> tuple[Judged, list[Harm]]:
+    def is_quiet(self, new: Judged) -> bool:
+        """Whether it is harmless, whatever the unpatched kernel does."""
+        return not new.failure and self._of_boot.issuperset(new.harms)
+
+    def add(self, test: SuiteCase, usual: Play, play: Play) -> tuple[Judged, list[Harm]]:
         """With the harms that are new."""
-        scenario = self._tests[number].scenario
-        old, new = Judged(scenario, self._baseline.play(number)), Judged(scenario, play)
+        old, new = Judged(test.scenario, usual), Judged(test.scenario, play)
         before, after = ([harm for harm in each.harms if harm not in self._of_boot] for each in (old, new))
         if harms := [harm for harm in after if harm not in before]:
             return new, harms
@@ -41,7 +41,7 @@ class Contrast:
             self.gone[before[0].property].append((old, before[0]))
         else:
             for what in _differences(old, new):
-                self.differing[what].append(self._tests[number])
+                self.differing[what].append(test)
         return new, []
 
     def shifts(self, old: Build, new: Build) -> list[Shift]:

@@ -1,38 +1,70 @@
-"""Makes a crossing a scenario: distinct data first, and at the end a probe that would show any harm."""
+"""Makes some steps a scenario: distinct data first, and at the end a probe that would show any harm."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 
 from cowcheck.core.errors import BadInput, Location
 from cowcheck.linux.review.classes import Crossing
-from cowcheck.systems.cow.operations import Operands
+from cowcheck.systems.cow.operations import Operands, Runner
 from cowcheck.systems.cow.scenario import PMD_MAPPED, Draft, Scenario, Step
 
 
-def scenarios(crossing: Crossing) -> Iterator[Scenario]:
-    """None, if no scenario can have these steps."""
-    steps = [*crossing.way, crossing.step]
+@dataclass(frozen=True)
+class Plot:
+    """What happens in between. A step that stores 0 gets a value of its own."""
+
+    memory: str
+    steps: tuple[Step, ...]
+    # Those that the probe writes to, in its order. The first two get data in any case.
+    pages: tuple[int, ...]
+    # Whether all pages start with one value, so that KSM can merge them.
+    alike: bool = False
+    # Whether the probe's first fault on each page is a write fault.
+    touching: bool = False
+    children_first: bool = False
+
+
+def plot_of(crossing: Crossing) -> Plot:
+    steps = [*_as_taken(crossing)]
     # Linux's scanner takes all of a folio, and one hinting fault then restores it all.
     if crossing.step.verb == "numa" and crossing.of.form[:3] == ("pte", "anon", "thp"):
         steps.append(replace(crossing.step, page=1 - crossing.step.page))
+    return Plot(_memory(crossing), tuple(steps), _pages(crossing))
+
+
+def scenarios(crossing: Crossing) -> Iterator[Scenario]:
+    plot, step = plot_of(crossing), crossing.step
     exposures: list[list[Step]] = [[]]
     # A dirty bit shows only when reclaim takes the page, and only if no other entry has kept one.
-    if crossing.of.traits & {"lazy", "rewritten"} or crossing.step.verb == "lazyfree":
+    if crossing.of.traits & {"lazy", "rewritten"} or step.verb == "lazyfree":
         verb, how = ("reclaim", "") if crossing.of.form[-1] == "no" else ("swapout", "whole")
-        exposures = [[Step("parent", verb, page, how=how) for page in _pages(crossing)]]
-        if crossing.step.verb == "fork":
+        exposures = [[Step("parent", verb, page, how=how) for page in plot.pages]]
+        if step.verb == "fork":
             exposures.append(
-                [Step("parent", "exit"), *(replace(each, actor=crossing.step.name) for each in exposures[0])]
+                [Step("parent", "exit"), *(replace(each, actor=step.name) for each in exposures[0])]
             )
-    for exposure in exposures:
-        with suppress(BadInput):
-            yield _Writer(crossing).write(steps, exposure)
+    return (probed(replace(plot, steps=(*plot.steps, *exposure))) for exposure in exposures)
+
+
+def probed(plot: Plot) -> Scenario:
+    """Without any step that a scenario cannot have there."""
+    return _Writer(plot).write()
+
+
+def _as_taken(crossing: Crossing) -> Iterator[Step]:
+    """A program takes a write fault by a store, and the model's next step may be that."""
+    steps = [replace(each, value=each.value * crossing.merges) for each in (*crossing.way, crossing.step)]
+    for step, following in zip(steps, [*steps[1:], None], strict=True):
+        storing = replace(step, verb="write")
+        if step.verb != "touch" or not following:
+            yield step
+        elif replace(following, value=0) != storing:
+            yield step if "zeroes" in crossing.of.traits else replace(storing, value=int(crossing.merges))
 
 
 def _pages(crossing: Crossing) -> tuple[int, ...]:
-    """Those that the probe writes to. Any other only stands by."""
     if crossing.step.target is not None:
         return crossing.step.page, crossing.step.target
     return (0, 1) if crossing.memory in PMD_MAPPED or crossing.step.verb == "collapse" else (0,)
@@ -41,63 +73,68 @@ def _pages(crossing: Crossing) -> tuple[int, ...]:
 def _memory(crossing: Crossing) -> str:
     """A batch of 16 entries shows all that one of 512 would, in a third of the time."""
     of, verbs = crossing.of, {step.verb for step in (*crossing.way, crossing.step)}
-    is_batch = of.traits and of.form[0] != "pmd" and "collapse" not in verbs
-    return {"file": "shared", "thp": "mthp" if is_batch else "thp"}.get(crossing.memory, crossing.memory)
+    is_batch = of.traits and "pmd" not in of.form[0] and "collapse" not in verbs
+    return "mthp" if crossing.memory == "thp" and is_batch else crossing.memory
 
 
 class _Writer:
-    def __init__(self, crossing: Crossing) -> None:
-        self._crossing, self._values = crossing, count(1)
-        self._draft = Draft(Scenario("", _memory(crossing)))
-        is_costly = crossing.memory == "hugetlb" and not crossing.step.operation.every_page
-        self._pages = sorted({*_pages(crossing), *([] if is_costly else [1])})
+    def __init__(self, plot: Plot) -> None:
+        self._plot, self._values = plot, count(1)
+        self._draft = Draft(Scenario("", "shared" if plot.memory == "file" else plot.memory))
+        is_costly = plot.memory == "hugetlb" and not plot.steps[-1].operation.every_page
+        self._pages = sorted({0, *plot.pages, *([] if is_costly else [1])})
+        self._is_paused = False
 
-    def write(self, steps: Sequence[Step], exposure: Sequence[Step]) -> Scenario:
+    def write(self) -> Scenario:
         self._fill()
-        for step, following in zip(steps, [*steps[1:], None], strict=True):
-            storing = replace(step, verb="write", value=1)
-            if step.verb == "touch" and following:
-                # A program takes a write fault by a store, and the model's next step may be that.
-                if replace(following, value=1) == storing:
-                    continue
-                step = step if "zeroes" in self._crossing.of.traits else storing
-            self._add(step, step.value if self._crossing.merges else None)
-        for step in exposure:
-            with suppress(BadInput):
-                self._add(step)
+        for step in self._plot.steps:
+            needs_end = step.operation.runner == Runner.KERNEL or step.verb in ("collapse", "roundtrip")
+            if self._is_paused and needs_end:
+                self._finish_migration()
+            self._add(step)
+            self._is_paused |= "start" in step.how
         self._probe()
         return self._draft.scenario
 
-    def _add(self, step: Step, value: int | None = None) -> None:
+    def _add(self, step: Step) -> None:
         if step.operation.operands == Operands.VALUE:
-            step = replace(step, value=next(self._values) if value is None else value)
-        self._draft.read(str(step), Location(""))
+            step = replace(step, value=step.value or next(self._values))
+        with suppress(BadInput):
+            self._draft.read(str(step), Location(""))
 
     def _fill(self) -> None:
-        """A file gets its data through a shared mapping."""
-        memory = self._crossing.memory
+        """A file gets its data by a shared mapping. Fork copies its entries only beside a private copy."""
+        memory = self._plot.memory
         for page in self._pages if memory not in ("zero", "hugezero") else ():
-            self._add(Step("parent", "write", page))
+            self._add(Step("parent", "write", page, int(self._plot.alike)))
             if memory == "file":
                 self._add(Step("parent", "unmap", page))
                 self._add(Step("parent", "map", page, how="file"))
-        self._values = count(3)
+        self._values = count(len(self._pages) + 2)
+        if memory == "file" and 1 not in self._plot.pages:
+            self._add(Step("parent", "write", 1))
+
+    def _mapped(self, pages: Sequence[int]) -> list[tuple[str, int]]:
+        draft = self._draft
+        alive = [name for name in draft.scenario.processes if name not in draft.ended]
+        names = reversed(alive) if self._plot.children_first else alive
+        return [(name, page) for name in names for page in pages if page not in draft.unmapped[name]]
+
+    def _finish_migration(self) -> None:
+        for name, page in self._mapped(self._plot.pages):
+            self._add(Step(name, "migrate", page, how="finish"))
+        self._is_paused = False
 
     def _probe(self) -> None:
         """Everybody reads, each stores a value of its own, and the others read again."""
-        draft = self._draft
-        processes = [name for name in draft.scenario.processes if name not in draft.ended]
-        mapped = [
-            (name, page) for name in processes for page in self._pages if page not in draft.unmapped[name]
-        ]
-        probed = [(name, page) for name, page in mapped if page in _pages(self._crossing)]
-        held = [step for name, step in draft.held.items() if name not in draft.ended]
-        reading = [Step(each.name, "read", by_reference=True) for each in held]
+        probed = self._mapped(self._plot.pages)
+        held = [step for name, step in self._draft.held.items() if name not in self._draft.ended]
         for step in (
+            *(Step(name, "touch", page) for name, page in probed if self._plot.touching),
             *(Step(name, "read", page) for name, page in probed),
             *(Step(name, "write", page) for name, page in probed),
-            *reading,
+            *(Step(each.name, "read", by_reference=True) for each in held),
             *(Step(each.name, "write", by_reference=True) for each in held if each.write),
-            *(Step(name, "read", page) for name, page in mapped),
+            *(Step(name, "read", page) for name, page in self._mapped(self._pages)),
         ):
             self._add(step)

@@ -18,7 +18,7 @@ _LIFTING = ("untrack", "untrack whole", "protect rw")
 
 _REFERENCE = Step("parent", "pin", name="taken")
 # The model takes a fault and its access as two steps. A program asks for the access, in any of these ways.
-_ACCESSES = (
+ACCESSES = (
     Step("parent", "write"),
     Step("parent", "write", noise=(Noise("contended", page=0),)),
     Step("parent", "force"),
@@ -47,8 +47,8 @@ def _rough_form(of: Class) -> tuple[tuple[str, ...], frozenset[str]]:
     """A form without the hint or the swap cache of a present page, and the traits with those."""
     entry, kind, size, swap = of.form
     is_cached = swap != "no" and entry != "swap" and not of.traits & {"half swapped", "rewritten"}
-    extras = ["hinting"] * (entry == "hinting") + ["cached"] * is_cached
-    return ("pte" if entry == "hinting" else entry, kind, size), of.traits | frozenset(extras)
+    extras = ["hinting"] * ("hinting" in entry) + ["cached"] * is_cached
+    return (entry.removeprefix("hinting").strip() or "pte", kind, size), of.traits | frozenset(extras)
 
 
 def _is_simple(of: Class) -> bool:
@@ -65,13 +65,13 @@ def _pages_to_access(of: Class) -> tuple[int, ...]:
 
 def _accesses(crossing: Crossing) -> Iterator[Crossing]:
     of = crossing.of
+    # An access only waits for a migration.
+    if "migration" in of.form[0]:
+        return
     if _is_simple(of) and not of.traits & _ADVICE and crossing.step.verb == "fork":
-        for step in (*_ACCESSES, *(_RARER_ACCESSES if of.traits <= {"shared"} else ())):
+        for step in (*ACCESSES, *(_RARER_ACCESSES if of.traits <= {"shared"} else ())):
             for page in _pages_to_access(of):
-                noise = tuple(replace(each, page=page) for each in step.noise)
-                yield replace(
-                    crossing, step=replace(step, page=page, noise=noise), effect="any", answers=frozenset()
-                )
+                yield replace(crossing, step=step.at({0: page}), effect="any", answers=frozenset())
     elif "read-only" in of.promises and not (of.own or of.beside) and crossing.step.verb == "fork":
         # A forced store sets aside the permission, and nothing else.
         yield replace(crossing, step=Step("parent", "force"), effect="any", answers=frozenset())

@@ -1,18 +1,22 @@
-"""The scenarios that every review plays. They are made once, into the cache."""
+"""The scenarios that every review plays, and the plots from which it makes more, in the cache."""
 
 import hashlib
-import json
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass
 from functools import cached_property
+from itertools import cycle
+from random import Random
+from typing import Any
 
-import filelock
-
-from cowcheck.host import outfile, seal
+from cowcheck.core.errors import BadInput
+from cowcheck.host import seal
 from cowcheck.host.paths import MODELS, SPECS, cache_dir
 from cowcheck.linux.conform import program
-from cowcheck.linux.review import classes, probes, selection
+from cowcheck.linux.review import classes, probes, selection, variations
 from cowcheck.linux.review.classes import Crossing
+from cowcheck.linux.review.probes import Plot
 from cowcheck.questions import cache
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow.operations import Runner
@@ -29,37 +33,55 @@ class SuiteCase:
     program: str
     # Of its class, if that has just one trait.
     trait: str = ""
+    # The form and the step of its crossing.
+    family: str = ""
 
     @staticmethod
-    def of(scenario: Scenario, trait: str = "") -> "SuiteCase":
-        return SuiteCase(scenarios.unparse(scenario), program.write([scenario]), trait)
+    def of(scenario: Scenario, trait: str = "", family: str = "") -> "SuiteCase":
+        return SuiteCase(scenarios.unparse(scenario), program.write([scenario]), trait, family)
 
     @cached_property
     def scenario(self) -> Scenario:
         return scenarios.parse(self.text, "review")
 
 
-def load(timeout: float, progress: Callable[[str], None]) -> list[SuiteCase]:
+@dataclass(frozen=True)
+class Suite:
+    tests: list[SuiteCase]
+    # For each family, the text and the pages of each crossing's plot.
+    plots: dict[str, list[tuple[str, list[int]]]]
+
+    def near(self, numbers: Sequence[int]) -> Iterator[SuiteCase]:
+        """Variations on the families of those tests in turn: without end, and always the same ones."""
+        dice = Random(1)
+        for number in cycle(numbers):
+            text, pages = dice.choice(self.plots[self.tests[number].family])
+            with suppress(BadInput):
+                read = scenarios.parse(text, "review")
+                yield SuiteCase.of(variations.of(Plot(read.memory, (*read.steps,), (*pages,)), dice))
+
+
+def load(timeout: float, progress: Callable[[str], None]) -> Suite:
     sources = [file.read_bytes() for file in sorted([*SPECS.glob("*.tla"), *MODELS.glob("designs/linux/*")])]
-    file = (
-        cache_dir("reviews")
-        / f"suite-{hashlib.sha256(repr((cache.own_code(), sources)).encode()).hexdigest()[:16]}.json"
-    )
-    with filelock.FileLock(f"{file}.lock"):
-        if not seal.intact(file):
-            outfile.replace(file, json.dumps([*map(astuple, generate(timeout, progress))]))
-            seal.put(file)
-    return [SuiteCase(*each) for each in json.loads(file.read_text())]
+    name = f"suite-{hashlib.sha256(repr((cache.own_code(), sources)).encode()).hexdigest()[:16]}.json"
+    tests, plots = seal.kept_json(cache_dir("reviews") / name, lambda: _generate(timeout, progress))
+    return Suite([SuiteCase(*each) for each in tests], plots)
 
 
-def generate(timeout: float, progress: Callable[[str], None]) -> list[SuiteCase]:
+def _generate(timeout: float, progress: Callable[[str], None]) -> Any:
+    crossings = classes.crossings(timeout, progress)
     plays: dict[str, list[SuiteCase]] = {}
-    for crossing in selection.select(classes.crossings(timeout, progress)):
+    for crossing in (chosen := selection.select(crossings)):
         traits = crossing.of.traits
         for scenario in probes.scenarios(crossing):
-            test = SuiteCase.of(scenario, min(traits) if len(traits) == 1 else "")
+            test = SuiteCase.of(scenario, min(traits) if len(traits) == 1 else "", crossing.family)
             plays.setdefault(test.text, [test] * (_REPEATS if _depends_on_order(crossing) else 1))
-    return [test for tests in plays.values() for test in tests]
+    plots = defaultdict(list)
+    for crossing in dict.fromkeys([*crossings, *chosen]):
+        plot = probes.plot_of(crossing)
+        text = "\n".join([f"memory {plot.memory}", *map(str, plot.steps)])
+        plots[crossing.family].append((text, plot.pages))
+    return [astuple(test) for tests in plays.values() for test in tests], plots
 
 
 def _depends_on_order(crossing: Crossing) -> bool:

@@ -17,6 +17,8 @@ from cowcheck.systems.cow.scenario import Scenario, Step
 
 PLAYS = 8
 _NEW_VALUE = 99
+# In what the runner says of a step that faults for ever.
+_ENDLESS = "without end"
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def confirm(
 ) -> Witness | None:
     """In new guests. None if the other kernel shows it too. Raises Unconfirmed."""
     tries = [*_exposures(seen, harm), seen.scenario]
-    near = _cut(_up_to(seen.scenario, harm), [(at,) for at in range(harm.step if looks_near else 0)])
+    near = _cut(up_to(seen.scenario, harm), [(at,) for at in range(harm.step if looks_near else 0)])
     with ThreadPoolExecutor(1) as pool:
         usually = pool.submit(_harms, lacking, tries, PLAYS, once=[*near.values()])
         shown = _harms(having, tries, PLAYS, stops=harm.property in (CRASH, HANG))
@@ -50,14 +52,14 @@ def confirm(
         for each in (each for play in plays for each in play):
             is_wanted = each == harm if scenario is seen.scenario else each.property in OUTWARD
             if is_wanted and not any(each in play for play in others):
-                return Witness(_up_to(scenario, each), each, all(each in play for play in plays))
+                return Witness(up_to(scenario, each), each, all(each in play for play in plays))
     raise Unconfirmed("this was seen once, and not again in a new guest")
 
 
 def shrink(witness: Witness, having: Build) -> Witness:
     """Each round tries every single cut, and then as many of those together as will do."""
-    # Each try of a hang would take half a minute.
-    while witness.harm.property != HANG:
+    # Each try of a silent hang would take half a minute.
+    while witness.harm.property != HANG or _ENDLESS in witness.harm.says:
         singles = _that_show(witness, having, [(index,) for index in range(len(witness.scenario.steps))])
         cuts = tuple(index for (index,) in singles)
         joint = _that_show(
@@ -83,7 +85,7 @@ def _that_show(
     shown = _harms(kernel, [*tries.values()], 1 if witness.is_steady else PLAYS, stops=first_only)
     for (cut, scenario), plays in zip(tries.items(), shown, strict=True):
         for harm in (each for play in plays for each in play if each.property == witness.harm.property):
-            found[cut] = replace(witness, scenario=_up_to(scenario, harm), harm=harm)
+            found[cut] = replace(witness, scenario=up_to(scenario, harm), harm=harm)
             break
     return found
 
@@ -122,7 +124,7 @@ def _exposures(seen: Judged, harm: Harm) -> Iterator[Scenario]:
         yield from _valid(seen.scenario, [*way, replace(writer, verb="write", value=_NEW_VALUE), *holders])
 
 
-def _up_to(scenario: Scenario, harm: Harm) -> Scenario:
+def up_to(scenario: Scenario, harm: Harm) -> Scenario:
     return replace(scenario, steps=scenario.steps[: max(harm.step, 0) + 1])
 
 

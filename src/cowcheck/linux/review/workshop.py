@@ -104,6 +104,8 @@ class Workshop:
         if is_current and self._written.exists():
             self._put_back()
         else:
+            # Until it is back, any file may differ.
+            self._written.unlink(missing_ok=True)
             _mirror(self.pristine, self.tree, f"--link-dest={self.pristine}")
         outfile.replace(self._written, "")
         # A patch is built only while there is a record, so without one the objects are some base's.

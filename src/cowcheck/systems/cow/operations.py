@@ -23,6 +23,7 @@ class Operands(Enum):
     PIN = "ro|rw [longterm] [slow] as NAME"
     GET = "ro|rw [slow] as NAME"
     TARGET = "to N"
+    TRACKING = "[async]"
 
 
 class Actor(Flag):
@@ -320,7 +321,7 @@ _TABLE = (
     ),
     Operation(
         "migrate start",
-        "replaces the page's PTEs by migration entries",
+        "replaces the page's PTEs by migration entries, which stay until a step finishes the migration",
         features=("migration",),
         says={"": "has {old} unmapped for migration", "refused": "keeps {old}: migration gives up"},
         runner=Runner.KERNEL,
@@ -613,8 +614,30 @@ _TABLE = (
         weight=2,
     ),
     Operation(
+        "roundtrip remap",
+        "moves all mappings of the process away and back with mremap, which keeps a huge entry",
+        every_page=True,
+        features=("remap",),
+        scenario_only=True,
+        says={"": "moves the mapping of {old} away and back with mremap"},
+        made_of=("roundtrip remap",),
+        idle="the process maps nothing",
+    ),
+    Operation(
+        "roundtrip move",
+        "does so with UFFDIO_MOVE, to each page that is not tracked and that the kernel lets go",
+        every_page=True,
+        features=("remap",),
+        scenario_only=True,
+        says={"": "tries to move {old} away and back with UFFDIO_MOVE"},
+        made_of=("roundtrip move",),
+        idle="the process has no page that may move",
+    ),
+    Operation(
         "track",
-        "write-protects the page with userfaultfd, until the first store is noticed",
+        "write-protects the page with userfaultfd, until the first store is noticed; with `async`, a real"
+        " kernel lets that store through and takes the mark away",
+        Operands.TRACKING,
         features=("tracking",),
         says={
             "": "write-protects the page with userfaultfd",
@@ -634,6 +657,7 @@ _TABLE = (
     Operation(
         "track whole",
         "does `track` to all that the process maps of the large folio, and keeps a huge entry",
+        Operands.TRACKING,
         features=("tracking",),
         huge=True,
         scenario_only=True,

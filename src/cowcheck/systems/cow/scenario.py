@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -37,6 +37,7 @@ _PATTERNS = {
     Operands.PIN: f"(?P<access>ro|rw)(?P<longterm> longterm)?(?P<slow> slow)? as {_NAME}",
     Operands.GET: f"(?P<access>ro|rw)(?P<slow> slow)? as {_NAME}",
     Operands.TARGET: "to (?P<target>[-+]?[0-9]\\S*)",
+    Operands.TRACKING: "(?P<async>async)?",
 }
 
 
@@ -74,6 +75,7 @@ class Step:
     target: int | None = None
     # The reference is taken without GUP-fast.
     slow: bool = False
+    is_async: bool = False
 
     @property
     def operation(self) -> Operation:
@@ -83,11 +85,19 @@ class Step:
     def takes_write_fault(self) -> bool:
         return self.verb in ("write", "touch") or self.write or self.how in ("write", "swapin")
 
+    def at(self, places: Mapping[int, int]) -> "Step":
+        """The same step on other pages."""
+        if self.operation.every_page:
+            return self
+        noise = (replace(each, page=None if each.page is None else places[each.page]) for each in self.noise)
+        target = None if self.target is None else places[self.target]
+        return replace(self, page=places[self.page], target=target, noise=tuple(noise))
+
     def noise_on(self, page: int) -> dict[str, int]:
         return {noise.kind: noise.count for noise in self.noise if noise.page in (None, page)}
 
     def __str__(self) -> str:
-        words = [f"{self.actor}:", self.verb, self.how]
+        words = [f"{self.actor}:", self.verb, self.how, "async" * self.is_async]
         if self.operation.operands == Operands.VALUE:
             words.append(str(self.value))
         if self.operation.operands in (Operands.PIN, Operands.GET):
@@ -190,6 +200,10 @@ def unparse(scenario: Scenario) -> str:
     return "\n".join([*head, *map(str, scenario.steps), ""])
 
 
+def inline(scenario: Scenario) -> str:
+    return "; ".join([f"memory {scenario.memory}", *map(str, scenario.steps)])
+
+
 def _number(digits: str, limit: int, what: str, where: Location) -> int:
     if not re.fullmatch("[0-9]+", digits):
         raise BadInput(f"expected a {what}, not {digits[:40]!r}", where)
@@ -222,7 +236,7 @@ def _operation(text: str, by: Actor, where: Location) -> tuple[Operation, dict[s
     if not (forms := _forms(by).get(verb)):
         raise unknown(f"step for a {str(by.name).lower()}", verb, _forms(by), where)
     for form in forms:
-        if match := re.fullmatch(f"{form.name} {_PATTERNS[form.operands]}".strip(), text):
+        if match := re.fullmatch(f"{form.name}(?: |$){_PATTERNS[form.operands]}", text):
             return form, match.groupdict(default="")
     usages = " or ".join(f"'{form.usage}'" for form in forms)
     raise BadInput(f"expected {usages}, not {text[:80]!r}", where)
@@ -245,6 +259,7 @@ def _step(actor: str, text: str, by_reference: bool, where: Location) -> Step:
         write=parts.get("access") == "rw",
         longterm=bool(parts.get("longterm")),
         slow=bool(parts.get("slow")),
+        is_async=bool(parts.get("async")),
         how=parts.get("how", operation.how),
         noise=tuple(_noise(item.strip(), where) for item in noises.split(",")) if noises else (),
         by_reference=by_reference,

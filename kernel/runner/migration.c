@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Moves a folio to another node, in one go or with a pause while its entries are migration entries. */
+#include "stage.h"
+
+#include <linux/mempolicy.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#define AS_CASE(constant, name) case constant:
+
+/* The process whose move_pages() stands at the gate. */
+static pid_t mover;
+
+static int another_node(int node)
+{
+	unsigned long allowed[16] = { 0 };
+
+	syscall(SYS_get_mempolicy, NULL, allowed, 8 * sizeof(allowed), NULL, MPOL_F_MEMS_ALLOWED);
+	for (int other = 0; other < 64; other++)
+		if (other != node && allowed[0] >> other & 1)
+			return other;
+	impossible("migration needs two NUMA nodes");
+}
+
+void migrate(struct actor *actor, int page)
+{
+	struct cowcheck_page before = actor->pages[page];
+	int node = another_node(before.node);
+	int error = ask(actor, (struct order){ .verb = MOVE_TO_NODE, .page = page, .value = node }).error;
+
+	if (error)
+		impossible("move_pages failed: %s", strerror(error));
+	observe();
+	if (actor->pages[page].frame == before.frame)
+		note("migrate did not happen: %s", obstacle(&actor->pages[page]));
+}
+
+static __attribute__((noreturn)) void move_behind_gate(pid_t owner, void *gate, void *address, int node)
+{
+	void *batch[] = { gate, address };
+	int nodes[] = { node, node }, outcomes[2];
+
+	_exit(ioctl(stage.gate, COWCHECK_GATE_SHUT) ||
+	      syscall(SYS_move_pages, owner, 2, batch, nodes, outcomes, MPOL_MF_MOVE_ALL) < 0);
+}
+
+static bool is_any_migrating(void)
+{
+	FOR_EACH_ACTOR(actor)
+		for (int page = 0; page < stage.nr_pages; page++)
+			if (actor->pages[page].flags & COWCHECK_MIGRATING)
+				return true;
+	return false;
+}
+
+void start_migration(struct actor *actor, int page)
+{
+	struct cowcheck_page before = actor->pages[page];
+	int node = another_node(before.node);
+	uint64_t deadline = now_ns() + PATIENCE_NS;
+	struct reply gate;
+
+	if (stage.gate < 0 || before.flags & COWCHECK_HUGETLB)
+		impossible("a migration can be paused only from Linux 6.8, and not for hugetlb");
+	if ((gate = ask(actor, (struct order){ .verb = MAP_GATE, .value = before.node })).error)
+		impossible("cannot map the gate: %s", strerror(gate.error));
+	if (!(mover = fork_child()))
+		move_behind_gate(actor->pid, (void *)gate.value, address_of(page), node);
+	while (!ioctl(stage.gate, COWCHECK_GATE_IS_REACHED)) {
+		if (waitpid(mover, NULL, WNOHANG) > 0) {
+			mover = 0;
+			impossible("the migration did not stop at the gate");
+		}
+		if (sched_yield() || now_ns() > deadline)
+			die("hang: a migration did not get going");
+	}
+	observe();
+	if (is_any_migrating())
+		return;
+	finish_migration();
+	observe();
+	if (actor->pages[page].frame == before.frame)
+		note("migrate did not happen: %s", obstacle(&actor->pages[page]));
+}
+
+void finish_migration(void)
+{
+	if (!mover)
+		return;
+	MUST(ioctl(stage.gate, COWCHECK_GATE_OPEN) == 0 && waitpid(mover, NULL, 0) == mover);
+	mover = 0;
+}
+
+/* A step that would wait for the migration lets it finish first. */
+void make_way_for(const struct actor *actor, struct order order)
+{
+	bool writes = order.verb == WRITE || order.verb == TOUCH || order.verb == FAULT_WRITE ||
+		      ((order.verb == PIN || order.verb == GET) && order.value & COWCHECK_TAKE_WRITE);
+	uint32_t flags = actor->pages[order.page].flags;
+	bool meets_it = flags & COWCHECK_MIGRATING && !(writes && flags & ASKED_READ_ONLY);
+
+	if (!mover)
+		return;
+	switch (order.verb) {
+	FAULTING_VERBS(AS_CASE)
+	case REMAP:
+	case MOVE:
+	case MIGRATE_FINISH:
+		if (!meets_it && is_any_migrating())
+			return;
+		break;
+	default:
+		if (!is_any_migrating())
+			break;
+		if (order.verb == COLLAPSE || order.verb == ROUNDTRIP_REMAP || order.verb == ROUNDTRIP_MOVE ||
+		    order.verb > NR_ACTOR_VERBS)
+			impossible("this step cannot come while a migration is paused");
+		return;
+	}
+	finish_migration();
+	observe();
+}
