@@ -60,10 +60,8 @@ def verbs() -> str:
         _LICENCE,
         "/* Written by `make export` from the table in src/cowcheck/systems/cow/operations.py. */",
     ]
-    playable = [each for each in OPERATIONS.values() if not each.unplayable]
-    lists = {runner.name: [each.name for each in playable if each.runner == runner] for runner in Runner}
-    lists["FAULTING"] = [each.name for each in playable if each.faults]
-    for title, names in lists.items():
+    for runner in Runner:
+        names = [name for name, each in OPERATIONS.items() if each.runner == runner and not each.unplayable]
         rows = [f'\tX({name.upper().replace(" ", "_")}, "{name}")' for name in names]
-        lines += ["", " \\\n".join([f"#define {title}_VERBS(X)", *rows])]
+        lines += ["", " \\\n".join([f"#define {runner.name}_VERBS(X)", *rows])]
     return "\n".join(lines) + "\n"

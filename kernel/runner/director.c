@@ -133,7 +133,7 @@ struct reply ask(struct actor *actor, struct order order)
 		actor->pid = 0;
 		return reply;
 	}
-	while (poll(&replies, 1, nr_locked ? 1 : 200) != 1) {
+	while (poll(&replies, 1, watch_migration() || nr_locked ? 1 : 200) != 1) {
 		yield_to_waiters();
 		if (waitpid(actor->pid, &status, WNOHANG) > 0) {
 			actor->pid = 0;

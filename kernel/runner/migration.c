@@ -6,8 +6,6 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
-#define AS_CASE(constant, name) case constant:
-
 /* The process whose move_pages() stands at the gate. */
 static pid_t mover;
 
@@ -91,32 +89,32 @@ void finish_migration(void)
 	mover = 0;
 }
 
-/* A step that would wait for the migration lets it finish first. */
+/* Whether it is still paused. It goes on once a step has come to wait for it. */
+bool watch_migration(void)
+{
+	FOR_EACH_ACTOR(actor)
+		for (int page = 0; page < stage.nr_pages && mover; page++) {
+			struct cowcheck_inspect_other now = { .pid = actor->pid, .address = (uintptr_t)address_of(page) };
+
+			if (actor->pages[page].flags & COWCHECK_MIGRATING &&
+			    ioctl(device, COWCHECK_INSPECT_OTHER, &now) == 0 && now.page.flags & COWCHECK_WAITERS)
+				finish_migration();
+		}
+	return mover;
+}
+
+/* The model's `remap` waits for a migration, though Linux's need not. */
 void make_way_for(const struct actor *actor, struct order order)
 {
-	bool writes = order.verb == WRITE || order.verb == TOUCH || order.verb == FAULT_WRITE ||
-		      ((order.verb == PIN || order.verb == GET) && order.value & COWCHECK_TAKE_WRITE);
-	uint32_t flags = actor->pages[order.page].flags;
-	bool meets_it = flags & COWCHECK_MIGRATING && !(writes && flags & ASKED_READ_ONLY);
+	bool ends_it = order.verb == MIGRATE_FINISH || order.verb == REMAP;
 
 	if (!mover)
 		return;
-	switch (order.verb) {
-	FAULTING_VERBS(AS_CASE)
-	case REMAP:
-	case MOVE:
-	case MIGRATE_FINISH:
-		if (!meets_it && is_any_migrating())
-			return;
-		break;
-	default:
-		if (!is_any_migrating())
-			break;
-		if (order.verb == COLLAPSE || order.verb == ROUNDTRIP_REMAP || order.verb == ROUNDTRIP_MOVE ||
-		    order.verb > NR_ACTOR_VERBS)
-			impossible("this step cannot come while a migration is paused");
-		return;
+	if (!is_any_migrating() || (ends_it && actor->pages[order.page].flags & COWCHECK_MIGRATING)) {
+		finish_migration();
+		observe();
+	} else if (!ends_it && (order.verb > NR_ACTOR_VERBS || order.verb == COLLAPSE ||
+				order.verb == ROUNDTRIP_REMAP || order.verb == ROUNDTRIP_MOVE)) {
+		impossible("this step cannot come while a migration is paused");
 	}
-	finish_migration();
-	observe();
 }

@@ -145,8 +145,9 @@ static bool disturb(struct actor *actor, const struct cowcheck_page *page, struc
 {
 	int error;
 
-	if (page->flags & COWCHECK_ZERO || !page->frame) {
-		note("%s cannot be held or locked", page->frame ? "the zero page" : "a page that is not in memory");
+	if (page->flags & (COWCHECK_ZERO | COWCHECK_MIGRATING) || !page->frame) {
+		note("%s cannot be held or locked", !page->frame ? "a page that is not in memory" :
+		     page->flags & COWCHECK_ZERO ? "the zero page" : "a migrating page");
 		return false;
 	}
 	if (noise.count >= PIN_BIAS)

@@ -131,6 +131,7 @@ void swap_off(struct actor *actor);
 void migrate(struct actor *actor, int page);
 void start_migration(struct actor *actor, int page);
 void finish_migration(void);
+bool watch_migration(void);
 void make_way_for(const struct actor *actor, struct order order);
 
 /* kernel_steps.c */

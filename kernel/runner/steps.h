@@ -344,13 +344,15 @@ static int move_what_may(char *from, char *to, size_t length)
 	return ioctl(file, UFFDIO_UNREGISTER, &request.range);
 }
 
-/* It leaves alone what is tracked, since the way back would need a registration of another kind. */
+/* It leaves alone what is tracked, or may be, since the way back would need a registration of another kind. */
 static int move_and_back(char *start, size_t length, char *away)
 {
-	for (int page = 0; page < PAGES; page++)
-		if ((size_t)(address_of(page) - start) < length &&
-		    (mappings[page].tracked || mappings[page].of_file || mappings[page].length == HUGE))
-			return 0;
+	int page = 0;
+
+	while (page < PAGES && (size_t)(address_of(page) - start) >= length)
+		page++;
+	if (page == PAGES || mappings[page].tracked || mappings[page].of_file || mappings[page].length == HUGE)
+		return 0;
 	return mmap(away, length, READ_WRITE, PRIVATE_ANON | MAP_FIXED, -1, 0) == MAP_FAILED ||
 	       move_what_may(start, away, length) || move_what_may(away, start, length);
 }

@@ -64,17 +64,3 @@
 	X(MIGRATE_WHOLE, "migrate whole") \
 	X(MIGRATE_WHOLE_START, "migrate whole start") \
 	X(RECLAIM, "reclaim")
-
-#define FAULTING_VERBS(X) \
-	X(WRITE, "write") \
-	X(PIN, "pin") \
-	X(GET, "get") \
-	X(READ, "read") \
-	X(TOUCH, "touch") \
-	X(UNSHARE, "unshare") \
-	X(FAULT_WRITE, "fault write") \
-	X(FAULT_UNSHARE, "fault unshare") \
-	X(FAULT_READ, "fault read") \
-	X(FORCE, "force") \
-	X(FAULT_ABSENT, "fault absent") \
-	X(FAULT_NUMA, "fault numa")

@@ -53,7 +53,7 @@ RemapBack(m) == Mapped(m) /\ ~Migrating(FrameOf(m)) /\ Carry("roundtrip_remap", 
 MoveBack(m) ==
     /\ ~Migrating(FrameOf(m)) /\ FrameOf(m) # ZeroFrame /\ ~mem.vma[m].tracked /\ (IsLarge(m) => mem.pte[m].pmd)
     /\ \E asked \in AskMove(m) :
-          IF Yes(asked) THEN Transfer("roundtrip_move", m, m, mem, asked)
+          IF Yes(asked) /\ ~(mem.pte[m].pmd /\ Seen(m).maybe_pinned) THEN Transfer("roundtrip_move", m, m, mem, asked)
           \* The call for the pages behind this one splits a huge entry of the process's own.
           ELSE /\ asked # {} /\ mem.pte[m].pmd /\ PageUnder(m).exclusive
                /\ mem' = SplitPmd(mem, m) /\ last' = Step("roundtrip_move", m, m, "refused", asked)

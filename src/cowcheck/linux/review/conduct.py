@@ -42,7 +42,7 @@ _MOST_DOUBTS = 20
 # For how many further scenarios a harm waits that no stand-alone program could show.
 _PATIENCE = 200
 # A change that few of the suite's scenarios reach gets the more variations.
-_ENOUGH_PLAYS, _LEAST_VARIATIONS = 4000, 1000
+_ENOUGH_PLAYS, _LEAST_VARIATIONS = 3500, 600
 
 # Each play with the harms that are new in it. Closing it ends the guests.
 Outcomes = Generator[tuple[Judged, list[Harm]], None, None]

@@ -121,7 +121,7 @@ class _Writer:
         return [(name, page) for name in names for page in pages if page not in draft.unmapped[name]]
 
     def _finish_migration(self) -> None:
-        for name, page in self._mapped(self._plot.pages):
+        for name, page in self._mapped(self._pages):
             self._add(Step(name, "migrate", page, how="finish"))
         self._is_paused = False
 
