@@ -86,7 +86,7 @@ def test_a_counterexample_loses_its_write_on_the_kernel(version, guest, write):
 @only["6.12"]
 def test_what_did_not_happen_is_reported(version, write):
     pinned = write("pinned.cow", "parent: pin rw as p\nparent: swapout\nparent: merge\nparent: migrate")
-    paused = write("paused.cow", "parent: read\nparent: migrate start\nparent: fork child")
+    paused = write("paused.cow", "parent: read\nparent: migrate start\nparent: swapout")
     refused, unplayed = answers("run", pinned, paused, "--kernel", version, exits=3)
     assert [note.split()[2] for note in refused["notes"] if "did not happen" in note] == [
         "swapout",
@@ -94,7 +94,42 @@ def test_what_did_not_happen_is_reported(version, write):
         "migrate",
     ]
     assert (unplayed["verdict"], unplayed["reads"]) == ("inconclusive", [0])
-    assert "line 2" in unplayed["reason"]
+    assert "line 3" in unplayed["reason"]
+    assert "while a migration is paused" in unplayed["reason"]
+
+
+PAUSED = "parent: write 1; parent: migrate whole start; parent: fork child; parent: write 2; child: read"
+WHOLE_RANGES = [
+    f"memory anon; {PAUSED}",
+    f"memory thp; {PAUSED}",
+    "memory mthp; parent: migrate whole start; parent: track whole; parent: migrate finish; parent: write 1 at 1",
+    "memory thp; parent: write 1; parent: fork child; parent: roundtrip remap; parent: write 2; child: read",
+    "memory thp; parent: write 1; parent: wrprotect; parent: roundtrip move; parent: read",
+    "memory anon; parent: write 1; parent: fork child; parent: write 2 at 1; parent: roundtrip move; parent: read at 1",
+    "memory thp; parent: protect ro huge; parent: force 1; parent: read",
+    "memory anon; parent: track async; parent: write 1; parent: read",
+]
+
+
+def test_paused_migrations_and_whole_ranges_go_as_in_the_design(version, write):
+    files = [write(f"{at}.cow", text.replace("; ", "\n")) for at, text in enumerate(WHOLE_RANGES)]
+    if version in ("5.10", "6.1"):
+        assert "only from Linux 6.8" in answer("run", files[0], "--kernel", version, exits=3)["reason"]
+        return
+    played = answers("run", *files, "--kernel", version)
+    assert [
+        note for each in played for note in each["notes"] if "differs" in note or "not happen" in note
+    ] == []
+    assert [each["reads"] for each in played] == [[1], [1], [], [1], [1], [2], [1], [1]]
+
+
+@only["6.12"]
+def test_linux_misses_a_store_if_soft_dirty_bits_are_cleared_during_a_migration(version, write):
+    steps = "parent: migrate start\nparent: {}\nparent: {}\nparent: write 1"
+    during = write("during.cow", steps.format("track soft", "migrate finish"))
+    after = write("after.cow", steps.format("migrate finish", "track soft"))
+    played = answers("run", during, after, "--kernel", version, exits=1)
+    assert [each["violated"] for each in played] == [["no_unnoticed_store"], []]
 
 
 def test_the_aggregators_and_direct_io(version):

@@ -1,8 +1,11 @@
 """The suite has every step that a kernel can take, each variant that Linux implements apart, and a probe."""
 
+from itertools import islice
+
 import pytest
 from support import TIMEOUT
 
+from cowcheck.linux.conform import program
 from cowcheck.linux.review import suite
 from cowcheck.systems.cow.operations import OPERATIONS
 from cowcheck.systems.cow.scenario import MEMORIES
@@ -11,15 +14,19 @@ pytestmark = [pytest.mark.full, pytest.mark.needs("java", "c++"), pytest.mark.xd
 
 
 @pytest.fixture(scope="module")
-def scenarios():
-    return [each.scenario for each in suite.load(TIMEOUT, print)]
+def loaded():
+    return suite.load(TIMEOUT, print)
+
+
+@pytest.fixture(scope="module")
+def scenarios(loaded):
+    return [each.scenario for each in loaded.tests]
 
 
 # These are parts of other steps, or several in one. Every reference is released as its scenario ends.
 WITHIN_OTHERS = {
-    "swapout", "migrate start", "migrate finish", "migrate whole start", "merge alone", "swapoff entry",
-    "uncache", "protect ro whole", "release", "fault read", "fault write", "fault unshare", "fault absent",
-    "fault numa",
+    "swapout", "merge alone", "swapoff entry", "uncache", "protect ro whole", "release", "fault read",
+    "fault write", "fault unshare", "fault absent", "fault numa",
 }  # fmt: skip
 
 
@@ -40,6 +47,24 @@ def test_a_shared_page_is_pinned_by_both_ways_of_gup(memory, scenarios):
     forking = (each for each in scenarios if each.memory == memory and len(each.processes) == 2)
     pins = {(step.write, step.slow) for each in forking for step in each.steps if step.verb == "pin"}
     assert len(pins) == 4
+
+
+@pytest.mark.parametrize("memory", ["anon", "thp", "mthp"])
+def test_steps_meet_a_migration_entry(memory, scenarios):
+    paused = ((each, at) for each in scenarios if each.memory == memory for at in program.pauses(each))
+    assert {each.steps[at + 1].verb for each, at in paused} >= {"fork", "mprotect", "track", "unmap"}
+
+
+def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loaded, scenarios):
+    def oddities(some):
+        steps = [step for each in some for step in each.steps]
+        return any(step.is_async for step in steps), max(step.page for step in steps)
+
+    numbers = [at for at, each in enumerate(loaded.tests) if each.family.endswith(" track whole")]
+    varied = [*islice(loaded.near(numbers), 300)]
+    assert varied == [*islice(loaded.near(numbers), 300)]
+    assert all("track whole" in each.text for each in varied)
+    assert (oddities(scenarios), oddities(each.scenario for each in varied)) == ((False, 1), (True, 511))
 
 
 def test_data_is_distinct_and_not_zero_and_whoever_is_left_reads_at_the_end(scenarios):
