@@ -278,9 +278,20 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case MOVE:
 		return move(page, order->other, &refusal);
 	case ROUNDTRIP_REMAP:
-		return on_each_vma(remap_and_back);
+		return on_each_vma(remap_and_back, 0);
 	case ROUNDTRIP_MOVE:
-		return on_each_vma(move_and_back);
+		return on_each_vma(move_and_back, 0);
+	case DONTNEED_ALL:
+		return if_offered(on_each_vma(advise, MADV_DONTNEED));
+	case LAZYFREE_ALL:
+		return on_each_vma(advise, MADV_FREE);
+	case PROTECT_RO_ALL:
+	case PROTECT_RW_ALL:
+		return on_each_vma(protect, order->verb == PROTECT_RO_ALL ? PROT_READ : READ_WRITE);
+	case TRACK_ALL:
+		return if_offered(on_each_vma(track, order->value));
+	case UNTRACK_ALL:
+		return on_each_vma(stop_tracking, 0);
 	case TRACK:
 		return if_offered(track(page, length, order->value));
 	case TRACK_WHOLE:

@@ -62,15 +62,7 @@ static int forbid_whole(int page)
 	return on_folio(page, mprotect_each, PROT_READ);
 }
 
-/* The first of the scenario's pages in the range, or -1. A run that has none of them is left alone. */
-static int first_page_in(const char *start, size_t length)
-{
-	for (int page = 0; page < stage.nr_pages; page++)
-		if ((size_t)(address_of(page) - start) < length)
-			return page;
-	return -1;
-}
-
+/* A run that has none of the scenario's pages is left alone. */
 static int track_range(void *start, size_t length, int async)
 {
 	int page = first_page_in(start, length);
@@ -78,11 +70,10 @@ static int track_range(void *start, size_t length, int async)
 	return page >= 0 && track(page, (char *)start + length - address_of(page), async);
 }
 
-static int untrack_range(void *start, size_t length, int unused)
+static int untrack_range(void *start, size_t length, __attribute__((unused)) int argument)
 {
 	int page = first_page_in(start, length);
 
-	(void)unused;
 	return page >= 0 && untrack(page, (char *)start + length - address_of(page));
 }
 

@@ -228,7 +228,7 @@ static bool choose_file(int page, size_t length, bool async)
 	return is_tracked;
 }
 
-static int track(int page, size_t length, bool async)
+static int track(int page, size_t length, int async)
 {
 	choose_file(page, length, async);
 	if (enrol(page, length, UFFDIO_REGISTER_MODE_WP))
@@ -305,30 +305,48 @@ static int move(int page, int to, int *refusal)
 	return (!*refusal && untrack(page, mappings[page].length)) || withdraw(to, PAGE);
 }
 
-/* The call gets each VMA of the scenario's, and a free place for it that is aligned alike. */
-static int on_each_vma(int (*call)(char *start, size_t length, char *away))
+/* The first of the scenario's pages in the range, or -1. */
+static int first_page_in(const char *start, size_t length)
 {
-	size_t room = address_of(PAGES - 1) - address_of(0) + HUGE, count = 0;
-	char *starts[512], *ends[512], access[5], *away = reserve(room);
+	for (int page = 0; page < PAGES; page++)
+		if ((size_t)(address_of(page) - start) < length)
+			return page;
+	return -1;
+}
+
+/* Makes the call for each VMA, from the first of the scenario's pages in it to its end. */
+static int on_each_vma(int (*call)(int page, size_t length, int argument), int argument)
+{
 	FILE *maps = fopen("/proc/self/maps", "r");
+	int pages[512], count = 0;
+	char *start, *ends[512];
 
 	MUST(maps);
-	while (count < 512 && fscanf(maps, "%p-%p %4s%*[^\n]", &starts[count], &ends[count], access) == 3)
-		count += access[0] == 'r' && (size_t)(starts[count] - address_of(0)) < room;
+	while (count < 512 && fscanf(maps, "%p-%p%*[^\n]", &start, &ends[count]) == 2) {
+		pages[count] = first_page_in(start, ends[count] - start);
+		count += pages[count] >= 0 && mappings[pages[count]].length;
+	}
 	fclose(maps);
-	for (size_t i = 0; i < count; i++)
-		if (call(starts[i], ends[i] - starts[i], away + (starts[i] - address_of(0))))
+	for (int i = 0; i < count; i++)
+		if (call(pages[i], ends[i] - address_of(pages[i]), argument))
 			return -1;
 	return 0;
 }
 
-static int remap_and_back(char *start, size_t length, char *away)
+/* A free place that is aligned like the page. */
+static char *away_from(int page, size_t length)
 {
-	for (int page = 0; page < PAGES; page++)
-		if ((size_t)(address_of(page) - start) < length)
-			mappings[page].tracked = mappings[page].async = false;
-	return mremap(start, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, away) == MAP_FAILED ||
-	       mremap(away, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED;
+	return reserve(length + HUGE) + (uintptr_t)address_of(page) % HUGE;
+}
+
+static int remap_and_back(int page, size_t length, __attribute__((unused)) int argument)
+{
+	char *away = away_from(page, length);
+
+	FOR_EACH_MAPPING(mapping, page, length)
+		mapping->tracked = mapping->async = false;
+	return mremap(address_of(page), length, length, MREMAP_MAYMOVE | MREMAP_FIXED, away) == MAP_FAILED ||
+	       mremap(away, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, address_of(page)) == MAP_FAILED;
 }
 
 /* It goes on behind each page that the kernel refuses. */
@@ -338,21 +356,24 @@ static int move_what_may(char *from, char *to, size_t length)
 	int file = userfault_file(false);
 
 	if (ioctl(file, UFFDIO_REGISTER, &request))
-		return errno == EINVAL ? 0 : -1;
+		return -1;
 	for (size_t done = 0; done < length;)
 		done += move_bytes(file, from + done, to + done, length - done, true) ?: PAGE;
 	return ioctl(file, UFFDIO_UNREGISTER, &request.range);
 }
 
-/* It leaves alone what is tracked, or may be, since the way back would need a registration of another kind. */
-static int move_and_back(char *start, size_t length, char *away)
+/* It leaves alone what is tracked, since the way back would need a registration of another kind. */
+static int move_and_back(int page, size_t length, __attribute__((unused)) int argument)
 {
-	int page = 0;
+	char *away = away_from(page, length);
 
-	while (page < PAGES && (size_t)(address_of(page) - start) >= length)
-		page++;
-	if (page == PAGES || mappings[page].tracked || mappings[page].of_file || mappings[page].length == HUGE)
+	if (mappings[page].tracked || mappings[page].of_file || mappings[page].length == HUGE)
 		return 0;
 	return mmap(away, length, READ_WRITE, PRIVATE_ANON | MAP_FIXED, -1, 0) == MAP_FAILED ||
-	       move_what_may(start, away, length) || move_what_may(away, start, length);
+	       move_what_may(address_of(page), away, length) || move_what_may(away, address_of(page), length);
+}
+
+static int stop_tracking(int page, size_t length, __attribute__((unused)) int argument)
+{
+	return untrack(page, length);
 }

@@ -44,7 +44,13 @@
 	X(TRACK_SOFT, "track soft") \
 	X(COLLAPSE, "collapse") \
 	X(NUMA, "numa") \
-	X(FAULT_NUMA, "fault numa")
+	X(FAULT_NUMA, "fault numa") \
+	X(DONTNEED_ALL, "dontneed all") \
+	X(LAZYFREE_ALL, "lazyfree all") \
+	X(PROTECT_RO_ALL, "protect ro all") \
+	X(PROTECT_RW_ALL, "protect rw all") \
+	X(TRACK_ALL, "track all") \
+	X(UNTRACK_ALL, "untrack all")
 
 #define KERNEL_VERBS(X) \
 	X(SPLIT, "split") \

@@ -155,6 +155,7 @@ Execute(op, m) ==
       [] op = "protect ro whole" -> ProtectEach(m)
       [] op = "protect ro huge" -> Try(IF IsWhole(m) THEN ProtectHuge(m) ELSE Protect(m, FALSE))
       [] op = "protect rw"     -> Try(Protect(m, TRUE))
+      [] op = "protect rw all" -> Try(~mem.vma[m].may_write /\ IF IsWhole(m) THEN PermitWhole("protect_rw", m, TRUE) ELSE Protect(m, TRUE))
       [] op = "force"          -> TryForce(m, Now.value)
       [] op = "dontneed"       -> Try(DontNeed(m))
       [] op = "supply"         -> Try(Supply(m, Now.value))

@@ -63,9 +63,10 @@ Protect(m, may) ==
 
 \* On all that the process maps of a large folio. No search of a design takes the steps that ask this.
 IsWhole(m) == mem.pte[m].kind \in {"present", "migration"} /\ (IsLarge(m) \/ mem.pte[m].pmd)
-MprotectMigrating(m) == IsWhole(m) /\ ~Present(m) /\ SetPermission("mprotect_whole", m, mem, Kin(m), TRUE)
-ProtectHuge(m) == IsWhole(m) /\ mem.vma[m].may_write /\
-                  \E k \in {PoolDirt(mem, Kin(m))} : SetPermission("protect_ro_huge", m, k, Kin(m), FALSE)
+\* @type: (Str, Int, Bool) => Bool;
+PermitWhole(op, m, may) == IsWhole(m) /\ \E k \in {PoolDirt(mem, Kin(m))} : SetPermission(op, m, k, Kin(m), may)
+MprotectMigrating(m) == ~Present(m) /\ PermitWhole("mprotect_whole", m, TRUE)
+ProtectHuge(m) == mem.vma[m].may_write /\ PermitWhole("protect_ro_huge", m, FALSE)
 
 \* The kernel clears the write bit, for whatever reason, and leaves no mark.
 WriteProtect(m) ==

@@ -98,21 +98,28 @@ def test_what_did_not_happen_is_reported(version, write):
     assert "while a migration is paused" in unplayed["reason"]
 
 
-PAUSED = "parent: write 1; parent: migrate whole start; parent: fork child; parent: write 2; child: read"
+PAUSED = "write 1; migrate whole start; fork child; write 2; child: read"
 WHOLE_RANGES = [
-    f"memory anon; {PAUSED}",
-    f"memory thp; {PAUSED}",
-    "memory mthp; parent: migrate whole start; parent: track whole; parent: migrate finish; parent: write 1 at 1",
-    "memory thp; parent: write 1; parent: fork child; parent: roundtrip remap; parent: write 2; child: read",
-    "memory thp; parent: write 1; parent: wrprotect; parent: roundtrip move; parent: read",
-    "memory anon; parent: write 1; parent: fork child; parent: write 2 at 1; parent: roundtrip move; parent: read at 1",
-    "memory thp; parent: protect ro huge; parent: force 1; parent: read",
-    "memory anon; parent: track async; parent: write 1; parent: read",
+    f"anon; {PAUSED}",
+    f"thp; {PAUSED}",
+    "mthp; migrate whole start; track whole; migrate finish; write 1 at 1",
+    "thp; write 1; fork child; roundtrip remap; write 2; child: read",
+    "thp; write 1; wrprotect; roundtrip move; read",
+    "anon; write 1; fork child; write 2 at 1; roundtrip move; read at 1",
+    "thp; protect ro all; force 1; protect rw all; read",
+    "anon; track async; write 1; read",
+    "anon; write 1; swapout; track all; untrack all; lazyfree all; read; read at 1",
+    "thp; write 1 at 1; dontneed all; read at 1",
 ]
 
 
+def spelled_out(text):
+    memory, *steps = text.split("; ")
+    return "\n".join([f"memory {memory}", *(each if ":" in each else f"parent: {each}" for each in steps)])
+
+
 def test_paused_migrations_and_whole_ranges_go_as_in_the_design(version, write):
-    files = [write(f"{at}.cow", text.replace("; ", "\n")) for at, text in enumerate(WHOLE_RANGES)]
+    files = [write(f"{at}.cow", spelled_out(text)) for at, text in enumerate(WHOLE_RANGES)]
     if version in ("5.10", "6.1"):
         assert "only from Linux 6.8" in answer("run", files[0], "--kernel", version, exits=3)["reason"]
         return
@@ -120,7 +127,7 @@ def test_paused_migrations_and_whole_ranges_go_as_in_the_design(version, write):
     assert [
         note for each in played for note in each["notes"] if "differs" in note or "not happen" in note
     ] == []
-    assert [each["reads"] for each in played] == [[1], [1], [], [1], [1], [2], [1], [1]]
+    assert [each["reads"] for each in played] == [[1], [1], [], [1], [1], [2], [1], [1], [0, 0], [0]]
 
 
 @only["6.12"]

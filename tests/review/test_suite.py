@@ -28,6 +28,9 @@ WITHIN_OTHERS = {
     "swapout", "merge alone", "swapoff entry", "uncache", "protect ro whole", "release", "fault read",
     "fault write", "fault unshare", "fault absent", "fault numa",
 }  # fmt: skip
+ONLY_IN_VARIATIONS = {
+    f"{name} all" for name in ("dontneed", "lazyfree", "protect ro", "protect rw", "track", "untrack")
+}
 
 
 def missing(scenarios):
@@ -35,8 +38,10 @@ def missing(scenarios):
     return {name for name, each in OPERATIONS.items() if not each.unplayable} - taken
 
 
-def test_it_has_every_step_and_every_kind_of_memory(scenarios):
-    assert missing(scenarios) == WITHIN_OTHERS
+def test_it_has_every_step_and_every_kind_of_memory(loaded, scenarios):
+    assert missing(scenarios) == WITHIN_OTHERS | ONLY_IN_VARIATIONS
+    varied = islice(loaded.near(range(0, len(scenarios), 7)), 1000)
+    assert ONLY_IN_VARIATIONS.isdisjoint(missing([each.scenario for each in varied]))
     assert "fork" in missing([each for each in scenarios if len(each.processes) == 1])
     mapped = {step.how for each in scenarios for step in each.steps if step.verb == "map"}
     assert {each.memory for each in scenarios} | mapped == set(MEMORIES)
@@ -63,7 +68,7 @@ def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loade
     numbers = [at for at, each in enumerate(loaded.tests) if each.family.endswith(" track whole")]
     varied = [*islice(loaded.near(numbers), 300)]
     assert varied == [*islice(loaded.near(numbers), 300)]
-    assert all("track whole" in each.text for each in varied)
+    assert all("track whole" in each.text or "track all" in each.text for each in varied)
     assert (oddities(scenarios), oddities(each.scenario for each in varied)) == ((False, 1), (True, 511))
 
 

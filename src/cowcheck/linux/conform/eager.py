@@ -103,6 +103,9 @@ class _Eager:
             self.map(holder, step.how)
         elif step.verb == "fork":
             self._fork(step.actor, step.name, after)
+        elif step.operation.name in ("dontneed all", "lazyfree all"):
+            for each in (each for each in before if each[0] == step.actor):
+                self.follow(replace(step, how=""), each, before, after)
         elif holder not in before:
             return
         elif step.verb in ("write", "force") or (step.verb == "supply" and _is_filled(holder, before, after)):

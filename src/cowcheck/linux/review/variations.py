@@ -12,7 +12,7 @@ from cowcheck.systems.cow.scenario import MAX_PAGE, MTHP_PAGES, PMD_MAPPED, Scen
 _SEQUELS = [
     Step("parent", each.verb, how=each.how)
     for each in OPERATIONS.values()
-    if Actor.PROCESS in each.by and (each.weight or each.verb == "roundtrip")
+    if Actor.PROCESS in each.by and (each.weight or (each.scenario_only and each.every_page))
     if each.operands in (Operands.NONE, Operands.TRACKING) and each.verb != "fault"
 ] + [Step("parent", "fork", name="heir")] * 4
 _LAST_PAGES = {"mthp": MTHP_PAGES - 1} | dict.fromkeys(PMD_MAPPED, MAX_PAGE)
@@ -20,6 +20,12 @@ _LAST_PAGES = {"mthp": MTHP_PAGES - 1} | dict.fromkeys(PMD_MAPPED, MAX_PAGE)
 
 def of(plot: Plot, dice: Random) -> Scenario:
     return probes.probed(_Varier(dice).varied(plot))
+
+
+def _on_all(step: Step) -> Step:
+    name = step.operation.name.removesuffix(" whole").removesuffix(" huge")
+    wide = OPERATIONS.get(f"{name} all") if name != "unmap" else None
+    return replace(step, how=wide.how, page=0) if wide else step
 
 
 class _Varier:
@@ -30,7 +36,7 @@ class _Varier:
         return not self._dice.randrange(count)
 
     def varied(self, plot: Plot) -> Plot:
-        plot = self._continued(self._on_both_pages(plot))
+        plot = self._continued(self._widened(self._on_both_pages(plot)))
         is_async = self._one_in(4)
         steps = (
             replace(each, is_async=is_async and each.operation.operands == Operands.TRACKING)
@@ -55,6 +61,12 @@ class _Varier:
                 steps.append(replace(step, page=1 - step.page, name=step.name and f"{step.name}b"))
         alike = any(step.verb == "merge" for step in steps)
         return replace(plot, steps=tuple(steps), pages=(0, 1), alike=alike)
+
+    def _widened(self, plot: Plot) -> Plot:
+        """The last step, and now and then another, may take every page in one call."""
+        *way, last = plot.steps
+        steps = [*(_on_all(each) if self._one_in(8) else each for each in way)]
+        return replace(plot, steps=(*steps, _on_all(last) if self._one_in(3) else last))
 
     def _continued(self, plot: Plot) -> Plot:
         """With another step, and an access in any of the ways that a program has."""

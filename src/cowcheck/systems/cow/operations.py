@@ -5,7 +5,7 @@ manual's table all read this. What an operation does is in specs/tla, and a test
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, Flag, auto
 
 from cowcheck.core.vocabulary import EMPTYING_FEATURES, FEATURES, HUGE_FEATURES
@@ -731,7 +731,34 @@ _TABLE = (
         faults=True,
     ),
 )
-OPERATIONS = {operation.name: operation for operation in _TABLE}
+
+
+def _on_all(name: str, *made_of: str) -> Operation:
+    return replace(
+        next(each for each in _TABLE if each.name == name),
+        name=f"{name} all",
+        does=f"does `{name}` to every page of the process, in one call for each of Linux's mappings",
+        every_page=True,
+        scenario_only=True,
+        says={},
+        made_of=made_of,
+        idle="it applies to no page of the process",
+        weight=0,
+        episodes=(),
+    )
+
+
+# A kernel's walk over many entries meets batches, and entries of different kinds, as in no other step.
+_ON_ALL = (
+    _on_all("dontneed", "dontneed"),
+    # The first may only split the folio.
+    _on_all("lazyfree", "lazyfree whole", "lazyfree whole"),
+    _on_all("protect ro", "protect ro huge"),
+    _on_all("protect rw", "protect rw all"),
+    _on_all("track", "track whole"),
+    _on_all("untrack", "untrack whole"),
+)
+OPERATIONS = {operation.name: operation for operation in (*_TABLE, *_ON_ALL)}
 _BY_RECORD = {(each.action, effect): each for each in _TABLE for effect in each.says}
 
 
