@@ -124,17 +124,19 @@ static bool tracks_soft_dirty;
 /* The child goes on with the same steps, and dies with its parent. */
 static void fork_as(int child)
 {
-	pid_t pid = fork();
+	pid_t pid;
 
-	need(pid >= 0, "fork");
+	before_fork();
+	need((pid = fork()) >= 0, "fork");
 	if (pid) {
+		after_fork_in_parent();
 		shared->pids[child] = pid;
 		return;
 	}
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	self = child;
 	tracks_soft_dirty = false;
-	forget_tracking();
+	after_fork_in_child();
 }
 
 static int scratch_file;

@@ -123,7 +123,7 @@ static int write_with_notice(const struct order *order, struct reply *reply)
 
 	if (!failed && writes && (noticed = is_reported(order->page)))
 		return untrack(order->page, mapping->length);
-	if (!failed || errno != EFAULT || !mapping->tracked || mapping->async || is_refused)
+	if (!failed || errno != EFAULT || !mapping->tracked || mapping->style == ASYNC || is_refused)
 		return failed;
 	if (order->verb == FORCE && (look_at(order->page).flags & (COWCHECK_UFFD_WP | COWCHECK_PRESENT)) !=
 					    (COWCHECK_UFFD_WP | COWCHECK_PRESENT))
@@ -143,7 +143,9 @@ static int fork_as(int child, struct reply *reply)
 
 	for (int page = 0; page < stage.nr_pages; page++)
 		was_present[page] = mappings[page].length && look_at(page).flags & COWCHECK_PRESENT;
+	before_fork();
 	if ((pid = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0))) {
+		after_fork_in_parent();
 		reply->value = pid;
 		return pid < 0 ? -1 : 0;
 	}
@@ -153,7 +155,7 @@ static int fork_as(int child, struct reply *reply)
 			unmap(page, mappings[page].length);
 		else if (was_present[page] && !mappings[page].wipeonfork && !look_at(page).frame)
 			load(page);
-	forget_tracking();
+	after_fork_in_child();
 	act(child);
 }
 

@@ -63,11 +63,11 @@ static int forbid_whole(int page)
 }
 
 /* A run that has none of the scenario's pages is left alone. */
-static int track_range(void *start, size_t length, int async)
+static int track_range(void *start, size_t length, int style)
 {
 	int page = first_page_in(start, length);
 
-	return page >= 0 && track(page, (char *)start + length - address_of(page), async);
+	return page >= 0 && track(page, (char *)start + length - address_of(page), style);
 }
 
 static int untrack_range(void *start, size_t length, __attribute__((unused)) int argument)

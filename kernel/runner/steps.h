@@ -4,6 +4,8 @@
  * system call does. Their user provides address_of(), the number of PAGES, and the STORE_STRIDE in words.
  */
 #include <linux/userfaultfd.h>
+#include <poll.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -12,10 +14,16 @@
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 #define PRIVATE_ANON (MAP_PRIVATE | MAP_ANONYMOUS)
 
+#define PLAIN 0
+#define ASYNC 1
+#define INHERITED 2
+
 /* What this process has asked for, at each page. An unmapped one has the length 0. */
 static struct mapping {
 	size_t length;
-	bool of_file, shared, read_only, tracked, async, lazy, dontfork, wipeonfork;
+	bool of_file, shared, read_only, tracked, lazy, dontfork, wipeonfork;
+	/* How it is tracked. */
+	int style;
 } mappings[512];
 
 #define FOR_EACH_MAPPING(it, page, length) \
@@ -74,7 +82,8 @@ static int remap(int page, int to)
 	if (mremap(address_of(page), length, length, MREMAP_MAYMOVE | MREMAP_FIXED, address_of(to)) == MAP_FAILED)
 		return -1;
 	mappings[to] = mappings[page];
-	mappings[to].tracked = mappings[to].async = false;
+	mappings[to].tracked = false;
+	mappings[to].style = PLAIN;
 	return unmap(page, length);
 }
 
@@ -160,26 +169,74 @@ static int open_userfaultfd(uint64_t wanted, uint64_t required)
 	return fd < 0 || ioctl(fd, UFFDIO_API, &request) ? -1 : fd;
 }
 
-/* The second is for asynchronous tracking. */
-static int userfault_files[] = { -1, -1 };
-
-/* A child's copy of those files would still stand for the parent's memory. */
-static void forget_tracking(void)
-{
-	for (int async = 0; async < 2; async++) {
-		close(userfault_files[async]);
-		userfault_files[async] = -1;
-	}
-	for (int page = 0; page < PAGES; page++)
-		mappings[page].tracked = mappings[page].async = false;
-}
+/* One for each style. */
+static int userfault_files[] = { -1, -1, -1 };
 
 /* Its faults come as SIGBUS, so the process is its own handler. Two features put marks on files and empty entries. */
-static int userfault_file(bool async)
+static int userfault_file(int style)
 {
-	if (userfault_files[async] < 0)
-		userfault_files[async] = open_userfaultfd(UFFD_FEATURE_SIGBUS | 1 << 12 | 1 << 13, async << 15);
-	return userfault_files[async];
+	uint64_t required = style == ASYNC ? 1 << 15 : style == INHERITED ? UFFD_FEATURE_EVENT_FORK : 0;
+
+	if (userfault_files[style] < 0)
+		userfault_files[style] = open_userfaultfd(UFFD_FEATURE_SIGBUS | 1 << 12 | 1 << 13, required);
+	return userfault_files[style];
+}
+
+static void forget_tracking(int page, size_t length)
+{
+	FOR_EACH_MAPPING(mapping, page, length) {
+		mapping->tracked = false;
+		mapping->style = PLAIN;
+	}
+}
+
+/* A fork waits until somebody reads its event, which makes the child's userfaultfd the parent's next file. */
+static struct handover {
+	pid_t parent, reader;
+	int file;
+	char stack[4 * PAGE];
+} handover;
+
+static int read_fork_event(__attribute__((unused)) void *argument)
+{
+	struct uffd_msg event;
+
+	poll(&(struct pollfd){ userfault_files[INHERITED], POLLIN, 0 }, 1, -1);
+	return read(userfault_files[INHERITED], &event, sizeof(event)) < 0;
+}
+
+static void before_fork(void)
+{
+	if (userfault_files[INHERITED] < 0)
+		return;
+	handover.parent = getpid();
+	close(handover.file = dup(STDOUT_FILENO));
+	handover.reader = clone(read_fork_event, handover.stack + sizeof(handover.stack), CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
+	MUST(handover.reader > 0);
+}
+
+static void after_fork_in_parent(void)
+{
+	if (userfault_files[INHERITED] >= 0)
+		MUST(kill(handover.reader, SIGKILL) == 0 && waitpid(handover.reader, NULL, 0) > 0);
+}
+
+/* The child's copies of the files would still stand for the parent's memory. */
+static void after_fork_in_child(void)
+{
+	bool inherits = false;
+
+	for (int style = PLAIN; style <= INHERITED; style++) {
+		close(userfault_files[style]);
+		userfault_files[style] = -1;
+	}
+	for (int page = 0; page < PAGES; page++)
+		if (mappings[page].style == INHERITED && !mappings[page].dontfork)
+			inherits = true;
+		else
+			forget_tracking(page, PAGE);
+	if (inherits)
+		userfault_files[INHERITED] = syscall(SYS_pidfd_getfd, syscall(SYS_pidfd_open, handover.parent, 0), handover.file, 0);
 }
 
 static struct uffdio_range range_of(int page, size_t length)
@@ -191,7 +248,7 @@ static struct uffdio_range range_of(int page, size_t length)
 static int enrol(int page, size_t length, uint64_t mode)
 {
 	struct uffdio_register request = { .range = range_of(page, length), .mode = mode };
-	int file = userfault_file(mappings[page].async);
+	int file = userfault_file(mappings[page].style);
 
 	return file < 0 ? -1 : ioctl(file, UFFDIO_REGISTER, &request);
 }
@@ -199,10 +256,9 @@ static int enrol(int page, size_t length, uint64_t mode)
 static int withdraw(int page, size_t length)
 {
 	struct uffdio_range range = range_of(page, length);
-	int file = userfault_file(mappings[page].async);
+	int file = userfault_file(mappings[page].style);
 
-	FOR_EACH_MAPPING(mapping, page, length)
-		mapping->tracked = mapping->async = false;
+	forget_tracking(page, length);
 	return ioctl(file, UFFDIO_UNREGISTER, &range);
 }
 
@@ -210,27 +266,27 @@ static int write_protect(int page, size_t length, uint64_t mode)
 {
 	struct uffdio_writeprotect request = { range_of(page, length), mode };
 
-	return ioctl(userfault_file(mappings[page].async), UFFDIO_WRITEPROTECT, &request);
+	return ioctl(userfault_file(mappings[page].style), UFFDIO_WRITEPROTECT, &request);
 }
 
-/* A range has one file, so any page of it that is tracked already decides whether all are asynchronous. */
-static bool choose_file(int page, size_t length, bool async)
+/* A range has one file, so any page of it that is tracked already decides the style of all. */
+static bool choose_file(int page, size_t length, int style)
 {
 	bool is_tracked = false;
 
 	FOR_EACH_MAPPING(mapping, page, length)
 		if (mapping->tracked) {
 			is_tracked = true;
-			async = mapping->async;
+			style = mapping->style;
 		}
 	FOR_EACH_MAPPING(mapping, page, length)
-		mapping->async = async;
+		mapping->style = style;
 	return is_tracked;
 }
 
-static int track(int page, size_t length, int async)
+static int track(int page, size_t length, int style)
 {
-	choose_file(page, length, async);
+	choose_file(page, length, style);
 	if (enrol(page, length, UFFDIO_REGISTER_MODE_WP))
 		return -1;
 	FOR_EACH_MAPPING(mapping, page, length)
@@ -241,7 +297,7 @@ static int track(int page, size_t length, int async)
 /* Of a range that is tracked only in part, the rest is registered for the moment. */
 static int untrack(int page, size_t length)
 {
-	return choose_file(page, length, false) &&
+	return choose_file(page, length, PLAIN) &&
 	       (enrol(page, length, UFFDIO_REGISTER_MODE_WP) || write_protect(page, length, 0) || withdraw(page, length));
 }
 
@@ -258,7 +314,7 @@ static uint64_t pagemap_entry(void *address)
 /* Asynchronous tracking tells of a store by taking the mark away. */
 static bool is_reported(int page)
 {
-	return mappings[page].tracked && mappings[page].async && !(pagemap_entry(address_of(page)) >> 57 & 1);
+	return mappings[page].tracked && mappings[page].style == ASYNC && !(pagemap_entry(address_of(page)) >> 57 & 1);
 }
 
 /* Like try_store(). If userfaultfd tells of the store, the tracking ends and the store is made again. */
@@ -282,7 +338,7 @@ static int supply(int page, uint64_t value)
 
 	if (!tracked && enrol(page, request.len, UFFDIO_REGISTER_MODE_MISSING))
 		return -1;
-	if (ioctl(userfault_file(mappings[page].async), UFFDIO_COPY, &request) && errno != EEXIST)
+	if (ioctl(userfault_file(mappings[page].style), UFFDIO_COPY, &request) && errno != EEXIST)
 		return -1;
 	return tracked ? 0 : withdraw(page, request.len);
 }
@@ -301,7 +357,7 @@ static int move(int page, int to, int *refusal)
 {
 	if (map(to, PAGE, PRIVATE_ANON, -1) || enrol(to, PAGE, UFFDIO_REGISTER_MODE_MISSING))
 		return -1;
-	*refusal = move_bytes(userfault_file(false), address_of(page), address_of(to), PAGE, false) ? 0 : errno;
+	*refusal = move_bytes(userfault_file(PLAIN), address_of(page), address_of(to), PAGE, false) ? 0 : errno;
 	return (!*refusal && untrack(page, mappings[page].length)) || withdraw(to, PAGE);
 }
 
@@ -343,8 +399,7 @@ static int remap_and_back(int page, size_t length, __attribute__((unused)) int a
 {
 	char *away = away_from(page, length);
 
-	FOR_EACH_MAPPING(mapping, page, length)
-		mapping->tracked = mapping->async = false;
+	forget_tracking(page, length);
 	return mremap(address_of(page), length, length, MREMAP_MAYMOVE | MREMAP_FIXED, away) == MAP_FAILED ||
 	       mremap(away, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, address_of(page)) == MAP_FAILED;
 }
@@ -353,7 +408,7 @@ static int remap_and_back(int page, size_t length, __attribute__((unused)) int a
 static int move_what_may(char *from, char *to, size_t length)
 {
 	struct uffdio_register request = { { (uintptr_t)to, length }, UFFDIO_REGISTER_MODE_MISSING, 0 };
-	int file = userfault_file(false);
+	int file = userfault_file(PLAIN);
 
 	if (ioctl(file, UFFDIO_REGISTER, &request))
 		return -1;

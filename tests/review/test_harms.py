@@ -3,7 +3,6 @@
 import pytest
 
 from cowcheck.linux.conform.transcript import Flag
-from cowcheck.linux.review.baseline import Baseline
 from cowcheck.linux.review.contrast import Contrast
 from cowcheck.linux.review.harms import PROPERTIES, Judged
 from cowcheck.linux.review.playing import Play
@@ -69,6 +68,7 @@ CASES = {
         [FORKED, [page(2, Flag.ANON)]],
     ),
     "exclusive": ("parent: fork c", [FORKED], [[page(0, SHARED), page(1, SHARED | Flag.EXCLUSIVE)]]),
+    "stray_mark": ("parent: untrack", [[]], [[page(0, SHARED | Flag.UFFD_WP)]]),
     "no_leak": ("parent: split", [[]], [["left 1 0"]]),
 }
 
@@ -99,9 +99,10 @@ def test_only_the_references_of_linux_s_waiver_may_go_stale(taking, is_waived):
 
 
 def contrast(before, after):
-    text = "parent: write 1\nparent: read\n"
-    found = Contrast([SuiteCase(text, "")], Baseline([("\n".join(lines(*before)), "", "")], {}, {}))
-    return found, [harm.property for harm in found.add(0, Play(0, lines(*after)))[1]]
+    test = SuiteCase("parent: write 1\nparent: read\n", "")
+    old, new = (Play(0, lines(*each)) for each in (before, after))
+    found = Contrast(Judged(test.scenario, old))
+    return found, [harm.property for harm in found.add(test, old, new)[1]]
 
 
 RIGHT, WRONG = CASES["coherence"][1:]

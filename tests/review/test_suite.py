@@ -63,7 +63,7 @@ def test_steps_meet_a_migration_entry(memory, scenarios):
 def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loaded, scenarios):
     def oddities(some):
         steps = [step for each in some for step in each.steps]
-        return any(step.is_async for step in steps), max(step.page for step in steps)
+        return any(step.style == "async" for step in steps), max(step.page for step in steps)
 
     numbers = [at for at, each in enumerate(loaded.tests) if each.family.endswith(" track whole")]
     varied = [*islice(loaded.near(numbers), 300)]

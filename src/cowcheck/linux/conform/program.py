@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cowcheck.core.vocabulary import PIN_BIAS
 from cowcheck.systems.cow.operations import Operands
-from cowcheck.systems.cow.scenario import MAPPABLE, Scenario, Step
+from cowcheck.systems.cow.scenario import MAPPABLE, TRACKING_STYLES, Scenario, Step
 
 
 def obstacle(scenario: Scenario) -> tuple[int, str]:
@@ -59,4 +59,6 @@ def _operands(scenario: Scenario, step: Step) -> tuple[int, int, int]:
             return actor, 0, MAPPABLE.index(step.how)
         case Operands.TARGET:
             return actor, scenario.pages.index(step.target or 0), 0
-    return actor, 0, step.value or step.is_async
+        case Operands.TRACKING:
+            return actor, 0, TRACKING_STYLES.index(step.style)
+    return actor, 0, step.value

@@ -67,9 +67,9 @@ _CALLS = {
     "lazyfree all": "DO(on_each_vma(advise, MADV_FREE))",
     "protect ro all": "DO(on_each_vma(protect, PROT_READ))",
     "protect rw all": "DO(on_each_vma(protect, READ_WRITE))",
-    "track all": "DO(on_each_vma(track, {is_async}))",
+    "track all": "DO(on_each_vma(track, {style}))",
     "untrack all": "DO(on_each_vma(stop_tracking, 0))",
-    "track": "DO(track({range}, {is_async}))",
+    "track": "DO(track({range}, {style}))",
     "untrack": "DO(untrack({range}))",
     "track soft": "clear_soft_dirty()",
     "collapse": 'need(collapse() != EINVAL, "MADV_COLLAPSE")',
@@ -271,7 +271,7 @@ class _Steps:
             range=self._range(index, step),
             value=step.value,
             target=step.target,
-            is_async=str(step.is_async).lower(),
+            style=step.style.upper() or "PLAIN",
         )
 
     def _does_nothing(self, index: int, step: Step) -> bool:

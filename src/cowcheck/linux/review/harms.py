@@ -15,7 +15,7 @@ from cowcheck.systems.cow.scenario import MAX_VALUE, Scenario, Step
 WARNING = "warning"
 # What a program can see for itself comes first, and what only the module sees last.
 OUTWARD = ("isolation", "coherence", "no_forbidden_store", "no_unnoticed_store", "no_denied_store")
-INWARD = ("inv1", "inv2", "inv3", "inv4", "cop", "exclusive")
+INWARD = ("inv1", "inv2", "inv3", "inv4", "cop", "exclusive", "stray_mark")
 PROPERTIES = (*OUTWARD, CRASH, HANG, "no_lost_record", WARNING, *INWARD, "no_leak")
 
 _STORES = {
@@ -96,6 +96,10 @@ class Judged:
         ):
             for name, says in _broken_invariants(seen.pages, views, self._waived):
                 yield Harm(name, None, index, says)
+            for holder, page in seen.pages.items():
+                if page.has(Flag.UFFD_WP) and not page.has(Flag.ASKED_TRACKING):
+                    says = f"{compare.label(holder)} is not tracked, and has userfaultfd's mark"
+                    yield Harm("stray_mark", None, index, says)
             written = _written_after(step, "refused" in seen.events, written, seen.pages)
             for holder in written:
                 if (page := seen.pages[holder]).has(Flag.SOFT_CLEAN) and not page.has(Flag.HUGETLB):

@@ -25,6 +25,13 @@ class Plot:
     touching: bool = False
     children_first: bool = False
 
+    def tracked(self, style: str) -> "Plot":
+        steps = (
+            replace(each, style=style) if each.operation.operands == Operands.TRACKING else each
+            for each in self.steps
+        )
+        return replace(self, steps=tuple(steps))
+
 
 def plot_of(crossing: Crossing) -> Plot:
     steps = [*_as_taken(crossing)]
@@ -45,7 +52,10 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
             exposures.append(
                 [Step("parent", "exit"), *(replace(each, actor=step.name) for each in exposures[0])]
             )
-    return (probed(replace(plot, steps=(*plot.steps, *exposure))) for exposure in exposures)
+    yield from (probed(replace(plot, steps=(*plot.steps, *exposure))) for exposure in exposures)
+    # Fork has code of its own for a child that is to be tracked too.
+    if step.verb == "fork" and "tracked" in crossing.of.traits:
+        yield probed(plot.tracked("inherited"))
 
 
 def probed(plot: Plot) -> Scenario:

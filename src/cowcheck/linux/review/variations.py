@@ -6,7 +6,7 @@ from random import Random
 from cowcheck.linux.review import probes, selection
 from cowcheck.linux.review.probes import Plot
 from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands
-from cowcheck.systems.cow.scenario import MAX_PAGE, MTHP_PAGES, PMD_MAPPED, Scenario, Step
+from cowcheck.systems.cow.scenario import MAX_PAGE, MTHP_PAGES, PMD_MAPPED, TRACKING_STYLES, Scenario, Step
 
 # A fault may do its harm only in a later step, such as one that trusts a bit which has gone astray.
 _SEQUELS = [
@@ -37,13 +37,9 @@ class _Varier:
 
     def varied(self, plot: Plot) -> Plot:
         plot = self._continued(self._widened(self._on_both_pages(plot)))
-        is_async = self._one_in(4)
-        steps = (
-            replace(each, is_async=is_async and each.operation.operands == Operands.TRACKING)
-            for each in plot.steps
-        )
+        plot = plot.tracked(self._dice.choice(["", *TRACKING_STYLES]))
         return replace(
-            self._elsewhere(replace(plot, steps=tuple(steps))),
+            self._elsewhere(plot),
             touching=self._one_in(3),
             children_first=self._one_in(2),
         )

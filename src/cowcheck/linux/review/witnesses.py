@@ -46,6 +46,9 @@ def confirm(
     is_near = any(each.property == harm.property and each.step >= 0 for (play,) in nearby for each in play)
     if any(harm in play for play in usual[-1]):
         return None
+    if is_near and not any(harm in play for play in shown[-1]):
+        # Linux's own bugs show in some plays and not in others, where reclaim has a say.
+        return None
     if is_near:
         raise Unconfirmed("this is new, but with one step less the unpatched kernel does such harm too")
     for scenario, plays, others in zip(tries, shown, usual, strict=True):

@@ -23,7 +23,7 @@ class Operands(Enum):
     PIN = "ro|rw [longterm] [slow] as NAME"
     GET = "ro|rw [slow] as NAME"
     TARGET = "to N"
-    TRACKING = "[async]"
+    TRACKING = "[async|inherited]"
 
 
 class Actor(Flag):
@@ -635,8 +635,7 @@ _TABLE = (
     ),
     Operation(
         "track",
-        "write-protects the page with userfaultfd, until the first store is noticed; with `async`, a real"
-        " kernel lets that store through and takes the mark away",
+        "write-protects the page with userfaultfd, until the first store is noticed",
         Operands.TRACKING,
         features=("tracking",),
         says={

@@ -21,6 +21,7 @@ MEMORIES = tuple(MEMORY_FEATURES)
 # These start under a huge entry.
 PMD_MAPPED = ("thp", "hugezero")
 MTHP_PAGES = 16
+TRACKING_STYLES = ("", "async", "inherited")
 NOISES = ("transient", "contended", "false_pin", "false_share", "clean", "stranger", "past_pin")
 MAX_STEPS = 2000
 MAX_ACTORS = 64
@@ -37,7 +38,7 @@ _PATTERNS = {
     Operands.PIN: f"(?P<access>ro|rw)(?P<longterm> longterm)?(?P<slow> slow)? as {_NAME}",
     Operands.GET: f"(?P<access>ro|rw)(?P<slow> slow)? as {_NAME}",
     Operands.TARGET: "to (?P<target>[-+]?[0-9]\\S*)",
-    Operands.TRACKING: "(?P<async>async)?",
+    Operands.TRACKING: "(?P<style>async|inherited)?",
 }
 
 
@@ -75,7 +76,8 @@ class Step:
     target: int | None = None
     # The reference is taken without GUP-fast.
     slow: bool = False
-    is_async: bool = False
+    # Of TRACKING_STYLES. Only a real kernel tells them apart.
+    style: str = ""
 
     @property
     def operation(self) -> Operation:
@@ -97,7 +99,7 @@ class Step:
         return {noise.kind: noise.count for noise in self.noise if noise.page in (None, page)}
 
     def __str__(self) -> str:
-        words = [f"{self.actor}:", self.verb, self.how, "async" * self.is_async]
+        words = [f"{self.actor}:", self.verb, self.how, self.style]
         if self.operation.operands == Operands.VALUE:
             words.append(str(self.value))
         if self.operation.operands in (Operands.PIN, Operands.GET):
@@ -259,7 +261,7 @@ def _step(actor: str, text: str, by_reference: bool, where: Location) -> Step:
         write=parts.get("access") == "rw",
         longterm=bool(parts.get("longterm")),
         slow=bool(parts.get("slow")),
-        is_async=bool(parts.get("async")),
+        style=parts.get("style", ""),
         how=parts.get("how", operation.how),
         noise=tuple(_noise(item.strip(), where) for item in noises.split(",")) if noises else (),
         by_reference=by_reference,
