@@ -126,10 +126,10 @@ static void fork_as(int child)
 {
 	pid_t pid;
 
-	before_fork();
+	start_reading_events();
 	need((pid = fork()) >= 0, "fork");
 	if (pid) {
-		after_fork_in_parent();
+		stop_reading_events();
 		shared->pids[child] = pid;
 		return;
 	}

@@ -143,9 +143,9 @@ static int fork_as(int child, struct reply *reply)
 
 	for (int page = 0; page < stage.nr_pages; page++)
 		was_present[page] = mappings[page].length && look_at(page).flags & COWCHECK_PRESENT;
-	before_fork();
+	start_reading_events();
 	if ((pid = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0))) {
-		after_fork_in_parent();
+		stop_reading_events();
 		reply->value = pid;
 		return pid < 0 ? -1 : 0;
 	}

@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #define WORDS (PAGE / sizeof(uint64_t))
@@ -73,18 +74,6 @@ static int advise(int page, size_t length, int advice)
 		mapping->wipeonfork |= advice == MADV_WIPEONFORK;
 	}
 	return 0;
-}
-
-static int remap(int page, int to)
-{
-	size_t length = mappings[page].length;
-
-	if (mremap(address_of(page), length, length, MREMAP_MAYMOVE | MREMAP_FIXED, address_of(to)) == MAP_FAILED)
-		return -1;
-	mappings[to] = mappings[page];
-	mappings[to].tracked = false;
-	mappings[to].style = PLAIN;
-	return unmap(page, length);
 }
 
 /* A collapse gives up each time that it has to read a page from disk, so it is tried until none is left. */
@@ -175,7 +164,7 @@ static int userfault_files[] = { -1, -1, -1 };
 /* Its faults come as SIGBUS, so the process is its own handler. Two features put marks on files and empty entries. */
 static int userfault_file(int style)
 {
-	uint64_t required = style == ASYNC ? 1 << 15 : style == INHERITED ? UFFD_FEATURE_EVENT_FORK : 0;
+	uint64_t required = style == ASYNC ? 1 << 15 : style == INHERITED ? UFFD_FEATURE_EVENT_FORK | UFFD_FEATURE_EVENT_REMAP : 0;
 
 	if (userfault_files[style] < 0)
 		userfault_files[style] = open_userfaultfd(UFFD_FEATURE_SIGBUS | 1 << 12 | 1 << 13, required);
@@ -190,35 +179,60 @@ static void forget_tracking(int page, size_t length)
 	}
 }
 
-/* A fork waits until somebody reads its event, which makes the child's userfaultfd the parent's next file. */
+/* Fork and mremap wait until somebody reads their event. That of a fork makes the child's userfaultfd the next file. */
 static struct handover {
 	pid_t parent, reader;
 	int file;
 	char stack[4 * PAGE];
 } handover;
 
-static int read_fork_event(__attribute__((unused)) void *argument)
+static int read_events(__attribute__((unused)) void *argument)
 {
 	struct uffd_msg event;
 
-	poll(&(struct pollfd){ userfault_files[INHERITED], POLLIN, 0 }, 1, -1);
-	return read(userfault_files[INHERITED], &event, sizeof(event)) < 0;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	while (poll(&(struct pollfd){ userfault_files[INHERITED], POLLIN, 0 }, 1, -1) > 0)
+		MUST(read(userfault_files[INHERITED], &event, sizeof(event)) > 0);
+	return 0;
 }
 
-static void before_fork(void)
+static void start_reading_events(void)
 {
 	if (userfault_files[INHERITED] < 0)
 		return;
 	handover.parent = getpid();
 	close(handover.file = dup(STDOUT_FILENO));
-	handover.reader = clone(read_fork_event, handover.stack + sizeof(handover.stack), CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
+	handover.reader = clone(read_events, handover.stack + sizeof(handover.stack), CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
 	MUST(handover.reader > 0);
 }
 
-static void after_fork_in_parent(void)
+static void stop_reading_events(void)
 {
 	if (userfault_files[INHERITED] >= 0)
 		MUST(kill(handover.reader, SIGKILL) == 0 && waitpid(handover.reader, NULL, 0) > 0);
+}
+
+/* Only inherited tracking goes along. */
+static int carry(int page, size_t length, char *from, char *to)
+{
+	bool failed;
+
+	if (mappings[page].style != INHERITED)
+		forget_tracking(page, length);
+	start_reading_events();
+	failed = mremap(from, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, to) == MAP_FAILED;
+	stop_reading_events();
+	return -failed;
+}
+
+static int remap(int page, int to)
+{
+	size_t length = mappings[page].length;
+
+	if (carry(page, length, address_of(page), address_of(to)))
+		return -1;
+	mappings[to] = mappings[page];
+	return unmap(page, length);
 }
 
 /* The child's copies of the files would still stand for the parent's memory. */
@@ -399,9 +413,7 @@ static int remap_and_back(int page, size_t length, __attribute__((unused)) int a
 {
 	char *away = away_from(page, length);
 
-	forget_tracking(page, length);
-	return mremap(address_of(page), length, length, MREMAP_MAYMOVE | MREMAP_FIXED, away) == MAP_FAILED ||
-	       mremap(away, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, address_of(page)) == MAP_FAILED;
+	return carry(page, length, address_of(page), away) || carry(page, length, away, address_of(page));
 }
 
 /* It goes on behind each page that the kernel refuses. */

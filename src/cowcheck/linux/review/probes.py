@@ -53,8 +53,8 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
                 [Step("parent", "exit"), *(replace(each, actor=step.name) for each in exposures[0])]
             )
     yield from (probed(replace(plot, steps=(*plot.steps, *exposure))) for exposure in exposures)
-    # Fork has code of its own for a child that is to be tracked too.
-    if step.verb == "fork" and "tracked" in crossing.of.traits:
+    # These have code of their own for tracking that goes along.
+    if step.operation.name in ("fork", "remap", "roundtrip remap") and "tracked" in crossing.of.traits:
         yield probed(plot.tracked("inherited"))
 
 
