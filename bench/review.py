@@ -1,6 +1,6 @@
 """What `review` and Linux's own cow.c make of our changes to Linux 7.3, and how long each takes.
 
-By default this takes a sample, for the speed goals. With --all it takes every change, for the table.
+By default this takes a sample, for the speed goals. Name sets of bench/patches/ to have all their changes.
 """
 
 import re
@@ -84,24 +84,26 @@ def print_table(rows: dict[str, list[Row]]) -> None:
         print(f"{name}:", *counts, sum(row.caught_by_cow for row in some))
 
 
-def main(takes_all: bool) -> None:
+def main(names: list[str]) -> None:
     tree = source.debian_tree("7.3")
-    sets = {name: [*changes.of(name, tree).items()] for name in (changes.SETS if takes_all else _EVERY)}
+    sets = {
+        name: [*changes.of(name, tree).items()][:: 1 if names else _EVERY[name]] for name in names or _EVERY
+    }
     # The first review of a base also builds it and plays the suite on it.
-    judge(tree, *sets["harmful"][0], set())
+    judge(tree, *next(iter(changes.of("harmful", tree).items())), set())
     for built in cache_dir("reviews").glob("debian/patched-*"):
         shutil.rmtree(built)
     usual, unit = cow_failures(tree)
     print(f"cow.c takes {unit:.0f} s, and fails {len(usual - {''})} tests on the unpatched kernel")
-    rows = {
-        name: [judge(tree, *each, usual) for each in some[:: 1 if takes_all else _EVERY[name]]]
-        for name, some in sets.items()
-    }
+    rows = {name: [judge(tree, *each, usual) for each in some] for name, some in sets.items()}
     print_table(rows)
-    harmful, harmless = ([row.seconds / unit for row in rows[name]] for name in _EVERY)
-    goal("review of a harmful patch, the median / a run of cow.c", median(harmful), at_most=3)
-    goal("review of a harmless patch, the slowest / a run of cow.c", max(harmless), at_most=8)
+    for name, some in rows.items():
+        ratios = [row.seconds / unit for row in some]
+        most = 8 if name == "harmless" else 3
+        goal(f"review of a patch of {name}.toml, the median / a run of cow.c", median(ratios), at_most=most)
+        if name == "harmless":
+            goal("the same, the slowest / a run of cow.c", max(ratios), at_most=most)
 
 
 if __name__ == "__main__":
-    main("--all" in sys.argv)
+    main(sys.argv[1:])

@@ -24,7 +24,7 @@ review-tools: tools ## Install all that `cowcheck review` needs
 	ci/install.sh $(KERNEL_PACKAGES) $(SOURCE_PACKAGES)
 
 catches: bench-tools ## Have review and Linux's cow.c judge each of our changes to Linux (two hours)
-	$(BIN)/python bench/review.py --all
+	$(BIN)/python bench/review.py harmful unseen harmless
 
 conformance: kernels built-kernel ## Compare each kernel with its design, and Linux 7.3 with the papers' designs under their rules
 	set -e; for version in 5.10 6.1 6.12; do $(COWCHECK) conform --kernel $$version --count 1000 --timeout 7200; done

@@ -81,7 +81,7 @@ def test_a_crash_is_put_at_its_step(patch):
     assert "kernel BUG at mm/swapfile.c:" in harm["says"]
 
 
-def test_an_interrupt_or_a_timeout_leaves_a_cache_that_gives_the_compiler_s_message(patch):
+def test_an_interrupt_a_timeout_or_a_failed_write_leaves_a_cache_that_gives_the_compiler_s_message(patch):
     with subprocess.Popen(
         [*COMMAND, "review", patch(*FIX, f"if ({os.getpid()})"), "--json"],
         stdout=subprocess.PIPE,
@@ -94,6 +94,9 @@ def test_an_interrupt_or_a_timeout_leaves_a_cache_that_gives_the_compiler_s_mess
         assert review.wait(TIMEOUT) == 130
     late = json.loads(cowcheck("review", "my.patch", "--timeout", "4", "--json", exits=3).stdout)
     assert ("time ran out" in late["reason"], late["not_run"][0]["file"]) == (True, "mm/madvise.c")
+    # No object of the kernel's can be written whole, as on a full disk.
+    cramped = subprocess.run(["prlimit", "--fsize=100000", *COMMAND, "review", "my.patch"], timeout=TIMEOUT)
+    assert cramped.returncode == 3
     said = cowcheck("review", patch(*FIX, "if (no_such_name)"), exits=2).stderr
     assert "mm/madvise.c:" in said
     assert re.search("no_such_name. undeclared", said)

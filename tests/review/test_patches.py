@@ -53,6 +53,7 @@ FORMS = {
     "no last line end": diff().removesuffix("\n"),
     "windows": b"\xef\xbb\xbf" + diff().replace("\n", "\r\n").encode(),
     "utf-16": diff().encode("utf-16"),
+    "trailing spaces": diff().replace("\n", " \n"),
     "blank lines": f"\n\n{diff()}\n\n",
     **{each: mail(diff(), each) for each in ("8bit", "quoted-printable", "base64")},
     "attached": mail(diff(), attached=True),

@@ -18,6 +18,7 @@ _PLAIN_PATH = re.compile(r"[\w.+,@/-]+", re.ASCII)
 _NAMING = re.compile(r'(?:--- |\+\+\+ |(?:rename|copy) (?:from|to) |diff --git (?:"?a/\S+ )?)"?([^\s"]+)')
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _OTHER_FORMS = re.compile(r"diff --(cc|combined) |\*{15}$")
+_PADDED_HEADER = re.compile(r"^((?:---|\+\+\+|diff --git \S+) \S+/\S+)[ \t]+$", re.M)
 _SPECIAL_FILE = re.compile(r"(new file mode|new mode) 1[26]0000")
 _SECONDS = 300
 
@@ -103,14 +104,18 @@ def apply(diffs: Sequence[Patch], tree: Path) -> Change:
         folder, file = Path(scratch, "tree"), Path(scratch, "diff")
         folder.mkdir()
         for diff in diffs:
-            file.write_text(diff.text, encoding="utf-8")
+            file.write_text(_PADDED_HEADER.sub(r"\1", diff.text), encoding="utf-8")
             strip = _strip(diff, tree)
             for name in _names(file, folder, strip, diff.where):
                 if name not in old:
                     old[name] = _copy(tree, name, folder, diff.where)
             # Without context, git would take each hunk to be at the end of its file.
             bare = [] if re.search(r"^@@ .*\n(?:[-+].*\n)* ", diff.text, re.M) else ["--unidiff-zero"]
-            _git_apply([strip, "--verbose", *bare], file, folder, diff.where)
+            try:
+                _git_apply([strip, "--verbose", *bare], file, folder, diff.where)
+            except BadInput:
+                # Spaces at the ends of lines then do not matter, and are not added either.
+                _git_apply([strip, "--verbose", *bare, "--whitespace=fix"], file, folder, diff.where)
         new = {
             str(each.relative_to(folder)): each.read_bytes() for each in folder.rglob("*") if each.is_file()
         }
