@@ -138,12 +138,28 @@ static bool is_mapped(const struct cowcheck_page *folio, uint32_t still)
 	return false;
 }
 
-/* MADV_PAGEOUT takes only a folio that the caller alone maps, and splits one that it maps in part. */
+/* MADV_PAGEOUT takes only a folio that the caller alone maps, and splits one that is not a single batch. */
+static bool can_page_out(const struct actor *actor, const struct cowcheck_page *target)
+{
+	uint32_t parting = ASKED_READ_ONLY | ASKED_TRACKING | COWCHECK_HINTING | COWCHECK_PRESENT;
+
+	if (target->pages == 1)
+		return target->mapcount == 1;
+	if (target->flags & COWCHECK_HUGE_ENTRY)
+		return target->refcount == 1;
+	for (const struct cowcheck_page *each = actor->pages; each < actor->pages + stage.nr_pages; each++)
+		if (each->folio != target->folio || (each->flags ^ target->flags) & parting)
+			return false;
+	/* Older kernels split any folio that small entries map, but they have no such memory. */
+	return stage.memory == MULTI_SIZE_THP && target->refcount == target->pages && !(target->flags & COWCHECK_LAZYFREE);
+}
+
+/* The cgroup's reclaim goes on until a large folio is on disk. */
 static void unmap_by_reclaim(struct actor *actor, int page)
 {
 	struct cowcheck_page target = actor->pages[page];
 
-	if (target.pages == 1 ? target.mapcount == 1 : target.flags & COWCHECK_HUGE_ENTRY && target.refcount == 1) {
+	if (can_page_out(actor, &target)) {
 		ask(actor, (struct order){ .verb = PAGE_OUT, .page = page });
 	} else {
 		lock_the_others(&target, 0);

@@ -112,9 +112,10 @@ Following ==
     /\ UNCHANGED excused
 
 \* A kernel does not stop after a notice, or after a split that another step needed. A lost mark would hide a second loss.
-\* A round trip has been taken for just one page.
+\* A round trip has been taken for just one page. A kernel takes a shared folio all the way to disk.
 Kept     == /\ last.effect \in {"split", "noticed"} => last.op = "split_folio"
             /\ last.op \notin {"roundtrip_remap", "roundtrip_move"}
+            /\ last.op = "swapout_whole_cached" => Others(last.by) = {}
             /\ \A m \in Mappings : Mapped(m) => Complexity(m) <= 2 /\ (mem.vma[m].tracked => mem.pte[m].uffd)
 Viewed   == [m \in Mappings |-> <<Form(m), Traits(m), mem.pte[m].writable>>]
 Findings == If(~EnoughFrames, "frames")

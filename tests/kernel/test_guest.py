@@ -110,6 +110,7 @@ WHOLE_RANGES = [
     "anon; track async; write 1; read",
     "anon; write 1; swapout; track all; untrack all; lazyfree all; read; read at 1",
     "thp; write 1 at 1; dontneed all; read at 1",
+    "mthp; write 1; swapout whole cached; fork child; read; write 2; child: read",
 ]
 
 
@@ -127,7 +128,7 @@ def test_paused_migrations_and_whole_ranges_go_as_in_the_design(version, write):
     assert [
         note for each in played for note in each["notes"] if "differs" in note or "not happen" in note
     ] == []
-    assert [each["reads"] for each in played] == [[1], [1], [], [1], [1], [2], [1], [1], [0, 0], [0]]
+    assert [each["reads"] for each in played] == [[1], [1], [], [1], [1], [2], [1], [1], [0, 0], [0], [1, 1]]
 
 
 @only["6.12"]

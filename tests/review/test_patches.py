@@ -98,6 +98,10 @@ REFUSED = {
     "characters that no file of Linux has": adding("b/mm/$(date).h"),
     "only unified diffs of plain files": f"diff --git a/l b/l\nnew file mode 120000\n{adding('b/l')}",
     "only unified diffs": f"{diff()}diff --cc mm/one.c\n",
+    "my.patch:13: this line is beyond the count": f"{diff()}\n+\tharm();\n",
+    "my.patch:13: a hunk must follow": f"{diff()}--- a/mm/one.c\n+++ b/mm/one.c\n@@\n+\tharm();\n",
+    "my.patch:12: only unified diffs": f"{diff()}Only in b/mm: new.c\n",
+    "starts another mail": diff().encode() + mail(diff(NEW, NEWER), "base64").partition(b"\n")[2],
     "larger than the limit": " " * (patches.MAX_BYTES + 1),
 }
 

@@ -38,6 +38,15 @@ static int decide(struct thing *it, /*+*/
 	return 1; /*+*/
 }
 
+int choose(int way) /*+*/
+{
+	switch (way) { /*+*/
+	case 1: /*+*/
+	case 2:
+		return 7; /*+*/
+	}
+}
+
 void idle(void) /*-*/
 {
 	rest(1); /*-*/
@@ -48,12 +57,13 @@ void idle(void) /*-*/
 def evidence(text):
     lines = enumerate(text.split("\n"), 1)
     ran = {number: "/*+*/" in line for number, line in lines if "/*+*/" in line or "/*-*/" in line}
+    ran |= {-number: "/*both*/" in line for number, line in enumerate(text.split("\n"), 1) if "if (" in line}
     live = [
         number
         for number, line in enumerate(text.split("\n"), 1)
         if not re.search("OTHER|other|#endif|/\\*0\\*/", line)
     ]
-    return reach.Evidence({"mm/one.c": ran}, lambda _: text.encode(), {"mm/one.c": live})
+    return reach.Evidence({"mm/one.c": ran}, lambda _: text.encode(), {"mm/one.c": live}, {"CONFIG_ON"})
 
 
 def judged(old, new, file="mm/one.c"):
@@ -72,6 +82,8 @@ GREEN = {
     "a declaration": ("int answer;", "int answer, more;"),
     "a macro that a line which ran uses": ("LIMIT 4", "LIMIT 8"),
     "a member that a line which ran uses": ("int used;", "long used;"),
+    "a jump that was taken": ("\treturn 1;", "\tif (flags) /*+*/ /*both*/\n\t\tbreak;\n\treturn 1;"),
+    "a test of an option that is on": ("\tflags)", "\t(flags || (IS_ENABLED(CONFIG_ON) && it)))"),
     "an include": ("#define LIMIT", "#include <linux/mm.h>\n#define LIMIT"),
 }
 NOT_GREEN = {
@@ -92,6 +104,19 @@ NOT_GREEN = {
     "a macro that nothing uses": ("UNUSED 5", "UNUSED 6", "#define UNUSED 6"),
     "a member that nothing uses": ("int spare;", "long spare;", "long spare;"),
     "a space that makes another macro": ("UNUSED 5", "UNUSED(x) 5", "#define UNUSED(x) 5"),
+    "a jump that was never taken": ("\treturn 1;", "\tif (flags) /*+*/\n\t\tbreak;\n\treturn 1;", "break;"),
+    "a test of an option that is off": (
+        "\tflags)",
+        "\t(flags || (IS_ENABLED(CONFIG_OFF) && it)))",
+        "(flags ||",
+    ),
+    "one of two labels": ("\tcase 2:\n", "", "case 2:"),
+    "a comment that takes in the next line": ("\trest(1);", "\t// why \\ \n\trest(1);", "rest(1);"),
+    "a line that comes under another condition": (
+        "\t\trare(); /*-*/\n#ifdef CONFIG_OTHER\n\tother();\n#endif\n",
+        "\t\tusual(); /*+*/\n#ifdef CONFIG_OTHER\n\tother();\n#endif\n\tif (it) /*+*/\n\t\trare(); /*-*/\n",
+        "rare();",
+    ),
     "a string": ("rest(1);", 'rest("/* a */");', 'rest("/* a */");'),
 }
 
@@ -113,6 +138,7 @@ def test_any_other_is_named(case):
 def test_a_file_that_is_not_built_is_named_and_a_document_is_not():
     assert {each.why for each in judged("return 1;", "return 2;", "drivers/x.c").not_run} == {reach.NOT_BUILT}
     assert judged("LIMIT 4", "LIMIT 8", "arch/arm64/include/asm/x.h").verdict == "inconclusive"
+    assert judged("LIMIT 4", "LIMIT 8", "arch/arm64/Kconfig").verdict == "inconclusive"
     assert judged("return 1;", "return 2;", "Documentation/mm/x.rst").verdict == "holds"
 
 

@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
+from pathlib import Path
 from random import Random
 
 from cowcheck.core.errors import NoAnswer
@@ -67,6 +68,7 @@ def _in_turns(numbers: Iterable[int], kind: Callable[[int], Hashable]) -> list[i
 
 def of(kernel: Build, tests: Sequence[SuiteCase], progress: Callable[[str], None]) -> Baseline:
     made_from = [
+        Path(gcov.__file__).read_bytes(),
         build.runner().read_bytes(),
         kernel.module.read_bytes(),
         *(each.program.encode() for each in tests),

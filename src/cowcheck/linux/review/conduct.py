@@ -62,8 +62,9 @@ def conduct(
         review.version = old.version
         if not runs_build_files:
             consent.require_none_run(change, kbuild.host_sources(shop.tree, shop.objects))
+        options = shop.options()
         new = shop.patched(old, change)
-    _Reviewer(review, loaded, old, new, progress).judge(change, changed, shop.pristine)
+    _Reviewer(review, loaded, old, new, progress).judge(change, changed, shop.pristine, options)
 
 
 class _Reviewer:
@@ -80,7 +81,7 @@ class _Reviewer:
         self._baseline: Baseline = baselines.of(old, self._tests, progress)
         self._contrast = Contrast(Judged(self._tests[0].scenario, self._baseline.play(0)))
 
-    def judge(self, change: Change, changed: Sequence[Hunk], tree: Path) -> None:
+    def judge(self, change: Change, changed: Sequence[Hunk], tree: Path, options: set[str]) -> None:
         review, (reaching, others) = self._review, self._order(change, changed)
         review.suite, review.reaching = len(self._tests), len(reaching + others)
         varied = max(_LEAST_VARIATIONS, _ENOUGH_PLAYS - review.reaching)
@@ -95,9 +96,9 @@ class _Reviewer:
             review.doubts.append(
                 f"{len(short)} scenario(s) stopped early on the patched kernel: {short[0].failure}"
             )
-        old = reach.Evidence(self._baseline.ran, partial(_read, {}, tree), None)
+        old = reach.Evidence(self._baseline.ran, partial(_read, {}, tree), None, options)
         ran = gcov.lines(self._new, self._watch)
-        new = reach.Evidence(ran, partial(_read, change, tree), self._new.live_lines)
+        new = reach.Evidence(ran, partial(_read, change, tree), self._new.live_lines, options)
         review.not_run = [*reach.unrun(changed, old, new)]
         self._find_fixes()
 

@@ -14,13 +14,16 @@ from cowcheck.linux.boot import tools
 from cowcheck.linux.review.playing import Watch
 from cowcheck.linux.review.workshop import Build
 
-# For each file, whether each line that has code ran.
+# For each file, whether each line that has code ran. A line that branches also has an entry under its
+# negative number, which says whether it went every way.
 Lines = dict[str, dict[int, bool]]
 
 
 def lines(kernel: Build, watch: Watch) -> Lines:
     """In any of the guests."""
     found: Lines = defaultdict(dict)
+    # By file, line and function: whether each branch was taken.
+    taken: dict[tuple[str, int, str], dict[int, bool]] = defaultdict(lambda: defaultdict(bool))
     for counts in watch.counts if watch.objects else ():
         with tempfile.TemporaryDirectory(prefix="cowcheck-") as scratch:
             files: list[Path] = []
@@ -31,15 +34,22 @@ def lines(kernel: Build, watch: Watch) -> Lines:
                     file.write_bytes(data)
             if not files:
                 continue
-            tools.call(["gcov", "--json-format", *files], "gcov failed", cwd=Path(scratch))
+            tools.call(
+                ["gcov", "--json-format", "--branch-probabilities", *files], "gcov failed", cwd=Path(scratch)
+            )
             documents = [
                 json.loads(gzip.decompress(each.read_bytes())) for each in Path(scratch).glob("*.json.gz")
             ]
         for document in documents:
             for source in document["files"]:
-                ran = found[_in_tree(kernel, source["file"])]
+                ran = found[file_name := _in_tree(kernel, source["file"])]
                 for line in source["lines"]:
-                    ran[line["line_number"]] = ran.get(line["line_number"], False) or line["count"] > 0
+                    number = line["line_number"]
+                    ran[number] = ran.get(number, False) or line["count"] > 0
+                    for index, branch in enumerate(line["branches"]):
+                        taken[file_name, number, line.get("function_name", "")][index] |= branch["count"] > 0
+    for (file_name, number, _), ways in taken.items():
+        found[file_name][-number] = found[file_name].get(-number, False) or all(ways.values())
     return dict(found)
 
 

@@ -9,12 +9,13 @@ from functools import cached_property
 from cowcheck.linux.review.patches import Change
 
 _LITERAL_OR_COMMENT = re.compile(
-    r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|/\*.*?(?:\*/|\Z)|//(?:\\\n|[^\n])*""", re.S
+    r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|/\*.*?(?:\*/|\Z)|//(?:\\[ \t]*\n|[^\n])*""", re.S
 )
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|[-+*/%&|^<>=!]+|\S""")
 # As Linux lays them out: the head starts at the margin, and so do both braces.
 _FUNCTION = re.compile(r"^[A-Za-z_][^\n;{}]*\((?:[^;{}#]*?\n)\{.*?\n\}", re.M | re.S)
-_CODE = re.compile(r"(?!Documentation/).*\.(c|h|S|rs)")
+# All of another architecture counts, since none of it is built.
+_CODE = re.compile(r"(?!Documentation/).*\.(c|h|S|rs)|arch/(?!x86/)\w+/.*")
 
 
 class CText:

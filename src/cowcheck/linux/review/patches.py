@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from cowcheck.core.errors import BadInput, Location
@@ -17,7 +18,10 @@ MAX_BYTES = 16 << 20
 _PLAIN_PATH = re.compile(r"[\w.+,@/-]+", re.ASCII)
 _NAMING = re.compile(r'(?:--- |\+\+\+ |(?:rename|copy) (?:from|to) |diff --git (?:"?a/\S+ )?)"?([^\s"]+)')
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
-_OTHER_FORMS = re.compile(r"diff --(cc|combined) |\*{15}$")
+_OTHER_FORMS = re.compile(
+    r"diff --(cc|combined) |\*{15}$|\d+(,\d+)?[acd]\d+(,\d+)?$|Only in \S+: |Binary files .* differ$"
+)
+_ENCODED = re.compile(r"Content-Transfer-Encoding: *(base64|quoted-printable)", re.I)
 _PADDED_HEADER = re.compile(r"^((?:---|\+\+\+|diff --git \S+) \S+/\S+)[ \t]+$", re.M)
 _SPECIAL_FILE = re.compile(r"(new file mode|new mode) 1[26]0000")
 _SECONDS = 300
@@ -45,7 +49,7 @@ def read(path: Path, name: str) -> list[Patch]:
     """Each mail that has a diff, or else the whole file."""
     text = textfile.read(path, MAX_BYTES).lstrip("\n")
     # Without its last line end, a diff is corrupt to git.
-    parts = [Patch(f"{body}\n", Location(name, line)) for line, body in _bodies(text)]
+    parts = [Patch(f"{body}\n", Location(name, line)) for line, body in _bodies(text, name)]
     if not (diffs := [diff for diff in parts if _has_changes(diff)]):
         raise BadInput(
             "this has no unified diff; write one with `git diff` or `git format-patch`", Location(name)
@@ -53,7 +57,7 @@ def read(path: Path, name: str) -> list[Patch]:
     return diffs
 
 
-def _bodies(text: str) -> Iterator[tuple[int, str]]:
+def _bodies(text: str, name: str) -> Iterator[tuple[int, str]]:
     """With the line on which each starts."""
     line = 1
     for part in re.split(r"^(?=From \S+ +\w{3} \w{3} +\d+ [\d:]+ .*\n[\w-]+: )", text, flags=re.M):
@@ -63,7 +67,10 @@ def _bodies(text: str) -> Iterator[tuple[int, str]]:
         ):
             mail = email.message_from_bytes(part.encode(), policy=email.policy.default)
             payloads = [each.get_payload(decode=True) for each in mail.walk() if not each.is_multipart()]
+            payloads.append((mail.epilogue or "").encode(errors="surrogateescape"))
             body = b"\n".join(each for each in payloads if isinstance(each, bytes))
+            if b"\0" in body:
+                raise BadInput("this mail has an attachment that is no text; unpack it", Location(name, line))
             yield line + head.count("\n") + 2, body.decode(errors="replace").replace("\r\n", "\n")
         else:
             yield line, part
@@ -74,7 +81,8 @@ def _has_changes(diff: Patch) -> bool:
     """Refuses what git would pass over in silence, since a part of the patch would then go unjudged."""
     old = new = 0
     has_changes = follows_hunk = False
-    for number, line in enumerate(diff.text.split("\n"), diff.where.line or 1):
+    lines = diff.text.split("\n")
+    for number, (line, following) in enumerate(pairwise([*lines, ""]), diff.where.line or 1):
         where = Location(diff.where.file, number)
         if old > 0 or new > 0:
             old -= not line.startswith(("+", "\\"))
@@ -84,11 +92,17 @@ def _has_changes(diff: Patch) -> bool:
             raise BadInput("this line is beyond the count in the header of its hunk", where)
         if _OTHER_FORMS.match(line) or _SPECIAL_FILE.match(line):
             raise BadInput("only unified diffs of plain files can be reviewed", where)
+        if (line.startswith("+++ ") and not _HUNK.match(following)) or re.match(r"\s+\+\+\+ \S+/", line):
+            raise BadInput("a hunk must follow, at the margin and with its numbers: @@ -1,2 +1,3 @@", where)
+        if _ENCODED.match(line):
+            raise BadInput(
+                "this starts another mail; give each as a file, or put a 'From ' line between", where
+            )
         if (named := _NAMING.match(line)) and _leaves_the_tree(named[1]):
             raise BadInput(f"the path {named[1][:200]!r} is outside the tree", where)
         if hunk := _HUNK.match(line):
             old, new = (int(count or 1) for count in hunk.groups())
-        follows_hunk = bool(hunk) or (follows_hunk and line.startswith((" ", "\\")))
+        follows_hunk = bool(hunk) or (follows_hunk and line[:1] in ("", " ", "\\"))
         has_changes |= bool(hunk) or line.startswith("diff --git ")
     return has_changes
 

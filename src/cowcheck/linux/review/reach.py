@@ -13,10 +13,11 @@ NEVER_RAN, NOT_BUILT, NOT_PLAYED = "never ran", "not built or not counted", "not
 
 # These do nothing by themselves: layout, labels, includes, and declarations with no value.
 _INERT = re.compile(
-    r"([{};] ?|else ?|do ?)*|\w+ :|case .* :|## ?include.*\n"
+    r"([{};] ?|else ?|do ?)*|\w+ :|## ?include.*\n"
     r"|(?!return |goto |else )(\w+ )+(\*+ )?\w+( \[ \w+ \])?( , (\*+ )?\w+)* ;"
 )
 _ENDS_STATEMENT = re.compile(r".*[;{}:]|#.*\n|else|do")
+_CASE = re.compile(r"case .* :|default :")
 _STARTS_BRANCH = re.compile(r"(\} )?(else )?(if|for|while|switch) .*")
 
 
@@ -28,7 +29,7 @@ class Unrun:
     why: str
     # Its number is then of the unpatched file.
     removed: bool
-    # A line that has only been moved, in a hunk of which some line ran, leaves the verdict alone.
+    # A line that has only moved with its guard, in a hunk of which some line ran, leaves the verdict alone.
     decides: bool = True
 
 
@@ -42,8 +43,8 @@ def unplayed(hunks: Sequence[Hunk]) -> list[Unrun]:
 
 
 def unrun(hunks: Sequence[Hunk], old: "Evidence", new: "Evidence") -> Iterator[Unrun]:
-    gone = Counter((hunk.file, hunk.old.lines[line]) for hunk in hunks for line in hunk.removed)
-    come = Counter((hunk.file, hunk.new.lines[line]) for hunk in hunks for line in hunk.added)
+    gone = Counter((hunk.file, _with_guard(hunk.old, line)) for hunk in hunks for line in hunk.removed)
+    come = Counter((hunk.file, _with_guard(hunk.new, line)) for hunk in hunks for line in hunk.added)
     for hunk in hunks:
         sides = [(False, hunk.new, hunk.added, new), (True, hunk.old, hunk.removed, old)]
         found = [
@@ -62,11 +63,22 @@ def unrun(hunks: Sequence[Hunk], old: "Evidence", new: "Evidence") -> Iterator[U
             found = [(is_removed, source, line, why or NOT_BUILT) for is_removed, source, line, why in found]
         some_ran = any(not why for *_, why in found)
         for is_removed, source, line, why in found:
-            key = hunk.file, source.lines[line]
+            key = hunk.file, _with_guard(source, line)
             is_moved = some_ran and gone[key] == come[key]
             # The unpatched kernel counts only in some files.
             if why and not (is_removed and some_ran and (is_moved or not old.counts_in(hunk.file))):
                 yield Unrun(hunk.file, line, source.as_written(line), why, is_removed, not is_moved)
+
+
+def _before(source: CText, line: int) -> list[int]:
+    """The lines of the statement or the condition before it."""
+    earlier = [each for each in range(max(line - 30, 1), _statement(source, line)[0]) if each in source.lines]
+    return _statement(source, earlier[-1]) if earlier else []
+
+
+def _with_guard(source: CText, line: int) -> str:
+    """A line such as `return 0;` is another one under another condition."""
+    return " ".join(source.lines[each] for each in (*_before(source, line), line))
 
 
 def _is_inert(source: CText, line: int) -> bool:
@@ -78,10 +90,14 @@ class Evidence:
     """Of one kernel. Each answer is why a line cannot be said to have run, and is empty if it ran."""
 
     def __init__(
-        self, ran: Lines, read: Callable[[str], bytes | None], live: Mapping[str, Collection[int]] | None
+        self,
+        ran: Lines,
+        read: Callable[[str], bytes | None],
+        live: Mapping[str, Collection[int]] | None,
+        options: Collection[str],
     ) -> None:
-        """`live` has the lines that the preprocessor keeps, if those are known."""
-        self._ran, self._read, self._live = ran, read, live
+        """`live` has the lines that the preprocessor keeps, if those are known. The `options` are on."""
+        self._ran, self._read, self._live, self._options = ran, read, live, options
 
     def is_live(self, file: str, *lines: int) -> bool:
         return self._live is None or any(line in self._live.get(file, ()) for line in lines)
@@ -91,6 +107,8 @@ class Evidence:
 
     def of(self, file: str, source: CText, line: int) -> str:
         counted = self._ran.get(file, {})
+        if self._is_for_another_build(source, line) or _shares_its_case(source, line):
+            return NOT_BUILT
         if line in counted:
             return "" if counted[line] else NEVER_RAN
         function = source.function_at(line)
@@ -102,10 +120,22 @@ class Evidence:
             return _any_ran([counted[each] for each in function if each in counted])
         if parts := [counted[each] for each in _statement(source, line) if each in counted]:
             return _any_ran(parts)
+        if _CASE.fullmatch(source.lines[line]):
+            return self.around(file, source, line)
         # A bare jump is only an edge of the branch before it. Any other statement has compiled to nothing.
-        earlier = [each for each in range(function.start, line) if each in source.lines]
-        is_jump = re.fullmatch(r"(break|continue|goto \w+|return) ;", source.lines[line])
-        return self.of(file, source, earlier[-1]) if is_jump else NOT_BUILT
+        if not re.fullmatch(r"(break|continue|goto \w+|return) ;", source.lines[line]):
+            return NOT_BUILT
+        before = _before(source, line)
+        if _STARTS_BRANCH.fullmatch(source.lines[before[0]]):
+            ways = [counted[-each] for each in before if -each in counted]
+            return NOT_BUILT if not ways else "" if all(ways) else NEVER_RAN
+        return self.of(file, source, before[-1])
+
+    def _is_for_another_build(self, source: CText, line: int) -> bool:
+        """The compiler drops what follows such a test, though the rest of the statement runs."""
+        so_far = " ".join(source.lines[each] for each in _statement(source, line) if each <= line)
+        tested = re.findall(r"(?<!! )IS_ENABLED \( (\w+) \) (?:&&|\?)", so_far)
+        return any(option not in self._options for option in tested)
 
     def around(self, file: str, source: CText, line: int) -> str:
         counted = self._ran.get(file, {})
@@ -132,6 +162,14 @@ class Evidence:
                     re.findall(r"\w+", " ".join(source.lines[each] for each in _statement(source, line)))
                 )
         return words
+
+
+def _shares_its_case(source: CText, line: int) -> bool:
+    """There is no telling by which of several labels a statement was reached."""
+    later = (each for each in range(line + 1, line + 30) if each in source.lines)
+    neighbours = [*_before(source, line), next(later, 0)]
+    is_case = [bool(_CASE.fullmatch(source.lines.get(each, ""))) for each in (line, *neighbours)]
+    return is_case[0] and any(is_case[1:])
 
 
 def _any_ran(counts: Sequence[bool]) -> str:

@@ -122,6 +122,10 @@ class Workshop:
             outfile.replace(record, self._stamp)
         return Build(kept, build.module(self.objects, self._stamp), self.objects, self._version)
 
+    def options(self) -> set[str]:
+        """Those that are on in the base's configuration. Call this after `base`."""
+        return set(re.findall(r"^(\w+)=", (self.objects / ".config").read_text(), re.M))
+
     def patched(self, base: Build, change: Change) -> Build:
         """Call this once, after `base`. It has the notes on just those objects that may have changed."""
         written = {name: edit for name, edit in change.items() if consent.is_read(name)}
