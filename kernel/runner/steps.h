@@ -18,6 +18,7 @@
 #define PLAIN 0
 #define ASYNC 1
 #define INHERITED 2
+#define WIDE 3
 
 /* What this process has asked for, at each page. An unmapped one has the length 0. */
 static struct mapping {
@@ -158,7 +159,7 @@ static int open_userfaultfd(uint64_t wanted, uint64_t required)
 	return fd < 0 || ioctl(fd, UFFDIO_API, &request) ? -1 : fd;
 }
 
-/* One for each style. */
+/* One for each style but WIDE, which shares the first. */
 static int userfault_files[] = { -1, -1, -1 };
 
 /* Its faults come as SIGBUS, so the process is its own handler. Two features put marks on files and empty entries. */
@@ -166,6 +167,8 @@ static int userfault_file(int style)
 {
 	uint64_t required = style == ASYNC ? 1 << 15 : style == INHERITED ? UFFD_FEATURE_EVENT_FORK | UFFD_FEATURE_EVENT_REMAP : 0;
 
+	if (style == WIDE)
+		style = PLAIN;
 	if (userfault_files[style] < 0)
 		userfault_files[style] = open_userfaultfd(UFFD_FEATURE_SIGBUS | 1 << 12 | 1 << 13, required);
 	return userfault_files[style];
@@ -258,8 +261,36 @@ static struct uffdio_range range_of(int page, size_t length)
 	return (struct uffdio_range){ (uintptr_t)address_of(page), length };
 }
 
-/* A page is registered only while it is tracked or being filled. */
-static int enrol(int page, size_t length, uint64_t mode)
+/* The first of the scenario's pages in the range, or -1. */
+static int first_page_in(const char *start, size_t length)
+{
+	for (int page = 0; page < PAGES; page++)
+		if ((size_t)(address_of(page) - start) < length)
+			return page;
+	return -1;
+}
+
+/* Makes the call for each VMA, from the first of the scenario's pages in it to its end. */
+static int on_each_vma(int (*call)(int page, size_t length, int argument), int argument)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	int pages[512], count = 0;
+	char *start, *ends[512];
+
+	MUST(maps);
+	while (count < 512 && fscanf(maps, "%p-%p%*[^\n]", &start, &ends[count]) == 2) {
+		pages[count] = first_page_in(start, ends[count] - start);
+		count += pages[count] >= 0 && mappings[pages[count]].length;
+	}
+	fclose(maps);
+	for (int i = 0; i < count; i++)
+		if (call(pages[i], ends[i] - address_of(pages[i]), argument))
+			return -1;
+	return 0;
+}
+
+/* A page is registered only while it is tracked or being filled, unless the style is WIDE. */
+static int enrol(int page, size_t length, int mode)
 {
 	struct uffdio_register request = { .range = range_of(page, length), .mode = mode };
 	int file = userfault_file(mappings[page].style);
@@ -270,10 +301,10 @@ static int enrol(int page, size_t length, uint64_t mode)
 static int withdraw(int page, size_t length)
 {
 	struct uffdio_range range = range_of(page, length);
-	int file = userfault_file(mappings[page].style);
+	int style = mappings[page].style;
 
 	forget_tracking(page, length);
-	return ioctl(file, UFFDIO_UNREGISTER, &range);
+	return style == WIDE ? 0 : ioctl(userfault_file(style), UFFDIO_UNREGISTER, &range);
 }
 
 static int write_protect(int page, size_t length, uint64_t mode)
@@ -301,7 +332,7 @@ static bool choose_file(int page, size_t length, int style)
 static int track(int page, size_t length, int style)
 {
 	choose_file(page, length, style);
-	if (enrol(page, length, UFFDIO_REGISTER_MODE_WP))
+	if (style == WIDE ? on_each_vma(enrol, UFFDIO_REGISTER_MODE_WP) : enrol(page, length, UFFDIO_REGISTER_MODE_WP))
 		return -1;
 	FOR_EACH_MAPPING(mapping, page, length)
 		mapping->tracked = true;
@@ -373,34 +404,6 @@ static int move(int page, int to, int *refusal)
 		return -1;
 	*refusal = move_bytes(userfault_file(PLAIN), address_of(page), address_of(to), PAGE, false) ? 0 : errno;
 	return (!*refusal && untrack(page, mappings[page].length)) || withdraw(to, PAGE);
-}
-
-/* The first of the scenario's pages in the range, or -1. */
-static int first_page_in(const char *start, size_t length)
-{
-	for (int page = 0; page < PAGES; page++)
-		if ((size_t)(address_of(page) - start) < length)
-			return page;
-	return -1;
-}
-
-/* Makes the call for each VMA, from the first of the scenario's pages in it to its end. */
-static int on_each_vma(int (*call)(int page, size_t length, int argument), int argument)
-{
-	FILE *maps = fopen("/proc/self/maps", "r");
-	int pages[512], count = 0;
-	char *start, *ends[512];
-
-	MUST(maps);
-	while (count < 512 && fscanf(maps, "%p-%p%*[^\n]", &start, &ends[count]) == 2) {
-		pages[count] = first_page_in(start, ends[count] - start);
-		count += pages[count] >= 0 && mappings[pages[count]].length;
-	}
-	fclose(maps);
-	for (int i = 0; i < count; i++)
-		if (call(pages[i], ends[i] - address_of(pages[i]), argument))
-			return -1;
-	return 0;
 }
 
 /* A free place that is aligned like the page. */

@@ -96,7 +96,7 @@ def test_an_operation_is_read_and_printed_under_its_name(name):
         "ro|rw": "rw",
         "[longterm]": "longterm",
         "[slow]": "slow",
-        "[async|inherited]": "async",
+        "[async|inherited|wide]": "async",
         "anon|zero|file|shared": "zero",
     }
     words = " ".join(operands.get(word, word) for word in OPERATIONS[name].usage.split())

@@ -38,7 +38,9 @@ def plot_of(crossing: Crossing) -> Plot:
     # Linux's scanner takes all of a folio, and one hinting fault then restores it all.
     if crossing.step.verb == "numa" and crossing.of.form[:3] == ("pte", "anon", "thp"):
         steps.append(replace(crossing.step, page=1 - crossing.step.page))
-    return Plot(_memory(crossing), tuple(steps), _pages(crossing))
+    plot = Plot(_memory(crossing), tuple(steps), _pages(crossing))
+    # Plain tracking would part the two entries into mappings of their own.
+    return plot.tracked("wide") if "tracked" in crossing.of.own | crossing.of.beside else plot
 
 
 def scenarios(crossing: Crossing) -> Iterator[Scenario]:

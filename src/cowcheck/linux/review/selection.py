@@ -8,7 +8,7 @@ from cowcheck.systems.cow.scenario import Noise, Step
 
 _ADVICE = frozenset({"withheld", "wiped"})
 # A mapping is split where these change, so no batch has them on just one page.
-_OF_MAPPINGS = _ADVICE | {"read-only", "tracked"}
+_OF_MAPPINGS = _ADVICE | {"read-only"}
 # A kernel cannot tell these from the same with "write", and may let the first go stale.
 _WEAK = frozenset({"read get", "read pin"})
 # These change no page table by Linux's own code, and show only in a later step.
@@ -104,11 +104,11 @@ def _is_telling_batch(crossing: Crossing) -> bool:
     """Whether the step takes both entries, and they differ in one trait, or else in a trait and a promise."""
     of, step = crossing.of, crossing.step
     unlike = of.own | of.beside
-    circumstances = unlike - {"lazy", "rewritten", "soft-clean", "soft-dirty"}
+    circumstances = unlike - {"lazy", "rewritten", "soft-clean", "soft-dirty", "tracked"}
     is_one_trait = len(circumstances) + (unlike != circumstances) == 1
     walks = step.operation.every_page or step.operation.huge or step.verb in ("split", "reclaim")
     return (
-        (walks or (step.verb in ("touch", "numa", "pin") and is_one_trait and not step.write))
+        (walks or (step.verb in ("touch", "read", "numa", "pin") and is_one_trait and not step.write))
         and not unlike & (_OF_MAPPINGS | _WEAK)
         and (
             len(circumstances) <= 1 or circumstances <= {"shared", "once shared", "foreign reference", "gone"}

@@ -37,7 +37,7 @@ class _Varier:
 
     def varied(self, plot: Plot) -> Plot:
         plot = self._continued(self._widened(self._on_both_pages(plot)))
-        plot = plot.tracked(self._dice.choice(["", *TRACKING_STYLES]))
+        plot = plot.tracked(self._dice.choice(["wide", *TRACKING_STYLES]))
         return replace(
             self._elsewhere(plot),
             touching=self._one_in(3),

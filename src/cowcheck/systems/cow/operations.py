@@ -23,7 +23,7 @@ class Operands(Enum):
     PIN = "ro|rw [longterm] [slow] as NAME"
     GET = "ro|rw [slow] as NAME"
     TARGET = "to N"
-    TRACKING = "[async|inherited]"
+    TRACKING = "[async|inherited|wide]"
 
 
 class Actor(Flag):

@@ -21,7 +21,7 @@ MEMORIES = tuple(MEMORY_FEATURES)
 # These start under a huge entry.
 PMD_MAPPED = ("thp", "hugezero")
 MTHP_PAGES = 16
-TRACKING_STYLES = ("", "async", "inherited")
+TRACKING_STYLES = ("", "async", "inherited", "wide")
 NOISES = ("transient", "contended", "false_pin", "false_share", "clean", "stranger", "past_pin")
 MAX_STEPS = 2000
 MAX_ACTORS = 64
@@ -38,7 +38,7 @@ _PATTERNS = {
     Operands.PIN: f"(?P<access>ro|rw)(?P<longterm> longterm)?(?P<slow> slow)? as {_NAME}",
     Operands.GET: f"(?P<access>ro|rw)(?P<slow> slow)? as {_NAME}",
     Operands.TARGET: "to (?P<target>[-+]?[0-9]\\S*)",
-    Operands.TRACKING: "(?P<style>async|inherited)?",
+    Operands.TRACKING: "(?P<style>async|inherited|wide)?",
 }
 
 
