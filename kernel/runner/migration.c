@@ -3,11 +3,7 @@
 #include "stage.h"
 
 #include <linux/mempolicy.h>
-#include <sched.h>
 #include <sys/syscall.h>
-
-/* The process whose move_pages() stands at the gate. */
-static pid_t mover;
 
 static int another_node(int node)
 {
@@ -33,15 +29,6 @@ void migrate(struct actor *actor, int page)
 		note("migrate did not happen: %s", obstacle(&actor->pages[page]));
 }
 
-static __attribute__((noreturn)) void move_behind_gate(pid_t owner, void *gate, void *address, int node)
-{
-	void *batch[] = { gate, address };
-	int nodes[] = { node, node }, outcomes[2];
-
-	_exit(ioctl(stage.gate, COWCHECK_GATE_SHUT) ||
-	      syscall(SYS_move_pages, owner, 2, batch, nodes, outcomes, MPOL_MF_MOVE_ALL) < 0);
-}
-
 static bool is_any_migrating(void)
 {
 	FOR_EACH_ACTOR(actor)
@@ -55,23 +42,13 @@ void start_migration(struct actor *actor, int page)
 {
 	struct cowcheck_page before = actor->pages[page];
 	int node = another_node(before.node);
-	uint64_t deadline = now_ns() + PATIENCE_NS;
 	struct reply gate;
 
 	if (stage.gate < 0 || before.flags & COWCHECK_HUGETLB)
 		impossible("a migration can be paused only from Linux 6.8, and not for hugetlb");
 	if ((gate = ask(actor, (struct order){ .verb = MAP_GATE, .value = before.node })).error)
 		impossible("cannot map the gate: %s", strerror(gate.error));
-	if (!(mover = fork_child()))
-		move_behind_gate(actor->pid, (void *)gate.value, address_of(page), node);
-	while (!ioctl(stage.gate, COWCHECK_GATE_IS_REACHED)) {
-		if (waitpid(mover, NULL, WNOHANG) > 0) {
-			mover = 0;
-			impossible("the migration did not stop at the gate");
-		}
-		if (sched_yield() || now_ns() > deadline)
-			die("hang: a migration did not get going");
-	}
+	pause_migration(actor->pid, (void *)gate.value, address_of(page), node);
 	observe();
 	if (is_any_migrating())
 		return;
@@ -81,34 +58,12 @@ void start_migration(struct actor *actor, int page)
 		note("migrate did not happen: %s", obstacle(&actor->pages[page]));
 }
 
-void finish_migration(void)
-{
-	if (!mover)
-		return;
-	MUST(ioctl(stage.gate, COWCHECK_GATE_OPEN) == 0 && waitpid(mover, NULL, 0) == mover);
-	mover = 0;
-}
-
-/* Whether it is still paused. It goes on once a step has come to wait for it. */
-bool watch_migration(void)
-{
-	FOR_EACH_ACTOR(actor)
-		for (int page = 0; page < stage.nr_pages && mover; page++) {
-			struct cowcheck_inspect_other now = { .pid = actor->pid, .address = (uintptr_t)address_of(page) };
-
-			if (actor->pages[page].flags & COWCHECK_MIGRATING &&
-			    ioctl(device, COWCHECK_INSPECT_OTHER, &now) == 0 && now.page.flags & COWCHECK_WAITERS)
-				finish_migration();
-		}
-	return mover;
-}
-
 /* The model's `remap` waits for a migration, though Linux's need not. */
 void make_way_for(const struct actor *actor, struct order order)
 {
 	bool ends_it = order.verb == MIGRATE_FINISH || order.verb == REMAP;
 
-	if (!mover)
+	if (!watch_migration())
 		return;
 	if (!is_any_migrating() || (ends_it && actor->pages[order.page].flags & COWCHECK_MIGRATING)) {
 		finish_migration();

@@ -106,6 +106,11 @@ __attribute__((noreturn, format(printf, 1, 2))) void impossible(const char *form
 /* actor.c */
 __attribute__((noreturn)) void act(int self);
 
+/* gate.c */
+void pause_migration(pid_t owner, void *gate, void *address, int node);
+void finish_migration(void);
+bool watch_migration(void);
+
 /* director.c */
 void open_stage(void);
 void close_stage(void);
@@ -130,8 +135,6 @@ void swap_off(struct actor *actor);
 /* migration.c */
 void migrate(struct actor *actor, int page);
 void start_migration(struct actor *actor, int page);
-void finish_migration(void);
-bool watch_migration(void);
 void make_way_for(const struct actor *actor, struct order order);
 
 /* kernel_steps.c */
