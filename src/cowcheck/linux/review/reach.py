@@ -166,10 +166,10 @@ class Evidence:
 
 def _shares_its_case(source: CText, line: int) -> bool:
     """There is no telling by which of several labels a statement was reached."""
-    later = (each for each in range(line + 1, line + 30) if each in source.lines)
-    neighbours = [*_before(source, line), next(later, 0)]
-    is_case = [bool(_CASE.fullmatch(source.lines.get(each, ""))) for each in (line, *neighbours)]
-    return is_case[0] and any(is_case[1:])
+    if not _CASE.fullmatch(source.lines[line]):
+        return False
+    later = [each for each in range(line + 1, line + 30) if each in source.lines]
+    return any(_CASE.fullmatch(source.lines[each]) for each in (*_before(source, line), *later[:1]))
 
 
 def _any_ran(counts: Sequence[bool]) -> str:

@@ -61,7 +61,7 @@ class _Varier:
     def _widened(self, plot: Plot) -> Plot:
         """The last step, and now and then another, may take every page in one call."""
         *way, last = plot.steps
-        steps = [*(_on_all(each) if self._one_in(8) else each for each in way)]
+        steps = [_on_all(each) if self._one_in(8) else each for each in way]
         return replace(plot, steps=(*steps, _on_all(last) if self._one_in(3) else last))
 
     def _continued(self, plot: Plot) -> Plot:
