@@ -12,7 +12,7 @@ from cowcheck.systems.cow.scenario import MAX_PAGE, MTHP_PAGES, PMD_MAPPED, TRAC
 _SEQUELS = [
     Step("parent", each.verb, how=each.how)
     for each in OPERATIONS.values()
-    if Actor.PROCESS in each.by and (each.weight or (each.scenario_only and each.every_page))
+    if Actor.PROCESS in each.by and (each.weight or each.every_page)
     if each.operands in (Operands.NONE, Operands.TRACKING) and each.verb != "fault"
 ] + [Step("parent", "fork", name="heir")] * 4
 _LAST_PAGES = {"mthp": MTHP_PAGES - 1} | dict.fromkeys(PMD_MAPPED, MAX_PAGE)

@@ -54,7 +54,7 @@ class Script:
 
         if operation.operands == Operands.TARGET:
             step = replace(step, target=self._cast.page(other))
-        elif other:
+        elif operation.operands in (Operands.CHILD, Operands.PIN, Operands.GET):
             step = replace(step, name=self._cast.actor(other))
         if op == "unshare_fault" and self._was_for_a_get(state):
             name = f"brief{len(self._steps)}"
