@@ -16,12 +16,23 @@ from cowcheck.smt.cop import excuses, pages, stakes
 from cowcheck.smt.cop.examiner import Examiner, Trial
 
 SHARING = "sharing"
+# The theorem follows no run past an issue that breaks one of these.
+OF_SHARING = (*DEFAULT_PROPERTIES, PROGRESS)
 
 
 @dataclass(frozen=True)
 class Argument:
     examiner: Examiner
     attempt: Trial
+
+
+def _brought_by(feature: str) -> list[str]:
+    return [name for name in PROPERTY_FEATURES if PROPERTY_FEATURES[name] == feature]
+
+
+def beyond(design: Design, solver: Callable[[], Solver], feature: str) -> Examiner:
+    """The theorem stops at an issue of sharing, but what is asked about stores can be asked beyond it."""
+    return Examiner(design, solver, [feature], stakes.premises_for(_brought_by(feature)), Basis.UNSAFE)
 
 
 def of(
@@ -48,15 +59,13 @@ def of(
         )
         return next((each for each in helped if not each.attempt.failed), plain)
 
-    of_sharing = breaking((*DEFAULT_PROPERTIES, PROGRESS))
+    of_sharing = breaking(OF_SHARING)
     found = {SHARING: by_theorem([], of_sharing)}
     for feature in guarded:
-        names = [name for name in PROPERTY_FEATURES if PROPERTY_FEATURES[name] == feature]
+        names = _brought_by(feature)
         found[feature] = by_theorem([feature], of_sharing | breaking(names))
         if of_sharing:
-            # The theorem stops at those issues, but what is asked about stores can be asked beyond them.
-            beyond = Examiner(design, solver, [feature], stakes.premises_for(names), Basis.UNSAFE)
-            found[f"{feature} beyond the issues"] = argued(beyond, breaking(names))
+            found[f"{feature} beyond the issues"] = argued(beyond(design, solver, feature), breaking(names))
     for name in (each for each in properties if each in stakes.FURTHER):
         found[name] = argued(Examiner(design, solver, obligations=stakes.FURTHER[name]), breaking([name]))
     return found

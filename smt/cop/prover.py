@@ -9,7 +9,7 @@ from cowcheck.core.model import Design
 from cowcheck.core.result import Proof, Verdict
 from cowcheck.core.vocabulary import DEFAULT_PROPERTIES, PROGRESS, PROPERTY_FEATURES
 from cowcheck.engines.z3.solver import Deadline, Solver, Unknown
-from cowcheck.smt.cop import arguments, excuses, premises
+from cowcheck.smt.cop import arguments, excuses, invariants, premises
 
 PROPERTIES = DEFAULT_PROPERTIES
 COVERED = (*PROPERTIES, *PROPERTY_FEATURES, PROGRESS)
@@ -75,19 +75,30 @@ def _discharge(result: Proof, design: Design, deadline: Deadline) -> list[str]:
     return reasons + [f"the proof cannot leave out the known issue {name}: {why}" for name in unused]
 
 
+def _derive(result: Proof, design: Design, deadline: Deadline) -> list[str]:
+    """Adds the user's invariants to what is proved. Returns a sentence for each one that does not follow."""
+    own = [name for name in design.properties if name in design.invariants]
+    unproved = invariants.unproved(design, own, lambda: Solver(deadline)) if own else {}
+    result.proved += [name for name in own if name not in unproved]
+    return [
+        f"the invariant {name} does not follow from the theorem: {why}." for name, why in unproved.items()
+    ]
+
+
 def prove(design: Design, timeout: float, except_known: bool = False) -> Proof:
     """The obligations are sufficient, not necessary, so the verdict is never `violated`."""
     result = Proof(design.name, Verdict.UNPROVED, "z3", list(design.properties))
     design = design if except_known else replace(design, known={})
     result.known = usage.issues(design)
+    deadline = Deadline(timeout)
     try:
-        reasons = _discharge(result, design, Deadline(timeout))
+        reasons = _discharge(result, design, deadline) + _derive(result, design, deadline)
     except Unknown as error:
         reasons, result.unanswered, result.proved = [str(error)], True, []
     if lacking := uncovered(design):
         reasons += lacking
         result.proved = []
-    if beyond := [name for name in design.properties if name not in COVERED]:
+    if beyond := [name for name in design.properties if name not in (*COVERED, *design.invariants)]:
         noun = "property" if len(beyond) == 1 else "properties"
         reasons.append(f"the theorem does not cover the {noun} {', '.join(beyond)}")
     result.reason = "\n".join(reasons)

@@ -58,7 +58,7 @@ def test_no_proof_and_no_other_engine_passes_over_one(write):
     ("old", "new", "exits", "says"),
     [
         (SAFE, SAFE + KEPT, 0, "nothing broken"),
-        (SAFE + KEPT, UNSAFE, 1, "pinned-is-exclusive violated"),
+        (SAFE + KEPT, UNSAFE, 1, "broken: inv3, inv4, cop, isolation, coherence, pinned-is-exclusive"),
         (SAFE + UNTRUE_AT_ONCE, UNSAFE + UNTRUE_AT_ONCE, 1, "broken: inv3"),
         (SAFE + KEPT, SAFE, 3, "drops the property pinned-is-exclusive"),
         (SAFE + KEPT, SAFE + KEPT.replace("== 0", ">= 0"), 3, "rewords the invariant"),
@@ -68,7 +68,7 @@ def test_no_proof_and_no_other_engine_passes_over_one(write):
 )
 def test_diff_holds_both_designs_to_them(write, old, new, exits, says):
     done = cowcheck("diff", write("old.toml", old), write("new.toml", new), *SMALL, exits=exits)
-    assert says in " ".join(done.stdout.replace(" holds ", " ").split())
+    assert says in " ".join(done.stdout.split())
 
 
 def test_they_are_inherited_shown_and_dropped(write):
