@@ -1,0 +1,67 @@
+"""The reproducers and patches of kernel/findings. A reproducer is only compiled here, and run in a guest."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from support import TIMEOUT
+
+from cowcheck.core.errors import MissingTool
+from cowcheck.host.paths import KERNEL
+from cowcheck.linux.boot import qemu, source
+from cowcheck.linux.review import bases, patches, workshop
+
+pytestmark = [pytest.mark.full, pytest.mark.xdist_group("review")]
+FINDINGS = KERNEL / "findings"
+NAMES = sorted({file.stem for pattern in ("*.c", "*.patch") for file in FINDINGS.glob(pattern)})
+
+# What page-mapped-twice.c asks for.
+SETTINGS = """
+insmod /brd.ko; swapoff /dev/cowcheck-swap; mkswap /dev/ram0; swapon /dev/ram0
+echo 1 >/sys/kernel/mm/ksm/run
+echo madvise >/sys/kernel/mm/transparent_hugepage/hugepages-64kB/enabled
+echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+"""
+
+
+@pytest.fixture(scope="module")
+def tree():
+    try:
+        workshop.require_tools()
+        return source.debian_tree("7.3")
+    except MissingTool as missing:
+        pytest.skip(str(missing))
+
+
+def compiled(name, folder):
+    flags = ["-O2", "-Wall", "-Wextra", "-Werror", "-static", "-s", "-pthread"]
+    subprocess.run(["gcc", *flags, "-o", folder / name, FINDINGS / f"{name}.c"], check=True)
+    return (folder / name).read_bytes()
+
+
+def ram_disk(shop, folder):
+    """Linux's own driver as a module, since the guest has no synchronous device to swap to."""
+    shutil.copy(shop.pristine / "drivers/block/brd.c", folder)
+    sizes = "-DCONFIG_BLK_DEV_RAM_COUNT=1 -DCONFIG_BLK_DEV_RAM_SIZE=65536"
+    (folder / "Kbuild").write_text(f"obj-m := brd.o\nccflags-y := {sizes}\n")
+    subprocess.run(["make", "-s", "-C", shop.objects, f"M={folder}", "modules"], check=True)
+    return (folder / "brd.ko").read_bytes()
+
+
+def test_each_reproducer_shows_its_bug(tree, tmp_path):
+    """On the unpatched kernel of `review`, since no other guest has CONFIG_GUP_TEST."""
+    files = {name: compiled(name, tmp_path) for name in NAMES}
+    with workshop.opened(bases.Debian(tree), lambda _: None) as shop:
+        image = shop.base().image
+        files["brd.ko"] = ram_disk(shop, tmp_path)
+    script = SETTINGS + "; ".join(f"/{name}; echo {name} exits $?" for name in NAMES)
+    output = qemu.boot(image, script, files, TIMEOUT).output
+    assert len(NAMES) >= 6
+    assert re.findall(r"^BUG: .*\n(\S+) exits 1$", output, re.M) == NAMES, output
+
+
+def test_the_patches_apply_alone_and_together(tree):
+    each = [patches.read(FINDINGS / f"{name}.patch", name) for name in NAMES]
+    for series in [*each, [diff for diffs in each for diff in diffs]]:
+        assert patches.apply(series, tree)
