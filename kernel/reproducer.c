@@ -115,7 +115,9 @@ static char *address_of(int page)
 /* A store fills its page, so that a reference can read another word of it each time. */
 #define STORE_STRIDE 1
 
-#define PAGES 512
+#define PAGES 1024
+
+#define FILE_PAGE(page) (page)
 
 /* THE RUNNER'S PARTS */
 
@@ -218,6 +220,20 @@ static void move_page(int page, int to)
 
 	DO(move(page, to, &refusal));
 	need((errno = refusal) == 0, "UFFDIO_MOVE of this page");
+}
+
+static void move_whole(int page)
+{
+	DO(move_block(page));
+	errno = EBUSY;
+	need(!(pagemap_entry(address_of(page)) >> 62), "UFFDIO_MOVE of this page");
+}
+
+static void expect_record(int page)
+{
+	bool recorded = pagemap_entry(address_of(page)) >> 55 & 1;
+
+	report(recorded, recorded ? "soft-dirty" : "not soft-dirty");
 }
 
 static void store(int page, uint64_t value)
@@ -429,6 +445,6 @@ static void set_up(void)
 	for (int process = 0; process < PROCESSES; process++)
 		need(pipe(batons[process]) == 0, "pipe");
 	scratch_file = memfd_create("file", 0);
-	need(ftruncate(scratch_file, HUGE) == 0, "a file in memory");
+	need(ftruncate(scratch_file, PAGES * PAGE) == 0, "a file in memory");
 	arena = reserve(PAGES * STRIDE);
 }

@@ -7,6 +7,7 @@
 #include <sys/swap.h>
 
 #define PAGES stage.nr_pages
+#define FILE_PAGE(page) file_page(page)
 #define STORE_STRIDE LAST_WORD
 #include "steps.h"
 #include "folio_steps.h"
@@ -45,7 +46,7 @@ static int map_and_touch(int page, size_t length, enum memory memory)
 
 static int map_first_pages(void)
 {
-	size_t last = address_of(stage.nr_pages - 1) - stage.arena;
+	size_t last = address_of(stage.nr_pages / nr_blocks() - 1) - stage.arena;
 
 	if (stage.memory == MULTI_SIZE_THP)
 		return map_and_touch(0, MTHP, stage.memory);
@@ -65,7 +66,7 @@ static int store(int page, uint64_t value)
 /* A write fault on a writable entry would dirty it, and a store takes none there. */
 static int touch(int page)
 {
-	if (look_at(page).flags & COWCHECK_HINTING && !mappings[page].read_only)
+	if (look_at(page).flags & (COWCHECK_HINTING | COWCHECK_MIGRATING) && !mappings[page].read_only)
 		load(page);
 	if (look_at(page).flags & COWCHECK_WRITABLE)
 		return 0;
@@ -255,6 +256,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case PROTECT_RW:
 		return protect(page, length, order->verb == PROTECT_RO ? PROT_READ : READ_WRITE);
 	case WRPROTECT:
+		if (look_at(page).flags & COWCHECK_MIGRATING)
+			return errno = EOPNOTSUPP;
 		/* The module refuses a shared mapping, where the bit decides nothing. */
 		return unless_invalid(ioctl(device, COWCHECK_WRPROTECT, &address));
 	case NUMA:
@@ -279,6 +282,10 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return remap(page, order->other);
 	case MOVE:
 		return move(page, order->other, &refusal);
+	case REMAP_WHOLE:
+		return remap_block(page);
+	case MOVE_WHOLE:
+		return move_block(page);
 	case ROUNDTRIP_REMAP:
 		return on_each_vma(remap_and_back, 0);
 	case ROUNDTRIP_MOVE:

@@ -29,7 +29,7 @@ void open_stage(void)
 	}
 	MUST(pipe(stage.replies) == 0 && (stage.file = memfd_create("cowcheck", 0)) >= 0);
 	for (int page = 0; page < stage.nr_pages; page++)
-		MUST(pwrite(stage.file, "", 1, (stage.memory == HUGETLB ? (size_t)page : stage.offsets[page]) * PAGE + PAGE - 1) == 1);
+		MUST(pwrite(stage.file, "", 1, file_page(page) * PAGE + PAGE - 1) == 1);
 	for (int actor = 0; actor < stage.nr_actors; actor++)
 		MUST(pipe(stage.actors[actor].orders) == 0);
 	nr_cached = 0;
@@ -166,6 +166,20 @@ static void remember_cached(const struct cowcheck_page *page)
 	nr_cached += i == nr_cached;
 }
 
+/* A page that is being migrated is on no LRU list, and can be seen only through a migration entry. */
+static struct cowcheck_page migrating_with(uint64_t slot)
+{
+	uint32_t of_page = COWCHECK_ANON | COWCHECK_KSM | COWCHECK_MAYBE_PINNED | COWCHECK_SWAPCACHE | COWCHECK_PAGE_DIRTY;
+	struct cowcheck_page found = { 0 };
+
+	FOR_EACH_ACTOR(actor)
+		for (int page = 0; page < stage.nr_pages; page++)
+			if (actor->pages[page].flags & COWCHECK_MIGRATING && actor->pages[page].slot == slot)
+				found = actor->pages[page];
+	found.flags &= of_page;
+	return found;
+}
+
 /* Adds the cached page, if there is one, to a swap entry. The exclusive bit stays the entry's. */
 static void find_cached(struct cowcheck_page *entry, uint64_t last_frame)
 {
@@ -174,6 +188,8 @@ static void find_cached(struct cowcheck_page *entry, uint64_t last_frame)
 	for (size_t i = 0; i < nr_cached && page.slot != entry->slot; i++)
 		if (cache[i].slot == entry->slot)
 			page = inspect(COWCHECK_BY_FRAME, cache[i].frame);
+	if (page.slot != entry->slot)
+		page = migrating_with(entry->slot);
 	if (page.slot != entry->slot)
 		return;
 	page.flags = (page.flags & ~COWCHECK_EXCLUSIVE) | entry->flags;

@@ -10,7 +10,7 @@ static struct cowcheck_page look_at(int page)
 static int on_folio(int page, int (*call)(void *, size_t, int), int argument)
 {
 	struct cowcheck_page own = look_at(page);
-	bool inside[HUGE / PAGE + 1] = { false };
+	bool inside[2 * BLOCK + 1] = { false };
 	size_t rest = 0, start = 0;
 
 	if (!is_thp(&own))
@@ -18,7 +18,11 @@ static int on_folio(int page, int (*call)(void *, size_t, int), int argument)
 	/* The pages that the scenario does not name have all fared alike. */
 	while (rest < (size_t)stage.nr_pages && stage.offsets[rest] == rest)
 		rest++;
-	memset(inside, inspect(COWCHECK_BY_ADDRESS, (uintptr_t)stage.arena + rest * PAGE).folio == own.folio, own.pages);
+	for (int block = 0; block < nr_blocks(); block++) {
+		uintptr_t address = (uintptr_t)stage.arena + block * HUGE + rest * PAGE;
+
+		memset(inside + block * BLOCK, inspect(COWCHECK_BY_ADDRESS, address).folio == own.folio, own.pages);
+	}
 	for (int i = 0; i < stage.nr_pages; i++)
 		inside[stage.offsets[i]] = mappings[i].length && look_at(i).folio == own.folio;
 	for (size_t end = 0; end < COUNT(inside); end++) {
@@ -90,6 +94,6 @@ static int on_entry_or_folio(int page, int (*call)(void *, size_t, int), int arg
 	uint32_t huge_zero = COWCHECK_HUGE_ENTRY | COWCHECK_ZERO;
 
 	if ((look_at(page).flags & huge_zero) == huge_zero)
-		return call(stage.arena, HUGE, argument);
+		return call(stage.arena + stage.offsets[page] / BLOCK * HUGE, HUGE, argument);
 	return on_folio(page, call, argument);
 }

@@ -56,6 +56,8 @@ void start_migration(struct actor *actor, int page)
 	observe();
 	if (actor->pages[page].frame == before.frame)
 		note("migrate did not happen: %s", obstacle(&actor->pages[page]));
+	else
+		note("the pause did not happen: the kernel put the page off until after the gate");
 }
 
 /* The model's `remap` waits for a migration, though Linux's need not. */
@@ -69,7 +71,8 @@ void make_way_for(const struct actor *actor, struct order order)
 		finish_migration();
 		observe();
 	} else if (!ends_it && (order.verb > NR_ACTOR_VERBS || order.verb == COLLAPSE ||
-				order.verb == ROUNDTRIP_REMAP || order.verb == ROUNDTRIP_MOVE)) {
+				order.verb == ROUNDTRIP_REMAP || order.verb == ROUNDTRIP_MOVE ||
+				order.verb == REMAP_WHOLE || order.verb == MOVE_WHOLE)) {
 		impossible("this step cannot come while a migration is paused");
 	}
 }

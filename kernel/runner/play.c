@@ -90,7 +90,7 @@ static void read_header(const char *line)
 	stage.memory = find(memory, memories, NR_MEMORIES);
 	stage.nr_actors++;
 	for (stage.nr_pages = 0; sscanf(line += used, "%d%n", &offset, &used) == 1; stage.nr_pages++) {
-		MUST(stage.nr_pages < MAX_PAGES && offset >= 0 && offset < 512);
+		MUST(stage.nr_pages < MAX_PAGES && offset >= 0 && offset < 2 * BLOCK);
 		stage.offsets[stage.nr_pages] = offset;
 	}
 	MUST(stage.nr_pages > 0);

@@ -12,6 +12,18 @@ char *address_of(int page)
 	return stage.arena + (stage.memory == HUGETLB ? page * HUGE : stage.offsets[page] * PAGE);
 }
 
+/* Hugetlb pages lie further apart than a file has room for. */
+size_t file_page(int page)
+{
+	return stage.memory == HUGETLB ? (size_t)page : stage.offsets[page];
+}
+
+/* If there are two, they have their pages at the same places. */
+int nr_blocks(void)
+{
+	return stage.offsets[stage.nr_pages - 1] / BLOCK + 1;
+}
+
 bool is_device(int actor)
 {
 	return actor == stage.nr_actors - 1;

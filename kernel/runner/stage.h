@@ -16,6 +16,8 @@
 #define MAX_REFERENCES 64
 #define MAX_PAGES 16
 #define MAX_STEPS 2000
+/* The pages that one huge entry can map. */
+#define BLOCK 512
 
 /* A value is stored in the first and the last word of its page. */
 #define LAST_WORD (PAGE / sizeof(uint64_t) - 1)
@@ -95,6 +97,8 @@ extern struct stage {
 extern jmp_buf abandon;
 
 char *address_of(int page);
+size_t file_page(int page);
+int nr_blocks(void);
 bool is_device(int actor);
 bool is_pmd_mapped(enum memory memory);
 bool starts_large(enum memory memory);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * The steps that a process takes by system calls, for the runner's actors and for reproducers. Each fails as a
- * system call does. Their user provides address_of(), the number of PAGES, and the STORE_STRIDE in words.
+ * system call does. Their user provides address_of(), the number of PAGES, the FILE_PAGE() that each would map, and
+ * the STORE_STRIDE in words. If a step moves a whole block, each of the two has half of the pages.
  */
 #include <linux/userfaultfd.h>
 #include <poll.h>
@@ -26,7 +27,7 @@ static struct mapping {
 	bool of_file, shared, read_only, tracked, lazy, dontfork, wipeonfork;
 	/* How it is tracked. */
 	int style;
-} mappings[512];
+} mappings[1024];
 
 #define FOR_EACH_MAPPING(it, page, length) \
 	for (struct mapping *it = &mappings[page]; \
@@ -35,9 +36,7 @@ static struct mapping {
 /* It touches nothing. An anonymous mapping has the file -1. */
 static int map(int page, size_t length, int flags, int file)
 {
-	/* Hugetlb pages lie further apart than a file has room for. */
-	size_t distance = address_of(page) - address_of(0);
-	size_t offset = file < 0 ? 0 : distance < HUGE ? distance : distance / HUGE * PAGE;
+	size_t offset = file < 0 ? 0 : FILE_PAGE(page) * PAGE;
 
 	if (mmap(address_of(page), length, READ_WRITE, flags | MAP_FIXED, file, offset) == MAP_FAILED)
 		return -1;
@@ -216,12 +215,13 @@ static void stop_reading_events(void)
 }
 
 /* Only inherited tracking goes along. */
-static int carry(int page, size_t length, char *from, char *to)
+static int carry(char *from, char *to, size_t length)
 {
 	bool failed;
 
-	if (mappings[page].style != INHERITED)
-		forget_tracking(page, length);
+	for (int page = 0; page < PAGES; page++)
+		if ((size_t)(address_of(page) - from) < length && mappings[page].style != INHERITED)
+			forget_tracking(page, PAGE);
 	start_reading_events();
 	failed = mremap(from, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, to) == MAP_FAILED;
 	stop_reading_events();
@@ -232,7 +232,7 @@ static int remap(int page, int to)
 {
 	size_t length = mappings[page].length;
 
-	if (carry(page, length, address_of(page), address_of(to)))
+	if (carry(address_of(page), address_of(to), length))
 		return -1;
 	mappings[to] = mappings[page];
 	return unmap(page, length);
@@ -416,7 +416,7 @@ static int remap_and_back(int page, size_t length, __attribute__((unused)) int a
 {
 	char *away = away_from(page, length);
 
-	return carry(page, length, address_of(page), away) || carry(page, length, away, address_of(page));
+	return carry(address_of(page), away, length) || carry(away, address_of(page), length);
 }
 
 /* It goes on behind each page that the kernel refuses. */
@@ -432,15 +432,76 @@ static int move_what_may(char *from, char *to, size_t length)
 	return ioctl(file, UFFDIO_UNREGISTER, &request.range);
 }
 
-/* It leaves alone what is tracked, since the way back would need a registration of another kind. */
+/* What is tracked is left alone, since a way back would need a registration of another kind. */
+static bool may_move(int page)
+{
+	return !mappings[page].tracked && !mappings[page].of_file && mappings[page].length != HUGE;
+}
+
 static int move_and_back(int page, size_t length, __attribute__((unused)) int argument)
 {
 	char *away = away_from(page, length);
 
-	if (mappings[page].tracked || mappings[page].of_file || mappings[page].length == HUGE)
+	if (!may_move(page))
 		return 0;
 	return mmap(away, length, READ_WRITE, PRIVATE_ANON | MAP_FIXED, -1, 0) == MAP_FAILED ||
 	       move_what_may(address_of(page), away, length) || move_what_may(away, address_of(page), length);
+}
+
+static int twin_of(int page)
+{
+	return (page + PAGES / 2) % PAGES;
+}
+
+/* Makes the call for each VMA in the page's block, with the same place in the other, which it clears first. */
+static int on_block(int page, int (*call)(char *from, char *to, size_t length))
+{
+	int first = page < PAGES / 2 ? 0 : PAGES / 2, count = 0;
+	char *block = address_of(first), *starts[512], *ends[512], access;
+	size_t size = address_of(PAGES / 2) - address_of(0);
+	FILE *maps;
+
+	MUST(unmap(twin_of(first), size) == 0 && (maps = fopen("/proc/self/maps", "r")));
+	while (count < 512 && fscanf(maps, "%p-%p %c%*[^\n]", &starts[count], &ends[count], &access) == 3)
+		count += access == 'r' && (size_t)(starts[count] - block) < size;
+	fclose(maps);
+	for (int i = 0; i < count; i++)
+		if (call(starts[i], address_of(twin_of(first)) + (starts[i] - block), ends[i] - starts[i]))
+			return -1;
+	return 0;
+}
+
+static int remap_vma(char *from, char *to, size_t length)
+{
+	if (carry(from, to, length))
+		return -1;
+	for (int page = 0; page < PAGES; page++)
+		if ((size_t)(address_of(page) - from) < length)
+			mappings[twin_of(page)] = mappings[page];
+	return 0;
+}
+
+static int remap_block(int page)
+{
+	return on_block(page, remap_vma) || unmap(page < PAGES / 2 ? 0 : PAGES / 2, address_of(PAGES / 2) - address_of(0));
+}
+
+static int move_vma(char *from, char *to, size_t length)
+{
+	int first = first_page_in(from, length);
+
+	if (mmap(to, length, READ_WRITE, PRIVATE_ANON | MAP_FIXED, -1, 0) == MAP_FAILED)
+		return -1;
+	madvise(to, length, MADV_NOHUGEPAGE);
+	for (int page = 0; page < PAGES; page++)
+		if ((size_t)(address_of(page) - from) < length)
+			mappings[twin_of(page)] = (struct mapping){ .length = PAGE };
+	return (first < 0 || may_move(first)) && move_what_may(from, to, length);
+}
+
+static int move_block(int page)
+{
+	return on_block(page, move_vma);
 }
 
 static int stop_tracking(int page, size_t length, __attribute__((unused)) int argument)

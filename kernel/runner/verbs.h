@@ -35,6 +35,8 @@
 	X(LAZYFREE_WHOLE, "lazyfree whole") \
 	X(REMAP, "remap") \
 	X(MOVE, "move") \
+	X(REMAP_WHOLE, "remap whole") \
+	X(MOVE_WHOLE, "move whole") \
 	X(ROUNDTRIP_REMAP, "roundtrip remap") \
 	X(ROUNDTRIP_MOVE, "roundtrip move") \
 	X(TRACK, "track") \

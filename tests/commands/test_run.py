@@ -64,7 +64,6 @@ IDLE = {
     "split": "not part of a large folio",
     "memory thp; get ro as g; split": "a reference keeps the large folio",
     "memory thp; get ro as g; swapout": "a reference keeps the large folio",
-    "memory thp; migrate start": "must be split first",
     "memory thp; swapout with false_pin": "unmap_on_swap says no, though the large folio is split first",
     "protect ro; write 1": "the mapping is read-only",
     "supply 1": "no empty entry",

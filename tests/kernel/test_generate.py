@@ -3,7 +3,7 @@
 import pytest
 from support import TIMEOUT, variant
 
-from cowcheck.linux.conform import generate
+from cowcheck.linux.conform import generate, program
 from cowcheck.systems.cow.operations import OPERATIONS
 from cowcheck.systems.cow.scenario import MEMORIES
 
@@ -19,6 +19,14 @@ def test_every_step_comes_under_every_noise_and_on_every_memory():
     # Older kernels lack those folios.
     assert {memory for memory, _ in steps} == set(MEMORIES) - {"mthp"}
     assert {step.operation.name for _, step in steps} >= {*taken, "map"}
+
+
+@pytest.mark.parametrize(("release", "can_pause"), [("6.1", False), ("6.12", True)])
+def test_a_migration_is_paused_only_where_the_runner_can(release, can_pause):
+    made = [*generate.at_random(300, 1, release)]
+    paused = [each for each in made if program.pauses(each)]
+    assert bool(paused) == can_pause
+    assert "hugetlb" not in {each.memory for each in paused}
 
 
 def test_tlc_finds_the_same_tour(request):

@@ -111,6 +111,9 @@ WHOLE_RANGES = [
     "anon; write 1; swapout; track all; untrack all; lazyfree all; read; read at 1",
     "thp; write 1 at 1; dontneed all; read at 1",
     "mthp; write 1; swapout whole cached; fork child; read; write 2; child: read",
+    "thp; write 1; fork child; remap whole to 512; write 2 at 512; child: read",
+    "thp; write 1 at 1; move whole to 512; read at 1; read at 513",
+    "thp; write 1; split; track soft; remap whole to 512; remap whole to 0 at 512; read",
 ]
 
 
@@ -128,7 +131,24 @@ def test_paused_migrations_and_whole_ranges_go_as_in_the_design(version, write):
     assert [
         note for each in played for note in each["notes"] if "differs" in note or "not happen" in note
     ] == []
-    assert [each["reads"] for each in played] == [[1], [1], [], [1], [1], [2], [1], [1], [0, 0], [0], [1, 1]]
+    assert [each["reads"] for each in played] == [
+        [1], [1], [], [1], [1], [2], [1], [1], [0, 0], [0], [1, 1], [1], [0, 1], [1],
+    ]  # fmt: skip
+
+
+LOST_RECORDS = [
+    "anon; track soft; write 1; swapout; swapoff",
+    "anon; track soft; write 1; write 1 at 1; merge; merge at 1",
+]
+
+
+@pytest.mark.parametrize("version", deep_but(["6.12"], versions.VERSIONS))
+def test_only_linux_5_10_loses_a_record_at_swapoff_and_in_ksm(version, write):
+    files = [write(f"{at}.cow", spelled_out(text)) for at, text in enumerate(LOST_RECORDS)]
+    loses = version == "5.10"
+    played = answers("run", *files, "--kernel", version, exits=int(loses))
+    assert [each["violated"] for each in played] == [["no_lost_record"] * loses] * 2
+    assert not [note for each in played for note in each["notes"] if "differs" in note]
 
 
 @only["6.12"]
@@ -137,7 +157,7 @@ def test_linux_misses_a_store_if_soft_dirty_bits_are_cleared_during_a_migration(
     during = write("during.cow", steps.format("track soft", "migrate finish"))
     after = write("after.cow", steps.format("migrate finish", "track soft"))
     played = answers("run", during, after, "--kernel", version, exits=1)
-    assert [each["violated"] for each in played] == [["no_unnoticed_store"], []]
+    assert [each["violated"] for each in played] == [["no_unnoticed_store", "no_lost_record"], []]
 
 
 def test_the_aggregators_and_direct_io(version):

@@ -19,7 +19,10 @@ VERDICTS = {
     "memory hugetlb; pin ro as io; protect ro; fork c; c: write 1": ["no_forbidden_store"],
     "write 1; track; dontneed; write 2": ["no_unnoticed_store"],
     "fork c; c: exit; write 1; track; dontneed; write 2": ["no_unnoticed_store"],
-    "memory zero; pin ro longterm as p; mprotect; track soft; write 1": ["no_unnoticed_store"],
+    "memory zero; pin ro longterm as p; mprotect; track soft; write 1": [
+        "no_unnoticed_store",
+        "no_lost_record",
+    ],
     "write 1; track; write 2; track soft; write 3; protect ro; write 4; force 5; read": [],
     "memory shared; protect ro; force 1; read": [],
     "write 1; lazyfree; reclaim; read; write 2; reclaim; read": [],

@@ -81,6 +81,25 @@ def test_a_harm_is_named_and_a_sound_play_has_none(name):
     assert judged(text, lines(*broken)).harms[0].property == name
 
 
+CLEAN = SHARED | Flag.SOFT_CLEAN
+GONE = "p 0 80000000 0 0 0 0 0"
+# For each scenario: what its steps print, and whether its soft-clean page is owed a record.
+RECORDS = {
+    "parent: write 1; parent: track soft": ([[], [page(0, CLEAN)]], False),
+    "parent: write 1; parent: fork c": ([[], [page(0, SHARED), page(1, CLEAN)]], True),
+    "memory shared; parent: write 1; parent: fork c": ([[], [page(0, SHARED), page(1, CLEAN)]], False),
+    "parent: dontneed; parent: supply 1": ([[GONE], [page(0, CLEAN)]], True),
+    "parent: write 1; parent: dontneed; parent: read": ([[], [GONE], [page(0, CLEAN), "read 0"]], False),
+    "parent: write 1; parent: remap whole to 512": ([[], ["p 0 0 0 0 0 0 0", page(1, CLEAN)]], True),
+}
+
+
+@pytest.mark.parametrize("text", RECORDS)
+def test_a_record_is_owed_from_a_store_until_the_bits_are_cleared(text):
+    printed, is_owed = RECORDS[text]
+    assert [harm.property for harm in judged(text, lines(*printed)).harms] == ["no_lost_record"] * is_owed
+
+
 def test_those_are_all_but_the_end_of_a_guest_which_is_put_at_the_step_that_never_ended():
     assert set(PROPERTIES) - set(CASES) == {"hang"}
     (harm,) = judged(

@@ -8,7 +8,7 @@ from support import TIMEOUT
 from cowcheck.linux.conform import program
 from cowcheck.linux.review import suite
 from cowcheck.systems.cow.operations import OPERATIONS
-from cowcheck.systems.cow.scenario import MEMORIES
+from cowcheck.systems.cow.scenario import BLOCK, MEMORIES
 
 pytestmark = [pytest.mark.full, pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("review")]
 
@@ -63,7 +63,7 @@ def test_steps_meet_a_migration_entry(memory, scenarios):
 def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loaded, scenarios):
     def oddities(some):
         steps = [step for each in some for step in each.steps]
-        return any(step.style == "async" for step in steps), max(step.page for step in steps)
+        return any(step.style == "async" for step in steps), max(step.page % BLOCK for step in steps)
 
     numbers = [at for at, each in enumerate(loaded.tests) if each.family.endswith(" track whole")]
     varied = [*islice(loaded.near(numbers), 300)]

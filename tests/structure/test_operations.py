@@ -100,6 +100,7 @@ def test_an_operation_is_read_and_printed_under_its_name(name):
         "anon|zero|file|shared": "zero",
     }
     words = " ".join(operands.get(word, word) for word in OPERATIONS[name].usage.split())
+    words = words.replace("whole to 1", "whole to 512")
     line = f"{'held' if name == 'release' else 'parent'}: {words}"
     unmap = {"map": "parent: unmap\n", "remap": "parent: unmap at 1\n", "move": "parent: unmap at 1\n"}.get(
         name, ""

@@ -101,7 +101,7 @@ def _report_kernel(
             if deed.is_idle:
                 step = played.scenario.steps[deed.step]
                 notes.append(f"line {step.line}: the design left this step out, since the kernel {deed.does}")
-        for name, index in played.judgement.stores.items():
+        for name, index in played.judgement.broken.items():
             step = played.scenario.steps[index]
             notes.append(f"line {step.line}: '{step}' breaks {name}")
         notes += [
@@ -126,7 +126,9 @@ def _report_kernel(
     if not as_json:
         for note in [*whose, *borrowed]:
             terminal.say(f"Note: {note}")
-        terminal.say(f"Note: only reads and stores are judged; {coverage.waiver(replays[0].design)}")
+        terminal.say(
+            f"Note: only reads, stores and soft-dirty bits are judged; {coverage.waiver(replays[0].design)}"
+        )
     failures = [played.failure for played in replays]
     return 1 if any(not played.passed and not played.failure for played in replays) else 3 * any(failures)
 

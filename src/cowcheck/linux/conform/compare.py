@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Set
 from dataclasses import dataclass, replace
 
-from cowcheck.linux.conform.transcript import Flag, Holder, Page, Transcript, holders_of, is_before
+from cowcheck.linux.conform.transcript import Flag, Holder, Page, Transcript, holders_of, is_before, pages_of
 from cowcheck.systems.cow.playing.playback import Playback
 from cowcheck.systems.cow.scenario import Scenario, Step
 from cowcheck.systems.cow.state import State
@@ -12,7 +12,7 @@ from cowcheck.systems.cow.state import State
 # What is said about each subject: a holder's page, or the step itself.
 Facts = dict[tuple[str, str], object]
 # What is compared on a kernel that has no exclusive flag.
-_OUTWARD = ("shared with", "value read", "noticed", "refused")
+_OUTWARD = ("shared with", "value read", "noticed", "refused", "soft-clean")
 # Each bit of an entry, with its name in the spec and its flag on the kernel.
 _ENTRY_BITS = {
     "writable": ("writable", Flag.WRITABLE),
@@ -257,7 +257,8 @@ def copies(transcript: Transcript, index: int) -> int:
     """How many of the scenario's pages the step copied."""
     step, before, after = _around(transcript, index)
     if step.verb == "remap":
-        return _replaced(before[step.actor, step.page], after[step.actor, step.target], before)
+        moves = step.moves(pages_of(step.actor, before))
+        return sum(_replaced(before[step.actor, page], after[step.actor, to], before) for page, to in moves)
     if step.verb == "swapoff":
         return _copies_by_swapoff(before, after)
     if step.by_reference or not (step.operation.faults or step.operation.name in ("fork", "roundtrip remap")):

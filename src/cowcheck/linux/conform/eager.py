@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from cowcheck.linux.conform.transcript import Flag, Holder, Observation, Page, Transcript
+from cowcheck.linux.conform.transcript import Flag, Holder, Observation, Page, Transcript, pages_of
 from cowcheck.systems.cow.scenario import Step
 
 Pages = Mapping[Holder, Page]
@@ -25,6 +25,8 @@ class View:
     wipe_on_fork: bool = False
     # For a reference: its mapping was read-only when it was taken.
     read_only: bool = False
+    # The mapping has stored to its page since its soft-dirty bits were cleared.
+    recorded: bool = False
 
     @property
     def value(self) -> int:
@@ -39,12 +41,19 @@ class Assessment:
     stores: dict[str, int] = field(default_factory=dict)
     # After each step.
     views: list[dict[Holder, View]] = field(default_factory=list)
+    # The first step after which a page that was written is soft-clean, with the mapping of that page.
+    lost_record: tuple[int, Holder] | None = None
+
+    @property
+    def broken(self) -> dict[str, int]:
+        """For each property that no read shows: the index of the first step that broke it."""
+        return self.stores | ({"no_lost_record": self.lost_record[0]} if self.lost_record else {})
 
 
 def judge(transcript: Transcript) -> Assessment:
     scenario, found = transcript.scenario, Assessment()
     eager = _Eager()
-    for page in scenario.pages:
+    for page in scenario.first_pages:
         eager.map(("parent", page), scenario.memory)
     for index, step in enumerate(scenario.steps[: max(transcript.steps_taken, 0)]):
         before, seen = transcript.observations[index].pages, transcript.observations[index + 1]
@@ -56,6 +65,8 @@ def judge(transcript: Transcript) -> Assessment:
             found.due[index] = eager.read(holder, seen.read)
         elif not seen.events & {"refused", "declined"}:
             eager.follow(step, holder, before, seen.pages)
+        for unrecorded in eager.check_records(seen.pages):
+            found.lost_record = found.lost_record or (index, unrecorded)
         found.views.append(dict(eager.views))
     return found
 
@@ -86,9 +97,20 @@ class _Eager:
     def _afresh(self, old: View) -> View:
         """The mapping starts over. References keep the old copy."""
         value = self.file.get(old.index, 0) if old.memory in ("file", "shared") else 0
-        return replace(
-            old, copy=old.index if old.memory == "shared" else object(), values=(value,), lazy=False
-        )
+        copy = old.index if old.memory == "shared" else object()
+        return replace(old, copy=copy, values=(value,), lazy=False, recorded=False)
+
+    def check_records(self, pages: Pages) -> list[Holder]:
+        """The mappings that have lost their records. None is owed for a page that was thrown away."""
+        for holder, page in pages.items():
+            view = self.views[holder]
+            if view.recorded and (page.is_absent or (view.lazy and page.has(Flag.ZERO))):
+                self.views[holder] = replace(view, recorded=False)
+        return [
+            holder
+            for holder, page in pages.items()
+            if self.views[holder].recorded and page.has(Flag.SOFT_CLEAN) and not page.has(Flag.HUGETLB)
+        ]
 
     def read(self, holder: Holder, value: int) -> View:
         """A page that was given up stays so."""
@@ -98,7 +120,7 @@ class _Eager:
 
     def follow(self, step: Step, holder: Holder, before: Pages, after: Pages) -> None:
         """A step that the kernel carried out."""
-        views, target = self.views, (step.actor, step.target)
+        views = self.views
         if step.verb == "map":
             self.map(holder, step.how)
         elif step.verb == "fork":
@@ -106,14 +128,18 @@ class _Eager:
         elif step.operation.name in ("dontneed all", "lazyfree all"):
             for each in (each for each in before if each[0] == step.actor):
                 self.follow(replace(step, how=""), each, before, after)
+        elif step.operation.name == "track soft":
+            for page in pages_of(step.actor, before):
+                views[step.actor, page] = replace(views[step.actor, page], recorded=False)
         elif holder not in before:
             return
         elif step.verb in ("write", "force") or (step.verb == "supply" and _is_filled(holder, before, after)):
             self._write(holder, step.value, after)
+            views[holder] = replace(views[holder], recorded=not step.by_reference)
         elif step.verb in ("pin", "get"):
             read_only = before[holder].has(Flag.ASKED_READ_ONLY)
             views[step.name, None] = replace(
-                views[holder], values=(views[holder].value,), read_only=read_only
+                views[holder], values=(views[holder].value,), read_only=read_only, recorded=False
             )
         elif step.verb == "dontneed":
             views[holder] = self._afresh(views[holder])
@@ -121,18 +147,22 @@ class _Eager:
             views[holder] = replace(views[holder], wipe_on_fork=True)
         elif step.verb == "lazyfree" and _is_anonymous(views[holder]):
             self._give_up(holder, step.how == "whole", before, after)
-        elif step.verb == "remap":
-            views[target] = views.pop(holder)
-        elif step.verb == "move":
+        for page, target in step.moves(pages_of(step.actor, before)):
+            self._move(step.verb, (step.actor, page), (step.actor, target), before, after)
+
+    def _move(self, verb: str, source: Holder, target: Holder, before: Pages, after: Pages) -> None:
+        if verb == "remap":
+            self.views[target] = self.views.pop(source)
+        elif after[source].is_absent and not before[source].is_absent:
+            self.views[target] = replace(self.views[source], wipe_on_fork=False)
+            self.views[source] = self._afresh(self.views[source])
+        else:
             self.map(target, "anon")
-            if after[holder].is_absent and not before[holder].is_absent:
-                views[target] = replace(views[holder], wipe_on_fork=False)
-                views[holder] = self._afresh(views[holder])
 
     def _fork(self, parent: str, child: str, after: Pages) -> None:
         for page in (page for name, page in after if name == child):
             view = self.views[parent, page]
-            own = view if view.memory == "shared" else replace(view, copy=object())
+            own = replace(view, recorded=False) if view.memory == "shared" else replace(view, copy=object())
             self.views[child, page] = self._afresh(view) if view.wipe_on_fork else own
 
     def _write(self, writer: Holder, value: int, after: Pages) -> None:

@@ -39,6 +39,11 @@ def _as_met(transcript: Transcript) -> Scenario:
             pinners.add(step.actor)
         if played := OPERATIONS.get(step.operation.played_as):
             step = replace(step, verb=played.verb, how=played.how, page=0 if played.every_page else step.page)
+        # A migration that the runner did not pause has gone on to its end.
+        if "start" in step.how and not any(
+            page.has(Flag.MIGRATING) for page in seen[index + 1].pages.values()
+        ):
+            step = replace(step, how=step.how.removesuffix("start").strip())
         steps[index] = replace(step, noise=tuple(noise))
     # The kernel's huge page had its own size, whatever the scenario says.
     return replace(scenario, steps=steps, folio_pages=0, outline=scenario)

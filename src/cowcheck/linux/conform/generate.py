@@ -9,13 +9,14 @@ from cowcheck.core.errors import BadInput, Location, NoAnswer
 from cowcheck.core.model import Design
 from cowcheck.core.space import Space
 from cowcheck.core.vocabulary import FEATURES
+from cowcheck.linux.conform import program
 from cowcheck.linux.conform.transcript import is_before
 from cowcheck.systems.cow import programs
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.explain.script import Script
 from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands, Operation
-from cowcheck.systems.cow.scenario import MAPPABLE, MEMORY_FEATURES, Noise, Scenario, Step
+from cowcheck.systems.cow.scenario import MAPPABLE, MEMORY_FEATURES, PMD_MAPPED, Noise, Scenario, Step, twin
 from cowcheck.systems.cow.search import compiled, interpreted, plan
 from cowcheck.systems.cow.search.query import Query, Runs, Subject
 from cowcheck.systems.cow.state import State
@@ -121,11 +122,14 @@ class _Wanderer:
             name: self._weight(each, favoured) for name, each in OPERATIONS.items() if each.is_on(features)
         }
         if start.memory == "hugetlb" and is_before(release, (5, 16)):
-            self.weights["remap"] = 0
+            self.weights |= dict.fromkeys(("remap", "remap whole", "roundtrip remap"), 0)
+        if start.memory == "hugetlb" or is_before(release, (6, 8)):
+            self.weights |= dict.fromkeys(("migrate start", "migrate whole start"), 0)
+        self.is_paused = False
 
     def _weight(self, operation: Operation, favoured: Sequence[str]) -> float:
         if operation.huge:
-            return operation.weight * (3 if self.scenario.memory == "thp" else 0.3)
+            return operation.weight * (3 if self.scenario.memory in PMD_MAPPED else 0.3)
         return operation.weight * (4 if set(operation.features) & set(favoured) else 1)
 
     def _alive(self, names: Sequence[str]) -> list[str]:
@@ -138,9 +142,28 @@ class _Wanderer:
             self.draft.read(f"parent: write 1 at {self.random.choice(self.pages)}", Location(""))
         while len(steps) < length:
             for step in self._choose():
-                with suppress(BadInput):
-                    self.draft.read(str(step), Location(""))
+                self._add(step)
         return self
+
+    def _add(self, step: Step) -> None:
+        is_over = self.is_paused and "start" not in self.scenario.steps[-1].how and self.random.random() < 0.3
+        if is_over or (self.is_paused and not program.fits_a_pause(step)):
+            self.is_paused = False
+            for actor, page in self._mappings():
+                self._add(Step(actor, "migrate", page, how="finish"))
+        with suppress(BadInput):
+            self.draft.read(str(step), Location(""))
+            self.is_paused |= "start" in step.how
+            if step.moves_block:
+                self.pages = sorted({*self.pages, *map(twin, self.pages)})
+
+    def _mappings(self) -> list[tuple[str, int]]:
+        return [
+            (actor, page)
+            for actor in self._alive(self.scenario.processes)
+            for page in self.pages
+            if page not in self.draft.unmapped[actor]
+        ]
 
     def _choose(self) -> list[Step]:
         random, scenario = self.random, self.scenario
@@ -162,7 +185,11 @@ class _Wanderer:
             step = replace(step, name=f"p{len(scenario.processes) + 1}")
             return [self._noisy(step)] if len(scenario.processes) < _MAX_PROCESSES else []
         if page in self.draft.unmapped[step.actor] and not operation.every_page:
-            return [replace(step, verb="map", how=random.choice(self.mappable))]
+            if twin(page) in self.draft.unmapped[step.actor] or twin(page) not in self.pages:
+                return [replace(step, verb="map", how=random.choice(self.mappable))]
+            step = replace(step, page=(page := twin(page)))
+        if operation.operands == Operands.TARGET and operation.huge:
+            return [self._noisy(replace(step, target=twin(page)))]
         if step.verb == "supply" and random.random() < 0.8:
             return [replace(step, verb="dontneed"), self._noisy(step)]
         if operation.operands == Operands.TARGET:
@@ -184,16 +211,18 @@ class _Wanderer:
             step, noise=(Noise(self.random.choice(NOISES), page=None if everywhere else step.page),)
         )
 
+    def _naming_the_rest(self) -> list[Step]:
+        """A round trip takes only the mappings that have one of the scenario's pages."""
+        if not (self.scenario.is_huge and any(step.verb == "roundtrip" for step in self.scenario.steps)):
+            return []
+        return [Step("parent", "read", min({*range(len(self.pages) + 1)} - {*self.pages}))]
+
     def finish(self, name: str) -> Scenario:
         """One mapping writes a new value, and then everybody reads."""
         scenario = self.scenario
-        mappings = [
-            (actor, page)
-            for actor in self._alive(scenario.processes)
-            for page in self.pages
-            if page not in self.draft.unmapped[actor]
-        ]
-        steps = [*scenario.steps, *(Step(actor, "write", page, 7) for actor, page in mappings[:1])]
+        mappings = self._mappings()
+        steps = [*self._naming_the_rest(), *scenario.steps]
+        steps += [Step(actor, "write", page, 7) for actor, page in mappings[:1]]
         steps += [Step(actor, "read", page) for actor, page in mappings]
         steps += [
             Step(reference, "read", by_reference=True) for reference in self._alive(scenario.references)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cowcheck.core.vocabulary import PIN_BIAS
-from cowcheck.systems.cow.operations import Operands
+from cowcheck.systems.cow.operations import Operands, Runner
 from cowcheck.systems.cow.scenario import MAPPABLE, TRACKING_STYLES, Scenario, Step
 
 
@@ -23,6 +23,12 @@ def pauses(scenario: Scenario) -> list[int]:
         if step.verb == "migrate" and "start" in step.how
         if scenario.steps[index + 1 : index + 2] != [Step(step.actor, "migrate", step.page, how="finish")]
     ]
+
+
+def fits_a_pause(step: Step) -> bool:
+    """Whether the runner can take it while a migration is paused."""
+    is_on_range = step.verb in ("collapse", "roundtrip") or step.moves_block
+    return step.operation.runner == Runner.ACTOR and not is_on_range
 
 
 def write(scenarios: Sequence[Scenario]) -> str:

@@ -94,7 +94,7 @@ class Replay(ScenarioOutcome):
 
     @property
     def broken_checks(self) -> list[str]:
-        return [name for name in PROPERTY_FEATURES if name in self.judgement.stores]
+        return [name for name in PROPERTY_FEATURES if name in self.judgement.broken]
 
     @property
     def copies(self) -> int:

@@ -1,7 +1,7 @@
 """What a kernel did with a scenario, read from the runner's output."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntFlag
 
@@ -129,6 +129,10 @@ def holders_of(scenario: Scenario) -> list[Holder]:
     holders: list[Holder] = [(name, page) for name in scenario.processes for page in scenario.pages]
     holders += [(name, None) for name in scenario.references]
     return holders
+
+
+def pages_of(process: str, holders: Iterable[Holder]) -> list[int]:
+    return [page for name, page in holders if name == process and page is not None]
 
 
 def record(

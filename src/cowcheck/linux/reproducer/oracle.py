@@ -7,7 +7,7 @@ from cowcheck.core.rules import Rule
 from cowcheck.questions import design as designs
 from cowcheck.systems.cow.playing.play import play
 from cowcheck.systems.cow.playing.playback import Playback
-from cowcheck.systems.cow.scenario import Scenario
+from cowcheck.systems.cow.scenario import BLOCK, Scenario
 from cowcheck.systems.cow.state import Record
 
 
@@ -60,10 +60,18 @@ class Oracle:
     def folio_share(self, index: int) -> float:
         """How much of a large folio the step's process maps where it lies, or 0 if the page is small."""
         state, step = self._played.state_after(index - 1), self._steps[index]
-        frames = (state.pte[self._played.holder(step.actor, page)]["frame"] for page in self._played.pages)
+        pages = [page for page in self._played.pages if page // BLOCK == step.page // BLOCK]
+        frames = (state.pte[self._played.holder(step.actor, page)]["frame"] for page in pages)
         folios = [state.frame[frame]["folio"] if frame else 0 for frame in frames]
-        own = folios[self._played.pages.index(step.page)]
+        own = folios[pages.index(step.page)]
         return folios.count(own) / len(folios) if own else 0
+
+    def recorded(self) -> list[tuple[str, int]]:
+        """The processes' pages that must be soft-dirty at the end."""
+        scenario, eager = self._played.scenario, self._played.moments[-1].state.eager
+        mappings = ((name, page) for name in scenario.processes for page in scenario.pages)
+        views = ((each, eager.get(self._played.holder(*each))) for each in mappings)
+        return [each for each, view in views if view and view["recorded"] and not view["lazy"]]
 
     def right_values(self, index: int) -> list[int]:
         """For a read: the eager copy's value first, and then any other that Linux permits."""

@@ -9,7 +9,7 @@ from cowcheck.core.errors import BadInput, Location
 from cowcheck.linux.conform import program
 from cowcheck.linux.reproducer import parts
 from cowcheck.linux.reproducer.oracle import Oracle, consult
-from cowcheck.systems.cow.scenario import PMD_MAPPED, Scenario, Step
+from cowcheck.systems.cow.scenario import BLOCK, PMD_MAPPED, Scenario, Step
 
 # A reference has one page to read from, and each read takes up to two words of it.
 _MAX_READS = 250
@@ -36,7 +36,7 @@ _FLAGS = {
     "hugetlb": "PRIVATE_ANON | MAP_HUGETLB, -1",
 }
 _SPLIT = "DO(split_folio(getpid(), address_of({page})))"
-# {page} is the page's number, and {range} that with a length. A whole large folio starts at page 0.
+# {page} is the page's number, and {range} that with a length. A whole large folio starts with its block.
 _CALLS = {
     "fork": "fork_as({name})",
     "unmap": "DO(unmap({range}))",
@@ -61,6 +61,8 @@ _CALLS = {
     "supply": "DO(supply({page}, {value}))",
     "remap": "DO(remap({page}, {target}))",
     "move": "move_page({page}, {target})",
+    "remap whole": "DO(remap_block({page}))",
+    "move whole": "move_whole({page})",
     "roundtrip remap": "DO(on_each_vma(remap_and_back, 0))",
     "roundtrip move": "DO(on_each_vma(move_and_back, 0))",
     "dontneed all": "DO(on_each_vma(advise, MADV_DONTNEED))",
@@ -126,7 +128,8 @@ def _kind(taking: Step) -> str:
 
 
 def _plain_name(step: Step) -> str:
-    return step.operation.name.replace(" whole", "").removesuffix(" huge")
+    name = step.operation.name
+    return name if name in _CALLS else name.replace(" whole", "").removesuffix(" huge")
 
 
 def _why_not(step: Step, writers: set[str]) -> str:
@@ -211,11 +214,14 @@ class _Steps:
         lines += [*_turn(self.processes["parent"], f"memory {scenario.memory}", self._first_pages()), ""]
         for index, step in enumerate(scenario.steps):
             lines += self._step(index, step)
+        for name, page in self.oracle.recorded():
+            self.tests += 1
+            lines += _turn(self.processes[name], f"{name} has written page {page}", f"expect_record({page})")
         lines += ["", *_turn("TESTER", "the end", "finish()"), "pause();"]
         return "\n".join(["int main(void)", "{", *(f"\t{line}".rstrip() for line in lines), "}"])
 
     def _first_pages(self) -> str:
-        memory, pages = self.scenario.memory, self.scenario.pages
+        memory, pages = self.scenario.memory, self.scenario.first_pages
         if memory in PMD_MAPPED:
             return f"map_thp({str(memory == 'thp').lower()})"
         if memory == "mthp":
@@ -295,12 +301,12 @@ class _Steps:
         return "DO(untrack({range})); " if self.oracle.did(index, ("write_fault", "noticed")) else ""
 
     def _range(self, index: int, step: Step) -> str:
-        is_whole = step.how.endswith("huge") or "whole" in step.how
+        is_whole = step.how.endswith("huge") or ("whole" in step.how and not step.moves_block)
         share = self.oracle.folio_share(index) if is_whole or step.verb == "reclaim" else 0
         if 0 < share < 1:
             raise _refusal(self.scenario, step, "the process maps only a part of the large folio")
         if share or (step.operation.name in _KEEP_HUGE_ZERO and self.oracle.is_huge_entry(index)):
-            return "0, MTHP" if self.scenario.memory == "mthp" else "0, HUGE"
+            return f"{step.page - step.page % BLOCK}, {'MTHP' if self.scenario.memory == 'mthp' else 'HUGE'}"
         is_hugetlb = not step.operation.every_page and self.oracle.mapping(index)["backing"] == "hugetlb"
         return f"{step.page}, {'HUGE' if is_hugetlb else 'PAGE'}"
 

@@ -90,9 +90,8 @@ class Judged:
             yield Harm(name, index, index, f"{steps[index].actor} {_STORES[name]}")
 
     def _of_states(self, judged: eager.Assessment) -> Iterator[Harm]:
-        written: set[Holder] = set()
-        for index, (step, seen, views) in enumerate(
-            zip(self.scenario.steps, self.transcript.observations[1:], judged.views, strict=False)
+        for index, (seen, views) in enumerate(
+            zip(self.transcript.observations[1:], judged.views, strict=False)
         ):
             for name, says in _broken_invariants(seen.pages, views, self._waived):
                 yield Harm(name, None, index, says)
@@ -100,15 +99,11 @@ class Judged:
                 if page.has(Flag.UFFD_WP) and not page.has(Flag.ASKED_TRACKING):
                     says = f"{compare.label(holder)} is not tracked, and has userfaultfd's mark"
                     yield Harm("stray_mark", None, index, says)
-            written = _written_after(step, "refused" in seen.events, written, seen.pages)
-            for holder in written:
-                if (page := seen.pages[holder]).has(Flag.SOFT_CLEAN) and not page.has(Flag.HUGETLB):
-                    yield Harm(
-                        "no_lost_record",
-                        None,
-                        index,
-                        f"{compare.label(holder)} was written, and is soft-clean",
-                    )
+        if judged.lost_record:
+            index, holder = judged.lost_record
+            yield Harm(
+                "no_lost_record", None, index, f"{compare.label(holder)} was written, and is soft-clean"
+            )
 
     def _of_the_kernel(self) -> Iterator[Harm]:
         index, ending = -1, len(self.scenario.steps)
@@ -133,21 +128,6 @@ def _takes_fault(step: Step, before: Mapping[Holder, Page]) -> bool:
         return False
     is_closed = not page.has(Flag.PRESENT) or page.has(Flag.HINTING)
     return is_closed or ((step.takes_write_fault or step.verb == "force") and not page.has(Flag.WRITABLE))
-
-
-def _written_after(
-    step: Step, refused: bool, written: set[Holder], pages: Mapping[Holder, Page]
-) -> set[Holder]:
-    """The mappings that still have a page, and were stored to since their soft-dirty bits were cleared."""
-    if step.verb in ("write", "force") and not (step.by_reference or refused):
-        written = written | {(step.actor, step.page)}
-    elif step.operation.name == "track soft":
-        written = {holder for holder in written if holder[0] != step.actor}
-    elif step.verb == "fork":
-        written = written | {(step.name, page) for name, page in written if name == step.actor}
-    elif step.target is not None and (step.actor, step.page) in written:
-        written = written | {(step.actor, step.target)}
-    return {holder for holder in written if holder in pages and not pages[holder].is_absent}
 
 
 def _broken_invariants(

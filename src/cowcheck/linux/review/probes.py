@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from cowcheck.core.errors import BadInput, Location
+from cowcheck.linux.conform import program
 from cowcheck.linux.review.classes import Crossing
-from cowcheck.systems.cow.operations import Operands, Runner
-from cowcheck.systems.cow.scenario import PMD_MAPPED, Draft, Scenario, Step
+from cowcheck.systems.cow.operations import Operands
+from cowcheck.systems.cow.scenario import BLOCK, PMD_MAPPED, Draft, Scenario, Step, twin
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,19 @@ class Plot:
             for each in self.steps
         )
         return replace(self, steps=tuple(steps))
+
+    def one_way(self) -> "Plot":
+        """Without the way back of its last round trip, which could undo a harm of the way out."""
+        trips = [at for at, step in enumerate(self.steps) if step.verb == "roundtrip"]
+        if not trips:
+            return self
+        trip, *later = self.steps[trips[-1] :]
+        page = self.pages[0]
+        away = replace(trip, verb=trip.how, how="whole", page=page, target=twin(page))
+        places = {each: twin(each) for each in range(BLOCK)}
+        later = [step.at(places) if step.actor == trip.actor else step for step in later]
+        pages = (*map(twin, self.pages), *self.pages)
+        return replace(self, steps=(*self.steps[: trips[-1]], away, *later), pages=pages)
 
 
 def plot_of(crossing: Crossing) -> Plot:
@@ -55,6 +69,8 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
                 [Step("parent", "exit"), *(replace(each, actor=step.name) for each in exposures[0])]
             )
     yield from (probed(replace(plot, steps=(*plot.steps, *exposure))) for exposure in exposures)
+    if step.verb == "roundtrip" and "pmd" in crossing.of.form[0]:
+        yield probed(plot.one_way())
     # These have code of their own for tracking that goes along.
     if step.operation.name in ("fork", "remap", "roundtrip remap") and "tracked" in crossing.of.traits:
         yield probed(plot.tracked("inherited"))
@@ -100,8 +116,7 @@ class _Writer:
     def write(self) -> Scenario:
         self._fill()
         for step in self._plot.steps:
-            needs_end = step.operation.runner == Runner.KERNEL or step.verb in ("collapse", "roundtrip")
-            if self._is_paused and needs_end:
+            if self._is_paused and not program.fits_a_pause(step):
                 self._finish_migration()
             self._add(step)
             self._is_paused |= "start" in step.how

@@ -6,16 +6,18 @@ from random import Random
 from cowcheck.linux.review import probes, selection
 from cowcheck.linux.review.probes import Plot
 from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands
-from cowcheck.systems.cow.scenario import MAX_PAGE, MTHP_PAGES, PMD_MAPPED, TRACKING_STYLES, Scenario, Step
+from cowcheck.systems.cow.scenario import BLOCK, MTHP_PAGES, PMD_MAPPED, TRACKING_STYLES, Scenario, Step
 
 # A fault may do its harm only in a later step, such as one that trusts a bit which has gone astray.
 _SEQUELS = [
     Step("parent", each.verb, how=each.how)
     for each in OPERATIONS.values()
-    if Actor.PROCESS in each.by and (each.weight or each.every_page)
-    if each.operands in (Operands.NONE, Operands.TRACKING) and each.verb != "fault"
+    if Actor.PROCESS in each.by and (each.weight or (each.scenario_only and each.every_page))
+    if each.operands in (Operands.NONE, Operands.TRACKING)
+    and each.verb != "fault"
+    and "start" not in each.how
 ] + [Step("parent", "fork", name="heir")] * 4
-_LAST_PAGES = {"mthp": MTHP_PAGES - 1} | dict.fromkeys(PMD_MAPPED, MAX_PAGE)
+_LAST_PAGES = {"mthp": MTHP_PAGES - 1} | dict.fromkeys(PMD_MAPPED, BLOCK - 1)
 
 
 def of(plot: Plot, dice: Random) -> Scenario:
@@ -38,8 +40,9 @@ class _Varier:
     def varied(self, plot: Plot) -> Plot:
         plot = self._continued(self._widened(self._on_both_pages(plot)))
         plot = plot.tracked(self._dice.choice(["wide", *TRACKING_STYLES]))
+        plot = self._elsewhere(plot)
         return replace(
-            self._elsewhere(plot),
+            plot.one_way() if self._one_in(2) else plot,
             touching=self._one_in(3),
             children_first=self._one_in(2),
         )

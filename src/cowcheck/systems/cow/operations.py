@@ -324,7 +324,9 @@ _TABLE = (
         "replaces the page's PTEs by migration entries, which stay until a step finishes the migration",
         features=("migration",),
         says={"": "has {old} unmapped for migration", "refused": "keeps {old}: migration gives up"},
+        made_of=("split", "migrate start"),
         runner=Runner.KERNEL,
+        weight=3,
     ),
     Operation(
         "migrate finish",
@@ -459,6 +461,7 @@ _TABLE = (
             "split": "has the large folio split by migration",
         },
         runner=Runner.KERNEL,
+        weight=1.5,
     ),
     Operation(
         "protect ro",
@@ -614,6 +617,25 @@ _TABLE = (
         weight=2,
     ),
     Operation(
+        "remap whole",
+        "moves the page's block of 512 to the other, which is unmapped, and keeps a huge entry",
+        Operands.TARGET,
+        features=("remap",),
+        huge=True,
+        scenario_only=True,
+        made_of=("roundtrip remap", "remap whole"),
+        weight=1,
+    ),
+    Operation(
+        "move whole",
+        "does `move` in the same way, to each page that is not tracked and that the kernel lets go",
+        Operands.TARGET,
+        features=("remap",),
+        huge=True,
+        scenario_only=True,
+        weight=1,
+    ),
+    Operation(
         "roundtrip remap",
         "moves all mappings of the process away and back with mremap, which keeps a huge entry",
         every_page=True,
@@ -622,6 +644,7 @@ _TABLE = (
         says={"": "moves the mapping of {old} away and back with mremap"},
         made_of=("roundtrip remap",),
         idle="the process maps nothing",
+        weight=0.5,
     ),
     Operation(
         "roundtrip move",
@@ -632,6 +655,7 @@ _TABLE = (
         says={"": "tries to move {old} away and back with UFFDIO_MOVE"},
         made_of=("roundtrip move",),
         idle="the process has no page that may move",
+        weight=0.5,
     ),
     Operation(
         "track",
@@ -660,6 +684,7 @@ _TABLE = (
         features=("tracking",),
         huge=True,
         says={"": "write-protects the whole folio with userfaultfd"},
+        weight=1.5,
     ),
     Operation(
         "untrack whole",
@@ -668,6 +693,7 @@ _TABLE = (
         huge=True,
         says={"": "ends userfaultfd's write protection of the whole folio"},
         idle="the page is not tracked",
+        weight=1,
     ),
     Operation(
         "track soft",

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -25,7 +25,9 @@ TRACKING_STYLES = ("", "async", "inherited", "wide")
 NOISES = ("transient", "contended", "false_pin", "false_share", "clean", "stranger", "past_pin")
 MAX_STEPS = 2000
 MAX_ACTORS = 64
-MAX_PAGE = 511
+# A block is what one huge entry can map. There are two, and the second starts unmapped.
+BLOCK = 512
+MAX_PAGE = 2 * BLOCK - 1
 MAX_PAGES_USED = 16
 MAX_VALUE = 2**31 - 1
 
@@ -40,6 +42,16 @@ _PATTERNS = {
     Operands.TARGET: "to (?P<target>[-+]?[0-9]\\S*)",
     Operands.TRACKING: "(?P<style>async|inherited|wide)?",
 }
+
+
+def twin(page: int) -> int:
+    """The same place in the other block."""
+    return (page + BLOCK) % (2 * BLOCK)
+
+
+def with_twins(pages: Collection[int]) -> list[int]:
+    """In order. If the second block is used at all, both have the same places."""
+    return sorted({*pages, *(map(twin, pages) if max(pages) >= BLOCK else ())})
 
 
 @dataclass(frozen=True)
@@ -87,10 +99,21 @@ class Step:
     def takes_write_fault(self) -> bool:
         return self.verb in ("write", "touch") or self.write or self.how in ("write", "swapin")
 
+    @property
+    def moves_block(self) -> bool:
+        return self.target is not None and self.how == "whole"
+
+    def moves(self, pages: Iterable[int]) -> list[tuple[int, int]]:
+        """Those of the pages that it tries to move, each with its target."""
+        if self.moves_block:
+            return [(page, twin(page)) for page in pages if page // BLOCK == self.page // BLOCK]
+        return [(page, self.target) for page in pages if page == self.page and self.target is not None]
+
     def at(self, places: Mapping[int, int]) -> "Step":
-        """The same step on other pages."""
+        """The same step on other pages of each block."""
         if self.operation.every_page:
             return self
+        places = {**{twin(old): twin(new) for old, new in places.items()}, **places}
         noise = (replace(each, page=None if each.page is None else places[each.page]) for each in self.noise)
         target = None if self.target is None else places[self.target]
         return replace(self, page=places[self.page], target=target, noise=tuple(noise))
@@ -126,7 +149,7 @@ class Expectation:
 class Scenario:
     name: str
     memory: str = "anon"
-    # In order of first appearance. `parent` maps every page; one that is never forked starts with none.
+    # In order of first appearance. `parent` maps the first block; one that is never forked starts with none.
     processes: list[str] = field(default_factory=lambda: ["parent"])
     references: list[str] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
@@ -143,7 +166,13 @@ class Scenario:
         if self.outline:
             return self.outline.pages
         noisy = {noise.page for step in self.steps for noise in step.noise if noise.page is not None}
-        return sorted({0, *noisy, *(page for step in self.steps for page in (step.page, step.target or 0))})
+        named = {page for step in self.steps for page in (step.page, step.target or 0)}
+        return with_twins({0, *noisy, *named})
+
+    @property
+    def first_pages(self) -> list[int]:
+        """Those that the parent maps at the start."""
+        return [page for page in self.pages if page < BLOCK]
 
     @property
     def features(self) -> set[str]:
@@ -275,11 +304,11 @@ class Draft:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self.unmapped: dict[str, set[int]] = {"parent": set()}
+        self.unmapped: dict[str, set[int]] = {"parent": set(range(BLOCK, 2 * BLOCK))}
         # The pages of each process that a child does not get.
         self.withheld: dict[str, set[int]] = defaultdict(set)
         # Where the memory is hugetlb: the pages of each process that are no longer.
-        self.replaced: dict[str, set[int]] = defaultdict(set)
+        self.replaced: dict[str, set[int]] = {"parent": set(range(BLOCK, 2 * BLOCK))}
         self.held: dict[str, Step] = {}
         self.ended: dict[str, str] = {}
         self.pages = {0}
@@ -358,14 +387,15 @@ class Draft:
         if len(self.scenario.steps) == MAX_STEPS:
             raise BadInput(f"the limit is {MAX_STEPS} steps", where)
         step = _step(actor, text, actor in self.held, where)
-        self.pages |= {step.page, step.target or 0, *(noise.page or 0 for noise in step.noise)}
-        if len(self.pages) > MAX_PAGES_USED:
+        pages = self.pages | {step.page, step.target or 0, *(noise.page or 0 for noise in step.noise)}
+        if len(with_twins(pages)) > MAX_PAGES_USED:
             raise BadInput(f"the limit is {MAX_PAGES_USED} different pages", where)
         size = MTHP_PAGES if self.scenario.memory == "mthp" else self.scenario.folio_pages
-        if 0 < size <= max(self.pages):
+        if 0 < size <= max(page % BLOCK for page in pages):
             raise BadInput(f"the folio ends at page {size - 1}", where)
         track = self._track_reference if step.by_reference else self._track_process
         self.scenario.steps.append(track(step, where))
+        self.pages = pages
 
     def _track_reference(self, step: Step, where: Location) -> Step:
         taken = self.held[step.actor]
@@ -395,22 +425,35 @@ class Draft:
             self._introduce(step.name, self.scenario.references, where)
             self.held[step.name] = step
 
-        if step.target is not None:
-            self._occupy(step.actor, step.target, where)
+        if step.moves_block:
+            self._check_block(step, where)
+        for page, target in step.moves(
+            set(range(MAX_PAGE + 1)) - unmapped if step.target is not None else ()
+        ):
+            self._occupy(step.actor, target, where)
+            if step.verb == "remap":
+                for pages in (withheld, self.replaced[step.actor]):
+                    (pages.add if page in pages else pages.discard)(target)
+                self._vacate(step.actor, page)
+        if step.operation.name == "unmap":
+            self._vacate(step.actor, step.page)
         self._track_advice(step)
-        if step.verb in ("unmap", "remap"):
-            unmapped.add(step.page)
         return step
+
+    def _check_block(self, step: Step, where: Location) -> None:
+        if step.target != twin(step.page):
+            raise BadInput(f"a whole block moves by {BLOCK} pages, so write 'to {twin(step.page)}'", where)
+        if taken := {target for _, target in step.moves(range(MAX_PAGE + 1))} - self.unmapped[step.actor]:
+            raise BadInput(f"'{step.actor}' already maps page {min(taken)}, in the block to move to", where)
+
+    def _vacate(self, actor: str, page: int) -> None:
+        self.unmapped[actor].add(page)
+        self.withheld[actor].discard(page)
+        self.replaced[actor].add(page)
 
     def _track_advice(self, step: Step) -> None:
         withheld, replaced = self.withheld[step.actor], self.replaced[step.actor]
-        if step.verb == "remap" and step.target is not None:
-            for pages in (withheld, replaced):
-                (pages.add if step.page in pages else pages.discard)(step.target)
-        if step.verb in ("unmap", "remap"):
-            withheld.discard(step.page)
-            replaced.add(step.page)
-        elif step.verb == "dontfork":
+        if step.verb == "dontfork":
             withheld.add(step.page)
         # Linux does not take the advice back from a hugetlb mapping.
         elif step.verb == "dofork" and (self.scenario.memory != "hugetlb" or step.page in replaced):

@@ -75,8 +75,6 @@ def _obstacle(step: Step, state: State, mapping: int) -> str:
         return f"it is {'the zero page' if page['kind'] == 'zero' else 'a file page'}, not an anonymous one"
     if step.verb in ("swapout", "merge", "numa") and page["size"] == "hugetlb":
         return "it is a hugetlb page"
-    if action == "migrate start" and page["size"] == "thp":
-        return "the large folio must be split first"
     if step.verb in ("swapout", "migrate", "merge", "split") and page["size"] == "thp":
         return "a reference keeps the large folio from being split"
     return step.operation.idle

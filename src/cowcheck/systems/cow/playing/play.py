@@ -15,7 +15,7 @@ from cowcheck.core.vocabulary import PROPERTIES, PROPERTY_FEATURES
 from cowcheck.systems.cow.operations import Operands, Runner
 from cowcheck.systems.cow.playing import player
 from cowcheck.systems.cow.playing.playback import HiddenStep, Moment, Playback, holder_number
-from cowcheck.systems.cow.scenario import MTHP_PAGES, NOISES, PMD_MAPPED, Scenario, Step
+from cowcheck.systems.cow.scenario import BLOCK, MTHP_PAGES, NOISES, PMD_MAPPED, Scenario, Step, with_twins
 from cowcheck.systems.cow.state import State
 
 # Every state is as large as the largest scenario of its batch needs, so a batch is limited by that product.
@@ -64,21 +64,22 @@ def play(
 
 def pages_for(designs: Sequence[Design], scenario: Scenario) -> list[int]:
     """The pages used, their neighbours if those may be precopied, and one for the rest of a folio."""
+    pages = set(scenario.first_pages)
     if scenario.folio_pages:
-        return list(range(scenario.folio_pages))
-    pages = set(scenario.pages)
-    if any(design.rules["precopy_next"].expr is not False for design in designs):
+        pages = set(range(scenario.folio_pages))
+    elif any(design.rules["precopy_next"].expr is not False for design in designs):
         pages |= {page + 1 for page in pages}
     elif scenario.is_huge or (scenario.memory == "mthp" and len(pages) < MTHP_PAGES):
         pages.add(min(set(range(len(pages) + 1)) - pages))
-    return sorted(pages)
+    return with_twins({*pages - {BLOCK}, BLOCK}) if BLOCK in scenario.pages else sorted(pages)
 
 
 def beginning(scenario: Scenario, pages: list[int]) -> dict[str, Any]:
     """The rest of the range that a collapse takes has never been touched."""
     has_rest = scenario.is_huge and scenario.memory not in PMD_MAPPED and not scenario.folio_pages
-    untouched = {number for number, page in enumerate(pages, 1) if has_rest and page not in scenario.pages}
-    return {"memory": scenario.memory, "pages": len(pages), "untouched": untouched}
+    mapped = pages[: pages.index(BLOCK)] if BLOCK in scenario.pages else pages
+    untouched = {number for number, page in enumerate(mapped, 1) if has_rest and page not in scenario.pages}
+    return {"memory": scenario.memory, "pages": len(mapped), "untouched": untouched}
 
 
 def layout_for(designs: Sequence[Design], scenarios: Sequence[Scenario]) -> Layout:
@@ -117,12 +118,18 @@ def instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[int
     operands = {
         "by": by,
         "other": other if step.target is None else holder(step.actor, step.target),
-        "value": step.value,
+        "value": int(_fills_block(scenario)) if "roundtrip remap" in operation.made_of else step.value,
         "memory": step.how if operation.operands == Operands.MEMORY else "",
         "request": {"get": step.verb == "get", "write": step.write, "longterm": step.longterm},
         "noise": [_noise(step, page) for page in pages if step.noise],
         "within": False,
     }
+    if step.moves_block:
+        return [
+            operands | {"op": op, "by": holder(step.actor, page), "other": holder(step.actor, target)}
+            for op in operation.made_of or [operation.name]
+            for page, target in step.moves(pages)
+        ]
     if operation.every_page and operation.made_of:
         return [
             operands | {"op": op, "by": by + page} for page in range(len(pages)) for op in operation.made_of
@@ -138,6 +145,11 @@ def instructions(step: Step, scenario: Scenario, layout: Layout, pages: list[int
     ]
     # Whoever disturbed the swap-out is gone by the time of the eviction.
     return [first, *(each | {"noise": []} if each["op"] == "evict" else each for each in (*pieces, *rest))]
+
+
+def _fills_block(scenario: Scenario) -> bool:
+    """Whether the parent starts with one mapping of all the block."""
+    return scenario.is_huge or (BLOCK - 1 in scenario.pages and scenario.memory != "hugetlb")
 
 
 def _noise(step: Step, page: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from cowcheck.systems.cow.explain import narrate
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.playing import idle
 from cowcheck.systems.cow.playing.outcome import Reading, ScenarioOutcome
-from cowcheck.systems.cow.scenario import Scenario
+from cowcheck.systems.cow.scenario import BLOCK, Scenario
 from cowcheck.systems.cow.state import State
 
 
@@ -98,8 +98,11 @@ class Playback(ScenarioOutcome):
 
     def _span(self, state: State, mapping: int) -> Sequence[int]:
         """The mappings under the same entry. Only the huge zero page is ever copied whole."""
-        first = mapping - self.layout.page_of(mapping)
-        return range(first, first + len(self.pages)) if state.pte[mapping]["pmd"] else [mapping]
+        if not state.pte[mapping]["pmd"]:
+            return [mapping]
+        own = self.layout.page_of(mapping)
+        block = self.pages[own] // BLOCK
+        return [mapping - own + at for at, page in enumerate(self.pages) if page // BLOCK == block]
 
     @property
     def copies(self) -> int:
