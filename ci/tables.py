@@ -15,6 +15,7 @@ def generated(root: Path) -> Iterator[tuple[Path, str]]:
     """Each file with its text. MC_relcop comes last, since exporting it reads the other specs."""
     yield root / "proofs/coq/cop/Names.v", coq.names()
     yield root / "proofs/coq/cop/Obligations.v", coq.obligations()
+    yield root / "proofs/coq/cop/Sites.v", coq.sites()
     yield root / "proofs/coq/cop/Defaults.v", coq.defaults()
     yield root / "kernel/hooks/include/linux/cowcheck_design.h", c.design_header()
     yield root / "kernel/runner/verbs.h", c.verbs()

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from cowcheck.core.catalogue import FEATURES, FIELDS, OPTIONS, PREMISES, RULES, THEOREM_RULES, page
 from cowcheck.core.catalogue.page import Basis
-from cowcheck.core.catalogue.records import Cover, Origin, RuleEntry
+from cowcheck.core.catalogue.records import Cover, Origin, RuleEntry, Usual
+from cowcheck.core.catalogue.rules import rewrites
 from cowcheck.core.rules import Apply, Expr, parse_any, unparse
 
 from . import MARK, filled, sentence
@@ -14,6 +15,7 @@ _SWITCHES = (
     *(f"with_{name}" for name, feature in FEATURES.items() if feature.in_theorem),
     *(name for name, option in OPTIONS.items() if option.theorem is Cover.READ),
 )
+_REWRITERS = {name: rule for name, rule in RULES.items() if rule.rewrites and not rule.rewrites.apart}
 # Coq's level for each, and its spelling. A lower level binds more tightly.
 _INFIX = {
     "&&": (40, "&&"), "||": (50, "||"), "+": (50, "+"), "-": (50, "-"),
@@ -147,10 +149,22 @@ def obligations() -> str:
         + _wrapped(f"    | {name} =>", _implication(each.when, each.then), 8)
         for name, each in PREMISES.items()
     )
+    guarding = (
+        f"| {name} => [{'; '.join(each.name for each in rule.obligations)}]"
+        for name, rule in _REWRITERS.items()
+        if rule.obligations
+    )
     lines = "\n".join
     return f"""{_head("What the rules must do on every page. `prove` asks Z3 the same.", "cop.Rules")}
 
 {_inductive("obligation", PREMISES)}
+
+(** Those of the rules in Sites.v. *)
+Definition guarding (r : rule) : list obligation :=
+  match r with
+{filled(guarding, "  ", "  ")}
+  | _ => []
+  end.
 
 (** With [by_flag], a design marks a page exclusive before it lets anybody write or pin it, and in return may
     take every such page to be marked. Without, it goes by the counts alone. Either will do.
@@ -189,6 +203,41 @@ End obligations.
 Definition meets_obligations `{{design, commitments}} :=
   ∀ o t earlier now why,
     possible t && allowed now && allowed earlier = true → is_met t o earlier now why = true.
+"""
+
+
+def _spelt_out(text: str) -> str:
+    return re.sub(
+        r"\w+",
+        lambda word: f"({_spelt_out(page.WORDS[word[0]])})" if word[0] in page.WORDS else word[0],
+        text,
+    )
+
+
+def sites() -> str:
+    rows = [(name, rule.rewrites) for name, rule in _REWRITERS.items() if rule.rewrites]
+    usual = {Usual.KEPT: "None", Usual.OFF: "(Some false)", Usual.ON: "(Some true)"}
+    cases = "\n".join(
+        _wrapped(
+            f"  | at_{row.site}, {row.bit}_bit => Some (Rewriter {name} {usual[row.usual]}",
+            f"({_formula(_spelt_out(row.about))}))",
+            6,
+        )
+        for name, row in rows
+    )
+    return f"""{_head("The rules about the bits of a rewritten entry, as in Catalogue.tla.", "cop.Rules")}
+
+{_inductive("site", dict.fromkeys(f"at_{row.site}" for _, row in rows))}
+{_inductive("rewritten_bit", (f"{name}_bit" for name in rewrites.BITS))}
+
+(** With no [usual_answer], the bit is usually kept. *)
+Record rewriter := Rewriter {{ decided_by : rule; usual_answer : option bool; is_asked : bool }}.
+
+Definition rewriter_at `{{design}} (place : site) (b : rewritten_bit) (t : facts) : option rewriter :=
+  match place, b with
+{cases}
+  | _, _ => None
+  end.
 """
 
 

@@ -102,11 +102,13 @@ def _no_place() -> str:
 
 
 def _hooks() -> str:
-    unhooked = code(name for name, rule in RULES.items() if not rule.hooked)
+    unhooked = code(name for name, rule in RULES.items() if not (rule.hooked or rule.rewrites))
+    rewriters = code(name for name, rule in RULES.items() if rule.hooked and rule.rewrites)
     options = code(name for name, option in OPTIONS.items() if option.hooked)
     rows = ((f"`{name}`", rule.guard.does) for name, rule in RULES.items() if rule.guard)
     return (
-        f"Every rule but {unhooked} has a hook, and so do these options: {options}.\n"
+        f"Of the rules about the bits of a rewritten entry, only these have a hook: {rewriters}.\n"
+        f"Every other rule but {unhooked} has one, and so do these options: {options}.\n"
         f"Beside some hooks, Linux has a second guard:\n\n{table('Rule | Whatever it says, Linux', rows)}"
     )
 

@@ -1,6 +1,6 @@
 """specs/tla/Catalogue.tla."""
 
-from cowcheck.core.catalogue import FEATURES, FIELDS, OPTIONS
+from cowcheck.core.catalogue import FEATURES, FIELDS, OPTIONS, RULES
 from cowcheck.core.catalogue.records import Affects, Readers
 from cowcheck.engines.tla.values import operator
 
@@ -23,14 +23,28 @@ def catalogue() -> str:
         for name, option in OPTIONS.items()
         if option.affects is not Affects.SCENARIO and name != "transient_refs"
     )
+    rewriters = ",\n".join(
+        f'    [rule |-> "{name}", site |-> "{row.site}", bit |-> "{row.bit}", usual |-> "{row.usual}"]'
+        for name, rule in RULES.items()
+        if (row := rule.rewrites)
+    )
+    mixing = ", ".join(f'"{name}"' for name, rule in RULES.items() if rule.mixes)
     return f"""{" MODULE Catalogue ".center(77, "-")}
-\\* What a rule sees of a page, and the features and options of a design.
+\\* What a rule sees of a page, and the features, rules and options of a design.
 \\* {MARK}
 
 {_listed(fields, "(* @typeAlias: page = { ", " " * 7)} }}; *)
 CatalogueTypes == TRUE
 
 {_listed([f'"{name}"' for name in FEATURES], "FeatureNames == {", " " * 17)}}}
+
+\\* The rules about the bits of a new entry. Usually a bit is "kept", or else "off" or "on".
+\\* @typeAlias: rewriter = {{ rule: Str, site: Str, bit: Str, usual: Str }};
+\\* @type: Set($rewriter);
+Rewriters == {{
+{rewriters}}}
+
+MixingBatches == {{{mixing}}}
 
 CONSTANTS
 {constants}

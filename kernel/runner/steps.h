@@ -461,7 +461,9 @@ static int on_block(int page, int (*call)(char *from, char *to, size_t length))
 	size_t size = address_of(PAGES / 2) - address_of(0);
 	FILE *maps;
 
-	MUST(unmap(twin_of(first), size) == 0 && (maps = fopen("/proc/self/maps", "r")));
+	MUST(unmap(twin_of(first), size) == 0);
+	maps = fopen("/proc/self/maps", "r");
+	MUST(maps);
 	while (count < 512 && fscanf(maps, "%p-%p %c%*[^\n]", &starts[count], &ends[count], &access) == 3)
 		count += access == 'r' && (size_t)(starts[count] - block) < size;
 	fclose(maps);

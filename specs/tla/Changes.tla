@@ -92,23 +92,10 @@ InHugePage(range, writable) ==
         new   == {f \in Free(k) : Rank(f, Free(k)) < span}
         folio == Min(Pool \ {k.frame[f].folio : f \in Pool})
         made  == OnFrames(k, new, LAMBDA f : Subpage(folio, Rank(f, new), span, Sees(Nth(Rank(f, new), range))))
-    IN OnPtes(made, range, LAMBDA m : [Stored(PteTo(Nth(PageOf(m), new), TRUE), writable) EXCEPT !.pmd = TRUE])
+    IN OnPtes(made, range, LAMBDA m : [Stored(PteTo(Nth(Rank(m, range), new), TRUE), writable) EXCEPT !.pmd = TRUE])
 
 \* @type: ($memory, Int, Bool) => $memory;
 SetWritable(k, m, writable) ==
     IF ~k.pte[m].pmd THEN [k EXCEPT !.pte[m].writable = writable]
     ELSE LET span == Span(k, m) IN OnPtes(k, span, LAMBDA n : [k.pte[n] EXCEPT !.writable = writable])
-
-(* __split_huge_pmd. Under a huge entry every subpage already carries the   *)
-(* head's exclusive flag, so that is passed down as it stands. A hint is not.*)
-(* Making the new entries dirty makes them soft-dirty too.                  *)
-\* @type: ($memory, Set(Int)) => $memory;
-SplitPmds(k, entries) ==
-    LET huge == {m \in entries : k.pte[m].pmd}
-        Pte(m) == LET dirty == k.pte[m].dirty /\ (PmdSplitKeepsDirty \/ k.pte[m].kind = "migration") IN
-                  [k.pte[m] EXCEPT !.pmd = FALSE, !.hint = FALSE, !.dirty = Dirt(dirty), !.soft = @ /\ ~dirty]
-    IN IF huge = {} THEN k ELSE LET marked == GatherDirt(k, k.pte[Min(huge)].frame, huge) IN OnPtes(marked, huge, Pte)
-
-\* @type: ($memory, Int) => $memory;
-SplitPmd(k, m) == IF k.pte[m].pmd THEN LET span == Span(k, m) IN SplitPmds(k, span) ELSE k
 =============================================================================

@@ -2,7 +2,7 @@
 (* collapse_huge_page, for khugepaged and MADV_COLLAPSE, under the mmap     *)
 (* lock held for writing. Swapped pages come in first, in steps of their    *)
 (* own. The race with lockless pinning has a litmus test.                   *)
-EXTENDS Rules
+EXTENDS Rewrites
 
 \* @type: Set(Int) => Bool;
 Collapsible(range) ==
@@ -18,7 +18,8 @@ Collapse(range) ==
     /\ Collapsible(range) /\ \A n \in range : mem.pte[n].kind \in {"absent", "present"}
     /\ \E asked \in AskEach("collapse_on_request", range, Seen) :
           IF Willing(range, asked)
-          THEN /\ mem' = InHugePage(range, Says(opening, m, mem.vma[m].may_write))
-               /\ last' = Step("collapse", m, 0, "collapsed", asked \cup opening)
+          THEN \E rewriting \in {Rewriting("collapse", mem, range)} :
+                  /\ mem' = LET k == InHugePage(range, Says(opening, m, mem.vma[m].may_write)) IN Amended(k, rewriting)
+                  /\ last' = Step("collapse", m, 0, "collapsed", asked \cup opening \cup rewriting)
           ELSE mem' = mem /\ last' = Step("collapse", m, 0, "refused", asked)
 =============================================================================

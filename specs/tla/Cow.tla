@@ -31,6 +31,7 @@ Running == {p \in Procs : \E m \in MappingsOf(p) : Mapped(m)}
 
 \* The mappings that can be part of a large folio, be empty, or be refused a store.
 Huge      == With("thp", Mappings) \cup With("collapse", Mappings)
+Heads     == {m \in Huge : PageOf(m) = 0}
 Emptiable == With("discard", Mappings) \cup With("lazyfree", Mappings) \cup With("remap", Mappings)
 Deniable  == IF Consulted \cap {"allow_write_fault", "writable_on_fault", "permit_on_fork"} = {} THEN {} ELSE Mappings
 
@@ -69,12 +70,15 @@ LazyfreeStep ==
 
 TrackingStep ==
     \/ \E m \in With("tracking", Mappings) : Notify(m, FALSE)
-    \/ \E m \in With("tracking", Mappings) : (Track(m) \/ Untrack(m) \/ UntrackSoft(m)) /\ Unseen
-    \/ \E p \in With("tracking", Procs) : TrackSoft(p) /\ Unseen
+    \/ \E m \in With("tracking", Mappings) : ((Track(m) \/ Untrack(m)) /\ Unseen) \/ UntrackSoft(m)
+    \/ \E p \in With("tracking", Procs) : TrackSoft(p)
 
 FolioStep ==
     \/ \E m \in With("mprotect", Huge) : MprotectWhole(m)
-    \/ \E m \in Huge : PageOf(m) = 0 /\ UnmapAll(ProcOf(m))
+    \/ \E m \in Heads : UnmapAll(m)
+    \/ \E m \in With("tracking", Heads) : mem.pte[m].pmd /\ (TrackWhole(m) \/ UntrackWhole(m)) /\ Unseen
+    \/ \E m \in With("remap", Heads) :
+          Present(m) /\ Kin(m) = MappingsOf(ProcOf(m)) /\ (RemapWhole(m) \/ (mem.pte[m].pmd /\ MoveBack(m))) /\ Unseen
     \/ \E m \in Huge : SplitFolio(m) /\ Unseen
     \/ \E m \in With("swap", Huge) : SwapOutWhole(m) /\ Unseen
     \/ \E m \in With("migration", Huge) : StartMigrationWhole(m) /\ Unseen

@@ -6,10 +6,8 @@ EXTENDS Faults
 \* MADV_DONTNEED: the mapping stays, and reads zeroes or its file again. References keep the old page.
 DontNeed(m) ==
     /\ Mapped(m) /\ (mem.pte[m].kind = "absent" => mem.pte[m].uffd)
-    /\ \E k \in {SplitPmd(mem, m)} : \E marking \in {Marking(k, {m})} :
-          /\ mem' = Replace(k, m, Emptied(k, marking, m))
-          /\ last' = Step("dontneed", m, 0, "", marking)
-    /\ IF IsShared(m) THEN UNCHANGED eager
+    /\ \E k \in {SplitPmd(m)} : ThrowAway("dontneed", m, k, "", Splitting(m))
+    /\ IF IsShared(m) THEN EagerForget({m})
        ELSE EagerDiscard(m, IF mem.vma[m].backing = "file" THEN eager[FileAt(mem.vma[m].index)].value ELSE 0)
 
 \* mfill_atomic_install_pte, for UFFDIO_COPY. A handler that tracks the mapping asks for a mark.
@@ -27,9 +25,9 @@ Supply(m, value) ==
 \* @type: (Str, Int, $vma) => Bool;
 Advise(op, m, vma) ==
     /\ Mapped(m) /\ vma # mem.vma[m]
-    /\ mem' = [SplitPmd(mem, m) EXCEPT !.vma[m] = vma]
+    /\ mem' = [SplitPmd(m) EXCEPT !.vma[m] = vma]
     /\ UNCHANGED eager
-    /\ last' = Step(op, m, 0, "", {})
+    /\ last' = Step(op, m, 0, "", Splitting(m))
 
 DontFork(m)   == Advise("dontfork", m, [mem.vma[m] EXCEPT !.dontfork = TRUE])
 DoFork(m)     == /\ mem.vma[m].backing = "hugetlb" => HugetlbTakesDofork

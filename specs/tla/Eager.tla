@@ -11,8 +11,9 @@ EXTENDS Layout
               to its own copy. It tells a lost write from a leaked one.
    lazy       its contents may be given up, and then it reads 0. A child inherits that.
    may_write  the permission that the program asked for.
+   recorded   the mapping has written its page since its soft-dirty bits were cleared. A child inherits that.
 
-   @typeAlias: view = { copy: Int, value: Int, due: Int, lazy: Bool, may_write: Bool }; *)
+   @typeAlias: view = { copy: Int, value: Int, due: Int, lazy: Bool, may_write: Bool, recorded: Bool }; *)
 EagerTypes == TRUE
 
 VARIABLE
@@ -20,7 +21,7 @@ VARIABLE
     eager
 
 \* @type: (Int, Int) => $view;
-Using(copy, value) == [copy |-> copy, value |-> value, due |-> value, lazy |-> FALSE, may_write |-> TRUE]
+Using(copy, value) == [copy |-> copy, value |-> value, due |-> value, lazy |-> FALSE, may_write |-> TRUE, recorded |-> FALSE]
 Nothing == Using(0, 0)
 
 Live == {h \in Holders : eager[h].copy # 0}
@@ -45,11 +46,12 @@ EagerFork(parent, child, skipped, wiped) ==
                 ELSE LET from == MappingAt(parent, PageOf(h)) IN
                      IF from \in skipped THEN Nothing
                      ELSE IF from \in wiped THEN [Using(h, 0) EXCEPT !.may_write = eager[from].may_write]
-                     ELSE IF IsShared(from) THEN eager[from]
+                     ELSE IF IsShared(from) THEN [eager[from] EXCEPT !.recorded = FALSE]
                      ELSE [eager[from] EXCEPT !.copy = h]]
 
 \* A writable reference has the permission that its mapping had when it was taken.
-EagerTake(r, m, write) == eager' = [eager EXCEPT ![r] = [eager[m] EXCEPT !.lazy = FALSE, !.may_write = @ \/ ~write]]
+EagerTake(r, m, write) ==
+    eager' = [eager EXCEPT ![r] = [eager[m] EXCEPT !.lazy = FALSE, !.recorded = FALSE, !.may_write = @ \/ ~write]]
 
 EagerRelease(r) == eager' = [eager EXCEPT ![r] = Nothing]
 
@@ -83,6 +85,9 @@ EagerMove(m, to, rest) ==
 \* @type: (Set(Int), Bool) => Bool;
 EagerPermit(some, may) == eager' = [h \in Holders |-> IF h \in some THEN [eager[h] EXCEPT !.may_write = may] ELSE eager[h]]
 
+\* @type: Set(Int) => Bool;
+EagerForget(some) == eager' = [h \in Holders |-> IF h \in some THEN [eager[h] EXCEPT !.recorded = FALSE] ELSE eager[h]]
+
 (* The program gives up the contents of `advised`, and the mechanism drops  *)
 (* those of `dropped`. A mapping that has not agreed to that loses a write. *)
 \* @type: (Set(Int), Set(Int)) => Bool;
@@ -90,15 +95,16 @@ EagerDrop(advised, dropped) ==
     eager' = [h \in Holders |->
                 LET lazy == eager[h].lazy \/ h \in advised IN
                 IF h \notin dropped THEN [eager[h] EXCEPT !.lazy = lazy]
-                ELSE [eager[h] EXCEPT !.lazy = FALSE, !.due = 0, !.value = IF lazy THEN 0 ELSE @]]
+                ELSE [eager[h] EXCEPT !.lazy = FALSE, !.recorded = FALSE, !.due = 0, !.value = IF lazy THEN 0 ELSE @]]
 
 (* `reached` are the holders to which the mechanism delivered the write.    *)
 (* POSIX lets a write to a file show through private mappings that still    *)
 (* use the file's page; `followers` are those.                              *)
-\* @type: (Int, Int, Set(Int), Set(Int)) => Bool;
-EagerWrite(writer, value, reached, followers) ==
+\* @type: (Int, Int, Set(Int), Set(Int), Bool) => Bool;
+EagerWrite(writer, value, reached, followers, watched) ==
     eager' = [h \in Holders |->
                 IF Identity(h) = Identity(writer) \/ (IsShared(writer) /\ h \in followers)
-                THEN [eager[h] EXCEPT !.value = value, !.due = IF h \in reached THEN value ELSE @, !.lazy = FALSE]
+                THEN [eager[h] EXCEPT !.value = value, !.due = IF h \in reached THEN value ELSE @, !.lazy = FALSE,
+                                      !.recorded = @ \/ (watched /\ h = writer)]
                 ELSE eager[h]]
 =============================================================================

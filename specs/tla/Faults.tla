@@ -15,7 +15,8 @@ Read(h) ==
 Store(k, writer, f, value) ==
     /\ mem' = [k EXCEPT !.frame[f].data = value]
     /\ \E reached \in {{writer} \cup {h \in Holders : Source(h) = f}} :
-          EagerWrite(writer, value, reached, IF k.frame[f].kind = "file" THEN reached ELSE {})
+          EagerWrite(writer, value, reached, IF k.frame[f].kind = "file" THEN reached ELSE {},
+                     writer \in Mappings /\ k.vma[writer].soft)
 
 DirtyEntry(m) == OnPtes(mem, Span(mem, m), LAMBDA n : [mem.pte[n] EXCEPT !.dirty = TRUE])
 
@@ -76,20 +77,20 @@ Notify(m, forced) ==
 (* its mark, so that the store faults again.                                *)
 Fill(m, write, forced) ==
     /\ mem.pte[m].kind = "absent"
-    /\ \E gate \in {Gate(m, forced)} :
+    /\ \E gate \in {Gate(m, forced)}, rewriting \in {Rewriting("fault", mem, {m})} :
        LET old     == mem.pte[m]
-           source  == Source(m)
            hugetlb == mem.vma[m].backing = "hugetlb"
            dirties == write /\ (gate.opens \/ mem.vma[m].backing # "anon")
            Pte(f)  == IF dirties THEN [Stored(Rebuilt(old, f), gate.opens /\ ~gate.notifies) EXCEPT !.uffd = gate.notifies]
                       ELSE [Rebuilt(old, f) EXCEPT !.writable = old.shared /\ MayUpgrade(mem, {}, m)]
+           page    == NewPage(IF hugetlb THEN "hugetlb" ELSE "small", Sees(m))
        IN /\ write => gate.allowed
-          /\ IF hugetlb \/ (write /\ ~old.shared)
-             THEN \E new \in Pick(Free(mem)) :
-                     mem' = [mem EXCEPT !.pte[m] = Pte(new),
-                                        !.frame[new] = NewPage(IF hugetlb THEN "hugetlb" ELSE "small", Sees(m))]
-             ELSE mem' = [mem EXCEPT !.pte[m] = Pte(source)]
-          /\ last' = Step("fault_absent", m, 0, IF write THEN "write" ELSE "read", IF write THEN gate.decisions ELSE {})
+          /\ \E k \in IF hugetlb \/ (write /\ ~old.shared)
+                      THEN {[mem EXCEPT !.pte[m] = Pte(new), !.frame[new] = page] : new \in Pick(Free(mem))}
+                      ELSE {[mem EXCEPT !.pte[m] = Pte(Source(m))]} :
+                mem' = Amended(k, rewriting)
+          /\ last' = Step("fault_absent", m, 0, IF write THEN "write" ELSE "read",
+                          rewriting \cup IF write THEN gate.decisions ELSE {})
     /\ UNCHANGED eager
 
 -----------------------------------------------------------------------------
@@ -113,15 +114,30 @@ Reuse(m, write, opens) ==
 Copies(m, reuse) == ~reuse /\ ~mem.pte[m].pmd /\ ~mem.pte[m].shared
 FramesFor(m, reuse) == IF Copies(m, reuse) THEN Pick(Free(mem)) ELSE {NoFrame}
 
-\* do_huge_zero_wp_pmd, which treats an unshare fault like a write fault.
+\* do_huge_zero_wp_pmd, which treats an unshare fault like a write fault, unless the entry keeps a mark.
 StaysHuge(m) == HugeZeroStaysHuge /\ mem.pte[m].pmd /\ FrameOf(m) = ZeroFrame
+Splits(m, reuse) == mem.pte[m].pmd /\ ~reuse /\ ~StaysHuge(m)
+
+\* @type: (Int, Bool, Bool, Set($decision)) => $memory;
+HugeCopy(m, write, opens, rewriting) ==
+    LET span   == Span(mem, m)
+        marked == ~write /\ mem.pte[m].uffd /\ Losing(rewriting, "mark") = {}
+        k      == InHugePage(span, IF write THEN opens ELSE mem.vma[m].may_write /\ ~marked)
+    IN IF marked THEN OnPtes(k, span, LAMBDA n : [k.pte[n] EXCEPT !.uffd = TRUE]) ELSE k
+
+\* The decisions about the bits of the entry that a fault leaves.
+\* @type: (Int, Bool, Bool) => Set($decision);
+Refitting(m, write, reuse) ==
+    IF Splits(m, reuse) THEN Splitting(m)
+    ELSE Rewriting("reuse", mem, Span(mem, m)) \cup IF write \/ reuse THEN {} ELSE Rewriting("fault", mem, Span(mem, m))
 
 BreakCow(m, write, opens, reuse, new) ==
-    IF reuse THEN Reuse(m, write, opens)
-    ELSE IF Copies(m, reuse) THEN CopyTo(mem, m, Faulted(Rebuilt(mem.pte[m], new), write, opens))
-    ELSE IF StaysHuge(m) THEN LET span == Span(mem, m) IN InHugePage(span, IF write THEN opens ELSE mem.vma[m].may_write)
-    ELSE IF mem.pte[m].pmd THEN SplitPmd(mem, m)
-    ELSE [mem EXCEPT !.pte[m] = Faulted(@, write, opens)]
+    LET rewriting == Refitting(m, write, reuse)
+        k == IF reuse THEN Reuse(m, write, opens)
+             ELSE IF Copies(m, reuse) THEN CopyTo(mem, m, Faulted(Rebuilt(mem.pte[m], new), write, opens))
+             ELSE IF StaysHuge(m) THEN HugeCopy(m, write, opens, rewriting)
+             ELSE [mem EXCEPT !.pte[m] = Faulted(@, write, opens)]
+    IN IF Splits(m, reuse) THEN SplitPmd(m) ELSE Amended(k, rewriting)
 
 FaultEffect(m, reuse) ==
     LET f == mem.pte[m].frame IN
@@ -145,15 +161,29 @@ Precopy(k, m) ==
     LET new == Min(Free(k)) IN
     IF PrecopyInstalls THEN CopyTo(k, m, PteTo(new, TRUE)) ELSE [k EXCEPT !.frame[new] = NewPage("small", 0)]
 
+(* The other entries of a batch are reused with the faulting one. Unless    *)
+(* its page was exclusive already, the rule is asked about each of them.    *)
+\* @type: (Int, Set(Int), Set($decision)) => Set($decision);
+AskAlong(m, others, asked) ==
+    IF PageUnder(m).exclusive THEN {}
+    ELSE {Decide(d.rule, n, [Seen(n) EXCEPT !.write_fault = TRUE], d.noise) : n \in others, d \in asked}
+\* @type: ($memory, Set(Int), Bool) => $memory;
+ReusedAlong(k, others, opens) ==
+    LET opened == OnPtes(k, others, LAMBDA n : Stored(k.pte[n], opens)) IN
+    IF others = {} THEN k ELSE OnFrames(opened, {FrameOf(n) : n \in others}, LAMBDA f : [k.frame[f] EXCEPT !.exclusive = TRUE])
+
 WriteFault(m) ==
     /\ ReadOnly(m)
     /\ \E gate \in {Gate(m, FALSE)} :
           /\ gate.allowed /\ ~gate.notifies
-          /\ \E asked \in AskReuse(m, TRUE) :
-             \E new \in FramesFor(m, Yes(asked)), next \in AskPrecopy(m, Yes(asked)) :
-                /\ mem' = LET k == BreakCow(m, TRUE, gate.opens, Yes(asked), new) IN
-                          IF Yes(next) THEN Precopy(k, m + 1) ELSE k
-                /\ last' = Step("write_fault", m, 0, FaultEffect(m, Yes(asked)), gate.decisions \cup asked \cup next)
+          /\ \E asked \in AskReuse(m, TRUE) : \E reuse \in {Yes(asked)} :
+             \E batching \in {IF reuse /\ IsLarge(m) THEN Batching("batch_on_write", mem, Kin(m)) ELSE {}} :
+             \E others \in {BatchOf(batching, Kin(m), m) \ {m}} : \E along \in {AskAlong(m, others, asked)} :
+             \E new \in FramesFor(m, reuse), next \in AskPrecopy(m, reuse) :
+                /\ mem' = LET k == BreakCow(m, TRUE, gate.opens, reuse, new) IN
+                          IF Yes(next) THEN Precopy(k, m + 1) ELSE ReusedAlong(k, others \ Answering(along, FALSE), gate.opens)
+                /\ last' = Step("write_fault", m, 0, FaultEffect(m, reuse),
+                                UNION {gate.decisions, asked, next, batching, along, Refitting(m, TRUE, reuse)})
     /\ UNCHANGED eager
 
 \* `because` are the decisions that called for the fault.
@@ -162,6 +192,6 @@ UnshareFault(m, because) ==
     /\ ReadOnly(m) /\ ~mem.pte[m].shared
     /\ \E asked \in AskReuse(m, FALSE) : \E new \in FramesFor(m, Yes(asked)) :
           /\ mem' = BreakCow(m, FALSE, FALSE, Yes(asked), new)
-          /\ last' = Step("unshare_fault", m, 0, FaultEffect(m, Yes(asked)), because \cup asked)
+          /\ last' = Step("unshare_fault", m, 0, FaultEffect(m, Yes(asked)), because \cup asked \cup Refitting(m, FALSE, Yes(asked)))
     /\ UNCHANGED eager
 =============================================================================

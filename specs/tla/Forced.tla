@@ -14,7 +14,7 @@ ForceByFault(m, value, gate, because) ==
     /\ Accessible(m) /\ ~gate.notifies
     /\ \E asked \in {some \in AskReuse(m, TRUE) : FaultEffect(m, Yes(some)) # "split"} : \E new \in FramesFor(m, Yes(asked)) :
        \E k \in {BreakCow(m, TRUE, gate.opens, Yes(asked), new)} :
-          ForceInto(k, m, value, FaultEffect(m, Yes(asked)), gate.decisions \cup because \cup asked)
+          ForceInto(k, m, value, FaultEffect(m, Yes(asked)), UNION {gate.decisions, because, asked, Refitting(m, TRUE, Yes(asked))})
 
 \* Whether userfaultfd is told of a plain store and not of a forced one. Otherwise the two take the same faults.
 Evades(m) == Gate(m, FALSE).notifies /\ ~Gate(m, TRUE).notifies
@@ -40,7 +40,7 @@ ForceSwapped(m, value) ==
 \* A huge entry that cannot be reused is split, and the store is tried again.
 SplitToForce(m) ==
     /\ ReadOnly(m) /\ mem.pte[m].pmd /\ ~mem.vma[m].may_write /\ ~Gate(m, TRUE).notifies
-    /\ mem' = SplitPmd(mem, m) /\ UNCHANGED eager /\ last' = Step("write_fault", m, 0, "split", {})
+    /\ mem' = SplitPmd(m) /\ UNCHANGED eager /\ last' = Step("write_fault", m, 0, "split", Splitting(m))
 
 Force(m, value) == ForcePresent(m, value) \/ ForceSwapped(m, value)
 =============================================================================

@@ -9,7 +9,7 @@ EXTENDS Batches, Eager
 \* @type: (Int, Int, Set(Int), Set(Int), Int, Set($decision), Set($decision), Set($decision), Set($decision)) => $memory;
 Forked(parent, child, shared, copied, new, protecting, permitting, opening, batching) ==
     LET \* A huge entry cannot be copied in part.
-        k      == IF copied = {} THEN mem ELSE LET first == Min(copied) IN SplitPmd(mem, first)
+        k      == IF copied = {} THEN mem ELSE LET first == Min(copied) IN SplitPmd(first)
         target == [m \in copied |-> IF NumPages = 1 \/ m = Min(copied) THEN new
                                     ELSE Nth(Rank(m, copied) - 1, Free(mem) \ {new})]
         nowShared == {k.pte[m].frame : m \in {n \in shared : Present(n)}}
@@ -27,8 +27,7 @@ Forked(parent, child, shared, copied, new, protecting, permitting, opening, batc
                        THEN [Shared(From(m)) EXCEPT !.uffd = FALSE, !.soft = TracksSoftDirt,
                                                     !.writable = @ /\ ~k.vma[From(m)].soft]
                   ELSE IF From(m) \in shared
-                       THEN [Shared(From(m)) EXCEPT !.uffd = @ /\ HugetlbForkKeepsMark /\ PageUnder(From(m)).size = "hugetlb" /\ Present(From(m)),
-                                                    !.dirty = k.pte[Leader(batching, From(m))].dirty]
+                       THEN [Shared(From(m)) EXCEPT !.uffd = FALSE, !.dirty = Shared(Leader(batching, From(m))).dirty]
                   ELSE IF From(m) \in copied THEN Stored(PteTo(target[From(m)], TRUE), Says(opening, From(m), Vma(m).may_write))
                   ELSE IF Vma(m) = NoVma THEN NoPte ELSE Absent(Vma(m))
         Frame(f) == IF f \in nowShared THEN [k.frame[f] EXCEPT !.exclusive = FALSE]
@@ -52,9 +51,12 @@ Fork(parent, child) ==
        \E protecting \in {Consult("protect_on_fork", present, Seen)}, permitting \in {Consult("permit_on_fork", given, Seen)} :
        \E opening \in {Consult("writable_on_fork", copied, LAMBDA m : [Seen(m) EXCEPT !.may_write = Says(permitting, m, @)])} :
        \E batching \in {Batching("batch_on_fork", mem, present)} :
-          /\ mem' = Forked(parent, child, passed \ copied, copied, new, protecting, permitting, opening, batching)
+       \E splitting \in {IF copied = {} THEN {} ELSE Splitting(Min(copied))} :
+       \E rewriting \in {Rewriting("fork", mem, {m \in passed \ copied : mem.pte[m].kind # "absent" /\ ~mem.pte[m].shared})} :
+          /\ mem' = LET k == Forked(parent, child, passed \ copied, copied, new, protecting, permitting, opening, batching) IN
+                    AmendedAt(k, rewriting, LAMBDA m : MappingAt(child, PageOf(m)))
           /\ EagerFork(parent, child, MappingsOf(parent) \ given, given \ passed)
           /\ last' = Step("fork", MappingAt(parent, 0), MappingAt(child, 0),
                           IF anon \ copied # {} THEN "shared" ELSE IF copied # {} THEN "copied" ELSE "",
-                          asked \cup protecting \cup permitting \cup opening \cup batching)
+                          UNION {asked, protecting, permitting, opening, batching, splitting, rewriting})
 =============================================================================

@@ -75,7 +75,7 @@ Dropping ==
 
 \* KSM's own records may lack a mapping. A migration that gives up would have taken the entry's hint.
 IsUnreached ==
-    /\ Saw.verb \in {"swapout", "migrate"} /\ Own \in Was.ksm \cap Saw.stayed
+    /\ Saw.verb \in {"swapout", "migrate"} /\ Own \in Was.ksm \cap Was.present \cap Saw.stayed
     /\ (Own \in Was.hinting) = (Own \in Saw.hinting)
 
 Siblings  == MappingsOf(ProcOf(Own))

@@ -1,6 +1,6 @@
 --------------------------------- MODULE Ksm --------------------------------
 (* Kernel samepage merging, under the page lock and the page-table lock.    *)
-EXTENDS Rules
+EXTENDS Rewrites
 
 CONSTANT
     \* FALSE where no mapping is moved, which is all that reads its flag `mergeable`.
@@ -13,9 +13,11 @@ Mergeable(m) == Present(m) /\ PageUnder(m).kind = "anon" /\ PageUnder(m).size = 
 Duplicates(m) == {f \in Pool : mem.frame[f].kind = "ksm" /\ mem.frame[f].data = Sees(m) /\ ~Migrating(f)}
 
 \* write_protect_page: the page takes over the entry's dirty bit.
-Protected(m) ==
+\* @type: (Int, Set($decision)) => $memory;
+Protected(m, cleaning) ==
     [mem EXCEPT !.pte[m].writable = FALSE, !.pte[m].dirty = Dirt(FALSE),
-                !.frame[FrameOf(m)] = [@ EXCEPT !.exclusive = FALSE, !.dirty = @ \/ mem.pte[m].dirty]]
+                !.frame[FrameOf(m)] = [@ EXCEPT !.exclusive = FALSE,
+                                                !.dirty = @ \/ (mem.pte[m].dirty /\ Losing(cleaning, "dirty") = {})]]
 
 (* try_to_merge_one_page. The target is a duplicate; or m's own frame,      *)
 (* which becomes a KSM page; or NoFrame, when the last comparison fails.    *)
@@ -28,12 +30,13 @@ Merge(m, target) ==
        \E effect \in {IF ~d.answer THEN "refused"
                       ELSE IF target = NoFrame THEN "protected"
                       ELSE IF target = mem.pte[m].frame THEN "promoted" ELSE "merged"} :
-       \E marking \in {Consult("keep_mark_on_ksm", IF effect = "merged" /\ mem.pte[m].uffd THEN {m} ELSE {}, Seen)} :
-          /\ mem' = LET k == [(IF d.answer /\ Says(protecting, m, TRUE) THEN Protected(m) ELSE mem)
-                                  EXCEPT !.vma[m].mergeable = TracksMergeable] IN
+       \E protects \in {d.answer /\ Says(protecting, m, TRUE)} :
+       \E cleaning \in {IF protects THEN Rewriting("protect", mem, {m}) ELSE {}} :
+       \E rewriting \in {IF effect = "merged" THEN Rewriting("ksm", mem, {m}) ELSE {}} :
+          /\ mem' = LET k == [(IF protects THEN Protected(m, cleaning) ELSE mem) EXCEPT !.vma[m].mergeable = TracksMergeable] IN
                     CASE effect = "refused"   -> k
                       [] effect = "protected" -> k
                       [] effect = "promoted"  -> [k EXCEPT !.frame[target].kind = "ksm", !.frame[target].dirty = TRUE]
-                      [] effect = "merged"    -> Replace(k, m, [Rebuilt(k.pte[m], target) EXCEPT !.uffd = @ /\ Says(marking, m, TRUE)])
-          /\ last' = Step("ksm", m, 0, effect, {d} \cup protecting \cup marking)
+                      [] effect = "merged"    -> LET merged == Replace(k, m, Rebuilt(k.pte[m], target)) IN Amended(merged, rewriting)
+          /\ last' = Step("ksm", m, 0, effect, UNION {{d}, protecting, cleaning, rewriting})
 =============================================================================

@@ -30,10 +30,7 @@ FreeLarge(op, m, whole) ==
 LazyFree(m) ==
     /\ mem.vma[m].backing = "anon"
     /\ IF mem.pte[m].kind = "swap"
-       THEN \E marking \in {Marking(mem, {m})} :
-               /\ mem' = Replace(mem, m, Emptied(mem, marking, m))
-               /\ EagerDiscard(m, 0)
-               /\ last' = Step("lazyfree", m, 0, "dropped", marking)
+       THEN ThrowAway("lazyfree", m, mem, "dropped", {}) /\ EagerDiscard(m, 0)
        ELSE /\ Present(m) /\ IsAnon(PageUnder(m))
             /\ IF IsLarge(m) THEN FreeLarge("lazyfree", m, FALSE) ELSE Clean("lazyfree", m, {m}, {}) /\ EagerDrop({m}, {})
 
@@ -53,22 +50,24 @@ Sweeps(k, f, range, batching) ==
             dropped == {m \in walked : refused = {} \/ Turn(m) < Turn(stop)}
             back    == walked \ dropped
             keeping == Consult("stay_lazyfree", refused \cap {stop}, Page)
-            marking == Marking(k, dropped)
+            rewriting == Rewriting("drop", k, dropped)
             marked  == GatherDirt(k, f, walked)
             stays   == refused = {} \/ Says(keeping, stop, ~marked.frame[f].dirty)
             flagged == OnFrames(marked, FolioOf(k, f), LAMBDA g : [marked.frame[g] EXCEPT !.lazyfree = stays])
             merged  == OnPtes(flagged, back, LAMBDA m : [Pooled(k, back, m) EXCEPT !.writable = k.pte[stop].writable])
-        IN [memory    |-> ReplaceAll(merged, dropped, LAMBDA m : Emptied(k, marking, m)), dropped |-> dropped,
-            decisions |-> {d \in asked : d.at \in walked} \cup batching \cup keeping \cup marking] :
+            emptied == ReplaceAll(merged, dropped, LAMBDA m : Emptied(k, m))
+        IN [memory    |-> Amended(emptied, rewriting), dropped |-> dropped,
+            decisions |-> {d \in asked : d.at \in walked} \cup batching \cup keeping \cup rewriting] :
            asked \in AskEach("drop_on_reclaim", {Leader(batching, m) : m \in range}, Page)}
 
 \* Reclaim passes by a folio that it cannot lock.
 Drop(m) ==
     /\ Present(m) /\ PageUnder(m).lazyfree
-    /\ \E k \in {SplitPmd(mem, m)}, range \in {IF IsLarge(m) THEN Kin(m) ELSE {m}} :
+    /\ \E k \in {SplitPmd(m)}, range \in {IF IsLarge(m) THEN Kin(m) ELSE {m}} :
        \E sweep \in Sweeps(k, FrameOf(m), range, Batching("batch_on_reclaim", k, range)) :
        \E locked \in {\A d \in sweep.decisions : d.answer \/ ~d.page.contended} :
           /\ mem' = IF locked THEN sweep.memory ELSE mem
           /\ EagerDrop({}, IF locked THEN sweep.dropped ELSE {})
-          /\ last' = Step("reclaim", m, 0, IF locked /\ m \in sweep.dropped THEN "dropped" ELSE "kept", sweep.decisions)
+          /\ last' = Step("reclaim", m, 0, IF locked /\ m \in sweep.dropped THEN "dropped" ELSE "kept",
+                          sweep.decisions \cup IF locked THEN Splitting(m) ELSE {})
 =============================================================================

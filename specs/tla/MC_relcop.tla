@@ -62,9 +62,9 @@ protect_on_fork(page) == (~page.shared)
 \* @type: $page => Bool;
 protect_on_ksm(page) == TRUE
 
-\* pte_writable
+\* pte_writable && !soft_clean
 \* @type: $page => Bool;
-writable_on_migrate(page) == page.pte_writable
+writable_on_migrate(page) == (page.pte_writable /\ (~page.soft_clean))
 
 \* may_write || (forced && !shared)
 \* @type: $page => Bool;
@@ -102,9 +102,9 @@ copy_on_swapin(page) == FALSE
 \* @type: $page => Bool;
 exclusive_on_swapoff(page) == page.exclusive
 
-\* false
+\* write_fault
 \* @type: $page => Bool;
-writable_on_swapoff(page) == FALSE
+writable_on_swapin(page) == page.write_fault
 
 \* refcount == folio_mapcount + (in_swapcache ? folio_pages : 0)
 \* @type: $page => Bool;
@@ -138,6 +138,22 @@ batch_on_swapin(page) == FALSE
 \* @type: $page => Bool;
 batch_on_reclaim(page) == FALSE
 
+\* false
+\* @type: $page => Bool;
+batch_on_swap(page) == FALSE
+
+\* false
+\* @type: $page => Bool;
+batch_on_write(page) == FALSE
+
+\* false
+\* @type: $page => Bool;
+batch_on_pin(page) == FALSE
+
+\* false
+\* @type: $page => Bool;
+batch_on_remap(page) == FALSE
+
 \* !whole && !maybe_shared
 \* @type: $page => Bool;
 split_on_lazyfree(page) == ((~page.whole) /\ (~page.maybe_shared))
@@ -170,18 +186,6 @@ mark_on_track(page) == TRUE
 \* @type: $page => Bool;
 notify_on_write(page) == TRUE
 
-\* true
-\* @type: $page => Bool;
-keep_mark_on_drop(page) == TRUE
-
-\* true
-\* @type: $page => Bool;
-keep_mark_on_swapoff(page) == TRUE
-
-\* true
-\* @type: $page => Bool;
-keep_mark_on_ksm(page) == TRUE
-
 \* exclusive
 \* @type: $page => Bool;
 writable_on_untrack(page) == page.exclusive
@@ -193,10 +197,6 @@ clear_soft_dirty(page) == (~((page.pte_writable /\ page.maybe_pinned) /\ page.so
 \* !anon || (exclusive && !maybe_pinned)
 \* @type: $page => Bool;
 move_on_request(page) == ((~page.anon) \/ (page.exclusive /\ (~page.maybe_pinned)))
-
-\* true
-\* @type: $page => Bool;
-writable_on_move(page) == TRUE
 
 \* !uffd_wp && (!anon || refcount == folio_mapcount + (in_swapcache ? folio_pages : 0))
 \* @type: $page => Bool;
@@ -213,6 +213,210 @@ hint_on_numa(page) == (((~page.ksm) /\ (~page.maybe_shared)) /\ (~page.maybe_pin
 \* exclusive
 \* @type: $page => Bool;
 writable_on_numa(page) == page.exclusive
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_fork(page) == TRUE
+
+\* false
+\* @type: $page => Bool;
+keep_mark_on_fork(page) == FALSE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_fork(page) == TRUE
+
+\* false
+\* @type: $page => Bool;
+exclusive_on_fork(page) == FALSE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_fault(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_fault(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+exclusive_on_fault(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_swap(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_swap(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_swap(page) == TRUE
+
+\* exclusive
+\* @type: $page => Bool;
+exclusive_on_swap(page) == page.exclusive
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_swapin(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_swapin(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_swapoff(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_swapoff(page) == TRUE
+
+\* false
+\* @type: $page => Bool;
+writable_on_swapoff(page) == FALSE
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_migrate(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_migrate(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_migrate(page) == TRUE
+
+\* exclusive
+\* @type: $page => Bool;
+exclusive_on_migrate(page) == page.exclusive
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_pmd_split(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_pmd_split(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_pmd_split(page) == TRUE
+
+\* exclusive
+\* @type: $page => Bool;
+exclusive_on_pmd_split(page) == page.exclusive
+
+\* pte_writable
+\* @type: $page => Bool;
+writable_on_pmd_split(page) == page.pte_writable
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_split(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_split(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_split(page) == TRUE
+
+\* exclusive
+\* @type: $page => Bool;
+exclusive_on_split(page) == page.exclusive
+
+\* pte_writable
+\* @type: $page => Bool;
+writable_on_split(page) == page.pte_writable
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_ksm(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_ksm(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_ksm(page) == TRUE
+
+\* false
+\* @type: $page => Bool;
+writable_on_ksm(page) == FALSE
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_collapse(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_collapse(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_mprotect(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_mprotect(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_mprotect(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_numa(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_numa(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_numa(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_remap(page) == TRUE
+
+\* false
+\* @type: $page => Bool;
+keep_mark_on_remap(page) == FALSE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_remap(page) == TRUE
+
+\* pte_writable
+\* @type: $page => Bool;
+writable_on_remap(page) == page.pte_writable
+
+\* true
+\* @type: $page => Bool;
+keep_dirty_on_move(page) == TRUE
+
+\* false
+\* @type: $page => Bool;
+keep_mark_on_move(page) == FALSE
+
+\* true
+\* @type: $page => Bool;
+keep_soft_dirty_on_move(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+writable_on_move(page) == TRUE
+
+\* true
+\* @type: $page => Bool;
+keep_mark_on_drop(page) == TRUE
 
 \* @type: (Str, $page) => Bool;
 Answers(key, page) ==
@@ -241,7 +445,7 @@ Answers(key, page) ==
       [] key = "free_slot_on_swapin" -> free_slot_on_swapin(page)
       [] key = "copy_on_swapin" -> copy_on_swapin(page)
       [] key = "exclusive_on_swapoff" -> exclusive_on_swapoff(page)
-      [] key = "writable_on_swapoff" -> writable_on_swapoff(page)
+      [] key = "writable_on_swapin" -> writable_on_swapin(page)
       [] key = "split_on_request" -> split_on_request(page)
       [] key = "zero_on_split" -> zero_on_split(page)
       [] key = "split_on_reclaim" -> split_on_reclaim(page)
@@ -250,6 +454,10 @@ Answers(key, page) ==
       [] key = "batch_on_mprotect" -> batch_on_mprotect(page)
       [] key = "batch_on_swapin" -> batch_on_swapin(page)
       [] key = "batch_on_reclaim" -> batch_on_reclaim(page)
+      [] key = "batch_on_swap" -> batch_on_swap(page)
+      [] key = "batch_on_write" -> batch_on_write(page)
+      [] key = "batch_on_pin" -> batch_on_pin(page)
+      [] key = "batch_on_remap" -> batch_on_remap(page)
       [] key = "split_on_lazyfree" -> split_on_lazyfree(page)
       [] key = "free_on_lazyfree" -> free_on_lazyfree(page)
       [] key = "drop_on_reclaim" -> drop_on_reclaim(page)
@@ -258,17 +466,64 @@ Answers(key, page) ==
       [] key = "writable_on_supply" -> writable_on_supply(page)
       [] key = "mark_on_track" -> mark_on_track(page)
       [] key = "notify_on_write" -> notify_on_write(page)
-      [] key = "keep_mark_on_drop" -> keep_mark_on_drop(page)
-      [] key = "keep_mark_on_swapoff" -> keep_mark_on_swapoff(page)
-      [] key = "keep_mark_on_ksm" -> keep_mark_on_ksm(page)
       [] key = "writable_on_untrack" -> writable_on_untrack(page)
       [] key = "clear_soft_dirty" -> clear_soft_dirty(page)
       [] key = "move_on_request" -> move_on_request(page)
-      [] key = "writable_on_move" -> writable_on_move(page)
       [] key = "collapse_on_request" -> collapse_on_request(page)
       [] key = "writable_on_collapse" -> writable_on_collapse(page)
       [] key = "hint_on_numa" -> hint_on_numa(page)
       [] key = "writable_on_numa" -> writable_on_numa(page)
+      [] key = "keep_dirty_on_fork" -> keep_dirty_on_fork(page)
+      [] key = "keep_mark_on_fork" -> keep_mark_on_fork(page)
+      [] key = "keep_soft_dirty_on_fork" -> keep_soft_dirty_on_fork(page)
+      [] key = "exclusive_on_fork" -> exclusive_on_fork(page)
+      [] key = "keep_mark_on_fault" -> keep_mark_on_fault(page)
+      [] key = "keep_soft_dirty_on_fault" -> keep_soft_dirty_on_fault(page)
+      [] key = "exclusive_on_fault" -> exclusive_on_fault(page)
+      [] key = "keep_dirty_on_swap" -> keep_dirty_on_swap(page)
+      [] key = "keep_mark_on_swap" -> keep_mark_on_swap(page)
+      [] key = "keep_soft_dirty_on_swap" -> keep_soft_dirty_on_swap(page)
+      [] key = "exclusive_on_swap" -> exclusive_on_swap(page)
+      [] key = "keep_mark_on_swapin" -> keep_mark_on_swapin(page)
+      [] key = "keep_soft_dirty_on_swapin" -> keep_soft_dirty_on_swapin(page)
+      [] key = "keep_mark_on_swapoff" -> keep_mark_on_swapoff(page)
+      [] key = "keep_soft_dirty_on_swapoff" -> keep_soft_dirty_on_swapoff(page)
+      [] key = "writable_on_swapoff" -> writable_on_swapoff(page)
+      [] key = "keep_dirty_on_migrate" -> keep_dirty_on_migrate(page)
+      [] key = "keep_mark_on_migrate" -> keep_mark_on_migrate(page)
+      [] key = "keep_soft_dirty_on_migrate" -> keep_soft_dirty_on_migrate(page)
+      [] key = "exclusive_on_migrate" -> exclusive_on_migrate(page)
+      [] key = "keep_dirty_on_pmd_split" -> keep_dirty_on_pmd_split(page)
+      [] key = "keep_mark_on_pmd_split" -> keep_mark_on_pmd_split(page)
+      [] key = "keep_soft_dirty_on_pmd_split" -> keep_soft_dirty_on_pmd_split(page)
+      [] key = "exclusive_on_pmd_split" -> exclusive_on_pmd_split(page)
+      [] key = "writable_on_pmd_split" -> writable_on_pmd_split(page)
+      [] key = "keep_dirty_on_split" -> keep_dirty_on_split(page)
+      [] key = "keep_mark_on_split" -> keep_mark_on_split(page)
+      [] key = "keep_soft_dirty_on_split" -> keep_soft_dirty_on_split(page)
+      [] key = "exclusive_on_split" -> exclusive_on_split(page)
+      [] key = "writable_on_split" -> writable_on_split(page)
+      [] key = "keep_dirty_on_ksm" -> keep_dirty_on_ksm(page)
+      [] key = "keep_mark_on_ksm" -> keep_mark_on_ksm(page)
+      [] key = "keep_soft_dirty_on_ksm" -> keep_soft_dirty_on_ksm(page)
+      [] key = "writable_on_ksm" -> writable_on_ksm(page)
+      [] key = "keep_dirty_on_collapse" -> keep_dirty_on_collapse(page)
+      [] key = "keep_soft_dirty_on_collapse" -> keep_soft_dirty_on_collapse(page)
+      [] key = "keep_dirty_on_mprotect" -> keep_dirty_on_mprotect(page)
+      [] key = "keep_mark_on_mprotect" -> keep_mark_on_mprotect(page)
+      [] key = "keep_soft_dirty_on_mprotect" -> keep_soft_dirty_on_mprotect(page)
+      [] key = "keep_dirty_on_numa" -> keep_dirty_on_numa(page)
+      [] key = "keep_mark_on_numa" -> keep_mark_on_numa(page)
+      [] key = "keep_soft_dirty_on_numa" -> keep_soft_dirty_on_numa(page)
+      [] key = "keep_dirty_on_remap" -> keep_dirty_on_remap(page)
+      [] key = "keep_mark_on_remap" -> keep_mark_on_remap(page)
+      [] key = "keep_soft_dirty_on_remap" -> keep_soft_dirty_on_remap(page)
+      [] key = "writable_on_remap" -> writable_on_remap(page)
+      [] key = "keep_dirty_on_move" -> keep_dirty_on_move(page)
+      [] key = "keep_mark_on_move" -> keep_mark_on_move(page)
+      [] key = "keep_soft_dirty_on_move" -> keep_soft_dirty_on_move(page)
+      [] key = "writable_on_move" -> writable_on_move(page)
+      [] key = "keep_mark_on_drop" -> keep_mark_on_drop(page)
 
 OwnFlipping == [reuse_on_write |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,
     reuse_on_swapin |-> <<{}, {[transient |-> 1, contended |-> FALSE, false_pin |-> FALSE, false_share |-> FALSE, stranger |-> FALSE, past_pin |-> FALSE, clean |-> FALSE]}>>,

@@ -117,7 +117,9 @@ FolioOf(k, f) == IF k.frame[f].folio = 0 THEN {f} ELSE {g \in Pool : k.frame[g].
 
 \* The entries that change together with m: all of a huge entry, or m alone.
 \* @type: ($memory, Int) => Set(Int);
-Span(k, m) == IF k.pte[m].pmd THEN {n \in MappingsOf(ProcOf(m)) : k.pte[n].pmd} ELSE {m}
+Span(k, m) ==
+    IF ~k.pte[m].pmd THEN {m}
+    ELSE {n \in MappingsOf(ProcOf(m)) : k.pte[n].pmd /\ k.frame[k.pte[n].frame].folio = k.frame[k.pte[m].frame].folio}
 
 \* @type: $vma => Int;
 BackingOf(vma) == IF vma.backing \in {"file", "shared"} THEN FileFrame(vma.index) ELSE ZeroFrame

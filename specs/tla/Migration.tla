@@ -4,13 +4,15 @@
 EXTENDS Folios
 
 \* try_to_migrate: every present entry becomes a migration entry, or none does. A huge one stays huge.
-Unmapped(f) ==
+\* @type: (Int, Set($decision)) => $memory;
+Unmapped(f, rewriting) ==
     LET folio   == FolioOf(mem, f)
         entries == EntriesOn(mem, folio, "present")
-        marked  == GatherDirt(mem, f, entries)
+        marked  == GatherDirt(mem, f, entries \ Losing(rewriting, "dirty"))
         shared  == OnFrames(marked, folio, LAMBDA g : [marked.frame[g] EXCEPT !.exclusive = FALSE])
-    IN OnPtes(shared, entries, LAMBDA n : [mem.pte[n] EXCEPT !.kind = "migration", !.hint = FALSE,
-                                                             !.exclusive = PageUnder(n).exclusive])
+        taken   == OnPtes(shared, entries, LAMBDA n : [mem.pte[n] EXCEPT !.kind = "migration", !.hint = FALSE,
+                                                                         !.exclusive = PageUnder(n).exclusive])
+    IN Amended(taken, rewriting)
 
 \* The walk has come as far as m, and puts back what it has taken.
 Abandoned(m) ==
@@ -22,8 +24,10 @@ Abandoned(m) ==
 \* @type: (Str, Int, Set(Int), Set($decision)) => Bool;
 TryToMigrate(op, m, some, because) ==
     \E asked \in AskFolio("unmap_on_migrate", m, some) :
-        /\ mem' = IF Answering(asked, FALSE) = {} THEN Unmapped(FrameOf(m)) ELSE Abandoned(Earliest(Answering(asked, FALSE)))
-        /\ last' = Step(op, m, 0, IF Answering(asked, FALSE) = {} THEN "" ELSE "refused", because \cup asked)
+        IF Answering(asked, FALSE) = {}
+        THEN \E rewriting \in {Rewriting("migrate", mem, EntriesOn(mem, FolioUnder(m), "present"))} :
+                mem' = Unmapped(FrameOf(m), rewriting) /\ last' = Step(op, m, 0, "", because \cup asked \cup rewriting)
+        ELSE mem' = Abandoned(Earliest(Answering(asked, FALSE))) /\ last' = Step(op, m, 0, "refused", because \cup asked)
 
 StartMigration(m) == Present(m) /\ IsAnon(PageUnder(m)) /\ ~IsLarge(m) /\ TryToMigrate("migrate_start", m, {m}, {})
 
@@ -39,7 +43,7 @@ Restored(entries, opening) ==
     LET owned == {FrameOf(n) : n \in {e \in entries : mem.pte[e].exclusive}}
         k     == OnFrames(mem, owned, LAMBDA f : [mem.frame[f] EXCEPT !.exclusive = TRUE])
     IN OnPtes(k, entries, LAMBDA n : [mem.pte[n] EXCEPT !.kind = "present", !.exclusive = FALSE,
-                                                       !.writable = Says(opening, n, @),
+                                                       !.writable = Says(opening, n, @ /\ ~SoftClean(mem, n)),
                                                        !.soft = StaysSoft(mem.pte[n]) /\ ~(mem.pte[n].pmd /\ mem.pte[n].dirty)])
 
 \* A swap slot moves with its page.

@@ -15,8 +15,9 @@ Hint(m) ==
 \* do_numa_page, do_huge_pmd_numa_page
 HintFault(m) ==
     /\ Present(m) /\ mem.pte[m].hint
-    /\ \E k \in {OnPtes(mem, Span(mem, m), LAMBDA n : [mem.pte[n] EXCEPT !.hint = FALSE])} :
-       \E way \in Upgrades("writable_on_numa", k, Span(mem, m), {}) :
+    /\ \E span \in {Span(mem, m)} : \E rewriting \in {Rewriting("numa", mem, span)} :
+       \E k \in {LET restored == OnPtes(mem, span, LAMBDA n : [mem.pte[n] EXCEPT !.hint = FALSE]) IN Amended(restored, rewriting)} :
+       \E way \in Upgrades("writable_on_numa", k, span, {}) :
           /\ mem' = way.memory
-          /\ last' = Step("fault_numa", m, 0, Access(way.memory, m), way.decisions)
+          /\ last' = Step("fault_numa", m, 0, Access(way.memory, m), rewriting \cup way.decisions)
 =============================================================================

@@ -36,18 +36,29 @@ Hold(k, m, r, request, effect, decisions) ==
 (* A request that needs a write fault or a swap-in waits for that step. An  *)
 (* unshare fault is part of this one, so that it is taken exactly once.     *)
 (* After a fault the request is on the slow path, which only adds dirt.     *)
+\* @type: (Int, Int, $request, Bool, Set($decision)) => Bool;
+TakeAlone(m, r, request, slow, because) ==
+    \E forced \in AskBreakCow(m, request), unshare \in AskUnshare(m, request) :
+        /\ ~Yes(forced)
+        /\ IF ~Yes(unshare)
+           THEN Hold(IF slow /\ request.write THEN Touched(m) ELSE mem, m, r, request, "", because \cup forced \cup unshare)
+           ELSE \E asked \in AskReuse(m, FALSE) : \E new \in FramesFor(m, Yes(asked)) :
+                   /\ Accessible(m) /\ ~Splits(m, Yes(asked))
+                   /\ \E k \in {BreakCow(m, FALSE, FALSE, Yes(asked), new)} :
+                         Hold(k, m, r, request, FaultEffect(m, Yes(asked)),
+                              UNION {because, forced, unshare, asked, Refitting(m, FALSE, Yes(asked))})
+
+\* A read-only request takes no fault anywhere in a batch whose first entry needs none.
 \* @type: (Int, Int, $request, Bool) => Bool;
 Take(m, r, request, slow) ==
     /\ Present(m) /\ (mem.pte[m].hint => GupFollowsHints) /\ mem.ref[r].kind = "none"
     /\ request.write => mem.pte[m].writable /\ mem.vma[m].may_write
-    /\ \E forced \in AskBreakCow(m, request), unshare \in AskUnshare(m, request) :
-          /\ ~Yes(forced)
-          /\ IF ~Yes(unshare)
-             THEN Hold(IF slow /\ request.write THEN Touched(m) ELSE mem, m, r, request, "", forced \cup unshare)
-             ELSE \E asked \in AskReuse(m, FALSE) : \E new \in FramesFor(m, Yes(asked)) :
-                  \E k \in {BreakCow(m, FALSE, FALSE, Yes(asked), new)} :
-                     /\ Accessible(m) /\ (Yes(asked) \/ ~mem.pte[m].pmd \/ StaysHuge(m))
-                     /\ Hold(k, m, r, request, FaultEffect(m, Yes(asked)), forced \cup unshare \cup asked)
+    /\ \E batching \in {IF request.write THEN {} ELSE Batching("batch_on_pin", mem, Kin(m))} :
+       \E first \in {Leader(batching, m)} :
+          IF first = m THEN TakeAlone(m, r, request, slow, batching)
+          ELSE \E forced \in AskBreakCow(first, request), unshare \in AskUnshare(first, request) :
+                  IF Yes(forced \cup unshare) THEN TakeAlone(m, r, request, slow, batching)
+                  ELSE Hold(mem, m, r, request, "", batching \cup forced \cup unshare)
 
 \* The unshare fault alone: it splits a huge entry, or the caller gives up after it.
 \* @type: (Int, $request) => Bool;

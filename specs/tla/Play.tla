@@ -129,7 +129,48 @@ AfterWait(m, action) == IF MustWait(m) THEN Before(Fault(m, FALSE, FALSE)) ELSE 
 
 SplitToMove(m) == (\E asked \in AskMove(m) : Yes(asked)) /\ Before(Kernel(SplitFolio(m))) /\ last'.effect = "split"
 
-TryMoveBack(m) == Else(Done(Kernel(MoveBack(m))), Else(~mem.vma[m].tracked /\ SplitToMove(m), Skip))
+\* The kernel looks at the VMA before it would wait for a migration.
+TryMove(m, to) ==
+    IF ~mem.vma[m].may_write \/ mem.vma[m].backing # "anon" THEN Done(Vacant(m, to) /\ Transfer(m, to, FALSE, {}))
+    ELSE AfterWait(m, Else(SplitToMove(m), Done(Move(m, to))))
+
+\* If a call on a range cannot take a huge entry of the process's own, the next call, for the pages behind the first, splits it.
+SplitUnmoved(m) ==
+    /\ mem.pte[m].pmd /\ PageUnder(m).exclusive /\ \E asked \in AskMove(m) : Yes(asked)
+    /\ Before(Kernel(mem' = SplitPmd(m) /\ last' = Step("roundtrip_move", m, m, "refused", Splitting(m))))
+
+MoveInRange(m, goes, stays) ==
+    AfterWait(m, Else(Done(goes), Else(~mem.vma[m].tracked /\ Else(SplitUnmoved(m), SplitToMove(m)), stays)))
+
+(* move_normal_pmd takes the page table of one VMA that fills a block, and  *)
+(* leaves its entries as they are. The value is 1 if a VMA can be so large. *)
+MovesTable(m) ==
+    LET size  == Book[script].pages
+        first == m - (PageOf(m) % size)
+    IN /\ Now.value = 1 /\ PageOf(m) < 2 * size
+       /\ IF m # first THEN last.effect = "table"
+          ELSE /\ Mapped(m) /\ ~mem.pte[m].pmd /\ ~mem.vma[m].tracked /\ ~mem.vma[m].mergeable
+               /\ PageOf(m) + size <= NumPages
+               /\ \A n \in first..(first + size - 1) :
+                     [mem.vma[n] EXCEPT !.index = 0, !.home = 0] = [mem.vma[m] EXCEPT !.index = 0, !.home = 0]
+
+\* The first entry of a folio has taken the others along.
+WentAlong(m) == IsWhole(m) /\ m # Min(Kin(m))
+
+RemapInRange(m) ==
+    IF MovesTable(m) THEN Done(UNCHANGED <<mem, eager>> /\ last' = Step("roundtrip_remap", m, m, "table", {}))
+    ELSE AfterWait(m, Try(~WentAlong(m) /\ Kernel(RemapBack(m))))
+
+\* The call is on a range, of which any page may be tracked.
+UntrackRange(m) ==
+    LET tracked == {n \in Kin(m) : mem.vma[n].tracked} IN
+    IF IsWhole(m) THEN tracked # {} /\ UntrackWhole(IF m \in tracked THEN m ELSE Min(tracked)) ELSE Untrack(m)
+
+\* These give one page of a range another address, and leave a huge entry as it is.
+Shift(m, to) ==
+    /\ Vacant(m, to) /\ mem' = Shifted(mem, m, to, mem.vma[m], mem.pte[m]) /\ EagerMove(m, to, Nothing)
+    /\ last' = Step("remap", m, to, "", {})
+MoveOver(m, to) == \E asked \in AskMove(m) : GoesWhole(m, asked) /\ Transfer(m, to, TRUE, asked)
 
 \* The names are those of the table in operations.py.
 Execute(op, m) ==
@@ -147,7 +188,7 @@ Execute(op, m) ==
       [] op = "fork"           -> Done(Fork(ProcOf(m), ProcOf(Now.other)))
       [] op = "map"            -> Done(Map(m, Now.memory))
       [] op = "unmap"          -> Try(Unmap(m))
-      [] op = "unmap all"      -> Try(IF mem.pte[m].pmd THEN UnmapAll(ProcOf(m)) ELSE Unmap(m))
+      [] op = "unmap all"      -> Try(IF mem.pte[m].pmd THEN UnmapAll(m) ELSE Unmap(m))
       [] op = "mprotect"       -> Try(Mprotect(m))
       [] op = "mprotect whole" -> Try(IF IsWhole(m) /\ IsLarge(m) THEN MprotectWhole(m) \/ MprotectMigrating(m) ELSE Mprotect(m))
       [] op = "wrprotect"      -> Try(WriteProtect(m))
@@ -166,15 +207,17 @@ Execute(op, m) ==
       [] op = "lazyfree whole" -> Try(IF Present(m) /\ IsLarge(m) THEN LazyFreeWhole(m) ELSE LazyFree(m))
       [] op = "reclaim"        -> Try(Drop(m))
       [] op = "remap"          -> AfterWait(m, Done(Remap(m, Now.other)))
-      [] op = "move"           -> AfterWait(m, Else(SplitToMove(m), Done(Move(m, Now.other))))
-      [] op = "roundtrip remap" -> AfterWait(m, Try(Kernel(RemapBack(m))))
-      [] op = "roundtrip move" -> AfterWait(m, TryMoveBack(m))
+      [] op = "move"           -> TryMove(m, Now.other)
+      [] op = "roundtrip remap" -> RemapInRange(m)
+      [] op = "roundtrip move" -> MoveInRange(m, Kernel(MoveBack(m)), Skip)
+      [] op = "remap whole"    -> Try(Shift(m, Now.other))
+      [] op = "move whole"     -> MoveInRange(m, MoveOver(m, Now.other), Try(Mapped(m) /\ Transfer(m, Now.other, FALSE, {})))
       [] op = "track"          -> Try(Kernel(Track(m)))
       [] op = "untrack"        -> Try(Kernel(Untrack(m)))
       [] op = "track whole"    -> Try(Kernel(IF IsWhole(m) THEN TrackWhole(m) ELSE Track(m)))
-      [] op = "untrack whole"  -> Try(Kernel(IF IsWhole(m) THEN UntrackWhole(m) ELSE Untrack(m)))
-      [] op = "track soft"     -> Try(Kernel(TrackSoft(ProcOf(m))))
-      [] op = "untrack soft"   -> Try(Kernel(UntrackSoft(m)))
+      [] op = "untrack whole"  -> Try(Kernel(UntrackRange(m)))
+      [] op = "track soft"     -> Try(TrackSoft(ProcOf(m)))
+      [] op = "untrack soft"   -> Try(UntrackSoft(m))
       [] op = "retrack soft"   -> Try(Kernel(RetrackSoft(m)))
       [] op = "numa"           -> Try(Kernel(Hint(m)))
       [] op = "collapse"       -> TryCollapse(m)

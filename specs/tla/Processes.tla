@@ -2,7 +2,7 @@
 (* What a process does to its address space. A process is just its page     *)
 (* table: it exits by unmapping everything, and fork may then use its name. *)
 (* The mmap lock and the page-table locks make each step atomic.            *)
-EXTENDS Rules, Eager
+EXTENDS Rewrites, Eager
 
 CONSTANT
     \* What a process has written to the anonymous memory that it starts with or maps.
@@ -60,15 +60,16 @@ Map(m, kind) ==
 \* zap_present_ptes: references are ignored, and keep the frame.
 Unmap(m) ==
     /\ Mapped(m)
-    /\ mem' = LET split == SplitPmd(mem, m) IN [Replace(split, m, NoPte) EXCEPT !.vma[m] = NoVma]
+    /\ mem' = LET split == SplitPmd(m) IN [Replace(split, m, NoPte) EXCEPT !.vma[m] = NoVma]
     /\ EagerReplace(m, Nothing)
-    /\ last' = Step("unmap", m, 0, "", {})
+    /\ last' = Step("unmap", m, 0, "", Splitting(m))
 
 \* zap_huge_pmd, which leaves the folio's dirty bit alone.
-UnmapAll(p) ==
-    /\ mem.pte[MappingAt(p, 0)].pmd
-    /\ mem' = LET bare == ReplaceAll(mem, MappingsOf(p), LAMBDA m : NoPte) IN
-              WithVmas(bare, LAMBDA m : IF ProcOf(m) = p THEN NoVma ELSE mem.vma[m])
-    /\ EagerVacate(MappingsOf(p))
-    /\ last' = Step("unmap_all", MappingAt(p, 0), 0, "", {})
+UnmapAll(m) ==
+    /\ mem.pte[m].pmd
+    /\ \E span \in {Span(mem, m)} :
+          /\ mem' = LET bare == ReplaceAll(mem, span, LAMBDA n : NoPte) IN
+                    WithVmas(bare, LAMBDA n : IF n \in span THEN NoVma ELSE mem.vma[n])
+          /\ EagerVacate(span)
+    /\ last' = Step("unmap_all", m, 0, "", {})
 =============================================================================

@@ -54,6 +54,7 @@ Offenders(property) ==
       [] property = "cop"       -> {f \in PinnedFrames : ~CopAt(f)}
       [] property = "isolation" -> {h \in Live : ~IsolatedAt(h)}
       [] property = "coherence" -> {h \in Live : ~CoherentAt(h)}
+      [] property = "no_lost_record" -> {m \in Mappings : eager[m].recorded /\ SoftClean(mem, m)}
       [] property = "no_leak"   -> (Pool \ Free(mem)) \ (MappedFrames \cup PinnedFrames)
       \* The paper's point against itself: all five can hold while a pinned page has two mappings.
       [] property = "five_suffice" ->

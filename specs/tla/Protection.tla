@@ -10,7 +10,8 @@ Upgrading(k, some) == Consult("may_upgrade", some, LAMBDA m : Inspect(k, m))
 MayUpgrade(k, upgrading, m) == Says(upgrading, m, k.vma[m].may_write /\ ~k.pte[m].uffd /\ ~SoftClean(k, m))
 
 \* @type: ($memory, Set(Int)) => $memory;
-Closed(k, range) == OnPtes(k, range, LAMBDA m : [k.pte[m] EXCEPT !.writable = FALSE, !.hint = FALSE])
+Closed(k, range) ==
+    OnPtes(k, range, LAMBDA m : [k.pte[m] EXCEPT !.writable = FALSE, !.hint = FALSE])
 
 (* Every way in which the entries in `range` may get their write bits. The  *)
 (* rule is asked about anonymous pages, once for a batch or a huge entry.   *)
@@ -31,13 +32,14 @@ Upgrades(rule, k, range, batching) ==
 Access(k, m) == IF k.pte[m].writable THEN "writable" ELSE "read-only"
 
 \* The pages in `range` of the memory k end up with the permission `may`.
-\* @type: (Str, Int, $memory, Set(Int), Bool) => Bool;
-SetPermission(op, m, k, range, may) ==
-    /\ \E closed \in {LET bare == Closed(k, range) IN
+\* @type: (Str, Int, $memory, Set(Int), Bool, Set($decision)) => Bool;
+SetPermission(op, m, k, range, may, because) ==
+    /\ \E rewriting \in {Rewriting("mprotect", k, range)} :
+       \E closed \in {LET amended == Amended(k, rewriting)  bare == Closed(amended, range) IN
                       WithVmas(bare, LAMBDA n : IF n \in range THEN [k.vma[n] EXCEPT !.may_write = may] ELSE k.vma[n])} :
        \E way \in Upgrades("writable_on_mprotect", closed, range, Batching("batch_on_mprotect", closed, range)) :
           /\ mem' = way.memory
-          /\ last' = Step(op, m, 0, Access(way.memory, m), way.decisions)
+          /\ last' = Step(op, m, 0, Access(way.memory, m), because \cup rewriting \cup way.decisions)
     /\ EagerPermit(range, may)
 
 \* modify_prot_start_ptes
@@ -51,20 +53,22 @@ PoolDirt(k, range) ==
 \* To read-only and back, for one page or for all that the process maps of a large folio.
 Mprotect(m) ==
     /\ Mapped(m) /\ ~(mem.pte[m].shared /\ mem.vma[m].may_write)
-    /\ \E k \in {SplitPmd(mem, m)} : SetPermission("mprotect", m, k, {m}, TRUE)
+    /\ \E k \in {SplitPmd(m)} : SetPermission("mprotect", m, k, {m}, TRUE, Splitting(m))
 MprotectWhole(m) ==
     /\ Present(m) /\ IsLarge(m)
     /\ \E first \in {PoolDirt(mem, Kin(m))} : \E second \in {PoolDirt(first, Kin(m))} :
-          SetPermission("mprotect_whole", m, second, Kin(m), TRUE)
+          SetPermission("mprotect_whole", m, second, Kin(m), TRUE, {})
 
 Protect(m, may) ==
     /\ Mapped(m) /\ mem.vma[m].may_write # may
-    /\ \E k \in {SplitPmd(mem, m)} : SetPermission(IF may THEN "protect_rw" ELSE "protect_ro", m, k, {m}, may)
+    /\ \E k \in {SplitPmd(m)} : SetPermission(IF may THEN "protect_rw" ELSE "protect_ro", m, k, {m}, may, Splitting(m))
 
-\* On all that the process maps of a large folio. No search of a design takes the steps that ask this.
+\* Whether a step can be on all that the process maps of a large folio, or on the huge zero page.
 IsWhole(m) == mem.pte[m].kind \in {"present", "migration"} /\ (IsLarge(m) \/ mem.pte[m].pmd)
+
+\* No search of a design takes these.
 \* @type: (Str, Int, Bool) => Bool;
-PermitWhole(op, m, may) == IsWhole(m) /\ \E k \in {PoolDirt(mem, Kin(m))} : SetPermission(op, m, k, Kin(m), may)
+PermitWhole(op, m, may) == IsWhole(m) /\ \E k \in {PoolDirt(mem, Kin(m))} : SetPermission(op, m, k, Kin(m), may, {})
 MprotectMigrating(m) == ~Present(m) /\ PermitWhole("mprotect_whole", m, TRUE)
 ProtectHuge(m) == mem.vma[m].may_write /\ PermitWhole("protect_ro_huge", m, FALSE)
 

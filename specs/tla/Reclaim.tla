@@ -1,7 +1,7 @@
 ------------------------------- MODULE Reclaim ------------------------------
 (* shrink_folio_list, under the folio lock. Reclaim replaces the entries of *)
 (* a small page one at a time, so it can be mapped and swapped out at once. *)
-EXTENDS Folios
+EXTENDS Folios, Batches
 
 \* folio_alloc_swap: each page that has no slot gets one, and is dirty until it is written there.
 \* @type: ($memory, Set(Int)) => $memory;
@@ -13,27 +13,35 @@ Cached(k, folio) ==
         slotted == WithSlots(k, Slot)
     IN IF fresh = {} THEN k ELSE OnFrames(slotted, fresh, LAMBDA f : [k.frame[f] EXCEPT !.swap = "cached", !.dirty = TRUE])
 
-\* try_to_unmap_one, for some entries of the folio in f. It splits any huge entry for that folio.
-\* @type: (Int, Set(Int)) => $memory;
-SwappedOut(f, entries) ==
-    LET folio == FolioOf(mem, f)
-        left  == {FrameOf(m) : m \in entries}
-        k     == LET split == SplitPmds(mem, EntriesOn(mem, folio, "present"))  marked == GatherDirt(split, f, entries) IN
-                 Cached(marked, folio)
-        Pte(m) == IF m \notin entries THEN k.pte[m]
-                  ELSE [Rebuilt(k.pte[m], FrameOf(m)) EXCEPT
-                           !.kind = "swap", !.slot = CHOOSE s \in Slots : k.slot[s].frame = FrameOf(m),
-                           !.exclusive = SwapKeepsExclusive /\ PageUnder(m).exclusive]
-    IN IF entries = {} THEN mem
-       ELSE OnFrames(WithPtes(k, Pte), left, LAMBDA g : [k.frame[g] EXCEPT !.exclusive = FALSE])
+(* try_to_unmap_one, for some entries of the folio in f. It splits any huge *)
+(* entry for that folio, and makes a batch's swap entries from its first.   *)
+\* @type: (Int, Set(Int), Set($decision), Set($decision)) => $memory;
+SwappedOut(f, entries, batching, rewriting) ==
+    LET folio  == FolioOf(mem, f)
+        split  == SplitPmds(EntriesOn(mem, folio, "present"))
+        k      == LET marked == GatherDirt(split, f, entries \ Losing(rewriting, "dirty")) IN Cached(marked, folio)
+        Pte(m) == LET first == Leader(batching, m) IN
+                  [Rebuilt(k.pte[m], FrameOf(m)) EXCEPT
+                      !.kind = "swap", !.slot = CHOOSE s \in Slots : k.slot[s].frame = FrameOf(m),
+                      !.exclusive = k.frame[FrameOf(first)].exclusive,
+                      !.soft = Pooled(k, BatchOf(batching, Mappings, m), first).soft]
+        left   == OnFrames(OnPtes(k, entries, Pte), {FrameOf(m) : m \in entries}, LAMBDA g : [k.frame[g] EXCEPT !.exclusive = FALSE])
+    IN Amended(left, rewriting)
+
+\* `asked` are the decisions about the entries, of which some may stay.
+\* @type: (Str, Int, Set($decision), Set($decision)) => Bool;
+Reclaim(op, m, asked, because) ==
+    IF ~Yes(asked) THEN mem' = mem /\ last' = Step(op, m, 0, "refused", because \cup asked)
+    ELSE \E entries \in {Answering(asked, TRUE)}, all \in {{d.at : d \in asked}} :
+         \E batching \in {Batching("batch_on_swap", mem, all)}, rewriting \in {Rewriting("swap", mem, entries)} :
+            /\ mem' = SwappedOut(FrameOf(m), entries, batching, rewriting)
+            /\ last' = Step(op, m, 0, "swapped", UNION {because, asked, batching, rewriting, SplittingAll(all)})
 
 Swappable(m) == Present(m) /\ IsAnon(PageUnder(m)) /\ ~PageUnder(m).lazyfree
 
 SwapOut(m) ==
     /\ Swappable(m) /\ PageUnder(m).size = "small"
-    /\ \E d \in Ask("unmap_on_swap", m, Seen(m)) :
-          /\ mem' = IF d.answer THEN SwappedOut(FrameOf(m), {m}) ELSE mem
-          /\ last' = Step("swap_out", m, 0, IF d.answer THEN "swapped" ELSE "refused", {d})
+    /\ \E d \in Ask("unmap_on_swap", m, Seen(m)) : Reclaim("swap_out", m, {d}, {})
 
 \* Reclaim finds the entries of a KSM page through KSM's own records, which may have none of them.
 CacheMerged(m) ==
@@ -47,9 +55,7 @@ SwapOutWhole(m) ==
     /\ \E splitting \in {Consult("split_on_reclaim", {m}, Seen)} :
           IF Yes(splitting) THEN Split("swapout_whole_cached", m, splitting)
           ELSE \E asked \in AskFolio("unmap_on_swap", m, EntriesOn(mem, FolioUnder(m), "present")) :
-                  /\ mem' = SwappedOut(FrameOf(m), Answering(asked, TRUE))
-                  /\ last' = Step("swapout_whole_cached", m, 0, IF Yes(asked) THEN "swapped" ELSE "refused",
-                                  splitting \cup asked)
+                  Reclaim("swapout_whole_cached", m, asked, splitting)
 
 \* What comes back from disk is a small page, and no KSM page.
 \* @type: (Set(Int), Set(Int), Bool) => $memory;

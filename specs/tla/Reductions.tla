@@ -97,12 +97,18 @@ SortedOrder == LET weight == TLCEval([p \in Procs |-> Weight(p)]) IN
 
 BagOver(set, Describe(_)) == BagOfAll(Describe, SetToBag(set))
 
+(* Unless a rule may lose a soft-dirty bit, the bit stays until the entry is  *)
+(* emptied or it is cleared. With several pages, the view then leaves out    *)
+(* why an entry reads as soft-dirty.                                         *)
+RecordsMatter == NumPages = 1 \/ "batch_on_swap" \in Consulted \/ \E r \in Changed : r.bit = "soft_dirty"
+
 Forest(number) ==
     LET order == Order
-        Ghost(h) == <<[eager[h] EXCEPT !.copy = Bit(IsShared(h))],
+        Ghost(h) == <<[eager[h] EXCEPT !.copy = Bit(IsShared(h)), !.recorded = @ /\ RecordsMatter],
                       IF IsShared(h) THEN {} ELSE {number[r] : r \in {s \in DOMAIN number : Identity(s) = Identity(h)}}>>
         Mapping(m) == <<[mem.pte[m] EXCEPT !.frame = IF NumPages = 1 THEN 0 ELSE MappingAt(order[ProcOf(m)], PageOf(m)), !.slot = 0],
-                        IF VmasMatter THEN [mem.vma[m] EXCEPT !.soft = SoftClean(mem, m)] ELSE NoVma, Ghost(m)>>
+                        IF VmasMatter THEN [mem.vma[m] EXCEPT !.soft = @ /\ (RecordsMatter \/ mem.pte[m].soft)] ELSE NoVma,
+                        Ghost(m)>>
         SlotOf(f) == IF mem.frame[f].swap = "no" THEN {}
                      ELSE {[mem.slot[s] EXCEPT !.frame = 0] : s \in {t \in Slots : mem.slot[t].frame = f}}
         Frame(f) == <<IF f \in Pool THEN 0 ELSE f, mem.frame[f], SlotOf(f),

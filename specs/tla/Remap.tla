@@ -5,56 +5,80 @@ EXTENDS Processes, Faults, Folios
 
 Vacant(m, to) == Mapped(m) /\ ~Mapped(to) /\ ProcOf(to) = ProcOf(m)
 
-(* move_ptes in the memory `apart`, after break_ksm in a mergeable mapping. *)
-(* That cannot take a write fault on a page that userfaultfd protects.      *)
-\* @type: (Str, Int, Int, $memory) => Bool;
-Carry(op, m, to, apart) ==
+\* A moved entry counts as written.
+\* @type: $pte => $pte;
+Carried(pte) == [pte EXCEPT !.uffd = FALSE, !.soft = @ /\ pte.kind = "absent"]
+
+\* @type: ($memory, Int, Int, $vma, $pte) => $memory;
+Shifted(k, m, to, vma, pte) == [k EXCEPT !.vma[m] = NoVma, !.pte[m] = NoPte, !.vma[to] = vma, !.pte[to] = pte]
+
+(* move_ptes, after break_ksm in a mergeable mapping. That cannot take a    *)
+(* write fault on a page that userfaultfd protects.                         *)
+Carry(op, m, to) ==
     LET merged == Present(m) /\ PageUnder(m).kind = "ksm" /\ mem.vma[m].mergeable
         copies == merged /\ ~(UnmergeByWrite /\ mem.pte[m].uffd)
-    IN \E new \in IF copies THEN Pick(Free(mem)) ELSE {NoFrame} :
-       \E k \in {IF copies THEN CopyTo(mem, m, Faulted(Rebuilt(mem.pte[m], new), UnmergeByWrite, mem.vma[m].may_write))
-                 ELSE apart} :
-          /\ mem' = [k EXCEPT !.vma[m] = NoVma, !.vma[to] = [k.vma[m] EXCEPT !.tracked = FALSE], !.pte[m] = NoPte,
-                              !.pte[to] = [k.pte[m] EXCEPT !.uffd = FALSE, !.soft = @ /\ k.pte[m].kind = "absent"]]
-          /\ last' = Step(op, m, to, IF copies THEN "copied" ELSE IF merged THEN "still merged" ELSE "", {})
+    IN /\ ~Migrating(FrameOf(m))
+       /\ \E new \in IF copies THEN Pick(Free(mem)) ELSE {NoFrame} :
+          \E k \in {IF copies THEN CopyTo(mem, m, Faulted(Rebuilt(mem.pte[m], new), UnmergeByWrite, mem.vma[m].may_write))
+                    ELSE SplitPmd(m)} :
+          \E rewriting \in {Rewriting("remap", k, {m})} :
+             /\ mem' = LET moved == Shifted(k, m, to, [k.vma[m] EXCEPT !.tracked = FALSE], Carried(k.pte[m])) IN
+                       AmendedAt(moved, rewriting, LAMBDA n : to)
+             /\ last' = Step(op, m, to, IF copies THEN "copied" ELSE IF merged THEN "still merged" ELSE "",
+                             Splitting(m) \cup rewriting)
 
-Remap(m, to) ==
-    /\ Vacant(m, to) /\ ~Migrating(FrameOf(m))
-    /\ \E k \in {SplitPmd(mem, m)} : Carry("remap", m, to, k)
-    /\ EagerMove(m, to, Nothing)
+Remap(m, to) == Vacant(m, to) /\ Carry("remap", m, to) /\ EagerMove(m, to, Nothing)
 
+(* All that the process maps of a folio goes away and comes back. A huge    *)
+(* entry stays whole, and a batch gets the write bit of its first entry.    *)
+RemapWhole(m) ==
+    /\ Present(m) /\ IsWhole(m)
+    /\ \E range \in {Kin(m)} :
+       \E batching \in {Batching("batch_on_remap", mem, range)}, rewriting \in {Rewriting("remap", mem, range)} :
+          /\ mem' = LET Pte(n) == [Carried(mem.pte[n]) EXCEPT !.writable = mem.pte[Leader(batching, n)].writable]
+                        k == WithVmas(OnPtes(mem, range, Pte), LAMBDA n : [mem.vma[n] EXCEPT !.tracked = @ /\ n \notin range])
+                    IN Amended(k, rewriting)
+          /\ last' = Step("roundtrip_remap", m, m, "", batching \cup rewriting)
+
+RemapBack(m) == IF IsWhole(m) THEN RemapWhole(m) ELSE Mapped(m) /\ Carry("roundtrip_remap", m, m)
+
+-----------------------------------------------------------------------------
 \* The rule is asked about an entry of writable anonymous memory, but for one of a large folio in the swap cache.
 \* @type: Int => Set(Set($decision));
 AskMove(m) ==
     AskIf(/\ mem.vma[m].backing = "anon" /\ mem.vma[m].may_write
           /\ Present(m) \/ (mem.pte[m].kind = "swap" /\ ~IsLarge(m)), "move_on_request", m, Seen(m))
 
-\* move_pages_ptes, in the memory k.
-\* @type: (Str, Int, Int, $memory, Set($decision)) => Bool;
-Transfer(op, m, to, k, asked) ==
-    \E anon \in {Present(m) /\ IsAnon(PageUnder(m))} :
-    \E opening \in {Consult("writable_on_move", IF anon THEN {m} ELSE {}, Seen)} :
-       /\ mem' = [k EXCEPT !.vma[m].tracked = FALSE, !.pte[m] = Absent(mem.vma[m]),
-                           !.pte[to] = [mem.pte[m] EXCEPT !.uffd = FALSE, !.soft = FALSE, !.hint = FALSE,
-                                                          !.writable = anon /\ Says(opening, m, TRUE)]]
-       /\ last' = Step(op, m, to, "moved", asked \cup opening)
+\* move_pages_ptes and move_pages_huge_pmd, which makes its entry dirty.
+Moved(m) ==
+    LET anon == Present(m) /\ IsAnon(PageUnder(m)) IN
+    [Carried(mem.pte[m]) EXCEPT !.hint = FALSE, !.writable = anon, !.dirty = @ \/ (anon /\ mem.pte[m].pmd)]
 
-\* The process maps fresh memory at `to`, which stays empty if the kernel refuses. A large folio must be split first.
+\* The process maps fresh memory at `to`, which stays empty unless the page goes there.
+\* @type: (Int, Int, Bool, Set($decision)) => Bool;
+Transfer(m, to, goes, asked) ==
+    \E k \in {[mem EXCEPT !.vma[to] = NewVma("anon", to), !.pte[to] = Absent(NoVma)]} :
+        IF ~goes THEN mem' = k /\ EagerMap(to, "anon", 0) /\ last' = Step("move", m, to, "refused", asked)
+        ELSE \E rewriting \in {Rewriting("move", mem, {m})} :
+                /\ mem' = LET moved == [k EXCEPT !.vma[m].tracked = FALSE, !.pte[m] = Absent(mem.vma[m]), !.pte[to] = Moved(m)] IN
+                          AmendedAt(moved, rewriting, LAMBDA n : to)
+                /\ EagerMove(m, to, Using(m, 0))
+                /\ last' = Step("move", m, to, "moved", asked \cup rewriting)
+
+\* A large folio must be split first.
 Move(m, to) ==
-    /\ Vacant(m, to) /\ ~Migrating(FrameOf(m))
-    /\ \E asked \in AskMove(m), k \in {[mem EXCEPT !.vma[to] = NewVma("anon", to), !.pte[to] = Absent(NoVma)]} :
-          IF Yes(asked) /\ ~IsLarge(m) THEN Transfer("move", m, to, k, asked) /\ EagerMove(m, to, Using(m, 0))
-          ELSE /\ mem' = k
-               /\ EagerMap(to, "anon", 0)
-               /\ last' = Step("move", m, to, "refused", asked)
+    Vacant(m, to) /\ ~Migrating(FrameOf(m)) /\ \E asked \in AskMove(m) : Transfer(m, to, Yes(asked) /\ ~IsLarge(m), asked)
 
-\* What becomes of one page when all go away and come back, with a huge entry whole. No search of a design takes these.
-RemapBack(m) == Mapped(m) /\ ~Migrating(FrameOf(m)) /\ Carry("roundtrip_remap", m, m, mem)
+\* Whether a call on a whole range takes the entry as it is. Such a call leaves tracked pages out.
+\* @type: (Int, Set($decision)) => Bool;
+GoesWhole(m, asked) == Yes(asked) /\ ~mem.vma[m].tracked /\ (IsLarge(m) => mem.pte[m].pmd /\ ~Seen(m).maybe_pinned)
+
+\* The entry goes away and comes back.
 MoveBack(m) ==
-    /\ ~Migrating(FrameOf(m)) /\ FrameOf(m) # ZeroFrame /\ ~mem.vma[m].tracked /\ (IsLarge(m) => mem.pte[m].pmd)
+    /\ Mapped(m) /\ ~Migrating(FrameOf(m)) /\ FrameOf(m) # ZeroFrame
     /\ \E asked \in AskMove(m) :
-          IF Yes(asked) /\ ~(mem.pte[m].pmd /\ Seen(m).maybe_pinned) THEN Transfer("roundtrip_move", m, m, mem, asked)
-          \* The call for the pages behind this one splits a huge entry of the process's own.
-          ELSE /\ asked # {} /\ mem.pte[m].pmd /\ PageUnder(m).exclusive
-               /\ mem' = SplitPmd(mem, m) /\ last' = Step("roundtrip_move", m, m, "refused", asked)
+          /\ GoesWhole(m, asked)
+          /\ \E span \in {Span(mem, m)} : \E rewriting \in {Rewriting("move", mem, span)} :
+                /\ mem' = LET k == OnPtes(mem, span, Moved) IN Amended(k, rewriting)
+                /\ last' = Step("roundtrip_move", m, m, "moved", asked \cup rewriting)
 =============================================================================

@@ -57,7 +57,7 @@ PinBias == 1024
 Enlarged(seen, k, m, folio, ptes) ==
     LET pte   == k.pte[m]
         \* A huge entry counts once.
-        count == Cardinality({n \in ptes : k.pte[n].pmd => PageOf(n) = 0})
+        count == Cardinality({n \in ptes : k.pte[n].pmd => k.frame[k.pte[n].frame].index = 0})
         heads == {f \in folio : k.frame[f].index = 0}
         Mapcount(frames) == Cardinality({n \in ptes : k.pte[n].frame \in frames})
     IN [seen EXCEPT
@@ -118,7 +118,8 @@ Fields(k, m) ==
                   large |-> FALSE, partly_mapped |-> FALSE, entirely_mapped |-> FALSE, tail |-> FALSE,
                   contended |-> FALSE, write_fault |-> FALSE, forced |-> FALSE, get |-> FALSE, write |-> FALSE,
                   longterm |-> FALSE, whole |-> FALSE, all_zero |-> FALSE, was_ksm |-> FALSE, stranger |-> FALSE,
-                  has_pinned |-> FALSE, same_write |-> FALSE, same_dirty |-> FALSE, same_exclusive |-> FALSE]
+                  has_pinned |-> FALSE, same_write |-> FALSE, same_dirty |-> FALSE, same_exclusive |-> FALSE,
+                  same_soft_dirty |-> FALSE]
     IN IF IsSubpage(page) THEN Enlarged(seen, k, m, folio, ptes) ELSE seen
 
 \* @type: ($memory, Int) => $page;

@@ -10,42 +10,44 @@ Registered(k, range, tracked, IsMarked(_)) ==
     IN WithVmas(marked, LAMBDA n : IF n \in range THEN [k.vma[n] EXCEPT !.tracked = tracked] ELSE k.vma[n])
 
 \* UFFDIO_REGISTER and uffd_wp_range
-\* @type: (Str, Int, $memory, Set(Int)) => Bool;
-StartTracking(op, m, k, range) ==
+\* @type: (Str, Int, $memory, Set(Int), Set($decision)) => Bool;
+StartTracking(op, m, k, range, because) ==
     \E asked \in {Consult("mark_on_track", range, LAMBDA n : Inspect(k, n))} :
         /\ mem' = Registered(k, range, TRUE, LAMBDA n : Says(asked, n, TRUE))
-        /\ last' = Step(op, m, 0, IF Says(asked, m, TRUE) THEN "" ELSE "unmarked", asked)
+        /\ last' = Step(op, m, 0, IF Says(asked, m, TRUE) THEN "" ELSE "unmarked", because \cup asked)
 
-Track(m) == Mapped(m) /\ \E k \in {SplitPmd(mem, m)} : StartTracking("track", m, k, {m})
+Track(m) == Mapped(m) /\ \E k \in {SplitPmd(m)} : StartTracking("track", m, k, {m}, Splitting(m))
 
 \* `because` are the decisions that told the handler.
 \* @type: (Str, Int, Set(Int), Str, Set($decision)) => Bool;
 EndTracking(op, m, range, effect, because) ==
-    \E split \in {IF Span(mem, m) \subseteq range \/ ~mem.pte[m].uffd THEN PoolDirt(mem, range) ELSE SplitPmd(mem, m)} :
+    \E splits \in {~(Span(mem, m) \subseteq range)} : \E split \in {IF splits THEN SplitPmd(m) ELSE PoolDirt(mem, range)} :
     \E k \in {Registered(split, range, FALSE, LAMBDA n : FALSE)} :
     \E way \in Upgrades("writable_on_untrack", k, range, {}) :
         /\ mem' = way.memory
-        /\ last' = Step(op, m, 0, effect, because \cup way.decisions)
+        /\ last' = Step(op, m, 0, effect, because \cup way.decisions \cup IF splits THEN Splitting(m) ELSE {})
 
 Untrack(m) == mem.vma[m].tracked /\ EndTracking("untrack", m, {m}, "", {})
 
-TrackWhole(m)   == IsWhole(m) /\ \E k \in {PoolDirt(mem, Kin(m))} : StartTracking("track_whole", m, k, Kin(m))
+TrackWhole(m)   == IsWhole(m) /\ \E k \in {PoolDirt(mem, Kin(m))} : StartTracking("track_whole", m, k, Kin(m), {})
 UntrackWhole(m) == IsWhole(m) /\ mem.vma[m].tracked /\ EndTracking("untrack_whole", m, Kin(m), "", {})
 
-\* clear_refs_pte_range, for a whole process. It passes over hugetlb.
+\* clear_refs_pte_range, for a whole process. It passes over hugetlb, and leaves a migration entry its write bit.
 TrackSoft(p) ==
     LET range == {m \in MappingsOf(p) : Mapped(m) /\ mem.vma[m].backing # "hugetlb"} IN
     /\ range # {}
     /\ \E asked \in AskEach("clear_soft_dirty", {m \in range : Present(m) /\ m = Min(Span(mem, m))}, Seen) :
           /\ mem' = LET cleared == {m \in range : Min(Span(mem, m)) \notin Answering(asked, FALSE)}
-                        k == OnPtes(mem, cleared, LAMBDA m : [mem.pte[m] EXCEPT !.writable = FALSE, !.soft = TRUE])
+                        k == OnPtes(mem, cleared, LAMBDA m : [mem.pte[m] EXCEPT !.writable = @ /\ ~Present(m), !.soft = TRUE])
                     IN WithVmas(k, LAMBDA m : IF m \in range THEN [k.vma[m] EXCEPT !.soft = TRUE] ELSE k.vma[m])
           /\ last' = Step("track_soft", MappingAt(p, 0), 0, "", asked)
+    /\ EagerForget(range)
 
 \* VM_SOFTDIRTY comes back when the mapping merges with a new one. Every page of it then counts as written.
 UntrackSoft(m) ==
     /\ mem.vma[m].soft /\ ~mem.pte[m].pmd
     /\ mem' = [mem EXCEPT !.vma[m].soft = FALSE]
+    /\ EagerForget({m})
     /\ last' = Step("untrack_soft", m, 0, "", {})
 
 (* An older Linux can also lose the flag in a merge. No search takes this   *)
@@ -55,9 +57,13 @@ CanRetrack(m) ==
     /\ ~mem.pte[m].pmd /\ ~(mem.pte[m].writable /\ mem.pte[m].soft)
 RetrackSoft(m) == CanRetrack(m) /\ mem' = [mem EXCEPT !.vma[m].soft = TRUE] /\ last' = Step("retrack_soft", m, 0, "", {})
 
-\* What is left of entries whose pages are thrown away.
-\* @type: ($memory, Set(Int)) => Set($decision);
-Marking(k, some) == Consult("keep_mark_on_drop", {m \in some : k.pte[m].uffd}, LAMBDA m : Inspect(k, m))
-\* @type: ($memory, Set($decision), Int) => $pte;
-Emptied(k, marking, m) == [Absent(k.vma[m]) EXCEPT !.uffd = k.pte[m].uffd /\ Says(marking, m, TRUE)]
+\* What is left of an entry whose page is thrown away.
+\* @type: ($memory, Int) => $pte;
+Emptied(k, m) == [Absent(k.vma[m]) EXCEPT !.uffd = k.pte[m].uffd]
+
+\* @type: (Str, Int, $memory, Str, Set($decision)) => Bool;
+ThrowAway(op, m, k, effect, because) ==
+    \E rewriting \in {Rewriting("drop", k, {m})} :
+        /\ mem' = LET emptied == Replace(k, m, Emptied(k, m)) IN Amended(emptied, rewriting)
+        /\ last' = Step(op, m, 0, effect, because \cup rewriting)
 =============================================================================

@@ -65,6 +65,8 @@ CHANGES = {
     "writable_on_supply": Change("true", FORBIDDEN, "dontneed; protect ro; supply 1; write 2"),
     "unmap_on_swap": Change("true", LOSS, "pin rw as r; swapout cached; fork child; write 1; r: read"),
     "reuse_on_swapin": Change("!ksm", LEAK, f"swapout cached; fork child; {_SEEN_BY_CHILD}"),
+    "exclusive_on_swap": Change("true", LEAK, f"write 1; fork child; swapout cached; {_SEEN_BY_CHILD}"),
+    "writable_on_swapin": Change("false", "", "swapout cached; read"),
     "free_slot_on_swapin": Change("true", "", "swapout cached; read"),
     "batch_on_swapin": Change(
         "true",

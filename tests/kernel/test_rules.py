@@ -43,6 +43,7 @@ def test_the_papers_designs_and_linux_itself_can_be_run(name):
         ("linux-7.3", '[rules]\nallow_write_fault = "true"', "allow_write_fault: a second guard"),
         ("linux-7.3", '[rules]\nprecopy_next = "true"', "precopy_next: a second guard"),
         ("linux-7.3", "[options]\nhint_saves_write = true", "hint_saves_write: it has no hook"),
+        ("linux-7.3", '[rules]\nkeep_mark_on_split = "false"', "keep_mark_on_split: it has no hook"),
         ("precopy-listing", "", "precopy_installs: it has no hook"),
         ("lelantus", "", "takes a kernel design"),
     ],

@@ -53,12 +53,13 @@ Section explore.
 
   Definition smudges s h :=
     match h with
-    | Mapping m => from_option (λ e : entry, bits [e Dirty; negb (e SoftClean); negb (e SoftTracked)]) [] (pte s m)
-    | _ => repeat 0 3
+    | Mapping m => from_option (λ e : entry, bits [e Dirty; negb (e SoftClean); negb (e SoftTracked); negb (e Recorded)])
+                               [] (pte s m)
+    | _ => repeat 0 4
     end.
 
   Definition rows s :=
-    (λ h, from_option (λ f, holder_part s h f ++ view_part s h ++ page_part s f ++ smudges s h) (repeat 0 31)
+    (λ h, from_option (λ f, holder_part s h f ++ view_part s h ++ page_part s f ++ smudges s h) (repeat 0 32)
         (frame_of s h))
     <$> holders.
 
@@ -76,10 +77,10 @@ Section explore.
 
     Definition entry_at h :=
       let exact := (λ column, is_set h column) <$> seq 4 9 in
-      let '(dirty, soft, tracked) := (is_set h 28, negb (is_set h 29), negb (is_set h 30)) in
+      let '(dirty, soft, tracked, recorded) := (is_set h 28, negb (is_set h 29), negb (is_set h 30), negb (is_set h 31)) in
       Entry (nth (pred (cell h 0)) kinds Absent) (frame_at h) (unowned (cell h 2)) (is_set h 3)
             (λ b, match b with
-                  | Dirty => dirty | SoftClean => soft | SoftTracked => tracked
+                  | Dirty => dirty | SoftClean => soft | SoftTracked => tracked | Recorded => recorded
                   | _ => nth (pred (first (entry_bit_beq b) exact_bits)) exact false
                   end).
 
@@ -116,7 +117,8 @@ Section explore.
        ("inv5", bool_decide (Forall (inv5 s) frames));
        ("cop", bool_decide (Forall (cop s) frames));
        ("isolation", bool_decide (Forall (isolation s) holders));
-       ("coherence", bool_decide (Forall (coherence s) holders))].
+       ("coherence", bool_decide (Forall (coherence s) holders));
+       ("no_lost_record", bool_decide (no_lost_record s))].
 
   Definition all_requests := gets ← [false; true]; writing ← [false; true]; Request gets writing <$> [false; true].
 
@@ -165,7 +167,9 @@ Section explore.
         (["unshare_fault"], UnshareFor m <$> requests false ++ requests true);
         (["wrprotect"; "numa"], [WriteProtect m]); (["mprotect"; "protect_rw"], [Protect true m]);
         (["protect_ro"], [Protect false m]); (["mprotect_whole"], [ProtectWhole m]); (["fault_numa"], [HintFault m]);
-        (["track"], [Track m]); (["untrack"; "write_fault"], [Untrack m]); (["track_soft"], [TrackSoft (proc_of m)]);
+        (["track"], [Track false m]); (["untrack"; "write_fault"], [Untrack false m]); (["track_soft"], [TrackSoft (proc_of m)]);
+        (["track_whole"], [Track true m]); (["untrack_whole"; "write_fault"], [Untrack true m]);
+        (["roundtrip_remap"], [RemapWhole m]); (["roundtrip_move"], [MoveWhole m]);
         (["swap_out"; "swapout_whole_cached"], SwapOut m :: if tracks_entry_dirt tracks then [CacheMerged m] else []);
         (["evict"], [Evict m]); (["uncache"], [Uncache m]); (["swap_in"], (λ writing, SwapIn writing m) <$> flags);
         (["swapoff_entry"], [Unuse m]); (["lazyfree"; "lazyfree_whole"], [Advise false m; Advise true m; LazyFree m]);

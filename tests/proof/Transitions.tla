@@ -45,9 +45,10 @@ PagePart(h) ==
               (mapped \/ ksm) /\ page.dirty, ~((mapped \/ ksm) /\ page.lazyfree)>>)
 
 \* These, and the last two of the page's, are the bits that Coq's step Smudge may set.
-Smudges(h) == IF h \in Mappings THEN Bits(<<mem.pte[h].dirty, ~mem.pte[h].soft, ~mem.vma[h].soft>>) ELSE Zeroes(3)
+Smudges(h) == IF h \in Mappings THEN Bits(<<mem.pte[h].dirty, ~mem.pte[h].soft, ~mem.vma[h].soft, ~eager[h].recorded>>)
+              ELSE Zeroes(4)
 
-Rows == [h \in Holders |-> IF Identity(h) # 0 THEN HolderPart(h) \o ViewPart(h) \o PagePart(h) \o Smudges(h) ELSE Zeroes(31)]
+Rows == [h \in Holders |-> IF Identity(h) # 0 THEN HolderPart(h) \o ViewPart(h) \o PagePart(h) \o Smudges(h) ELSE Zeroes(32)]
 
 Samples == <<Quiet, [Quiet EXCEPT !.transient = PinBias],
              [Quiet EXCEPT !.transient = 1, !.contended = TRUE, !.false_pin = TRUE, !.false_share = TRUE]>>

@@ -46,7 +46,7 @@ let numbers text =
   String.map (fun c -> if c >= '0' && c <= '9' then c else ' ') text
   |> String.split_on_char ' ' |> List.filter_map int_of_string_opt
 
-let width = 31
+let width = 32
 let first_smudge = 26
 
 let rec chunks = function

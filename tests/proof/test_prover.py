@@ -14,6 +14,7 @@ from cowcheck.core.vocabulary import (
     FEATURES,
     OPTIONS,
     PROGRESS,
+    RULES,
     TRUTHS,
     TWO_PAGE_FEATURES,
 )
@@ -31,7 +32,7 @@ LONE_FAILURES = {
     "pin_only_owned": {"unshare_on_read_pin": "false"},
     "fork_spares_pinned": {"share_on_fork": "true"},
     "ksm_spares_pinned": {"merge_on_ksm": "true"},
-    "swap_spares_pinned": {"unmap_on_swap": "true", "swap_keeps_exclusive": False},
+    "swap_spares_pinned": {"unmap_on_swap": "true", "exclusive_on_swap": "false"},
     "migration_spares_pinned": {"unmap_on_migrate": "true"},
     "precopy_spares_pinned": {"precopy_next": "true"},
 }
@@ -80,6 +81,18 @@ LONE_ON_LINUX = {
     "supply_marks": ("tracking discard", {"mark_on_supply": "false"}),
     **KNOWN_ISSUES,
 }
+# The same for batches and rewritten entries, where the default search must find the features by itself.
+REWRITTEN = {
+    name: {each.rule: "true" if RULES[each.rule].default != "true" else "false"}
+    for name, each in PREMISES.items()
+    if RULES[each.rule].rewrites and name not in LONE_ON_LINUX
+} | {
+    "swap_batches_exclusive": {"batch_on_swap": "same_soft_dirty"},
+    "swap_batches_records": {"batch_on_swap": "same_exclusive"},
+    "fault_batches_exclusive": {"batch_on_write": "true"},
+    "pin_batches_exclusive": {"batch_on_pin": "true"},
+    "remap_batches_writable": {"batch_on_remap": "true"},
+}
 ATOMS = [
     *("exclusive", "ksm", "in_swapcache", "maybe_pinned", "pte_writable", "pte_dirty", "contended", "anon"),
     *("mapcount == 1", "swapcount == 0", "refcount == 1", "refcount <= 2", "refcount == mapcount"),
@@ -87,7 +100,7 @@ ATOMS = [
 
 
 def test_every_obligation_has_its_design():
-    assert {*LONE_FAILURES, *LONE_ON_LINUX} == set(PREMISES)
+    assert {*LONE_FAILURES, *LONE_ON_LINUX, *REWRITTEN} == set(PREMISES)
 
 
 @pytest.mark.needs("java")
@@ -112,6 +125,16 @@ def test_the_same_goes_for_the_obligations_that_linux_needs(name):
     found = check_linux(design, *asked, except_known=name not in KNOWN_ISSUES)
     assert found.verdict == "violated"
     assert (found.trace.loop is not None) == (name == premises.ENDS)
+
+
+@pytest.mark.needs("java")
+@pytest.mark.parametrize(
+    "name", deep_but(["fork_ends_exclusive", "swapin_keeps_mark", "remap_keeps_record"], REWRITTEN)
+)
+def test_the_same_goes_for_batches_and_rewritten_entries(name):
+    design = variant("linux-7.3", **REWRITTEN[name])
+    assert [each for each, met in cop.prove(design, 60, True).obligations.items() if not met] == [name]
+    assert check(design, bounds={}, sequel=False, except_known=True).verdict == "violated"
 
 
 def check_linux(design, *properties, except_known=True):

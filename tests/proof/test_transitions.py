@@ -19,8 +19,10 @@ from support import deep_but, variant
 from cowcheck.core import vocabulary
 from cowcheck.core.catalogue import OPTIONS
 from cowcheck.core.catalogue.fields import PAGE
+from cowcheck.core.catalogue.properties import LOST
 from cowcheck.core.catalogue.records import Cover
 from cowcheck.core.catalogue.rules import PAPER_RULES
+from cowcheck.core.catalogue.rules.rewrites import BITS
 from cowcheck.core.model import Design
 from cowcheck.core.space import Layout
 from cowcheck.engines.tla import tlc
@@ -69,8 +71,8 @@ CURIOUS = variant(
     may_go_stale="write != longterm && exclusive",
     writable_on_mprotect="!pte_writable && one_mm",
     precopy_next="pte_writable || mapcount > 1",
-    swap_keeps_exclusive=False,
-    writable_on_read_swapin=True,
+    exclusive_on_swap="false",
+    writable_on_swapin="true",
     precopy_installs=False,
     lock_contention=False,
     **COIN,
@@ -113,7 +115,22 @@ CONTRARY = variant(
     writable_on_collapse="!exclusive",
 )
 
-OF_STEPS = {*vocabulary.PROPERTY_FEATURES, vocabulary.PROGRESS}
+REWRITERS = {name: rule for name, rule in vocabulary.RULES.items() if rule.rewrites}
+
+
+def amending(bit):
+    """Every rule about the bit gives the answer that is not the usual one."""
+    changes = {name: f"!({rule.default})" for name, rule in REWRITERS.items() if rule.rewrites.bit == bit}
+    return variant("linux-7.3", **changes)
+
+
+BATCHING = variant(
+    "linux-7.3",
+    features=("pins", "mprotect", "swap", "thp", "discard", "remap", "tracking"),
+    **dict.fromkeys(("batch_on_swap", "batch_on_write", "batch_on_pin", "batch_on_remap"), "true"),
+)
+
+OF_STEPS = {*vocabulary.PROPERTY_FEATURES, vocabulary.PROGRESS} - {LOST}
 # Breaks each of those, by plain stores and by forced ones.
 CARELESS = variant(
     "linux-7.3",
@@ -157,6 +174,8 @@ QUICK = {
     "linux": Case(variant("linux-7.3"), TWO_PAGES, depth=16, runs=15),
     "hints": Case(variant("linux-7.3", features=("pins", "numa")), Layout(2, 1, 1), depth=4),
     "careless": Case(CARELESS, Layout(1, 1, 1), depth=3),
+    "batching": Case(BATCHING, TWO_PAGES, depth=8, runs=15),
+    **{f"amending-{bit}": Case(amending(bit), TWO_PAGES, depth=10, runs=10) for bit in BITS},
 }
 
 
@@ -171,15 +190,11 @@ WARY = variant(features=(), share_on_fork="refcount == 1 && !contended && !maybe
 SHOWING = {
     **dict.fromkeys(NOISES, Case(WARY, Layout(2, 1, 1), depth=1)),
     "writable_gets": Case(variant(features=["get"]), Layout(1, 1, 1), depth=1),
-    "swap_keeps_exclusive": Case(variant(features=["swap"]), Layout(1, 1, 1), depth=1),
-    "writable_on_read_swapin": Case(variant(features=["swap"]), Layout(1, 1, 1), depth=2),
     "precopy_installs": Case(variant(features=["zero"], precopy_next="true"), Layout(1, 2, 1, 3), depth=1),
     "swapin_dirties_marked": of_linux("swap tracking", 1, 1, depth=3),
-    "pmd_split_keeps_dirty": of_linux("thp tracking", 1, 2, depth=1),
     "huge_zero_stays_huge": of_linux("thp zero", 1, 2, depth=1),
     "mprotect_pools_dirty": of_linux("thp mprotect lazyfree", 1, 2, depth=4),
     "migration_soft_dirties": of_linux("migration tracking", 1, 1, depth=3),
-    "hugetlb_fork_keeps_mark": of_linux("hugetlb tracking", 2, 1, depth=2),
     "hugetlb_takes_dofork": of_linux("hugetlb discard", 1, 1, depth=2),
     "hint_saves_write": of_linux("numa", 1, 1, depth=1),
     "gup_follows_hints": of_linux("numa pins", 1, 1, depth=2),
@@ -214,7 +229,7 @@ DEEP = {
 }
 # Coq runs these where TLC has run the case that is named first.
 DRIFTED = {
-    "forgetful": ("relcop", variant(swap_keeps_exclusive=False)),
+    "forgetful": ("relcop", variant(exclusive_on_swap="false")),
     "never-merges": ("relcop", variant(merge_on_ksm="false")),
     "bolder": ("relcop", variant(writable_on_mprotect="exclusive || contended")),
     "never-splits": ("large-folio", variant("linux-7.3", features=FOLIO, split_on_request="false")),
@@ -284,7 +299,7 @@ def by_tlc(name):
         | translate.unreduced(design, design.features)
         | {
             "Transients": {0, 1, 1024} if design.options["transient_refs"] else {0},
-            "Checked": set(vocabulary.DEFAULT_PROPERTIES),
+            "Checked": {*vocabulary.DEFAULT_PROPERTIES, LOST},
             "OfSteps": OF_STEPS,
             "Depth": case.depth,
         }

@@ -32,7 +32,7 @@ def test_a_harmless_change_to_linux_needs_no_search():
     found = compared(variant("linux-7.3"), variant("linux-7.3", reuse_on_write="exclusive"))
     assert (found.exit_code, searched(found.old), searched(found.new)) == (0, set(), set())
     assert found.known_fixed == ["hugetlb-reuse-under-get"]
-    assert len(found.known_left) == 4
+    assert len(found.known_left) == 6
 
 
 def test_only_the_properties_that_the_proof_leaves_are_searched():
@@ -41,7 +41,8 @@ def test_only_the_properties_that_the_proof_leaves_are_searched():
     old = variant("linux-7.3", features=features)
     new = variant("linux-7.3", features=features, notify_on_write="false")
     found = compared(old, new)
-    assert (found.broken, searched(found.new)) == (["no_unnoticed_store"], {"no_unnoticed_store"})
+    assert found.broken == ["no_unnoticed_store"]
+    assert searched(found.new) == {"no_unnoticed_store", "no_lost_record"}
     judged = mutants.judge(new, Request(except_known=True, timeout=TIMEOUT), use_cache=False)
     assert (judged.verdict, judged.properties, len(judged.argued.proved)) == (
         "violated",

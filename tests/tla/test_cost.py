@@ -51,7 +51,7 @@ def test_a_change_that_only_adds_a_fault_shows():
     "designs",
     [
         [variant("linux-6.12"), variant("linux-5.8", **variant("linux-6.12").options)],
-        [variant("precopy"), variant("precopy", swap_keeps_exclusive=False, share_on_fork="false")],
+        [variant("precopy"), variant("precopy", precopy_installs=False, share_on_fork="false")],
     ],
     ids=["other rules", "other options"],
 )

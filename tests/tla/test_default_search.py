@@ -219,7 +219,7 @@ UNEXERCISED = [
     ('features = ["tracking"]\n[rules]\nkeep_mark_on_drop = false', ["feature discard or lazyfree"]),
     ('features = ["remap"]\n[options]\nunmerge_by_write = true', ["no effect without the feature ksm"]),
     ('features = []\nmay_go_stale = "longterm"', ["may_go_stale = `longterm` is never asked"]),
-    ("features = []\n[options]\nswap_keeps_exclusive = false", ["no effect without the feature swap"]),
+    ("features = []\n[options]\nswapin_goes_on = false", ["no effect without the feature swap"]),
     ('features = []\n[rules]\nreuse_on_write = "exclusive"', []),
     ("", []),
 ]

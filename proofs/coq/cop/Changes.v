@@ -20,9 +20,12 @@ Definition faulted (write opens : bool) (e : entry) :=
   e⟨Writable := if write then opens else e Writable⟩⟨Dirty := write || e Dirty⟩
    ⟨Marked := negb write && e Marked⟩⟨SoftClean := negb write && e SoftClean⟩.
 
-Definition emptied (marked : bool) (e : entry) :=
+Definition emptied (e : entry) :=
   with_target (if is_shared e then target e else backing e)
-    (rebuilt Absent e)⟨Marked := marked⟩⟨SoftClean := true⟩⟨Lazy := false⟩.
+    (rebuilt Absent e)⟨SoftClean := true⟩⟨Lazy := false⟩⟨Recorded := false⟩.
+
+(** A migration entry may forget that it was dirty, which its folio knows. *)
+Definition closed (e : entry) := e⟨Writable := false⟩⟨Dirty := e Dirty && negb (is_migration (kind e))⟩.
 
 Definition untracked (e : entry) := e⟨Tracked := false⟩⟨Marked := false⟩.
 
@@ -78,25 +81,14 @@ Section changes.
     rewire (for_each s some (λ m e, Place (with_target (Pool (now s) extent m) (finish m e)) (eager s (Mapping m))))
            (duplicate s extent) s.
 
-  (** The contents go into a new folio, under one huge entry. *)
-  Definition into_huge_page some (opens : selection) s :=
+  (** The contents go into a new folio, under one huge entry. That may have a mark, and is then read-only. *)
+  Definition into_huge_page some (opens marked : selection) s :=
     require is_folio (such s some) && all s some (λ _ e, in_anon_area e);
-    Some (copy_out (such s some) some (λ m e, (faulted true (opens m e) (rebuilt Present e))⟨Huge := true⟩) s).
-
-  Definition unmark (forgets : bool) m := change_entries (λ n _, forgets && (n == m)) (λ _ e, e⟨Marked := false⟩).
+    Some (copy_out (such s some) some (λ m e, (faulted true (opens m e && negb (marked m e)) (rebuilt Present e))
+                                                ⟨Huge := true⟩⟨Marked := marked m e⟩) s).
 
   (** For changes that make no frame. *)
   Definition redirect some next s := rewire (for_each s some next) (λ _, plain_page 0) s.
-
-  (** __split_huge_pmd *)
-  Definition split_entries some :=
-    change (λ m e, some m e && e Huge)
-           (λ _ e, e⟨Huge := false⟩⟨Dirty := e Dirty && (on pmd_split_keeps_dirty || is_migration (kind e))⟩)
-           gathered.
-
-  (** Goes on with the entry as it is once any huge entry over it has been split. *)
-  Definition after_split m (next : entry → state → option state) s :=
-    let? e := pte s m in let s := split_entries (span s m e) s in let? e := pte s m in next e s.
 
   (** folio_free_swap *)
   Definition try_free_slot f s :=
@@ -110,26 +102,31 @@ Section changes.
   Definition smudge s :=
     let s := change_entries (λ _ _, true)
                (λ m e, e⟨Dirty := e Dirty || coin Soiled m⟩⟨SoftClean := e SoftClean && negb (coin SoftSoiled m)⟩
-                        ⟨SoftTracked := e SoftTracked && negb (coin SoftEnded m)⟩) s in
+                        ⟨SoftTracked := e SoftTracked && negb (coin SoftEnded m)⟩
+                        ⟨Recorded := e Recorded && negb (coin Forgotten m)⟩) s in
     let s := change_pages (λ m _, coin PageSoiled m) (λ p, p⟪PageDirty := true⟫) s in
     change_pages (λ m _, coin Reclaimable m) (λ p, p⟪Lazyfree := false⟫) s.
 
   (** ** Batches *)
 
-  Definition alike s (before e : entry) :=
+  (** These batches may have both soft-clean and soft-dirty entries. *)
+  Definition mixes r := match r with batch_on_swap | batch_on_write | batch_on_pin | batch_on_remap => true | _ => false end.
+
+  Definition alike r s (before e : entry) :=
     has s (target e) Large && same_folio s (target before) (target e)
     && eqb (is_present (kind before)) (is_present (kind e)) && eqb (is_swap (kind before)) (is_swap (kind e))
-    && eqb (before Marked) (e Marked) && eqb (is_soft_clean before) (is_soft_clean e)
-    && eqb (before MayWrite) (e MayWrite).
+    && eqb (before Marked) (e Marked) && (mixes r || eqb (is_soft_clean before) (is_soft_clean e))
+    && eqb (before MayWrite) (e MayWrite) && eqb (before Tracked) (e Tracked).
 
   Definition owns s (e : entry) := e Remembers || has s (target e) Exclusive.
 
   Definition compared s (before e : entry) :=
-    and_also same_write (eqb (before Writable) (e Writable))
-      (and_also same_dirty (eqb (before Dirty) (e Dirty)) (because same_exclusive (eqb (owns s before) (owns s e)))).
+    and_also same_write (eqb (before Writable) (e Writable)) $ and_also same_dirty (eqb (before Dirty) (e Dirty)) $
+    and_also same_soft_dirty (eqb (before SoftClean) (e SoftClean)) $
+    because same_exclusive (eqb (owns s before) (owns s e)).
 
   Definition joins r s (before : entry) : selection := λ m e,
-    alike s before e && negb (e Huge) && negb (coin Apart m) && ask r (compared s before e) s m e.
+    alike r s before e && negb (e Huge) && negb (coin Apart m) && ask r (compared s before e) s m e.
 
   Fixpoint leader_from r s p a e : mapping * entry :=
     match a with
@@ -144,4 +141,5 @@ Section changes.
 
   (** The first entry of the batch that the rule [r] puts [e] in. *)
   Definition leader r s m e := leader_from r s (proc_of m) (page_of m) e.
+  Definition batch_of r s m e : selection := λ n e', (leader r s n e').1 == (leader r s m e).1.
 End changes.

@@ -1,6 +1,6 @@
 (** Stores, faults and references: Faults.tla, Forced.tla and Pins.tla. *)
 From Cowcheck Require Import Options.
-From Cowcheck Require Export cop.Changes.
+From Cowcheck Require Export cop.Rewrites.
 
 Record request := Request { wants_get : bool; wants_write : bool; wants_longterm : bool }.
 
@@ -11,7 +11,8 @@ Definition set_ref r x v s :=
     still use the file's page. A write takes back MADV_FREE. *)
 Definition store w f v s :=
   let own h := copy (eager s h) == copy (eager s w) in
-  State (λ m, (λ e : entry, e⟨Lazy := e Lazy && negb (own (Mapping m))⟩) <$> pte s m)
+  State (λ m, (λ e : entry, e⟨Lazy := e Lazy && negb (own (Mapping m))⟩⟨Recorded := e Recorded || (Mapping m == w)⟩)
+              <$> pte s m)
         (λ f', if f' == f then Page v (on_disk (pages s f)) (pages s f) else pages s f')
         (ref s)
         (λ h, let reached := frame_of s h == Some f in
@@ -51,7 +52,8 @@ Section faults.
 
   Definition fill (write force : bool) m s :=
     let? e := pte s m in require is_absent (kind e) && (write ==> lets_fault force s m e);
-    Some (if e Hugetlb || write && negb (is_shared e) then copy_out [] (only m) (filled write force s) s
+    Some (amend at_fault s (in_place (only m)) $
+          if e Hugetlb || write && negb (is_shared e) then copy_out [] (only m) (filled write force s) s
           else change_entries (only m) (filled write force s) s).
 
   (** UFFDIO_COPY *)
@@ -78,6 +80,11 @@ Section faults.
       write && negb force && on precopy_installs && (n == At (proc_of m) (S (page_of m)))
       && is_present (kind e) && negb (is_shared e) && e MayWrite && negb (e Tracked) && ask precopy_next plainly s n e.
 
+    (** The copy that an unshare fault makes takes over two bits. *)
+    Definition loses b : selection := λ n e, negb write && overruled at_fault plainly s n e b false.
+    Definition carried n e :=
+      e⟨Marked := e Marked && negb (loses mark_bit n e)⟩⟨SoftClean := e SoftClean || loses soft_dirty_bit n e⟩.
+
     (** A huge entry has one write bit and one exclusive flag. Here each page has its own, and is asked.
         [None] if a huge entry has to be split, after which the access faults again. *)
     Definition resolve : option state :=
@@ -88,17 +95,30 @@ Section faults.
       else if is_shared e then Some (change_entries (only m) (λ n e, finish n e e) s)
       else if e Huge then
         require on huge_zero_stays_huge && (target e == ZeroFrame);
-        into_huge_page (span s m e) (λ n e, if write then opens force s n e else e MayWrite) s
+        into_huge_page (span s m e) (λ n e, if write then opens force s n e else e MayWrite)
+                       (λ n e, negb write && carried n e Marked) s
       else Some (copy_out [] (λ n e, (n == m) || precopies n e)
-                   (λ n e, faulted (write || negb (n == m)) (negb (n == m)
-                     || opens force s n e) (rebuilt Present e)) s).
+                   (λ n e, faulted (write || negb (n == m)) (negb (n == m) || opens force s n e)
+                             (rebuilt Present (carried n e))) s).
+
+    (** The last word on the exclusive flag, and on the soft-dirty bit of a new huge page. *)
+    Definition refit := amend at_reuse s (in_place (span s m e)) ∘ amend at_fault s (in_place (λ n e', negb write && e Huge && span s m e n e')).
 
     Definition break_cow :=
-      require all s (span s m e) takes_fault; Some (default (split_entries (span s m e) s) resolve).
+      require all s (span s m e) takes_fault; Some (from_option refit (split_span m e s) resolve).
     Definition break_cow_at_once := require all s (span s m e) takes_fault; resolve.
   End fault.
 
-  Definition handle_write_fault m s := let? e := pte s m in break_cow true false m e s.
+  (** The other entries of a batch are reused with the faulting one. Unless its page was exclusive already, the
+      rule is asked about each of them. *)
+  Definition reuse_along m e s :=
+    let others : selection := λ n e',
+      negb (n == m) && takes_fault true false s m e && reuses true s m e && batch_of batch_on_write s m e n e'
+      && (has s (target e) Exclusive || reuses true s n e') in
+    if any s others then change others (λ _, faulted true (opens false s m e)) (λ _, claimed) s else s.
+
+  Definition handle_write_fault m s :=
+    let? e := pte s m in let s := reuse_along m e s in let? e := pte s m in break_cow true false m e s.
 
   (** The state in which a debugger's store is made: can_follow_write_pte, and else one write fault. *)
   Definition force_fault m s :=
@@ -130,11 +150,17 @@ Section faults.
     Some (set_ref r (Some (Reference (target e) (negb (wants_get q)) (wants_write q) waiver false))
         (eager s (Mapping m)) s).
 
+  (** A read-only request takes no fault anywhere in a batch whose first entry needs none. *)
+  Definition follows_batch q s : selection := λ m e,
+    negb (wants_write q) && negb (at_entry (λ l el, breaks_cow q s l el || unshares q s l el) (leader batch_on_pin s m e)).
+
   (** A request that needs a write fault or a swap-in waits for that step. *)
   Definition take_reference m r q s :=
     let? e := pte s m in
     require is_present (kind e) && may_request q && bool_decide (r ∈ refs) && bool_decide (ref s r = None)
-            && (wants_write q ==> e Writable && e MayWrite) && negb (breaks_cow q s m e);
+            && (wants_write q ==> e Writable && e MayWrite);
+    if follows_batch q s m e then hold m r q s else
+    require negb (breaks_cow q s m e);
     if unshares q s m e then let? s := break_cow_at_once false false m e s in hold m r q s else hold m r q s.
 
   (** The unshare fault alone: it splits a huge entry, or the caller gives up after it. *)

@@ -23,10 +23,11 @@ Section folios.
     let? e := pte s m in
     require is_present (kind e) && has s (target e) Large && negb (migrating s (target e))
             && ask split_on_request plainly s m e;
-    let small := change (λ _ e', same_folio s (target e) (target e')) (λ _ e, e⟨Huge := false⟩) (λ _ p, p⟪Large :=
-      false⟫) s in
-    Some (redirect (λ n e', mapped_in s (target e) n e' &&
-                            ask zero_on_split (because all_zero (data (pages small (target e')) == 0)) small n e')
+    let small := change (λ _ e', same_folio s (target e) (target e')) (λ _ e, e⟨Huge := false⟩)
+                        (λ _ p, p⟪Large := false⟫) s in
+    let contents (_ : mapping) e := because all_zero (data (pages small (target e)) == 0) in
+    Some (amend_as at_split contents s (in_place (mapped_in s (target e))) $
+          redirect (λ n e', mapped_in s (target e) n e' && ask zero_on_split (contents n e') small n e')
                    (λ n e, Place (with_target ZeroFrame (rebuilt Present e)) (eager s (Mapping n))) small).
 
   Definition collapse m (others : list mapping) s :=
@@ -35,7 +36,8 @@ Section folios.
     require on with_collapse
             && all s range (λ n e', (is_present (kind e') || is_absent (kind e')) && negb (e' Huge)
                                     && eqb (e' MayWrite) (e MayWrite) && ask collapse_on_request plainly s n e');
-    into_huge_page range (λ _ _, ask writable_on_collapse plainly s m e) s.
+    amend at_collapse s (λ n m' e', range n e' && range m' e') <$>
+    into_huge_page range (λ _ _, ask writable_on_collapse plainly s m e) (λ _ _, false) s.
 
   (** ** Migration. A move changes only the name of a frame that nothing else holds, so it is left out. *)
 
@@ -44,9 +46,10 @@ Section folios.
     require on with_migration && is_present (kind e) && is_anon (target e)
             && all s (if has s (target e) Large then mapped_in s (target e)
               else only m) (ask unmap_on_migrate plainly s);
-    Some (change (mapped_in s (target e))
+    Some (amend at_migrate s (in_place (mapped_in s (target e))) $
+          change (mapped_in s (target e))
                  (λ _ e, with_kind MigrationEntry e⟨Remembers := pages s (target e) Exclusive⟩)
-                 (λ _ p, p⟪Exclusive := false⟫) s).
+                 (λ had p, (gathered had p)⟪Exclusive := false⟫) s).
 
   Definition finish_migration m s :=
     let? e := pte s m in require on with_migration && migrating s (target e);
@@ -68,7 +71,7 @@ Section folios.
     let? e := pte s m in
     require on with_ksm && is_present (kind e) && is_anon (target e)
             && negb (has s (target e) Ksm || has s (target e) Large || e Hugetlb) && ask merge_on_ksm plainly s m e;
-    match outcome with
+    amend at_protect s (in_place (only m)) <$> match outcome with
     | Unequal => Some (ksm_protect false m e s)
     | Promote => Some (ksm_protect true m e s)
     | Replace other =>
@@ -76,9 +79,8 @@ Section folios.
         require has s f Ksm && (data (pages s f) == data (pages s (target e))) && negb (migrating s f);
         let merged := redirect (only m) (λ m e, Place (with_target f (rebuilt Present e)) (eager s (Mapping m)))
                                (ksm_protect false m e s) in
-        let forgets := e Marked && negb (ask keep_mark_on_ksm plainly s m e) in
         (* A page that only references hold has lost its swap slot. *)
-        Some (unmark forgets m (if any s (λ _ e', target e' == f) then merged else try_free_slot f merged))
+        Some (amend at_ksm s (in_place (only m)) $ if any s (λ _ e', target e' == f) then merged else try_free_slot f merged)
     end.
 
   (** ** Another address. Either step ends any tracking there. *)
@@ -92,18 +94,36 @@ Section folios.
       && coin Unmerged m in
     let unmerged := if unmerges
                     then copy_out [] (only m) (λ _ e, faulted (on unmerge_by_write) (e MayWrite) (rebuilt Present e)) s
-                    else split_entries (span s m e) s in
-    Some (change_entries (only to) (λ _, untracked) (relocate m to unmerged)).
+                    else split_span m e s in
+    Some (amend at_remap unmerged (λ n m' _, (n == to) && (m' == m)) $
+          change_entries (only to) (λ _, untracked) (relocate m to unmerged)).
 
-  (** UFFDIO_MOVE. The page goes into a new mapping, and leaves its own one empty. *)
+  (** All that the process maps of a folio goes away and comes back. A batch gets the write bit of its first entry. *)
+  Definition remap_whole m s :=
+    let? e := pte s m in require on with_remap;
+    let range := if e Huge then span s m e else kin s m e in
+    Some (amend at_remap s (in_place range) $
+          change_entries range (λ n e, (untracked e)⟨Writable := (leader batch_on_remap s n e).2 Writable⟩
+                                                    ⟨SoftClean := e SoftClean && is_absent (kind e)⟩) s).
+
+  (** UFFDIO_MOVE takes a small page, or a huge entry whole. *)
+  Definition movable s : selection := λ m e,
+    in_anon_area e && e MayWrite && (has s (target e) Large ==> e Huge) && (is_present (kind e) || is_swap (kind e))
+    && ask move_on_request (because shown (owns s e)) s m e.
+  Definition moved s m e :=
+    let opens := is_present (kind e) && is_anon (target e) && ask writable_on_move (because shown (owns s e)) s m e in
+    (untracked e)⟨Writable := opens⟩⟨SoftClean := false⟩.
+
+  (** The page goes into a new mapping, and leaves its own one empty. *)
   Definition move_page m to s :=
-    let? e := pte s m in
-    let asks r := ask r (because shown (owns s e)) s m e in
-    require may_go m to s && in_anon_area e && e MayWrite && negb (has s (target e) Large)
-            && (is_present (kind e) || is_swap (kind e)) && asks move_on_request;
-    let opens := is_present (kind e) && is_anon (target e) && asks writable_on_move in
-    let moved := relocate m to (change_entries (only m)
-                   (λ _ e, (untracked e)⟨Writable := opens⟩⟨SoftClean := false⟩⟨SoftTracked := false⟩) s) in
-    Some (rewire (λ n, if n == m then starts_over moved m (untracked (emptied false e))⟨Permitted := true⟩ else Stay)
-                 (λ _, plain_page 0) moved).
+    let? e := pte s m in require may_go m to s && movable s m e;
+    let gone := relocate m to (change_entries (only m) (λ m e, (moved s m e)⟨SoftTracked := false⟩) s) in
+    Some (amend at_move s (λ n m' _, (n == to) && (m' == m)) $
+          rewire (λ n, if n == m then starts_over gone m (untracked (emptied e))⟨Permitted := true⟩ else Stay)
+                 (λ _, plain_page 0) gone).
+
+  (** The entry goes away and comes back. *)
+  Definition move_whole m s :=
+    let? e := pte s m in require on with_remap && all s (span s m e) (movable s);
+    Some (amend at_move s (in_place (span s m e)) (change_entries (span s m e) (moved s) s)).
 End folios.

@@ -22,13 +22,13 @@ Inductive action :=
   | Take (m : mapping) (r : nat) (q : request) | UnshareFor (m : mapping) (q : request) | Release (r : nat)
   | WriteProtect (m : mapping) | Protect (may : bool) (m : mapping) | ProtectWhole (m : mapping)
     | HintFault (m : mapping)
-  | Track (m : mapping) | Untrack (m : mapping) | TrackSoft (process : nat)
+  | Track (whole : bool) (m : mapping) | Untrack (whole : bool) (m : mapping) | TrackSoft (process : nat)
   | SwapOut (m : mapping) | CacheMerged (m : mapping) | Evict (m : mapping) | Uncache (m : mapping)
   | SwapIn (write : bool) (m : mapping) | Unuse (m : mapping)
   | Advise (whole : bool) (m : mapping) | LazyFree (m : mapping) | Drop (m : mapping)
   | SplitEntry (m : mapping) | SplitFolio (m : mapping) | Collapse (m : mapping) (others : list mapping)
   | StartMigration (m : mapping) | FinishMigration (m : mapping) | MergePage (m : mapping) (outcome : merge_outcome)
-  | Remap (m to : mapping) | MovePage (m to : mapping)
+  | Remap (m to : mapping) | RemapWhole (m : mapping) | MovePage (m to : mapping) | MoveWhole (m : mapping)
   | Smudge | Tabulate.
 
 Definition step `{layout, design} (c : chance) (a : action) : state → option state :=
@@ -49,8 +49,8 @@ Definition step `{layout, design} (c : chance) (a : action) : state → option s
   | Protect may m => protect may m
   | ProtectWhole m => protect_whole m
   | HintFault m => hint_fault m
-  | Track m => track m
-  | Untrack m => untrack m
+  | Track whole m => track whole m
+  | Untrack whole m => untrack whole m
   | TrackSoft process => track_soft process
   | SwapOut m => swap_out m
   | CacheMerged m => cache_merged m
@@ -68,7 +68,9 @@ Definition step `{layout, design} (c : chance) (a : action) : state → option s
   | FinishMigration m => finish_migration m
   | MergePage m outcome => merge_page m outcome
   | Remap m to => remap m to
+  | RemapWhole m => remap_whole m
   | MovePage m to => move_page m to
+  | MoveWhole m => move_whole m
   | Smudge => Some ∘ smudge
   | Tabulate => Some ∘ tabulated
   end.

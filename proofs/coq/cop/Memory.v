@@ -20,8 +20,9 @@ Inductive entry_bit :=
   | Writable | Remembers | Huge | Dirty | Marked | SoftClean
   (* Of its mapping. *)
   | Hugetlb | MayWrite | Tracked | SoftTracked
-  (* What the program has asked for, which no rule sees: the right to write, and MADV_FREE. *)
-  | Permitted | Lazy.
+  (* What the program has done, which no rule sees: asked for the right to write, called MADV_FREE, and written
+     the page since its soft-dirty bits were cleared. *)
+  | Permitted | Lazy | Recorded.
 
 Inductive page_flag := Exclusive | Ksm | WasKsm | Slot | OnDisk | PageDirty | Lazyfree | Large | HugetlbPage.
 

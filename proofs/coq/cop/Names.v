@@ -10,19 +10,29 @@ Inductive rule :=
   | unmap_on_migrate | writable_on_mprotect | unshare_on_read_get | break_cow_on_read | precopy_next | may_go_stale
   | may_upgrade | protect_on_fork | protect_on_ksm | writable_on_migrate | allow_write_fault | writable_on_fault
   | permit_on_fork | writable_on_fork | force_through | write_on_evict | free_slot_on_swapin | copy_on_swapin
-  | exclusive_on_swapoff | writable_on_swapoff | split_on_request | zero_on_split | batch_on_fork
-  | batch_on_mprotect | batch_on_swapin | batch_on_reclaim | free_on_lazyfree | drop_on_reclaim | mark_on_supply
-  | writable_on_supply | mark_on_track | notify_on_write | keep_mark_on_drop | keep_mark_on_swapoff
-  | keep_mark_on_ksm | writable_on_untrack | clear_soft_dirty | move_on_request | writable_on_move
-  | collapse_on_request | writable_on_collapse | writable_on_numa | wait_on_fork.
+  | exclusive_on_swapoff | writable_on_swapin | split_on_request | zero_on_split | batch_on_fork | batch_on_mprotect
+  | batch_on_swapin | batch_on_reclaim | batch_on_swap | batch_on_write | batch_on_pin | batch_on_remap
+  | free_on_lazyfree | drop_on_reclaim | mark_on_supply | writable_on_supply | mark_on_track | notify_on_write
+  | writable_on_untrack | clear_soft_dirty | move_on_request | collapse_on_request | writable_on_collapse
+  | writable_on_numa | keep_dirty_on_fork | keep_mark_on_fork | keep_soft_dirty_on_fork | exclusive_on_fork
+  | keep_mark_on_fault | keep_soft_dirty_on_fault | exclusive_on_fault | keep_dirty_on_swap | keep_mark_on_swap
+  | keep_soft_dirty_on_swap | exclusive_on_swap | keep_mark_on_swapin | keep_soft_dirty_on_swapin
+  | keep_mark_on_swapoff | keep_soft_dirty_on_swapoff | writable_on_swapoff | keep_dirty_on_migrate
+  | keep_mark_on_migrate | keep_soft_dirty_on_migrate | exclusive_on_migrate | keep_mark_on_pmd_split
+  | keep_soft_dirty_on_pmd_split | exclusive_on_pmd_split | writable_on_pmd_split | keep_dirty_on_split
+  | keep_mark_on_split | keep_soft_dirty_on_split | exclusive_on_split | writable_on_split | keep_dirty_on_ksm
+  | keep_mark_on_ksm | keep_soft_dirty_on_ksm | writable_on_ksm | keep_dirty_on_collapse
+  | keep_soft_dirty_on_collapse | keep_dirty_on_mprotect | keep_mark_on_mprotect | keep_soft_dirty_on_mprotect
+  | keep_dirty_on_numa | keep_mark_on_numa | keep_soft_dirty_on_numa | keep_dirty_on_remap | keep_mark_on_remap
+  | keep_soft_dirty_on_remap | writable_on_remap | keep_dirty_on_move | keep_mark_on_move | keep_soft_dirty_on_move
+  | writable_on_move | keep_mark_on_drop | wait_on_fork.
 
 (** The features and the options. *)
 Inductive switch :=
   | with_pins | with_get | with_mprotect | with_ksm | with_swap | with_migration | with_zero | with_file | with_thp
   | with_hugetlb | with_permissions | with_discard | with_lazyfree | with_remap | with_tracking | with_collapse
-  | with_numa | transient_refs | lock_contention | false_pins | writable_gets | swap_keeps_exclusive
-  | writable_on_read_swapin | precopy_installs | pmd_split_keeps_dirty | huge_zero_stays_huge | mprotect_pools_dirty
-  | hugetlb_fork_keeps_mark | unmerge_by_write.
+  | with_numa | transient_refs | lock_contention | false_pins | writable_gets | precopy_installs
+  | huge_zero_stays_huge | mprotect_pools_dirty | unmerge_by_write.
 
 (** What is true of an entry and its page. *)
 Inductive fact :=
@@ -42,4 +52,5 @@ Inductive quantity :=
 
 (** Why the rule is asked. Some rules see [shown] in place of one fact, as it is about to be. *)
 Inductive occasion :=
-  | write_fault | forced | get | write | longterm | all_zero | same_write | same_dirty | same_exclusive | shown.
+  | write_fault | forced | get | write | longterm | all_zero | same_write | same_dirty | same_soft_dirty
+  | same_exclusive | shown.

@@ -10,11 +10,49 @@ Inductive obligation :=
   | mprotect_only_owned | precopy_spares_pinned | get_may_go_stale | upgrade_only_storable | fork_protects
   | ksm_protects | migration_only_owned | force_spares_shared | fault_follows_permission | fork_keeps_permission
   | fork_copy_only_permitted | force_only_unshared | evict_writes_dirty | swapin_copies_no_lent
-  | swapoff_marks_unshared | swapoff_only_owned | split_spares_held | split_zeroes_only_zeroes | fork_batches_dirty
-  | mprotect_batches_exclusive | swapin_batches_exclusive | reclaim_batches_writable | lazyfree_only_own
-  | drop_only_clean | supply_marks | supply_only_storable | track_marks | fault_notifies | drop_keeps_mark
-  | swapoff_keeps_mark | ksm_keeps_mark | untrack_only_owned | soft_dirty_closes | move_only_owned
-  | collapse_spares_pinned | collapse_only_permitted | numa_only_owned.
+  | swapoff_marks_unshared | split_spares_held | split_zeroes_only_zeroes | fork_batches_dirty
+  | mprotect_batches_exclusive | swapin_batches_exclusive | reclaim_batches_writable | swap_batches_exclusive
+  | swap_batches_records | fault_batches_exclusive | pin_batches_exclusive | remap_batches_writable
+  | lazyfree_only_own | drop_only_clean | supply_marks | supply_only_storable | track_marks | fault_notifies
+  | untrack_only_owned | soft_dirty_closes | move_only_owned | collapse_spares_pinned | collapse_only_permitted
+  | numa_only_owned | fork_keeps_dirty | fork_keeps_record | fork_ends_exclusive | fault_keeps_mark
+  | fault_keeps_record | fault_marks_exclusive | swap_keeps_dirty | swap_keeps_mark | swap_keeps_record
+  | swap_remembers_only_exclusive | swapin_keeps_mark | swapin_keeps_record | swapoff_keeps_mark
+  | swapoff_keeps_record | swapoff_only_owned | migrate_keeps_dirty | migrate_keeps_mark | migrate_keeps_record
+  | migrate_keeps_exclusive | pmd_split_keeps_mark | pmd_split_keeps_record | pmd_split_keeps_exclusive
+  | pmd_split_opens_nothing | split_keeps_dirty | split_keeps_mark | split_keeps_record | split_keeps_exclusive
+  | split_opens_nothing | ksm_keeps_dirty | ksm_keeps_mark | ksm_keeps_record | ksm_opens_nothing
+  | collapse_keeps_dirty | collapse_keeps_record | mprotect_keeps_dirty | mprotect_keeps_mark
+  | mprotect_keeps_record | numa_keeps_dirty | numa_keeps_mark | numa_keeps_record | remap_keeps_dirty
+  | remap_keeps_record | remap_opens_nothing | move_keeps_dirty | move_keeps_record | drop_keeps_mark.
+
+(** Those of the rules in Sites.v. *)
+Definition guarding (r : rule) : list obligation :=
+  match r with
+  | keep_dirty_on_fork => [fork_keeps_dirty] | keep_soft_dirty_on_fork => [fork_keeps_record]
+  | exclusive_on_fork => [fork_ends_exclusive] | keep_mark_on_fault => [fault_keeps_mark]
+  | keep_soft_dirty_on_fault => [fault_keeps_record] | exclusive_on_fault => [fault_marks_exclusive]
+  | keep_dirty_on_swap => [swap_keeps_dirty] | keep_mark_on_swap => [swap_keeps_mark]
+  | keep_soft_dirty_on_swap => [swap_keeps_record] | keep_mark_on_swapin => [swapin_keeps_mark]
+  | keep_soft_dirty_on_swapin => [swapin_keeps_record] | keep_mark_on_swapoff => [swapoff_keeps_mark]
+  | keep_soft_dirty_on_swapoff => [swapoff_keeps_record] | keep_dirty_on_migrate => [migrate_keeps_dirty]
+  | keep_mark_on_migrate => [migrate_keeps_mark] | keep_soft_dirty_on_migrate => [migrate_keeps_record]
+  | exclusive_on_migrate => [migrate_keeps_exclusive] | keep_mark_on_pmd_split => [pmd_split_keeps_mark]
+  | keep_soft_dirty_on_pmd_split => [pmd_split_keeps_record] | exclusive_on_pmd_split => [pmd_split_keeps_exclusive]
+  | writable_on_pmd_split => [pmd_split_opens_nothing] | keep_dirty_on_split => [split_keeps_dirty]
+  | keep_mark_on_split => [split_keeps_mark] | keep_soft_dirty_on_split => [split_keeps_record]
+  | exclusive_on_split => [split_keeps_exclusive] | writable_on_split => [split_opens_nothing]
+  | keep_dirty_on_ksm => [ksm_keeps_dirty] | keep_mark_on_ksm => [ksm_keeps_mark]
+  | keep_soft_dirty_on_ksm => [ksm_keeps_record] | writable_on_ksm => [ksm_opens_nothing]
+  | keep_dirty_on_collapse => [collapse_keeps_dirty] | keep_soft_dirty_on_collapse => [collapse_keeps_record]
+  | keep_dirty_on_mprotect => [mprotect_keeps_dirty] | keep_mark_on_mprotect => [mprotect_keeps_mark]
+  | keep_soft_dirty_on_mprotect => [mprotect_keeps_record] | keep_dirty_on_numa => [numa_keeps_dirty]
+  | keep_mark_on_numa => [numa_keeps_mark] | keep_soft_dirty_on_numa => [numa_keeps_record]
+  | keep_dirty_on_remap => [remap_keeps_dirty] | keep_soft_dirty_on_remap => [remap_keeps_record]
+  | writable_on_remap => [remap_opens_nothing] | keep_dirty_on_move => [move_keeps_dirty]
+  | keep_soft_dirty_on_move => [move_keeps_record] | keep_mark_on_drop => [drop_keeps_mark]
+  | _ => []
+  end.
 
 (** With [by_flag], a design marks a page exclusive before it lets anybody write or pin it, and in return may
     take every such page to be marked. Without, it goes by the counts alone. Either will do.
@@ -42,7 +80,8 @@ Section obligations.
     && (t present && (bound || t anon && t pte_writable) ==> owned)
     && (t anon && t pinned ==> t present)
     && (t pte_writable ==> t anon || t shared)
-    && (t pte_writable ==> storable)
+    && (t pte_writable ==> (guards_permissions ==> t may_write) && negb (guards_tracking && t uffd_wp))
+    && (t pte_writable && t present ==> storable)
     && (t ksm ==> t anon && on with_ksm && negb (t large || t hugetlb))
     && (t was_ksm ==> t anon)
     && (t large ==> t anon && has_folios && negb (t hugetlb))
@@ -128,9 +167,8 @@ Section obligations.
     | ksm_spares_pinned => on with_ksm && small && bound ==> negb (says merge_on_ksm)
     (* Reclaim must not unmap a pinned page. *)
     | swap_spares_pinned =>
-        on with_swap && mapped && negb (t hugetlb)
-          && (t pinned || t lent && by_flag && negb (on swap_keeps_exclusive))
-        ==> negb (says unmap_on_swap)
+        on with_swap && mapped && negb (t hugetlb) && (t pinned || t lent && by_flag) ==> says unmap_on_swap
+        ==> negb (t pinned) && said exclusive_on_swap
     (* Migration must not unmap a pinned page. *)
     | migration_spares_pinned => on with_migration && mapped && t pinned ==> negb (says unmap_on_migrate)
     (* Mprotect may make writable only a page that the mapping owns. *)
@@ -148,10 +186,10 @@ Section obligations.
     | fork_protects => mapped && t pte_writable ==> says protect_on_fork
     (* KSM must write-protect the page. *)
     | ksm_protects => on with_ksm && small ==> says protect_on_ksm
-    (* Migration may map writable only a page that was writable, or that is exclusive and takes stores. *)
+    (* Migration may map writable only a page that was writable or is exclusive, and that takes stores. *)
     | migration_only_owned =>
         on with_migration && t anon && negb (t present) ==> says writable_on_migrate
-        ==> t pte_writable || why shown && storable
+        ==> (t pte_writable || why shown) && storable
     (* A forced store into a read-only shared mapping must be refused. *)
     | force_spares_shared =>
         guards_permissions && read_only && t shared && negb (t may_write) && why forced
@@ -178,9 +216,6 @@ Section obligations.
     (* Swapoff must mark exclusive no page that is shared, and any that a plain reference can write. *)
     | swapoff_marks_unshared =>
         returning ==> (if says exclusive_on_swapoff then unshared else negb (t lent && by_flag))
-    (* Swapoff may map writable only a page that the mapping owns, and that takes stores. *)
-    | swapoff_only_owned =>
-        returning ==> says writable_on_swapoff ==> unshared && storable && (by_flag ==> said exclusive_on_swapoff)
     (* A folio may be split only if no reference holds it. *)
     | split_spares_held => t present && t large ==> says split_on_request ==> unheld
     (* The zero page may replace only a page of zeroes. *)
@@ -196,6 +231,20 @@ Section obligations.
     (* Reclaim may batch only entries that agree in being writable. *)
     | reclaim_batches_writable =>
         on with_lazyfree && t large && negb (t pmd) ==> says batch_on_reclaim ==> why same_write
+    (* Swap-out may batch only pages that agree in being exclusive. *)
+    | swap_batches_exclusive =>
+        on with_swap && t large && negb (t pmd) ==> says batch_on_swap ==> why same_exclusive
+    (* Swap-out may batch only entries that are equally soft-dirty. *)
+    | swap_batches_records =>
+        guards_tracking && on with_tracking && on with_swap && t large && negb (t pmd) ==> says batch_on_swap
+        ==> why same_soft_dirty
+    (* A fault may batch only pages that agree in being exclusive. *)
+    | fault_batches_exclusive => t large && negb (t pmd) ==> says batch_on_write ==> why same_exclusive
+    (* A pin may batch only pages that agree in being exclusive. *)
+    | pin_batches_exclusive =>
+        on with_pins && t large && negb (t pmd) ==> says batch_on_pin ==> by_flag && why same_exclusive
+    (* Mremap may batch only entries that agree in being writable. *)
+    | remap_batches_writable => on with_remap && t large && negb (t pmd) ==> says batch_on_remap ==> why same_write
     (* MADV_FREE may mark only a page whose contents no other mapping needs. *)
     | lazyfree_only_own =>
         on with_lazyfree && mapped && negb (t hugetlb) && (t # swapcount =? 0)
@@ -216,12 +265,6 @@ Section obligations.
     | track_marks => guards_tracking && on with_tracking ==> says mark_on_track
     (* A write fault on a marked entry must be reported. *)
     | fault_notifies => guards_tracking && t uffd_wp ==> says notify_on_write
-    (* An entry must keep its mark when its page is thrown away. *)
-    | drop_keeps_mark => guards_tracking && t uffd_wp && has_empty_entries ==> says keep_mark_on_drop
-    (* An entry must keep its mark at swapoff. *)
-    | swapoff_keeps_mark => guards_tracking && returning && t uffd_wp ==> says keep_mark_on_swapoff
-    (* An entry must keep its mark when KSM merges its page. *)
-    | ksm_keeps_mark => guards_tracking && on with_ksm && small && t uffd_wp ==> says keep_mark_on_ksm
     (* The end of tracking may make writable only a page that the mapping owns. *)
     | untrack_only_owned => on with_tracking && mapped ==> says writable_on_untrack ==> owned
     (* Soft-dirty tracking must write-protect an entry that it leaves soft-clean. *)
@@ -230,7 +273,7 @@ Section obligations.
         ==> says clear_soft_dirty
     (* UFFDIO_MOVE may map writable only a page that the mapping owns. *)
     | move_only_owned =>
-        on with_remap && mapped && negb (t large || t hugetlb) && t may_write
+        on with_remap && mapped && (t large ==> t pmd) && negb (t hugetlb) && t may_write
           && (if why shown then t exclusive else negb (t exclusive))
         ==> says move_on_request && said writable_on_move ==> owned
     (* A collapse must leave a pinned or tracked page alone. *)
@@ -243,6 +286,138 @@ Section obligations.
         guards_permissions && on with_collapse && negb (t may_write) ==> negb (says writable_on_collapse)
     (* A hinting fault may make writable only a page that the mapping owns. *)
     | numa_only_owned => on with_numa && mapped ==> says writable_on_numa ==> owned
+    (* When fork gives the child an entry for the parent's page, the dirty bit must be passed on. *)
+    | fork_keeps_dirty =>
+        negb (t absent || t shared) && (mapped && t pte_dirty) && (on with_swap || on with_lazyfree || has_folios)
+        ==> says keep_dirty_on_fork
+    (* When fork gives the child an entry for the parent's page, the entry must stay soft-dirty. *)
+    | fork_keeps_record =>
+        guards_tracking && on with_tracking && negb (t absent || t shared) && t soft_dirty
+        ==> says keep_soft_dirty_on_fork
+    (* When fork gives the child an entry for the parent's page, that must not stay exclusive. *)
+    | fork_ends_exclusive => negb (t absent || t shared) && t anon ==> negb (says exclusive_on_fork)
+    (* When an unshare fault copies a page, or a fault fills an empty entry, the entry must keep its mark. *)
+    | fault_keeps_mark => guards_tracking && negb (t pte_writable) && t uffd_wp ==> says keep_mark_on_fault
+    (* When an unshare fault copies a page, or a fault fills an empty entry, the entry must stay soft-dirty. *)
+    | fault_keeps_record =>
+        guards_tracking && on with_tracking && negb (t pte_writable) && t soft_dirty
+        ==> says keep_soft_dirty_on_fault
+    (* When a write or unshare fault has reused or copied a page, that must be marked exclusive. *)
+    | fault_marks_exclusive => read_only && t anon ==> says exclusive_on_fault
+    (* When reclaim replaces an entry by a swap entry, the dirty bit must be passed on. *)
+    | swap_keeps_dirty =>
+        mapped && (mapped && t pte_dirty) && (on with_swap || on with_lazyfree || has_folios)
+        ==> says keep_dirty_on_swap
+    (* When reclaim replaces an entry by a swap entry, the entry must keep its mark. *)
+    | swap_keeps_mark => guards_tracking && mapped && t uffd_wp ==> says keep_mark_on_swap
+    (* When reclaim replaces an entry by a swap entry, the entry must stay soft-dirty. *)
+    | swap_keeps_record =>
+        guards_tracking && on with_tracking && mapped && t soft_dirty ==> says keep_soft_dirty_on_swap
+    (* A swap entry may remember only a page that was exclusive. *)
+    | swap_remembers_only_exclusive =>
+        on with_swap && mapped && negb (t hugetlb) ==> says exclusive_on_swap ==> t exclusive
+    (* When a fault meets a swap entry, the entry must keep its mark. *)
+    | swapin_keeps_mark => guards_tracking && (t anon && negb (t present)) && t uffd_wp ==> says keep_mark_on_swapin
+    (* When a fault meets a swap entry, the entry must stay soft-dirty. *)
+    | swapin_keeps_record =>
+        guards_tracking && on with_tracking && (t anon && negb (t present)) && t soft_dirty
+        ==> says keep_soft_dirty_on_swapin
+    (* When swapoff maps a page, the entry must keep its mark. *)
+    | swapoff_keeps_mark => guards_tracking && returning && t uffd_wp ==> says keep_mark_on_swapoff
+    (* When swapoff maps a page, the entry must stay soft-dirty. *)
+    | swapoff_keeps_record =>
+        guards_tracking && on with_tracking && returning && t soft_dirty ==> says keep_soft_dirty_on_swapoff
+    (* Swapoff may map writable only a page that the mapping owns, and that takes stores. *)
+    | swapoff_only_owned =>
+        returning ==> says writable_on_swapoff ==> unshared && storable && (by_flag ==> said exclusive_on_swapoff)
+    (* When a migration replaces an entry by a migration entry, the dirty bit must be passed on. *)
+    | migrate_keeps_dirty =>
+        mapped && (mapped && t pte_dirty) && (on with_swap || on with_lazyfree || has_folios)
+        ==> says keep_dirty_on_migrate
+    (* When a migration replaces an entry by a migration entry, the entry must keep its mark. *)
+    | migrate_keeps_mark => guards_tracking && mapped && t uffd_wp ==> says keep_mark_on_migrate
+    (* When a migration replaces an entry by a migration entry, the entry must stay soft-dirty. *)
+    | migrate_keeps_record =>
+        guards_tracking && on with_tracking && mapped && t soft_dirty ==> says keep_soft_dirty_on_migrate
+    (* When a migration replaces an entry by a migration entry, the page must stay as exclusive as it was. *)
+    | migrate_keeps_exclusive =>
+        mapped && t anon
+        ==> (if t exclusive || negb (t present) && t remembers then says exclusive_on_migrate || negb by_flag else negb (says exclusive_on_migrate))
+    (* When a huge entry is split into PTEs, the entry must keep its mark. *)
+    | pmd_split_keeps_mark => guards_tracking && t pmd && t uffd_wp ==> says keep_mark_on_pmd_split
+    (* When a huge entry is split into PTEs, the entry must stay soft-dirty. *)
+    | pmd_split_keeps_record =>
+        guards_tracking && on with_tracking && t pmd && t soft_dirty ==> says keep_soft_dirty_on_pmd_split
+    (* When a huge entry is split into PTEs, the page must stay as exclusive as it was. *)
+    | pmd_split_keeps_exclusive =>
+        t pmd && t anon
+        ==> (if t exclusive || negb (t present) && t remembers then says exclusive_on_pmd_split || negb by_flag else negb (says exclusive_on_pmd_split))
+    (* When a huge entry is split into PTEs, the entry must gain no write bit. *)
+    | pmd_split_opens_nothing => t pmd && mapped ==> says writable_on_pmd_split ==> t pte_writable
+    (* When a large folio is split, the dirty bit must be passed on. *)
+    | split_keeps_dirty =>
+        mapped && t large && (mapped && t pte_dirty) && (on with_swap || on with_lazyfree || has_folios)
+        ==> says keep_dirty_on_split
+    (* When a large folio is split, the entry must keep its mark. *)
+    | split_keeps_mark => guards_tracking && (mapped && t large) && t uffd_wp ==> says keep_mark_on_split
+    (* When a large folio is split, the entry must stay soft-dirty. *)
+    | split_keeps_record =>
+        guards_tracking && on with_tracking && (mapped && t large) && t soft_dirty ==> says keep_soft_dirty_on_split
+    (* When a large folio is split, the page must stay as exclusive as it was. *)
+    | split_keeps_exclusive =>
+        mapped && t large && t anon
+        ==> (if t exclusive || negb (t present) && t remembers then says exclusive_on_split || negb by_flag else negb (says exclusive_on_split))
+    (* When a large folio is split, the entry must gain no write bit. *)
+    | split_opens_nothing => mapped && t large && mapped ==> says writable_on_split ==> t pte_writable
+    (* When KSM write-protects a page, the dirty bit must be passed on. *)
+    | ksm_keeps_dirty =>
+        small && (mapped && t pte_dirty) && (on with_swap || on with_lazyfree || has_folios)
+        ==> says keep_dirty_on_ksm
+    (* When KSM replaces a page by an equal one, the entry must keep its mark. *)
+    | ksm_keeps_mark => guards_tracking && small && t uffd_wp ==> says keep_mark_on_ksm
+    (* When KSM replaces a page by an equal one, the entry must stay soft-dirty. *)
+    | ksm_keeps_record =>
+        guards_tracking && on with_tracking && small && t soft_dirty ==> says keep_soft_dirty_on_ksm
+    (* When KSM replaces a page by an equal one, the entry must gain no write bit. *)
+    | ksm_opens_nothing => small && mapped ==> negb (says writable_on_ksm)
+    (* When a collapse replaces an entry, the dirty bit must be passed on. *)
+    | collapse_keeps_dirty =>
+        negb (t pmd) && (mapped && t pte_dirty) && (on with_swap || on with_lazyfree || has_folios)
+        ==> says keep_dirty_on_collapse
+    (* When a collapse replaces an entry, the entry must stay soft-dirty. *)
+    | collapse_keeps_record =>
+        guards_tracking && on with_tracking && negb (t pmd) && t soft_dirty ==> says keep_soft_dirty_on_collapse
+    (* When mprotect rewrites an entry, the dirty bit must be passed on. *)
+    | mprotect_keeps_dirty =>
+        mapped && t pte_dirty && (on with_swap || on with_lazyfree || has_folios) ==> says keep_dirty_on_mprotect
+    (* When mprotect rewrites an entry, the entry must keep its mark. *)
+    | mprotect_keeps_mark => guards_tracking && t uffd_wp ==> says keep_mark_on_mprotect
+    (* When mprotect rewrites an entry, the entry must stay soft-dirty. *)
+    | mprotect_keeps_record =>
+        guards_tracking && on with_tracking && t soft_dirty ==> says keep_soft_dirty_on_mprotect
+    (* When a hinting fault restores an entry, the dirty bit must be passed on. *)
+    | numa_keeps_dirty =>
+        mapped && (mapped && t pte_dirty) && (on with_swap || on with_lazyfree || has_folios)
+        ==> says keep_dirty_on_numa
+    (* When a hinting fault restores an entry, the entry must keep its mark. *)
+    | numa_keeps_mark => guards_tracking && mapped && t uffd_wp ==> says keep_mark_on_numa
+    (* When a hinting fault restores an entry, the entry must stay soft-dirty. *)
+    | numa_keeps_record =>
+        guards_tracking && on with_tracking && mapped && t soft_dirty ==> says keep_soft_dirty_on_numa
+    (* When mremap moves an entry, the dirty bit must be passed on. *)
+    | remap_keeps_dirty =>
+        mapped && t pte_dirty && (on with_swap || on with_lazyfree || has_folios) ==> says keep_dirty_on_remap
+    (* When mremap moves an entry, the entry must stay soft-dirty. *)
+    | remap_keeps_record => guards_tracking && on with_tracking && t soft_dirty ==> says keep_soft_dirty_on_remap
+    (* When mremap moves an entry, the entry must gain no write bit. *)
+    | remap_opens_nothing => mapped ==> says writable_on_remap ==> t pte_writable
+    (* When UFFDIO_MOVE moves an entry, the dirty bit must be passed on. *)
+    | move_keeps_dirty =>
+        mapped && t pte_dirty && (on with_swap || on with_lazyfree || has_folios) ==> says keep_dirty_on_move
+    (* When UFFDIO_MOVE moves an entry, the entry must stay soft-dirty. *)
+    | move_keeps_record => guards_tracking && on with_tracking && t soft_dirty ==> says keep_soft_dirty_on_move
+    (* When MADV_DONTNEED, MADV_FREE or reclaim throws a page away, the entry must keep its mark. *)
+    | drop_keeps_mark => guards_tracking && has_empty_entries && t uffd_wp ==> says keep_mark_on_drop
     end.
 End obligations.
 

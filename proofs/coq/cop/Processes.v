@@ -1,6 +1,6 @@
 (** What a process does to its address space: Processes.tla, Fork.tla and Discard.tla. *)
 From Cowcheck Require Import Options.
-From Cowcheck Require Export cop.Changes.
+From Cowcheck Require Export cop.Rewrites.
 
 (** The first three have been written to, and the next three only read. *)
 Inductive memory_kind :=
@@ -55,16 +55,12 @@ Section processes.
     Some (rewire (λ m, if bool_decide (m ∈ range) then Place (first m) (first_view s m (first m) v) else Stay)
                  (λ m, new_page (extent_of (target (first m))) (first m) v) s).
 
-  Definition unmap (whole : bool) m s :=
-    let? e := pte s m in require whole ==> e Huge;
-    Some (split_entries (span s m e) (redirect (if whole then span s m e else only m) (λ _ _, Vacate) s)).
-
-  Definition keeps_mark s m e := e Marked && ask keep_mark_on_drop plainly s m e.
+  Definition unmap (whole : bool) m := on_entry whole m (λ some s, Some (redirect some (λ _ _, Vacate) s)).
 
   (** MADV_DONTNEED, and MADV_FREE on a swap entry. References keep the old page. *)
-  Definition discard m s :=
-    let? e := pte s m in require on with_discard || on with_lazyfree;
-    Some (split_entries (span s m e) (redirect (only m) (λ m e, starts_over s m (emptied (keeps_mark s m e) e)) s)).
+  Definition discard m := after_split m (λ _ s,
+    require on with_discard || on with_lazyfree;
+    Some (amend at_drop s (in_place (only m)) (redirect (only m) (λ m e, starts_over s m (emptied e)) s))).
 
   (** ** Fork. Advice may have it skip or wipe any page. *)
 
@@ -80,7 +76,7 @@ Section processes.
 
     (** Swap and migration entries forget that they were exclusive. *)
     Definition after_sharing m e :=
-      e⟨Remembers := false⟩
+      (closed e)⟨Remembers := false⟩
        ⟨Writable := e Writable && is_present (kind e) && negb (ask protect_on_fork plainly s m e)⟩.
 
     (** The child has no userfaultfd. *)
@@ -89,9 +85,8 @@ Section processes.
 
     Definition shared_entry m e :=
       let new := inherited m e (after_sharing m e) in
-      new⟨Dirty := (leader batch_on_fork s m e).2 Dirty⟩⟨SoftClean := is_shared e || e SoftClean⟩
-         ⟨Writable := new Writable && negb (is_shared e && e SoftTracked)⟩
-         ⟨Marked := e Marked && on hugetlb_fork_keeps_mark && e Hugetlb && is_present (kind e)⟩.
+      new⟨Dirty := (closed (leader batch_on_fork s m e).2) Dirty⟩⟨SoftClean := is_shared e || e SoftClean⟩
+         ⟨Writable := new Writable && negb (is_shared e && e SoftTracked)⟩⟨Recorded := e Recorded && negb (is_shared e)⟩.
 
     Definition copied_entry m e :=
       let new := inherited m e (rebuilt Present e) in
@@ -104,7 +99,7 @@ Section processes.
       match pte s m with
       | Some e =>
           if negb (proc_of n == child) || skips m then Stay
-          else if wipes m e then starts_over s n (inherited m e (emptied false e))
+          else if wipes m e then starts_over s n (inherited m e (emptied e))
           else if copies m e then Place (with_target (Pool (now s) [] n) (copied_entry m e)) own
           else Place (shared_entry m e) (if is_shared e then old else own)
       | None => Stay
@@ -121,7 +116,9 @@ Section processes.
                 negb (ask wait_on_fork plainly s m e));
       let protected := change shares after_sharing
                          (λ had p, p⟪Exclusive := p Exclusive && negb (had (λ _ e, is_present (kind e)))⟫) s in
-      Some (split_entries falls_apart
-              (rewire child_fate (λ n, duplicate s [] (At parent (page_of n))) protected)).
+      let to_child : mapping → selection := λ n m e, (n == At child (page_of m)) && shares m e in
+      Some (amend at_fork s to_child $
+            amend at_pmd_split s (λ n m e, ((n == m) && (proc_of m == parent) || to_child n m e) && falls_apart m e) $
+            split_entries falls_apart $ rewire child_fate (λ n, duplicate s [] (At parent (page_of n))) protected).
   End fork.
 End processes.

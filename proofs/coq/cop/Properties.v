@@ -73,6 +73,8 @@ Section properties.
     any s (λ m e, takes_stores m e && is_watched m e) = false ∧
     ∀ (c : chance) m s', is_allowed c → force_fault m s = Some s' → holds s' is_watched m = false.
 
+  Definition no_lost_record := any s (λ _ e, e Recorded && is_soft_clean e) = false.
+
   (** A reference that has taken an unshare fault needs no other, once the noise has passed. *)
   Definition no_endless_unshare := ∀ (c : chance) m e q s',
     is_allowed c → pte s m = Some e → may_request q && may_unshare q m e = true →

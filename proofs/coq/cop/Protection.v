@@ -1,6 +1,6 @@
 (** Write bits that come and go with no write fault: Protection.tla, Tracking.tla and Numa.tla. *)
 From Cowcheck Require Import Options.
-From Cowcheck Require Export cop.Changes.
+From Cowcheck Require Export cop.Rewrites.
 
 Section protection.
   Context `{layout, design, chance}.
@@ -18,7 +18,7 @@ Section protection.
 
   Definition set_permission (may batched : bool) range s :=
     upgrade writable_on_mprotect batched range
-      (change_entries range (λ _ e, e⟨Writable := false⟩⟨MayWrite := may⟩⟨Permitted := may⟩) s).
+      (change_entries range (λ _ e, (closed e)⟨MayWrite := may⟩⟨Permitted := may⟩) (amend at_mprotect s (in_place range) s)).
 
   Definition protect (may : bool) m := after_split m (λ e s,
     require on with_permissions || on with_mprotect && may && negb (is_shared e && e MayWrite);
@@ -37,23 +37,23 @@ Section protection.
     Some (change_entries (span s m e) (λ _ e, e⟨Writable := false⟩) s).
 
   Definition hint_fault m s :=
-    let? e := pte s m in require on with_numa; Some (upgrade writable_on_numa false (span s m e) s).
+    let? e := pte s m in require on with_numa;
+    Some (upgrade writable_on_numa false (span s m e) (amend at_numa s (in_place (span s m e)) s)).
 
-  Definition track m := after_split m (λ e s,
-    require on with_tracking && negb (e Huge);
-    Some (change_entries (only m)
-            (λ m e, e⟨Writable := false⟩⟨Tracked := true⟩⟨Marked := ask mark_on_track plainly s m e⟩) s)).
+  Definition track (whole : bool) m := on_entry whole m (λ range s,
+    require on with_tracking;
+    Some (change_entries range (λ m e, (closed e)⟨Tracked := true⟩⟨Marked := ask mark_on_track plainly s m e⟩) s)).
 
   (** On request, or because the handler was told of a store. *)
-  Definition untrack m s :=
+  Definition untrack (whole : bool) m := on_entry whole m (λ range s,
     require on with_tracking;
-    Some (upgrade writable_on_untrack false (only m) (change_entries (only m) (λ _ e, (untracked e)⟨Writable :=
-      false⟩) s)).
+    Some (upgrade writable_on_untrack false range (change_entries range (λ _, closed ∘ untracked) s))).
 
+  (** A migration entry keeps its write bit. *)
   Definition track_soft p s :=
     require on with_tracking;
     Some (change_entries (λ m e, (proc_of m == p) && negb (e Hugetlb))
             (λ m e, let cleared := is_present (kind e) ==> ask clear_soft_dirty plainly s m e in
-                    e⟨Writable := e Writable && negb cleared⟩⟨SoftClean := e SoftClean || cleared⟩⟨SoftTracked :=
-                      true⟩) s).
+                    e⟨Writable := e Writable && negb (cleared && is_present (kind e))⟩
+                     ⟨SoftClean := e SoftClean || cleared⟩⟨SoftTracked := true⟩⟨Recorded := false⟩) s).
 End protection.

@@ -14,6 +14,13 @@ Section reclaim.
 
   Definition cache f s := change_pages (λ _ e, same_folio s f (target e)) cached s.
 
+  (** A batch's swap entries are made from its first. *)
+  Definition swap_entry s n e :=
+    let first := (leader batch_on_swap s n e).2 in
+    let remembers := ask exclusive_on_swap plainly s n e in
+    (rebuilt SwapEntry e)⟨SoftClean := first SoftClean⟩
+      ⟨Remembers := if eqb remembers (has s (target e) Exclusive) then has s (target first) Exclusive else remembers⟩.
+
   (** One entry for a small page, or every entry for a large folio. Each is tested by itself, so some may stay. *)
   Definition swap_out m s :=
     let? e := pte s m in
@@ -21,10 +28,8 @@ Section reclaim.
     let goes : selection := λ n e', folio n e' && (has s (target e) Large || (n == m))
       && ask unmap_on_swap plainly s n e' in
     require swappable s e && negb (has s (target e) Lazyfree) && any s goes;
-    Some (split_entries folio (cache (target e)
-           (change goes (λ _ e, (rebuilt SwapEntry e)⟨Remembers :=
-             on swap_keeps_exclusive && pages s (target e) Exclusive⟩)
-                   (λ had p, (cached (gathered had p))⟪Exclusive := false⟫) s))).
+    Some (amend at_swap s (in_place goes) $ amend at_pmd_split s (in_place folio) $ split_entries folio $
+          cache (target e) (change goes (swap_entry s) (λ had p, (cached (gathered had p))⟪Exclusive := false⟫) s)).
 
   (** Reclaim may find none of the entries of a KSM page. *)
   Definition cache_merged m s := let? e := pte s m in require swappable s e && has s (target e) Ksm;
@@ -55,8 +60,8 @@ Section reclaim.
     change range (returned writable stores m) (λ _ p, (mark p)⟪OnDisk := false⟫).
 
   (** The rules see the page as it is once it is mapped, but with the entry's exclusive flag. *)
-  Definition asks_returning range m e s r why :=
-    let seen := map_back range false false m (λ p, p⟪Exclusive := e Remembers⟫) s in holds seen (ask r why seen) m.
+  Definition once_mapped range m e := map_back range false false m (λ p, p⟪Exclusive := e Remembers⟫).
+  Definition asks_returning range m e s r why := let seen := once_mapped range m e s in holds seen (ask r why seen) m.
 
   Definition swapped s m := let? e := pte s m in require is_swap (kind e) && negb (migrating s (target e)); Some e.
 
@@ -64,14 +69,14 @@ Section reclaim.
     copy_out [] (only m) (returned writable stores m) (map_back (only m) false false m id s).
 
   Definition swap_batch s m e : selection := λ n e',
-    (n == m) || has s (target e) Large && coin Batched m
-                && ((leader batch_on_swapin s n e').1 == (leader batch_on_swapin s m e).1).
+    (n == m) || has s (target e) Large && coin Batched m && batch_of batch_on_swapin s m e n e'.
 
   Definition swap_in (write : bool) m s :=
+    let s := amend at_swapin s (in_place (only m)) s in
     let? e := swapped s m in
     let range := swap_batch s m e in
     let asks r := asks_returning range m e s r (because write_fault write) in
-    let writable := (write || on writable_on_read_swapin)
+    let writable := asks writable_on_swapin
                     && asks_returning range m e s may_upgrade (because shown (has s (target e) Exclusive)) in
     let stores := write && negb writable in
     Some (if asks copy_on_swapin && negb (has s (target e) Large && coin Batched m) then copy_back writable stores m s
@@ -87,8 +92,7 @@ Section reclaim.
     let back := if asks copy_on_swapin then copy_back (asks writable_on_swapoff) false m s
                 else map_back (only m) (asks writable_on_swapoff) false m (if asks exclusive_on_swapoff then claimed
                   else id) s in
-    let forgets := e Marked && negb (asks keep_mark_on_swapoff) in
-    Some (try_free_slot (target e) (unmark forgets m back)).
+    Some (try_free_slot (target e) (amend at_swapoff (once_mapped (only m) m e s) (in_place (only m)) back)).
 
   (** ** Lazy freeing *)
 
@@ -116,13 +120,14 @@ Section reclaim.
   (** A mapping that has not agreed to lose its page loses a write. *)
   Definition dropped s n (e : entry) :=
     let old := eager s (Mapping n) in
-    Place (with_target ZeroFrame (emptied (keeps_mark s n e) e)) (View (copy old) (if e Lazy then 0 else value old) 0).
+    Place (with_target ZeroFrame (emptied e)) (View (copy old) (if e Lazy then 0 else value old) 0).
 
   (** try_to_unmap_one, for one process. It puts back a batch that it cannot drop as copies of the first entry. *)
   Definition drop_lazy m := after_split m (λ e s,
     require is_present (kind e) && has s (target e) Lazyfree;
     let range := kin s m e in
-    Some (change_entries (λ n e, range n e && is_present (kind e) && coin PutBack n)
+    Some (amend at_drop s (in_place (drops range s)) $
+          change_entries (λ n e, range n e && is_present (kind e) && coin PutBack n)
                          (λ n e, e⟨Writable := (leader batch_on_reclaim s n e).2 Writable⟩)
                          (redirect (drops range s) (dropped s) s))).
 End reclaim.

@@ -37,7 +37,7 @@ Section induction.
         untrack_ok, track_soft_ok, swap_out_ok, cache_merged_ok, evict_ok, uncache_ok, swap_in_ok, unuse_ok,
           advise_ok, lazy_free_ok,
         drop_ok, split_folio_ok, collapse_ok, start_migration_ok, finish_migration_ok, merge_page_ok, remap_ok,
-          move_page_ok.
+          remap_whole_ok, move_page_ok, move_whole_ok.
     - apply after_split_ok; [done|]. by intros ? ? ? _ [= <-].
     - intros [= <-]. by apply smudge_ok.
     - intros [= <-]. by apply tabulated_ok.
@@ -215,6 +215,13 @@ Section theorems.
     - intros c m s' ?. assert (obliging c) by done. intros (_ & e & Hm & ?)%force_fault_ok; [|done].
       rewrite (holds_at _ _ _ _ Hm). sat.
   Qed.
+
+  Theorem cop_keeps_records : meets_obligations → guards_tracking = true → reachable s → no_lost_record s.
+  Proof. intros Hmeets ? Hs%(reachable_ok Hmeets). apply (none_such s Hs). intros. by_formulas. Qed.
+
+  (** So whatever follows from [possible] is true of every entry. *)
+  Theorem cop_pages_are_possible m e : meets_obligations → reachable s → pte s m = Some e → possible (inspect s m e) = true.
+  Proof. intros Hmeets Hs%(reachable_ok Hmeets). by apply inspect_possible. Qed.
 
   Theorem cop_makes_progress : meets_obligations → reachable s → no_endless_unshare s.
   Proof.

@@ -19,34 +19,38 @@ Print swap_entries. Print refs_in_folio. Print in_span. Print is_foreign. Print 
 Print inspect. Print choice. Print chance. Print ask.
 
 (** * The mechanism, and the reachable states *)
-Print rebuilt. Print faulted. Print emptied. Print untracked. Print in_anon_area. Print gathered. Print claimed.
-Print new_page. Print fate. Print change. Print change_entries. Print change_pages. Print rewire. Print for_each.
-Print duplicate. Print copy_out. Print into_huge_page. Print redirect. Print split_entries. Print after_split.
-Print unmark. Print try_free_slot. Print migrating. Print smudge. Print alike. Print owns. Print compared. Print joins.
-Print leader_from. Print at_entry. Print leader. Print memory_kind. Print is_vacant. Print may_map.
-Print first_entry. Print first_view. Print starts_over. Print map_pages. Print unmap. Print keeps_mark.
-Print discard. Print skips. Print wipes. Print passes. Print copies. Print shares. Print after_sharing.
-Print inherited. Print shared_entry. Print copied_entry. Print child_fate. Print falls_apart. Print fork.
-Print upgradable. Print reopens. Print upgrade. Print set_permission. Print protect. Print protect_whole.
-Print write_protect. Print hint_fault. Print track. Print untrack. Print track_soft. Print request. Print set_ref.
-Print store. Print store_through. Print write_to. Print lets_fault. Print notifies. Print opens. Print filled.
-Print fill. Print supplied. Print supply. Print takes_fault. Print reuses. Print precopies. Print resolve.
-Print break_cow. Print break_cow_at_once. Print handle_write_fault. Print force_fault. Print force. Print asking.
-Print unshare_rule. Print may_request. Print may_unshare. Print breaks_cow. Print unshares. Print hold.
-Print take_reference. Print unshare_for. Print release. Print merge_outcome. Print exchange. Print relocate.
-Print mapped_in. Print split_folio. Print collapse. Print start_migration. Print finish_migration.
-Print ksm_protect. Print merge_page. Print may_go. Print remap. Print move_page. Print cached. Print swappable.
-Print cache. Print swap_out. Print cache_merged. Print evicted. Print evict. Print uncache. Print returned.
-Print map_back. Print asks_returning. Print swapped. Print copy_back. Print swap_batch. Print swap_in. Print unuse.
-Print advisable. Print advise. Print lazy_free. Print drops. Print dropped. Print drop_lazy. Print by_table.
-Print tabulated. Print action. Print step. Print is_allowed. Print reachable.
+Print rebuilt. Print faulted. Print emptied. Print closed. Print untracked. Print in_anon_area. Print gathered.
+Print claimed. Print new_page. Print fate. Print change. Print change_entries. Print change_pages. Print rewire.
+Print for_each. Print duplicate. Print copy_out. Print into_huge_page. Print redirect. Print try_free_slot.
+Print migrating. Print smudge. Print mixes. Print alike. Print owns. Print compared. Print joins. Print leader_from.
+Print at_entry. Print leader. Print batch_of. Print site. Print rewritten_bit. Print rewriter. Print rewriter_at.
+Print amendments. Print amended. Print carries. Print overruled. Print amend_by. Print amend_as. Print amend.
+Print in_place. Print split_entries. Print split_span. Print after_split. Print on_entry. Print memory_kind.
+Print is_vacant. Print may_map. Print first_entry. Print first_view. Print starts_over. Print map_pages. Print unmap.
+Print discard. Print skips. Print wipes. Print passes. Print copies. Print shares. Print after_sharing. Print inherited.
+Print shared_entry. Print copied_entry. Print child_fate. Print falls_apart. Print fork. Print upgradable.
+Print reopens. Print upgrade. Print set_permission. Print protect. Print protect_whole. Print write_protect.
+Print hint_fault. Print track. Print untrack. Print track_soft. Print request. Print set_ref. Print store.
+Print store_through. Print write_to. Print lets_fault. Print notifies. Print opens. Print filled. Print fill.
+Print supplied. Print supply. Print takes_fault. Print reuses. Print precopies. Print loses. Print carried.
+Print resolve. Print refit. Print break_cow. Print break_cow_at_once. Print reuse_along. Print handle_write_fault.
+Print force_fault. Print force. Print asking. Print unshare_rule. Print may_request. Print may_unshare.
+Print breaks_cow. Print unshares. Print hold. Print follows_batch. Print take_reference. Print unshare_for.
+Print release. Print merge_outcome. Print exchange. Print relocate. Print mapped_in. Print split_folio. Print collapse.
+Print start_migration. Print finish_migration. Print ksm_protect. Print merge_page. Print may_go. Print remap.
+Print remap_whole. Print movable. Print moved. Print move_page. Print move_whole. Print cached. Print swappable.
+Print cache. Print swap_entry. Print swap_out. Print cache_merged. Print evicted. Print evict. Print uncache.
+Print returned. Print map_back. Print once_mapped. Print asks_returning. Print swapped. Print copy_back.
+Print swap_batch. Print swap_in. Print unuse. Print advisable. Print advise. Print lazy_free. Print drops.
+Print dropped. Print drop_lazy. Print by_table. Print tabulated. Print action. Print step. Print is_allowed.
+Print reachable.
 
 (** * The properties *)
 Print card. Print maps. Print mappers. Print pinners. Print P. Print P_RW. Print SH. Print caches. Print PPIN.
 Print PPIN_RW. Print SPIN. Print KeptPIN. Print KeptPPIN. Print sharers. Print inv1. Print inv2. Print inv3.
 Print inv4. Print inv5. Print cop. Print reads. Print live. Print isolation. Print coherence. Print safe.
 Print takes_stores. Print is_watched. Print no_forbidden_store. Print no_denied_store. Print no_unnoticed_store.
-Print no_endless_unshare.
+Print no_lost_record. Print no_endless_unshare.
 
 (** * The obligations *)
 Print obligation. Print commitments. Print has_folios. Print has_empty_entries. Print unshared. Print owned.
@@ -57,6 +61,8 @@ Print possible_references. Print possible. Print is_met. Print meets_obligations
 Check cop_safe. Print Assumptions cop_safe.
 Check cop_keeps_permissions. Print Assumptions cop_keeps_permissions.
 Check cop_notices_stores. Print Assumptions cop_notices_stores.
+Check cop_keeps_records. Print Assumptions cop_keeps_records.
+Check cop_pages_are_possible. Print Assumptions cop_pages_are_possible.
 Check cop_makes_progress. Print Assumptions cop_makes_progress.
 
 (** * RelCOP *)

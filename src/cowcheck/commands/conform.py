@@ -25,7 +25,7 @@ _SHOWN = 3
 @click.option(
     "--count",
     type=click.IntRange(1, 100_000),
-    default=300,
+    default=500,
     show_default=True,
     metavar="N",
     help="Scenarios in all. The tour of the model is always played whole.",

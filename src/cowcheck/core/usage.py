@@ -10,6 +10,14 @@ from cowcheck.core.vocabulary import NEEDS, NOISY_FIELDS, PAGE_KINDS, RULES
 _IMPLIED = {"mprotect": "permissions"}
 # This one sees the small pages that a split has just made.
 _AFTER_SPLIT = "zero_on_split"
+_OF_DIRT = (
+    "write_on_evict",
+    *(
+        name
+        for name, rule in RULES.items()
+        if rule.rewrites and rule.rewrites.bit == "dirty" and not rule.free
+    ),
+)
 
 
 def has_kind(kind: str, features: Collection[str]) -> bool:
@@ -70,6 +78,11 @@ def disputed(design: Design) -> set[str]:
 
 def is_asked(design: Design, rule: str, features: Collection[str]) -> bool:
     return (not RULES[rule].usual or _is_consulted(design, rule)) and applies(rule, features)
+
+
+def risks_dirty_pages(design: Design, features: Collection[str]) -> bool:
+    """Whether a rule is asked that could have a dirty page taken for a clean one."""
+    return any(is_asked(design, rule, features) for rule in _OF_DIRT)
 
 
 def asked(design: Design, features: Collection[str]) -> list[str]:

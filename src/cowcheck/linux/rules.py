@@ -14,6 +14,8 @@ from cowcheck.smt.cop import changes
 VERSION = "7.3"
 HOOKED = tuple(name for name, rule in RULES.items() if rule.hooked)
 HOOKED_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.hooked)
+# The waiver is no decision of the kernel's.
+UNHOOKED = tuple(name for name in RULES if name not in (*HOOKED, "may_go_stale"))
 _GUARDS = {name: rule.guard.answer for name, rule in RULES.items() if rule.guard}
 # The model has no reverse map, so a design may leave this copy out. Linux cannot do without it.
 _NEEDED_BY_LINUX = "copy_on_swapin"
@@ -22,7 +24,7 @@ _NEEDED_BY_LINUX = "copy_on_swapin"
 @dataclass(frozen=True)
 class Loaded:
     design: Design
-    # With Linux's second guards.
+    # With Linux's second guards, and its rules that have no hook.
     as_run: Design
 
     @property
@@ -31,9 +33,7 @@ class Loaded:
         notes = [f"the kernel took its decisions by the rules of {ours.name}"]
         differing = [name for name in ours.rules if ours.rules[name] != run.rules[name]]
         if differing:
-            notes.append(
-                f"Linux has a guard of its own on {', '.join(differing)}, and the comparison has it too"
-            )
+            notes.append(f"Linux has its own say on {', '.join(differing)}, and the comparison has it too")
         return notes
 
 
@@ -60,6 +60,12 @@ def load(design: Design, uses: Iterable[Collection[str]]) -> Loaded:
         run_rules[name] = guarded
         if _is_lost(design, name, guarded, differing):
             faults.append(f"{name}: a second guard makes it `{guarded}`")
+    for name in UNHOOKED:
+        fixed = linux.rules[name]
+        if any(changes.differs(design, name, fixed, features) for features in contexts_of(name)):
+            run_rules[name] = fixed
+            if name in design.own:
+                faults.append(f"{name}: it has no hook, and stays `{fixed}`")
     for name, value in linux.options.items():
         is_fixed = name not in (*HOOKED_OPTIONS, *SEARCH_OPTIONS) and design.options[name] != value
         if is_fixed and any(_matters(design, name, features) for features in contexts_of(name)):

@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from cowcheck.core import rules
-from cowcheck.core.catalogue import ENTRIES, hints
+from cowcheck.core.catalogue import ENTRIES, RULES, hints
+from cowcheck.core.catalogue.options import FORMER
 from cowcheck.core.errors import BadInput, Location, unknown, warn
 from cowcheck.core.model import Design, Model, OptionValue
 from cowcheck.core.rules import Rule
@@ -146,7 +147,8 @@ def _own(design: Design, chain: list[TomlTable]) -> tuple[str, ...]:
 
 
 def _written(table: TomlTable) -> list[str]:
-    return [*table.table("rules"), *(key for key in table if key == "may_go_stale"), *table.table("options")]
+    options = (FORMER[name][0] if name in FORMER else name for name in table.table("options"))
+    return [*table.table("rules"), *(key for key in table if key == "may_go_stale"), *options]
 
 
 def _defaults(model: Model) -> Design:
@@ -207,9 +209,12 @@ def change(base: Design, table: TomlTable) -> Design:
         if misplaced := next((key for key in section if key in KEYS and key not in model.rules), None):
             raise BadInput(f"'{misplaced}' belongs above the first [section]", section.where(misplaced))
     written.allow(model.rules, "rule")
-    options.allow(model.options, "option")
+    former = _former_options(options, written) if model.rules else {}
+    given = [name for name in options if not (former and name in FORMER)]
+    if stray := next((name for name in given if name not in model.options), None):
+        raise unknown("option", stray, model.options, options.where(stray))
 
-    new_rules = {**base.rules, **{name: _rule(written, name, model) for name in written}}
+    new_rules = {**base.rules, **former, **{name: _rule(written, name, model) for name in written}}
     if "may_go_stale" in table.values:
         if "may_go_stale" in written.values:
             raise BadInput("'may_go_stale' is given twice", written.where("may_go_stale"))
@@ -221,10 +226,21 @@ def change(base: Design, table: TomlTable) -> Design:
         base,
         properties=model.properties_with(base, features),
         rules={name: new_rules[name] for name in model.rules if name in new_rules},
-        options={**base.options, **{name: _option(options, name, model) for name in options}},
+        options={**base.options, **{name: _option(options, name, model) for name in given}},
         features=features,
         own=tuple(dict.fromkeys([*base.own, *_written(table)])),
     )
+
+
+def _former_options(options: TomlTable, written: TomlTable) -> dict[str, Rule]:
+    """The rules that say what those options did."""
+    found = {}
+    for name in (each for each in options if each in FORMER):
+        rule, *texts = FORMER[name]
+        if rule in written.values:
+            raise BadInput(f"the rule {rule} has replaced '{name}'; keep only the rule", options.where(name))
+        found[rule] = rules.parse(texts[options.get(name, bool, False)], RULES[rule].fields)
+    return found
 
 
 @cache

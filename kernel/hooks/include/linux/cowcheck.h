@@ -92,8 +92,8 @@ enum cow_answer cow_swaps_out(struct folio *folio);
 void cow_before_evicting(struct folio *folio);
 struct folio *cow_copy_back(struct vm_area_struct *vma, pte_t entry, struct page *page, bool write, struct folio *own);
 bool cow_swaps_in_whole(struct vm_area_struct *vma, struct folio *folio, pte_t *first);
-bool cow_owns_swapped(struct vm_fault *vmf, struct page *page, int entries, bool *frees_slot);
-bool cow_opens_swapped(struct vm_fault *vmf, pte_t pte);
+bool cow_owns_swapped(struct vm_fault *vmf, struct page *page, int entries, bool *frees_slot, bool *opens);
+bool cow_remembers(struct vm_area_struct *vma, pte_t pte, bool exclusive);
 bool cow_at_swapoff(cow_rule *rule, struct vm_area_struct *vma, pte_t entry, struct page *page, bool is_mapped);
 
 /* lazyfree.c */

@@ -15,8 +15,8 @@ struct cow_page {
 	bool exclusive, anon, ksm, in_swapcache, maybe_pinned, pte_writable, pte_dirty, contended, large, pmd;
 	bool hugetlb, one_mm, maybe_shared, page_dirty, lazyfree, partly_mapped, entirely_mapped, tail;
 	bool head_exclusive, may_write, shared, file, absent, hinted, uffd_wp, soft_clean, soft_dirty;
-	bool write_fault, forced, get, write, longterm, all_zero, same_write, same_dirty, same_exclusive;
-	bool whole, has_pinned, was_ksm, stranger;
+	bool write_fault, forced, get, write, longterm, all_zero, same_write, same_dirty, same_soft_dirty;
+	bool same_exclusive, whole, has_pinned, was_ksm, stranger;
 	struct folio *large_folio;
 };
 
@@ -32,15 +32,14 @@ struct cow_design {
 	cow_rule *break_cow_on_read, *precopy_next, *may_upgrade, *protect_on_fork, *protect_on_ksm;
 	cow_rule *writable_on_migrate, *allow_write_fault, *writable_on_fault, *permit_on_fork;
 	cow_rule *writable_on_fork, *force_through, *write_on_evict, *free_slot_on_swapin, *copy_on_swapin;
-	cow_rule *exclusive_on_swapoff, *writable_on_swapoff, *split_on_request, *zero_on_split;
+	cow_rule *exclusive_on_swapoff, *writable_on_swapin, *split_on_request, *zero_on_split;
 	cow_rule *split_on_reclaim, *split_on_migrate, *batch_on_fork, *batch_on_mprotect, *batch_on_swapin;
 	cow_rule *batch_on_reclaim, *split_on_lazyfree, *free_on_lazyfree, *drop_on_reclaim, *stay_lazyfree;
-	cow_rule *mark_on_supply, *writable_on_supply, *mark_on_track, *notify_on_write, *keep_mark_on_drop;
-	cow_rule *keep_mark_on_swapoff, *keep_mark_on_ksm, *writable_on_untrack, *clear_soft_dirty;
-	cow_rule *move_on_request, *writable_on_move, *collapse_on_request, *writable_on_collapse;
-	cow_rule *hint_on_numa, *writable_on_numa;
-	bool swap_keeps_exclusive, writable_on_read_swapin, swapin_goes_on, huge_zero_stays_huge;
-	bool mprotect_pools_dirty;
+	cow_rule *mark_on_supply, *writable_on_supply, *mark_on_track, *notify_on_write, *writable_on_untrack;
+	cow_rule *clear_soft_dirty, *move_on_request, *collapse_on_request, *writable_on_collapse;
+	cow_rule *hint_on_numa, *writable_on_numa, *exclusive_on_swap, *keep_mark_on_swapoff;
+	cow_rule *writable_on_swapoff, *keep_mark_on_ksm, *writable_on_move, *keep_mark_on_drop;
+	bool swapin_goes_on, huge_zero_stays_huge, mprotect_pools_dirty;
 };
 
 /* Until the machine stops, so the module that calls this must have no exit function. */

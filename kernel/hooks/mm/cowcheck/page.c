@@ -231,6 +231,7 @@ bool cow_joins(cow_rule *rule, struct vm_area_struct *vma, pte_t before, pte_t p
 	seen = cow_see(vma, pte);
 	seen.same_write = !pte_write(before) == !pte_write(pte);
 	seen.same_dirty = pte_dirty(before) == pte_dirty(pte);
+	seen.same_soft_dirty = pte_soft_dirty(before) == pte_soft_dirty(pte);
 	seen.same_exclusive = is_exclusive(page - 1) == is_exclusive(page);
 	return rule(&seen);
 }

@@ -60,6 +60,7 @@ bool cow_swaps_in_whole(struct vm_area_struct *vma, struct folio *folio, pte_t *
 			return false;
 		seen = cow_see_page(vma, pte, folio_page(folio, i));
 		seen.same_write = seen.same_dirty = true;
+		seen.same_soft_dirty = pte_swp_soft_dirty(pte) == pte_swp_soft_dirty(before);
 		seen.same_exclusive = pte_swp_exclusive(pte) == pte_swp_exclusive(before);
 		if (i && !cow_design->batch_on_swapin(&seen))
 			return false;
@@ -105,7 +106,7 @@ struct folio *cow_copy_back(struct vm_area_struct *vma, pte_t entry, struct page
 	return copy;
 }
 
-bool cow_owns_swapped(struct vm_fault *vmf, struct page *page, int entries, bool *frees_slot)
+bool cow_owns_swapped(struct vm_fault *vmf, struct page *page, int entries, bool *frees_slot, bool *opens)
 {
 	struct cow_page seen = returning(vmf->vma, vmf->orig_pte, page, entries);
 	bool owns;
@@ -113,13 +114,16 @@ bool cow_owns_swapped(struct vm_fault *vmf, struct page *page, int entries, bool
 	seen.write_fault = vmf->flags & FAULT_FLAG_WRITE;
 	owns = cow_design->reuse_on_swapin(&seen);
 	*frees_slot = owns && cow_design->free_slot_on_swapin(&seen);
+	*opens = cow_design->writable_on_swapin(&seen);
 	return owns;
 }
 
-bool cow_opens_swapped(struct vm_fault *vmf, pte_t pte)
+bool cow_remembers(struct vm_area_struct *vma, pte_t pte, bool exclusive)
 {
-	return (vmf->flags & FAULT_FLAG_WRITE || cow_design->writable_on_read_swapin) &&
-	       cow_says(cow_design->may_upgrade, vmf->vma, pte);
+	struct cow_page seen = cow_see_held(vma, pte);
+
+	seen.exclusive = exclusive;
+	return cow_design->exclusive_on_swap(&seen);
 }
 
 bool cow_at_swapoff(cow_rule *rule, struct vm_area_struct *vma, pte_t entry, struct page *page, bool is_mapped)

@@ -34,16 +34,6 @@ Ltac close_with ask_for := recall; expand; use_had; ask_for; expand; sat.
 Section blocks.
   Context `{layout, design, commitments, chance}.
 
-  Lemma split_entries_ok some s : invariant s → invariant (split_entries some s).
-  Proof. intros. unfold split_entries. by_change. Qed.
-
-  Lemma after_split_ok m next s s' :
-    invariant s → (∀ s e, invariant s → pte s m = Some e → next e s = Some s' → invariant s') →
-    after_split m next s = Some s' → invariant s'.
-  Proof.
-    unfold after_split. intros ? Hnext Hdone. inv_guards. eapply Hnext; [by apply split_entries_ok | eassumption..].
-  Qed.
-
   Lemma try_free_slot_ok f s : invariant s → invariant (try_free_slot f s).
   Proof. intros. unfold try_free_slot. case_match; [done | by_change]. Qed.
 
@@ -59,11 +49,6 @@ Section blocks.
   Lemma untracked_ok some s : invariant s → invariant (change_entries some (λ _, untracked) s).
   Proof. intros. by_change. Qed.
 
-  Lemma unmarked_ok (some : selection) s :
-    invariant s → (∀ m e, some m e ==> negb guards_tracking = true) →
-      invariant (change_entries some (λ _ e, e⟨Marked := false⟩) s).
-  Proof. intros ? Hunguarded. open_change n en w ew; [specialize (Hunguarded n en)|]; close_change. Qed.
-
   Lemma change_pages_keeps_entries some on_page s m : pte (change_pages some on_page s) m = pte s m.
   Proof. simpl. destruct (pte s m) as [[]|]; simpl; by try case_match. Qed.
 
@@ -75,12 +60,12 @@ Section blocks.
   Lemma part_of_range born range m : m ∈ range → is_folio range ==> is_part (Pool born range m) = true.
   Proof. intros. cbn [is_part]. rewrite bool_decide_true by done. sat. Qed.
 
-  Lemma into_huge_page_ok some opens s s' :
+  Lemma into_huge_page_ok some (opens marked : selection) s s' :
     invariant s →
     (∀ m e, pte s m = Some e → some m e = true →
-       has_folios && negb (is_bound s (target e) || guards_tracking && e Marked)
-         && (guards_permissions && opens m e ==> e MayWrite) = true) →
-    into_huge_page some opens s = Some s' → invariant s'.
+       has_folios && negb (is_bound s (target e)) && (marked m e ==> e Marked)
+       && (guards_tracking && e Tracked ==> marked m e) && (guards_permissions && opens m e ==> e MayWrite) = true) →
+    into_huge_page some opens marked s = Some s' → invariant s'.
   Proof.
     unfold into_huge_page. intros Hs Hmay ?. inv_guards. apply copy_out_ok; [done|]. intros m e Hm Hsome.
     specialize (Hmay m e Hm Hsome).
@@ -93,7 +78,7 @@ Section blocks.
     (∀ n e' before, pte s n = Some e' → joins r s before n e' ==> needs && eqb (same before) (same e') = true) →
     pte s m = Some e →
     leader r s m e = (m, e) ∨
-    ∃ l el, leader r s m e = (l, el) ∧ pte s l = Some el ∧ needs && alike s el e && eqb (same el) (same e) = true.
+    ∃ l el, leader r s m e = (l, el) ∧ pte s l = Some el ∧ needs && alike r s el e && eqb (same el) (same e) = true.
   Proof.
     intros Hjoins. destruct m as [p a]. unfold leader. simpl. revert e. induction a as [|a IH]; intros e Hm; [by left|].
     simpl. destruct (pte s (At p a)) as [before|] eqn:Hbefore; [|by left].
@@ -105,6 +90,22 @@ Section blocks.
       same_folio s (target el) (target e) = true).
     { apply implb_intro. unfold same_folio. rewrite andb_true_iff, !bool_decide_eq_true. by intros [-> ->]. }
     unfold alike in *. sat.
+  Qed.
+
+  Lemma batch_spec r s (same : entry → bool) m e n en :
+    (∀ n e' before, pte s n = Some e' → joins r s before n e' ==> true && eqb (same before) (same e') = true) →
+    pte s m = Some e → pte s n = Some en → batch_of r s m e n en = true →
+    n = m ∨ alike r s en e && eqb (same en) (same e) = true.
+  Proof.
+    intros Hjoins Hm Hn Hsame%bool_decide_eq_true. revert Hsame.
+    destruct (leader_spec r s same true m e Hjoins Hm) as [-> | (l & el & -> & Hl & ?)],
+             (leader_spec r s same true n en Hjoins Hn) as [-> | (l' & el' & -> & Hl' & ?)]; cbn [fst]; intros ->;
+      [by left | right..]; inv_guards; unfold alike in *.
+    - pose proof (folio_facts s (target el') (target en)). sat.
+    - sat.
+    - assert (same_folio s (target el') (target en) && same_folio s (target el') (target e) ==>
+                same_folio s (target en) (target e) = true); [|sat].
+      apply implb_intro. unfold same_folio. rewrite andb_true_iff, !bool_decide_eq_true. by intros [<- <-].
   Qed.
 End blocks.
 

@@ -1,21 +1,22 @@
 (** Under rules that meet the obligations, the operations of Faults.v keep the invariant. *)
 From Cowcheck Require Import Options cop.proof.Sat.
-From Cowcheck Require Export cop.proof.Blocks.
+From Cowcheck Require Export cop.proof.Rewrites.
 
 Section faults.
   Context `{layout, design, commitments} `{!obliging c}.
 
   (** ** Stores *)
 
-  Definition may_store s m e := is_shared e || is_anon (target e) && is_alone s m (target e).
+  Definition may_store s m e :=
+    (is_shared e || is_anon (target e) && is_alone s m (target e)) && (guards_tracking ==> negb (is_soft_clean e)).
 
   Lemma store_through_ok m e v s s' :
     invariant s → pte s m = Some e →
-    may_store s m e && (e Dirty && negb (is_swap (kind e)) || pages s (target e) PageDirty) = true →
+    may_store s m e && (e Dirty && is_present (kind e) || pages s (target e) PageDirty) = true →
     store_through m v s = Some s' → invariant s'.
   Proof.
     unfold store_through, may_store. intros Hs Hm Hmay. rewrite Hm. intros <-%(inj Some).
-    apply store_ok; [done | by apply frame_of_entry | |].
+    apply store_ok; [done | by apply frame_of_entry | | | intros ? ? [= <-] ?; inv_guards; sat].
     - rewrite (faithful_shared _ Hs m e Hm). destruct (is_shared e) eqn:?; [by left | right].
       apply alone_owns; [done.. | sat].
     - intros n e' Hn Hsame. apply implb_intro. intros Hanon.
@@ -43,7 +44,7 @@ Section faults.
     - destruct (ref s r) as [x|] eqn:Hx; [|done]. destruct (writes x) eqn:Hwrites; [|done]. intros <-%(inj Some).
       pose proof (mark_written_ok s Hs r x Hx Hwrites) as Hmarked. set (marked := set_ref _ _ _ _) in *.
       eassert (ref marked r = Some _) as Hnew by (simpl; by rewrite is_refl).
-      apply store_ok; [done | by rewrite (frame_of_reference _ _ _ Hnew) | |].
+      apply store_ok; [done | by rewrite (frame_of_reference _ _ _ Hnew) | | | done].
       + pose proof (faithful_loose _ Hmarked r _ Hnew) as Hloose. destruct (of_file _) eqn:?; [by left | right].
         assert (binds (Reference (held x) (is_pin x) true (waived x) true) = true) as Hbinds by (compute_bits; sat).
         split; [unfold binds in Hbinds; compute_bits; sat|]. intros h f.
@@ -58,7 +59,7 @@ Section faults.
 
   Lemma fill_ok writing force m s s' : invariant s → fill writing force m s = Some s' → invariant s'.
   Proof.
-    unfold fill, filled, opens, notifies. intros. inv_guards. case_match.
+    unfold fill, filled, opens, notifies. intros. inv_guards. apply amend_ok; [done|]. case_match.
     - apply copy_out_ok; [done|]. intros. inv_guards. close_with by_the_gate.
     - open_change n en w ew; inv_guards; [| close_with by_the_gate..].
       intros a ? b ? (ea & Ha & ->)%entry_before (eb & Hb & ->)%entry_before Hsame.
@@ -90,6 +91,11 @@ Section faults.
       apply andb_true_iff in Hrefused as [->%bool_decide_eq_true ?]. rewrite Hm in Hn. by injection Hn as <-.
     Qed.
 
+    Ltac by_losing n en Hn :=
+      pose proof (overruled_harmless at_fault plainly s n en mark_bit false Hs Hn);
+      pose proof (overruled_harmless at_fault plainly s n en soft_dirty_bit false Hs Hn);
+      unfold carried, loses; cbn [is_harmless] in *.
+
     Lemma resolve_ok s' : resolve writing force m e s = Some s' → invariant s'.
     Proof.
       pose proof (span_self s m e). pose proof small_span_is_asked as Hrefused. unfold resolve. cbv zeta.
@@ -104,8 +110,9 @@ Section faults.
           intros n en Hn Hspan.
           assert (is_anon (target e) = false) by (inv_guards; by destruct (target e)).
           pose proof (folio_facts s (target e) (target en)). pose proof Hspan as Hnear. unfold span in Hnear.
-          close_with by_the_gate.
-        + intros <-%(inj Some). apply copy_out_ok; [done|]. intros n en Hn. destruct (decide (n = m)) as [->|].
+          by_losing n en Hn. close_with by_the_gate.
+        + intros <-%(inj Some). apply copy_out_ok; [done|]. intros n en Hn. by_losing n en Hn.
+          destruct (decide (n = m)) as [->|].
           * intros _. rewrite Hm in Hn. injection Hn as <-.
           close_with ltac:(by_the_gate; oblige reuse_pinned reuse_on_write).
           * rewrite (bool_decide_false (n = m)) by done. intros ?. clear Hm.
@@ -132,7 +139,7 @@ Section faults.
         + eexists. split; [by apply changed_entry|]. unfold only. rewrite is_refl. by_formulas.
         + edestruct copied_out as [Hnew Hmarked]; [..|eexists; split; [apply Hnew|]]; [done..|]. expand. sat.
         + edestruct copied_out as [Hnew Hmarked]; [..|eexists; split; [apply Hnew|]];
-          [done | cbv beta; by rewrite is_refl|]. expand. sat.
+          [done | cbv beta; by rewrite is_refl|]. unfold carried in *. expand. sat.
     Qed.
   End fault.
 
@@ -140,7 +147,7 @@ Section faults.
     invariant s → pte s m = Some e → break_cow writing force m e s = Some s' → invariant s'.
   Proof.
     unfold break_cow. intros. inv_guards.
-    destruct (resolve _ _ _ _ _) eqn:?; [by eapply resolve_ok | by apply split_entries_ok].
+    destruct (resolve _ _ _ _ _) eqn:?; [|by apply split_span_ok]. do 2 (apply amend_ok; [done|]). by eapply resolve_ok.
   Qed.
 
   Lemma at_once writing force m e s s' :
@@ -150,8 +157,21 @@ Section faults.
       && (writing ==> negb (e' Marked || e' SoftClean)) = true.
   Proof. unfold break_cow_at_once. intros. inv_guards. split; [by eapply resolve_ok | by eapply resolved]. Qed.
 
+  Lemma reuse_along_ok m e s : invariant s → pte s m = Some e → invariant (reuse_along m e s).
+  Proof.
+    intros Hs Hm. unfold reuse_along. cbv zeta. destruct (any _ _); [|done].
+    assert (∀ n en, pte s n = Some en → negb (n == m) && batch_of batch_on_write s m e n en ==>
+              alike batch_on_write s en e && eqb (owns s en) (owns s e) = true) as Hlike.
+    { intros n en Hn. apply implb_intro. intros. inv_guards.
+      destruct (batch_spec batch_on_write s (owns s) m e n en) as [-> | ?]; try done; [|by rewrite is_refl in *].
+      intros n' e' before Hn'. unfold joins, alike, compared. oblige fault_batches_exclusive batch_on_write. expand. sat. }
+    unfold takes_fault, reuses, opens, notifies, alike in *.
+    open_change n en w ew; [specialize (Hlike n en ltac:(done)) | specialize (Hlike w ew ltac:(done))]; relate_folios;
+      close_with ltac:(by_the_gate; oblige reuse_only_unshared reuse_on_write).
+  Qed.
+
   Lemma handle_write_fault_ok m s s' : invariant s → handle_write_fault m s = Some s' → invariant s'.
-  Proof. unfold handle_write_fault. intros. inv_guards. by eapply break_cow_ok. Qed.
+  Proof. unfold handle_write_fault. intros. inv_guards. eapply break_cow_ok; [by apply reuse_along_ok | eassumption..]. Qed.
 
   Lemma force_fault_ok m s s' : invariant s → force_fault m s = Some s' →
     invariant s' ∧ ∃ e, pte s' m = Some e ∧ may_store s' m e
@@ -185,7 +205,8 @@ Section faults.
   Lemma hold_reference_ok m e r q s s' :
     invariant s → pte s m = Some e → r ∈ refs → ref s r = None →
     is_present (kind e) && may_request q && (wants_write q ==> e Writable || has s (target e) Exclusive)
-    && (has s (target e) Exclusive || negb (breaks_cow q s m e || unshares q s m e)) = true →
+    && (has s (target e) Exclusive || wants_get q && negb (wants_write q)
+        || negb (breaks_cow q s m e || unshares q s m e)) = true →
     hold m r q s = Some s' → invariant s'.
   Proof.
     unfold hold. intros Hs Hm ? ? ?. rewrite Hm. intros <-%(inj Some). apply (hold_ok s Hs m e); try done.
@@ -195,9 +216,25 @@ Section faults.
     destruct (wants_get q) eqn:?; cbn [asking and_also because occasion_beq] in *; by_formulas.
   Qed.
 
+  Lemma batch_is_owned m e q s : invariant s → pte s m = Some e →
+    is_present (kind e) && may_request q && follows_batch q s m e ==>
+    has s (target e) Exclusive || wants_get q || negb (breaks_cow q s m e || unshares q s m e) = true.
+  Proof.
+    intros Hs Hm. unfold follows_batch, may_request.
+    destruct (leader_spec batch_on_pin s (λ e, on with_pins && owns s e) (on with_pins ==> by_flag) m e)
+      as [-> | (l & el & -> & Hl & ?)]; [|done | unfold at_entry; cbn [fst snd]; sat |].
+    { intros n e' before Hn. unfold joins, alike, compared. oblige pin_batches_exclusive batch_on_pin. expand. sat. }
+    add_obligation (obliged pin_only_owned (unshare_rule q) break_cow_on_read (asking q) s l el Hs Hl).
+    unfold breaks_cow, unshares, may_unshare, unshare_rule, alike in *. relate_folios.
+    destruct (wants_get q) eqn:?; cbn [asking and_also because occasion_beq] in *; by_formulas.
+  Qed.
+
   Lemma take_reference_ok m r q s s' : invariant s → take_reference m r q s = Some s' → invariant s'.
   Proof.
     unfold take_reference. intros Hs Htake. destruct (pte s m) as [e|] eqn:Hm; [|done]. inv_guards.
+    destruct (follows_batch q s m e) eqn:Hfollows; [|clear Hfollows; inv_guards].
+    { pose proof (batch_is_owned m e q s Hs Hm). assert (wants_write q = false) by (unfold follows_batch in *; sat).
+      eapply (hold_reference_ok m e r q s); try done. sat. }
     destruct (unshares q s m e) eqn:Hunshares; [|eapply (hold_reference_ok m e r q s); try done; sat].
     destruct (break_cow_at_once _ _ _ _ _) as [next|] eqn:Hfault; [|done].
     destruct (at_once _ _ _ _ _ _ Hs Hm Hfault) as (? & e' & ? & ?).

@@ -9,7 +9,7 @@ Section folios.
   Proof.
     unfold split_folio. intros Hs. destruct (pte s m) as [e|] eqn:Hm; [|done]. destruct (_ && _) eqn:Hguard; [|done].
     cbv zeta. set (small := change _ _ _ s). assert (invariant small) as Hsmall by (clear Hguard Hm; by_change).
-    intros <-%(inj Some). apply rewire_ok; [done|].
+    intros <-%(inj Some). apply amend_ok, rewire_ok; [done..|].
     intros n ? ? (en & Hn & Hzeroes & [= <- <-])%(for_each_places small Hsmall).
     assert (has_folios && is_anon (target en) && negb (is_bound small (target en) || en Hugetlb) = true) as Hfree.
     { apply entry_before in Hn as (old & Hold & Hnew). change (is_bound small) with (is_bound s).
@@ -29,7 +29,8 @@ Section folios.
 
   Lemma collapse_ok m others s s' : invariant s → collapse m others s = Some s' → invariant s'.
   Proof.
-    unfold collapse. intros Hs Hcollapse. inv_guards. pose proof Hcollapse as Hareas. revert Hcollapse.
+    unfold collapse. intros Hs Hcollapse. inv_guards. apply fmap_Some in Hcollapse as (? & Hcollapse & ->).
+    apply amend_ok; [done|]. pose proof Hcollapse as Hareas. revert Hcollapse.
     unfold into_huge_page in Hareas. destruct (_ && _) eqn:? in Hareas; [clear Hareas | done].
     apply into_huge_page_ok; [done|]. intros.
     close_with ltac:(oblige collapse_spares_pinned collapse_on_request;
@@ -45,7 +46,7 @@ Section folios.
   Lemma start_migration_ok m s s' : invariant s → start_migration m s = Some s' → invariant s'.
   Proof.
     unfold start_migration. intros Hs. destruct (pte s m) as [e|] eqn:Hm; [|done]. intros. inv_guards.
-    open_change n en w ew.
+    apply amend_ok; [done|]. open_change n en w ew.
     - open_calm a ea b eb. pose proof (is_calm _ Hs a ea b eb ltac:(done) ltac:(done) ltac:(done)).
       destruct (mapped_in s _ a ea) eqn:?, (mapped_in s _ b eb) eqn:?; unfold mapped_in in *; try done;
         [expand; sat | compute_bits; sat].
@@ -77,15 +78,12 @@ Section folios.
     { close_with ltac:(oblige ksm_protects protect_on_ksm; oblige ksm_spares_pinned merge_on_ksm). }
     assert (∀ promote, invariant (ksm_protect promote m e s)) as Hprotected
       by (intros; unfold ksm_protect; cbv zeta; by_change).
+    intros (after & Hmerged & ->)%fmap_Some. apply amend_ok; [done|]. revert Hmerged.
     destruct outcome as [| |other]; [by intros <-%(inj Some)..|].
     destruct (frame_of s other) as [f|] eqn:Hother; [|done].
     destruct (has s f Ksm && _ && _) eqn:Hduplicate; [|done]. cbv zeta. set (merged := redirect _ _ _).
-    assert (e Marked && negb (ask keep_mark_on_ksm plainly s m e) ==> negb guards_tracking = true) as Hmark.
-    { clear merged Hprotected Hfree Hduplicate. close_with ltac:(oblige ksm_keeps_mark keep_mark_on_ksm). }
-    enough (invariant merged).
-    { intros <-%(inj Some). apply unmarked_ok; [case_match; auto using try_free_slot_ok|].
-      intros n _. destruct (n == m); [by rewrite andb_true_r | by rewrite andb_false_r]. }
-    unfold merged. clear merged Hmark.
+    enough (invariant merged) by (intros <-%(inj Some); apply amend_ok; [done|]; case_match; auto using try_free_slot_ok).
+    unfold merged. clear merged.
     specialize (Hprotected false).
     assert (f ≠ target e) as Hapart by (intros ->; sat).
     assert (pages (ksm_protect false m e s) f = pages s f) as Hpage.
@@ -125,19 +123,35 @@ Section folios.
   Lemma remap_ok m to s s' : invariant s → remap m to s = Some s' → invariant s'.
   Proof.
     unfold remap. intros. inv_guards. edestruct may_go_spec as (? & ? & ?); [done..|].
-    apply untracked_ok, relocate_ok; try done. case_match; [|by apply split_entries_ok].
-    apply copy_out_ok; [done|]. intros. inv_guards. by_formulas.
+    set (unmerged := if _ && coin Unmerged m then _ else _).
+    enough (invariant unmerged) by by apply amend_ok, untracked_ok, relocate_ok.
+    unfold unmerged. case_match; [|by apply split_span_ok]. apply copy_out_ok; [done|]. intros. inv_guards. by_formulas.
   Qed.
+
+  Lemma remap_whole_ok m s s' : invariant s → remap_whole m s = Some s' → invariant s'.
+  Proof.
+    unfold remap_whole. intros Hs ?. inv_guards. apply amend_ok; [done|]. set (range := if _ : bool then _ else _).
+    clearbody range. open_change n en w ew; [|close_change].
+    destruct (leader_spec batch_on_remap s (λ e, e Writable) true n en) as [-> | (l & el & -> & _ & ?)];
+      [|done | close_change..].
+    intros n' e' before Hn'. unfold joins, alike, compared. oblige remap_batches_writable batch_on_remap. expand. sat.
+  Qed.
+
+  Ltac by_moving := unfold movable, moved in *; close_with ltac:(oblige_after move_only_owned move_on_request writable_on_move).
 
   Lemma move_page_ok m to s s' : invariant s → move_page m to s = Some s' → invariant s'.
   Proof.
     unfold move_page. intros Hs. destruct (pte s m) as [e|] eqn:Hm; [|done]. intros. inv_guards.
-    edestruct may_go_spec as (? & ? & ?); [done..|]. unfold may_go in *. set (moved := relocate _ _ _).
-    assert (invariant moved) as Hmoved.
-    { apply relocate_ok; try done. open_change n en w ew; inv_guards;
-        close_with ltac:(oblige_after move_only_owned move_on_request writable_on_move). }
-    clearbody moved. apply rewire_ok; [done|]. intros n ? ?. destruct (bool_decide_reflect (n = m)) as [->|]; [|done].
-    intros [= <- <-].
-    apply starts_over_ok; [done..|]. unfold emptied. destruct (is_shared e) eqn:?; by_formulas.
+    edestruct may_go_spec as (? & ? & ?); [done..|]. unfold may_go in *. set (gone := relocate _ _ _).
+    assert (invariant gone) as Hgone by (apply relocate_ok; try done; open_change n en w ew; inv_guards; by_moving).
+    clearbody gone. apply amend_ok, rewire_ok; [done..|]. intros n ? ?.
+    destruct (bool_decide_reflect (n = m)) as [->|]; [|done]. intros [= <- <-].
+    apply starts_over_ok; [done..|]. unfold emptied, movable in *. destruct (is_shared e) eqn:?; by_formulas.
+  Qed.
+
+  Lemma move_whole_ok m s s' : invariant s → move_whole m s = Some s' → invariant s'.
+  Proof.
+    unfold move_whole. intros Hs ?. inv_guards. apply amend_ok; [done|]. set (range := span _ _ _) in *.
+    clearbody range. open_change n en w ew; by_moving.
   Qed.
 End folios.

@@ -34,20 +34,21 @@ Section invariant.
     && (e Huge ==> has_folios) && (e Hugetlb ==> on with_hugetlb) && (is_shared e ==> on with_file)
     && (negb (e MayWrite) ==> on with_permissions) && (e Tracked || e Marked || e SoftTracked ==> on with_tracking)
     && (guards_permissions ==> eqb (e MayWrite) (e Permitted) && (e Writable ==> e MayWrite))
-    && (guards_tracking ==> (e Tracked ==> e Marked) && (e Huge ==> negb (e Marked))
-                            && (e Writable ==> negb (e Marked || is_soft_clean e))).
+    && (guards_tracking ==> (e Tracked ==> e Marked) && (e Recorded ==> negb (is_soft_clean e))
+                            && (e Writable ==> negb (e Marked || is_soft_clean e && is_present (kind e)))).
 
   Definition sound_unowned (e : entry) :=
     (is_present (kind e) || is_absent (kind e)) && negb (e Remembers)
       && (e Hugetlb ==> is_absent (kind e) && negb (is_shared e))
-    && (e Writable ==> is_shared e) && (on with_zero || on with_file || has_empty_entries || has_folios).
+    && (e Huge ==> negb (e Recorded || is_shared e))
+    && (e Writable ==> is_shared e && is_present (kind e)) && (on with_zero || on with_file || has_empty_entries || has_folios).
 
   (** Whoever lays claim to an anonymous page is alone on it. *)
   Definition claims (e : entry) (p : page) := p Exclusive || e Remembers || e Writable.
 
   Definition sound_anon (e : entry) (p : page) (alone pinned lent written : bool) :=
     let owns := p Exclusive || e Remembers in
-    let clean := negb (e Dirty && negb (is_swap (kind e)) || p PageDirty || written) in
+    let clean := negb (e Dirty && is_present (kind e) || p PageDirty || written) in
     sound_page (target e) p && negb (is_shared e || is_absent (kind e)) && eqb (p HugetlbPage) (e Hugetlb)
     && (claims e p ==> alone && negb (p Ksm))
     && (owns ==> negb (p WasKsm))

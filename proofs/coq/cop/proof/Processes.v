@@ -1,6 +1,6 @@
 (** Under rules that meet the obligations, the operations of Processes.v keep the invariant. *)
 From Cowcheck Require Import Options cop.proof.Sat.
-From Cowcheck Require Export cop.proof.Blocks.
+From Cowcheck Require Export cop.proof.Rewrites.
 
 Section processes.
   Context `{layout, design, commitments} `{!obliging c}.
@@ -22,7 +22,7 @@ Section processes.
 
   Lemma unmap_ok whole m s s' : invariant s → unmap whole m s = Some s' → invariant s'.
   Proof.
-    unfold unmap. intros. inv_guards. apply split_entries_ok, rewire_ok; [done|].
+    intros Hs. apply on_entry_ok; [done|]. clear s Hs. intros s ? ? ?. inv_guards. apply rewire_ok; [done|].
     by intros ? ? ? (? & _ & _ & ?)%(for_each_places s).
   Qed.
 
@@ -32,11 +32,10 @@ Section processes.
 
   Lemma discard_ok m s s' : invariant s → discard m s = Some s' → invariant s'.
   Proof.
-    unfold discard. intros Hs ?. inv_guards. apply split_entries_ok, rewire_ok; [done|].
+    intros Hs. apply after_split_ok; [done|]. clear s Hs. intros s ? Hs _ ?. inv_guards. apply amend_ok, rewire_ok; [done..|].
     intros n ? ? (en & Hn & _ & [= <- <-])%(for_each_places s Hs).
     apply starts_over_ok; [done | by eapply in_mappings |].
-    pose proof (emptied_target s n en Hs Hn). unfold keeps_mark, emptied.
-    destruct (is_shared en) eqn:?; close_with ltac:(oblige drop_keeps_mark keep_mark_on_drop).
+    pose proof (emptied_target s n en Hs Hn). unfold emptied. destruct (is_shared en) eqn:?; by_formulas.
   Qed.
 
   (** ** Fork *)
@@ -105,9 +104,9 @@ Section processes.
         pose proof (had_at (shares parent s) (after_sharing s) on_page s Hs m e (λ _ e,
           is_present (kind e)) Hm Hshares).
         compute_bits. sat. }
-      assert (eqb ((leader batch_on_fork s m e).2 Dirty) (e Dirty) = true) as Hdirty.
-      { destruct (leader_spec batch_on_fork s (λ e, e Dirty) true m e) as [-> | (l & el & -> & _ & ?)];
-        [|done | compute_bits; sat..].
+      assert (is_present (kind e) ==> eqb (closed (leader batch_on_fork s m e).2 Dirty) (e Dirty) = true) as Hdirty.
+      { destruct (leader_spec batch_on_fork s (λ e, e Dirty) true m e) as [-> | (l & el & -> & Hl & ?)];
+        [|done | unfold alike in *; by_formulas..].
         intros n' e' before Hn'. unfold joins, alike, compared. oblige fork_batches_dirty batch_on_fork. expand. sat. }
       pose proof (entry_facts _ Hp _ _ Hnow) as Hfacts.
       add_obligation (obliged fork_keeps_permission permit_on_fork permit_on_fork plainly s m e Hs Hm).
@@ -167,7 +166,7 @@ Section processes.
   Proof.
     unfold fork. intros Hs ?. destruct (forallb _ _) eqn:Hvacant; [|by rewrite andb_false_r in *].
     destruct (all _ _ _) eqn:?; [|by rewrite andb_false_r in *]. inv_guards.
-    apply split_entries_ok, children_ok; try done.
+    apply amend_ok, amend_ok, split_entries_ok, children_ok; try done.
     intros a ?. apply vacant_spec, (proj1 (forallb_spec _ _) Hvacant), elem_of_seq. lia.
   Qed.
 End processes.

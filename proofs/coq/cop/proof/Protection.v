@@ -1,6 +1,6 @@
 (** Under rules that meet the obligations, the operations of Protection.v keep the invariant. *)
 From Cowcheck Require Import Options cop.proof.Sat.
-From Cowcheck Require Export cop.proof.Blocks.
+From Cowcheck Require Export cop.proof.Rewrites.
 
 Section protection.
   Context `{layout, design, commitments} `{!obliging c}.
@@ -15,7 +15,7 @@ Section protection.
     intros Hs Howned ?. unfold upgrade. open_change n en w ew; [|close_change].
     assert ((if batched then leader batch_on_mprotect s n en else (n, en)) = (n, en) ∨
             ∃ l el, (if batched then leader batch_on_mprotect s n en else (n, en)) = (l, el) ∧ pte s l = Some el ∧
-                    by_flag && alike s el en && eqb (owns s el) (owns s en) = true) as [-> | (l & el & -> & Hl & ?)].
+                    by_flag && alike batch_on_mprotect s el en && eqb (owns s el) (owns s en) = true) as [-> | (l & el & -> & Hl & ?)].
     { destruct batched; [|by left]. apply leader_spec; [|done]. intros n' e' before Hn'. unfold joins, alike, compared.
       oblige mprotect_batches_exclusive batch_on_mprotect. expand. sat. }
     - pose proof (Howned s n en Hs ltac:(done)). unfold reopens, upgradable.
@@ -28,7 +28,8 @@ Section protection.
     invariant s → (on with_permissions || on with_mprotect && may) && (batched ==> on with_mprotect) = true →
     invariant (set_permission may batched range s).
   Proof.
-    intros. apply upgrade_ok; [by_change | | sat].
+    intros Hs ?. unfold set_permission. set (amended := amend _ _ _ _).
+    assert (invariant amended) by by apply amend_ok. clearbody amended. apply upgrade_ok; [by_change | | sat].
     intros ? ? ? ? ?. oblige mprotect_only_owned writable_on_mprotect. compute_bits. sat.
   Qed.
 
@@ -43,19 +44,19 @@ Section protection.
 
   Lemma hint_fault_ok m s s' : invariant s → hint_fault m s = Some s' → invariant s'.
   Proof.
-    unfold hint_fault. intros. inv_guards. apply upgrade_ok; [done | | done].
+    unfold hint_fault. intros. inv_guards. apply upgrade_ok; [by apply amend_ok | | done].
     intros ? ? ? ? ?. oblige numa_only_owned writable_on_numa. compute_bits. sat.
   Qed.
 
-  Lemma track_ok m s s' : invariant s → track m s = Some s' → invariant s'.
+  Lemma track_ok whole m s s' : invariant s → track whole m s = Some s' → invariant s'.
   Proof.
-    intros Hs. apply after_split_ok; [done|]. clear s Hs. intros. inv_guards.
+    intros Hs. apply on_entry_ok; [done|]. clear s Hs. intros. inv_guards.
     open_change n en w ew; inv_guards; close_with ltac:(oblige track_marks mark_on_track).
   Qed.
 
-  Lemma untrack_ok m s s' : invariant s → untrack m s = Some s' → invariant s'.
+  Lemma untrack_ok whole m s s' : invariant s → untrack whole m s = Some s' → invariant s'.
   Proof.
-    unfold untrack. intros. inv_guards. apply upgrade_ok; [by_change | | done].
+    intros Hs. apply on_entry_ok; [done|]. clear s Hs. intros. inv_guards. apply upgrade_ok; [by_change | | done].
     intros ? ? ? ? ?. oblige untrack_only_owned writable_on_untrack. compute_bits. sat.
   Qed.
 

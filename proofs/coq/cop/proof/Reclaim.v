@@ -1,6 +1,6 @@
 (** Under rules that meet the obligations, the operations of Reclaim.v keep the invariant. *)
 From Cowcheck Require Import Options cop.proof.Sat.
-From Cowcheck Require Export cop.proof.Blocks.
+From Cowcheck Require Export cop.proof.Rewrites.
 
 Section reclaim.
   Context `{layout, design, commitments} `{!obliging c}.
@@ -19,19 +19,34 @@ Section reclaim.
     destruct (same_folio_cases s (target e) (target en)) as [[_ ?] | ?]; [done | close_change..].
   Qed.
 
+  Lemma swap_entry_spec s n en : invariant s → pte s n = Some en → on with_swap = true → is_present (kind en) = true →
+    let first := (leader batch_on_swap s n en).2 in
+    eqb (has s (target first) Exclusive) (has s (target en) Exclusive)
+    && (guards_tracking && on with_tracking ==> eqb (first SoftClean) (en SoftClean)) = true.
+  Proof.
+    intros Hs Hn ? ?. apply andb_true_iff. split.
+    - destruct (leader_spec batch_on_swap s (owns s) true n en) as [-> | (l & el & -> & Hl & ?)];
+        [|done | unfold alike in *; by_formulas..].
+      intros n' e' before Hn'. unfold joins, alike, compared. oblige swap_batches_exclusive batch_on_swap. expand. sat.
+    - destruct (leader_spec batch_on_swap s (λ e, guards_tracking && on with_tracking && e SoftClean) true n en)
+        as [-> | (l & el & -> & _ & ?)]; [|done | compute_bits; sat..].
+      intros n' e' before Hn'. unfold joins, alike, compared. oblige swap_batches_records batch_on_swap. expand. sat.
+  Qed.
+
   Lemma swap_out_ok m s s' : invariant s → swap_out m s = Some s' → invariant s'.
   Proof.
     unfold swap_out, swappable. intros Hs. destruct (pte s m) as [e|] eqn:Hm; [|done]. cbv zeta.
     destruct (_ && negb (has _ _ _)) eqn:Hguard; [|done]. destruct (any _ _); [|done]. intros <-%(inj Some).
-    apply split_entries_ok.
-    set (goes := λ n e', _ && ask unmap_on_swap _ _ _ _).
-    replace (target e) with (target (if goes m e then restyled e (rebuilt SwapEntry e)⟨Remembers :=
-      on swap_keeps_exclusive && pages s (target e) Exclusive⟩ else e)) at 1 by by case_match.
-    apply (cache_ok m); [| by rewrite (changed_entry _ _ _ _ _ _ Hm) | case_match; compute_bits; expand; sat].
+    apply amend_ok, amend_ok, split_entries_ok; [done..|]. set (goes := λ n e', _ && ask unmap_on_swap _ _ _ _).
+    replace (target e) with (target (if goes m e then restyled e (swap_entry s m e) else e)) at 1 by by case_match.
+    apply (cache_ok m); [| by rewrite (changed_entry _ _ _ _ _ _ Hm) | case_match; unfold swap_entry; expand; sat].
     unfold goes. open_change n en w ew.
     - pose proof (cached_bytes (pages s (target en))). inv_guards.
+      pose proof (swap_entry_spec s n en Hs ltac:(done) ltac:(done) ltac:(done)) as Hbits. revert Hbits. unfold swap_entry.
+      generalize (leader batch_on_swap s n en).2. intros first ?.
       destruct (same_folio_cases s (target e) (target en)) as [[_ ?] | ?]; [done|..];
-        close_with ltac:(oblige swap_spares_pinned unmap_on_swap).
+        close_with ltac:(oblige_after swap_spares_pinned unmap_on_swap exclusive_on_swap;
+                         oblige swap_remembers_only_exclusive exclusive_on_swap).
     - pose proof (cached_bytes (pages s (target en))). inv_guards.
       destruct (same_folio_cases s (target e) (target ew)) as [[_ ?] | ?];
         [done | assert (target en = target e) by congruence |]; close_change.
@@ -66,7 +81,7 @@ Section reclaim.
 
     (** The other entries of a batch are like [e]. *)
     Definition is_batch (range : selection) := range m e = true ∧ ∀ n en, pte s n = Some en → range n en = true →
-      n = m ∧ en = e ∨ alike s en e && eqb (en Remembers) (e Remembers) = true.
+      n = m ∧ en = e ∨ alike batch_on_swapin s en e && eqb (en Remembers) (e Remembers) = true.
 
     Lemma one_is_batch : is_batch (only m).
     Proof. split; [apply is_refl|]. intros. inv_guards. by left. Qed.
@@ -74,22 +89,10 @@ Section reclaim.
     Lemma swap_batch_is_batch : is_batch (swap_batch s m e).
     Proof.
       unfold swap_batch. split; [by rewrite is_refl|]. intros n en Hn. case_bool_decide; [subst; inv_guards; by left|].
-      intros [[Hlarge _]%andb_true_iff Hsame%bool_decide_eq_true]%andb_true_iff. right.
-      assert (∀ n en, pte s n = Some en → ∃ el, pte s (leader batch_on_swapin s n en).1 = Some el ∧
-                (el = en ∨ alike s el en && (is_swap (kind en) ==> eqb (el Remembers) (en Remembers)) = true))
-                  as Hleader.
-      { clear Hm Hswapped Hn Hsame. intros k ek Hk.
-        destruct (leader_spec batch_on_swapin s (λ e, is_swap (kind e) && owns s e) true k ek)
-          as [-> | (l & el & -> & Hl & ?)]; [|done | eauto|].
-        - intros n' e' before Hn'. unfold joins, alike, compared.
-          close_with ltac:(oblige swapin_batches_exclusive batch_on_swapin).
-        - exists el. split; [done | right]. unfold alike in *. by_formulas. }
-      destruct (Hleader n en Hn) as (el & Hl & Hits), (Hleader m e Hm) as (el' & Hl' & Hmine).
-      rewrite Hsame, Hl' in Hl. injection Hl as ->.
-      assert (same_folio s (target el) (target en) && same_folio s (target el) (target e) ==>
-        same_folio s (target en) (target e) = true).
-      { apply implb_intro. unfold same_folio. rewrite andb_true_iff, !bool_decide_eq_true. by intros [<- <-]. }
-      pose proof (same_folio_refl s (target el)). unfold alike in *. destruct Hits as [<-|], Hmine as [<-|]; sat.
+      intros [_ Hsame]%andb_true_iff. right.
+      destruct (batch_spec batch_on_swapin s (λ e, is_swap (kind e) && owns s e) m e n en) as [? | ?]; try done;
+        [|unfold alike in *; relate_folios; by_formulas].
+      intros n' e' before Hn'. unfold joins, alike, compared. close_with ltac:(oblige swapin_batches_exclusive batch_on_swapin).
     Qed.
 
     Context (range : selection) (Hrange : is_batch range).
@@ -130,7 +133,7 @@ Section reclaim.
       destruct Hrange as [Hin _]. set (new := restyled e (returned false false m m e)).
       assert (pte seen m = Some new) as Hnew by (unfold map_back; by rewrite (changed_entry _ _ _ _ _ _ Hm), Hin).
       exists (inspect seen m new). split_and!.
-      - intros. unfold asks_returning. by rewrite (holds_at _ _ _ _ Hnew).
+      - intros. unfold asks_returning, once_mapped. by rewrite (holds_at _ _ _ _ Hnew).
       - intros. apply obliged; [apply seen_ok | done].
       - clear Hnew. unfold new, returned. expand. change (is_pinned seen) with (is_pinned s).
         change (is_lent seen) with (is_lent s).
@@ -182,7 +185,9 @@ Section reclaim.
 
   Lemma swap_in_ok writing m s s' : invariant s → swap_in writing m s = Some s' → invariant s'.
   Proof.
-    unfold swap_in, swapped. intros Hs. destruct (pte s m) as [e|] eqn:Hm; [|done].
+    unfold swap_in, swapped. intros Hbefore. set (amended := amend _ _ _ s). cbv zeta.
+    assert (invariant amended) as Hs by by apply amend_ok. clearbody amended. clear s Hbefore. rename amended into s.
+    destruct (pte s m) as [e|] eqn:Hm; [|done].
     destruct (_ && negb _) eqn:Hswapped; [|done].
     pose proof (swap_batch_is_batch m e s Hs Hm Hswapped) as Hbatch.
     destruct (seen_page m e s Hs Hm Hswapped _ Hbatch) as (t & Hasks & Hmet_all & ?). cbv zeta. rewrite !Hasks.
@@ -211,9 +216,8 @@ Section reclaim.
     clear Hasks.
     add_obligation (Hmet_all swapoff_marks_unshared exclusive_on_swapoff exclusive_on_swapoff plainly).
     add_obligation (Hmet_all swapoff_only_owned writable_on_swapoff exclusive_on_swapoff plainly).
-    add_obligation (Hmet_all swapin_copies_no_lent copy_on_swapin copy_on_swapin plainly).
-    add_obligation (Hmet_all swapoff_keeps_mark keep_mark_on_swapoff keep_mark_on_swapoff plainly). clear Hmet_all.
-    intros <-%(inj Some). apply try_free_slot_ok, unmarked_ok; [|intros ? ?; apply implb_intro; intros; by_formulas].
+    add_obligation (Hmet_all swapin_copies_no_lent copy_on_swapin copy_on_swapin plainly). clear Hmet_all.
+    intros <-%(inj Some). apply try_free_slot_ok, amend_ok; [by apply seen_ok|].
     destruct (answer copy_on_swapin _) eqn:?; [|destruct (answer exclusive_on_swapoff _) eqn:?].
     - apply (copy_back_ok _ _ m e); try done. unfold may_open. by_formulas.
     - apply (owned_back_ok m e s Hs Hm Hswapped _ Hbatch _ (only_one s m)). unfold may_open. by_formulas.
@@ -253,9 +257,9 @@ Section reclaim.
   Lemma drop_ok m s s' : invariant s → drop_lazy m s = Some s' → invariant s'.
   Proof.
     intros Hs. apply after_split_ok; [done|]. clear s Hs. intros s e Hs Hm. destruct (_ && _) eqn:Hguard; [|done].
-    intros <-%(inj Some).
+    intros <-%(inj Some). apply amend_ok; [done|].
     assert (∀ n en, pte s n = Some en → leader batch_on_reclaim s n en = (n, en) ∨
-              ∃ l el, leader batch_on_reclaim s n en = (l, el) ∧ pte s l = Some el ∧ true && alike s el en
+              ∃ l el, leader batch_on_reclaim s n en = (l, el) ∧ pte s l = Some el ∧ true && alike batch_on_reclaim s el en
                 && eqb (el Writable) (en Writable) = true) as Hleader.
     { intros n en. apply (leader_spec _ _ (λ e, e Writable)). intros n' e' before Hn'. unfold joins, alike, compared.
       close_with ltac:(oblige reclaim_batches_writable batch_on_reclaim). }
@@ -264,7 +268,7 @@ Section reclaim.
       assert (is_anon (target en) && en Lazy && negb (is_bound s (target en) || en Hugetlb)
         && on with_lazyfree = true) as Hlazy.
       { assert (∃ l el, leader batch_on_reclaim s n en = (l, el) ∧ pte s l = Some el ∧
-                  (l = n ∧ el = en ∨ alike s el en = true)) as (l & el & Hfirst & Hl & Hlike).
+                  (l = n ∧ el = en ∨ alike batch_on_reclaim s el en = true)) as (l & el & Hfirst & Hl & Hlike).
         { destruct (Hleader n en Hn) as [? | (l & el & ? & ? & ?)]; [eauto 7|]. exists l, el. split_and!; [done..
           | right; sat]. }
         unfold drops in Hdrops. cbv zeta in Hdrops. rewrite Hfirst in Hdrops.
@@ -283,8 +287,7 @@ Section reclaim.
           recall; unfold near, alike in *; expand; sat. }
       clear Hdrops Hleader. destruct (entry_reads s Hs n en Hn) as [Hvalue Hdue]. assert (en Lazy = true) as -> by sat.
       split; [by eapply in_mappings | done | apply (uses_old _ _ _ _ en); try done; by_formulas |].
-      apply to_unowned; [|symmetry; apply Hs]. unfold keeps_mark.
-      close_with ltac:(oblige drop_keeps_mark keep_mark_on_drop). }
+      apply to_unowned; [|symmetry; apply Hs]. by_formulas. }
     open_change n en w ew; [|close_change].
     assert (pte s n = Some en) as Hn.
     { match goal with Hnew : pte rest n = _ |- _ => revert Hnew end. simpl. unfold for_each.

@@ -186,11 +186,13 @@ Section references.
 
   Lemma store_ok w f v :
     frame_of s w = Some f → of_file (copy (eager s w)) = true ∨ is_own_page w f →
-    (∀ m e, pte s m = Some e → target e = f → is_anon f ==> e Dirty && negb (is_swap (kind e)) || pages s f PageDirty
+    (∀ m e, pte s m = Some e → target e = f → is_anon f ==> e Dirty && is_present (kind e) || pages s f PageDirty
       || is_written s f = true) →
+    (∀ m e, w = Mapping m → pte s m = Some e →
+       (guards_tracking ==> negb (is_soft_clean e)) && (is_anon (target e) || is_shared e) = true) →
     invariant (store w f v s).
   Proof.
-    intros Hw Hmay Hdirty. set (s' := store _ _ _ _). destruct (faithful_live _ Hs w f Hw) as [_ _ _ Hlive _ _ Hfile].
+    intros Hw Hmay Hdirty Hnoticed. set (s' := store _ _ _ _). destruct (faithful_live _ Hs w f Hw) as [_ _ _ Hlive _ _ Hfile].
     assert (∀ h, frame_of s' h = frame_of s h) as Hframes by (intros [m| |]; simpl; by try destruct (pte s m)).
     assert (∀ h, copy (eager s' h) = copy (eager s h)) as Hcopies by (intros h; simpl; by case_match).
     assert (∀ f', flag (pages s' f') = pages s f') as Hflags by (intros f'; simpl; case_bool_decide; by subst).
@@ -207,9 +209,10 @@ Section references.
         by (unfold is_alone; induction (_ ++ _) as [|h l IH]; [done | cbn [forallb]; by rewrite IH, Hframes, !Hcopies]).
       change (is_pinned s') with (is_pinned s). change (is_lent s') with (is_lent s).
       change (is_written s') with (is_written s).
+      pose proof (implb_intro (Mapping m == w) _ (λ Hw, Hnoticed m e (eq_sym (bool_decide_eq_true_1 _ Hw)) Hm)).
       cbn [pages s' store]. destruct (bool_decide_reflect (target e = f)) as [<-|Hother].
       + specialize (Hdirty m e Hm eq_refl). by_formulas.
-      + rewrite bool_decide_false; [by_formulas|]. intros ?.
+      + rewrite (bool_decide_false (copy _ = _)); [by_formulas|]. intros ?.
         by apply Hother, (Hreach (Mapping m)); [apply frame_of_entry|..].
     - intros r x Hx. unfold sound_reference, sound_page. rewrite Hflags. by apply (references_fit _ Hs r).
     - intros m ? n ? (e & Hm & ->)%fmap_Some (e' & Hn & ->)%fmap_Some. by apply (is_calm _ Hs m e n e').

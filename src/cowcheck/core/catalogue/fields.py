@@ -89,6 +89,10 @@ TABLE = (
               linux=("FPB_RESPECT_WRITE",)),
     _occasion("same_dirty", "The entry agrees in its dirty bit with the one before it.",
               linux=("FPB_RESPECT_DIRTY",)),
+    _occasion("same_soft_dirty",
+              "The entry agrees in its soft-dirty bit with the one before it. Fork, mprotect,"
+              " swap-in and the dropping of pages keep soft-clean entries apart by themselves.",
+              linux=("FPB_RESPECT_SOFT_DIRTY",)),
     _occasion("same_exclusive", "The entry agrees in being exclusive with the one before it."),
     _occasion("whole", "The advice covers the whole folio.", origin=Origin.NOWHERE),
     _occasion("has_pinned", "The process may have taken a pin.", origin=_NOISE, noisy=True,
@@ -125,4 +129,4 @@ PAGE = tuple(each.name for each in TABLE if each.readers is Readers.EVERY_RULE)
 CALM = tuple(each.name for each in TABLE if each.name in PAGE and not each.noisy)
 FAULT = (*PAGE, "write_fault")
 REFERENCE = (*PAGE, "get", "write", "longterm")
-NEIGHBOURS = (*CALM, "same_write", "same_dirty", "same_exclusive")
+NEIGHBOURS = (*CALM, "same_write", "same_dirty", "same_soft_dirty", "same_exclusive")

@@ -30,16 +30,6 @@ TABLE = (
         scope="Pins may be writable whatever this says.",
         needs=(("get",),), affects=Affects.SEARCH, theorem=Cover.READ, no_place=_TRIED),
     OptionEntry(
-        name="swap_keeps_exclusive", default=True,
-        meaning="a swap entry remembers the exclusive flag",
-        scope="A migration entry always remembers it, and fork makes either kind forget.",
-        needs=(("swap",),), theorem=Cover.READ, hooked=True, linux=("ttu_anon_swapbacked_folio",)),
-    OptionEntry(
-        name="writable_on_read_swapin", default=False,
-        meaning="a read fault maps writable a page that it found exclusive",
-        scope="`may_upgrade` must agree. For swapoff there is `writable_on_swapoff`.",
-        needs=(("swap",),), theorem=Cover.READ, hooked=True, linux=("do_swap_page",)),
-    OptionEntry(
         name="precopy_installs", default=True,
         meaning="a precopied page is mapped; otherwise it is forgotten",
         scope="It has no effect unless `precopy_next` says yes.",
@@ -67,11 +57,6 @@ TABLE = (
         scope="This matters only in a scenario. Any other writable reference that took a fault does so.",
         needs=(("pins",),), affects=Affects.SCENARIO, theorem=Cover.BOTH, linux=("gup_fast_fallback",)),
     OptionEntry(
-        name="pmd_split_keeps_dirty", default=True,
-        meaning="the PTEs that replace a huge entry take over its dirty bit",
-        scope="The folio gets that bit either way, and so do the pieces of a huge migration entry.",
-        needs=(HUGE_FEATURES,), theorem=Cover.READ, linux=("__split_huge_pmd_locked",)),
-    OptionEntry(
         name="huge_zero_stays_huge", default=False,
         meaning="a fault replaces the huge zero page by a huge page, with no split",
         scope="Any other huge entry that a fault cannot reuse is split.",
@@ -89,12 +74,6 @@ TABLE = (
         scope="A dirty huge entry always comes back from migration so.",
         needs=(("tracking",), ("migration", *HUGE_FEATURES)), theorem=Cover.BOTH,
         linux=("remove_migration_pte",)),
-    OptionEntry(
-        name="hugetlb_fork_keeps_mark", default=False,
-        meaning="a child's entry for a hugetlb page keeps userfaultfd's mark",
-        scope="Nothing tracks the child, so its next write fault clears the mark unreported. No other entry"
-              " of a child has a mark.",
-        needs=(("tracking",), ("hugetlb",)), theorem=Cover.READ, linux=("copy_hugetlb_page_range",)),
     OptionEntry(
         name="hugetlb_takes_dofork", default=False,
         meaning="MADV_DOFORK works on a hugetlb mapping too",
@@ -127,3 +106,11 @@ TABLE = (
         needs=(("collapse",),), theorem=Cover.BOTH, linux=("__collapse_huge_page_isolate",)),
 )
 # fmt: on
+
+# Stored designs have these options, each of which a rule now says: with that rule's text for false and true.
+FORMER = {
+    "swap_keeps_exclusive": ("exclusive_on_swap", "false", "exclusive"),
+    "writable_on_read_swapin": ("writable_on_swapin", "write_fault", "true"),
+    "pmd_split_keeps_dirty": ("keep_dirty_on_pmd_split", "false", "true"),
+    "hugetlb_fork_keeps_mark": ("keep_mark_on_fork", "false", "hugetlb && mapcount > 0"),
+}

@@ -12,7 +12,7 @@ from cowcheck.core.catalogue.records import Readers
 CHOICES = {
     "by_flag": "The design marks a page exclusive before it lets anybody write or pin it.",
     "guards_permissions": "The design answers for the properties about permissions.",
-    "guards_tracking": "The design answers for no_unnoticed_store.",
+    "guards_tracking": "The design answers for no_unnoticed_store and no_lost_record.",
 }
 
 # The words that the invariant of the theorem uses too.
@@ -73,7 +73,8 @@ _TABLES = {
         (_SAFE, "present && (bound || (anon && pte_writable))", "owned"),
         (_SAFE, "anon && pinned", "present"),
         (_SAFE, "pte_writable", "anon || shared"),
-        (_LASTING, "pte_writable", "storable"),
+        (_LASTING, "pte_writable", "(!guards_permissions || may_write) && !(guards_tracking && uffd_wp)"),
+        (_LASTING, "pte_writable && present", "storable"),
         (_ALWAYS, "ksm", "anon && with_ksm && !(large || hugetlb)"),
         (_LASTING, "was_ksm", "anon"),
         (_ALWAYS, "large", "anon && has_folios && !hugetlb"),

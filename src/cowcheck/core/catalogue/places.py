@@ -42,9 +42,9 @@ MODELLED = {
     "`write_protect_page`": "`merge protect`",
     "`replace_page`": "`merge`",
     "`collapse_huge_page`": "`collapse`",
-    "`move_present_ptes`, `move_pages_huge_pmd`": "`move`",
+    "`move_present_ptes`, `move_pages_huge_pmd`": "`move`, `move whole`",
     "`move_swap_pte`": "`move`",
-    "`move_ptes`": "`remap`",
+    "`move_ptes`": "`remap`, `remap whole`",
     "`zap_present_folio_ptes`, and its huge twins": "`unmap`, `unmap all`, `dontneed`",
     "`free_huge_folio`, `free_zone_device_folio`": "the last `unmap` or `release`",
 }
@@ -62,7 +62,6 @@ LACKING = {
 # The functions of modelled places that the model has only in part, with what it leaves out.
 PARTLY = {
     "`__do_huge_pmd_anonymous_page`": "a fault that fills an empty entry with a huge page",
-    "`move_pages_huge_pmd`": "moving a huge entry whole",
     "`free_zone_device_folio`": "device memory",
 }
 # fmt: on

@@ -7,12 +7,14 @@ PROPERTY_FEATURES = {
     "no_forbidden_store": "permissions",
     "no_denied_store": "permissions",
     "no_unnoticed_store": "tracking",
+    "no_lost_record": "tracking",
 }
+FORBIDDEN, DENIED, UNNOTICED, LOST = PROPERTY_FEATURES
 PROGRESS = "no_endless_unshare"
 WITNESSES = ("shared", "copied", "reused", "pinned", "merged", "swapped", "migrated")
 # The properties of a step, not of a state.
 EVENTS = (
-    *PROPERTY_FEATURES, PROGRESS, "no_ignored_advice", "no_needless_copy",
+    FORBIDDEN, DENIED, UNNOTICED, PROGRESS, "no_ignored_advice", "no_needless_copy",
     *(f"never_{event}" for event in WITNESSES),
 )  # fmt: skip
 PROPERTIES = {
@@ -31,10 +33,10 @@ PROPERTIES = {
     "no_forbidden_store": "a store that the mapping forbids never succeeds, plain, forced or by a reference",
     "no_denied_store": "a store that the mapping permits, plain or forced, always can succeed",
     "no_unnoticed_store": "no store, plain or forced, through a tracked mapping goes unnoticed",
+    LOST: "a page that was written reads as soft-dirty until its bits are next cleared",
     PROGRESS: "a read-only reference never takes the same unshare fault for ever",
     "no_ignored_advice": "mremap unmerges a mergeable page, and MADV_FREE passes over no unshared folio",
 }
 
 # What an obligation can put at stake, besides the first eight. inv1 and inv2 are about mappings alone.
 OF_REFERENCES = DEFAULT_PROPERTIES[2:]
-FORBIDDEN, DENIED, UNNOTICED = PROPERTY_FEATURES

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 
 from cowcheck.core.catalogue.properties import DEFAULT_PROPERTIES, PROPERTIES
 from cowcheck.core.model import Option, Question
@@ -75,6 +75,27 @@ class Entry:
     obligations: tuple[Obligation, ...] = ()
 
 
+class Usual(StrEnum):
+    """What a new entry has of a bit unless a rule says otherwise."""
+
+    KEPT = auto()
+    OFF = auto()
+    ON = auto()
+
+
+@dataclass(frozen=True)
+class Rewriter:
+    """A rule's row in the table that Rewrites.tla and Rewrites.v go by."""
+
+    site: str
+    bit: str
+    usual: Usual
+    # What is true of every entry about which the rule is asked.
+    about: str
+    # The Coq of its step asks it directly, for an obligation that allows more than the table's would.
+    apart: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class RuleEntry(Entry, Question):
     # The moment at which it is asked. `meaning` is what a yes does.
@@ -95,6 +116,9 @@ class RuleEntry(Entry, Question):
     free: bool = False
     hooked: bool = True
     guard: Guard | None = None
+    rewrites: Rewriter | None = None
+    # Its batch may have both soft-clean and soft-dirty entries.
+    mixes: bool = False
 
     @property
     def substitutes(self) -> dict[str, str]:

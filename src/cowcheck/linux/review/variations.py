@@ -49,7 +49,8 @@ class _Varier:
 
     def _on_both_pages(self, plot: Plot) -> Plot:
         """The model has a second small page only stand by. Here it may take some of the steps too."""
-        if len(plot.pages) > 1 or plot.memory == "hugetlb" or self._one_in(2):
+        uses_both = len(plot.pages) > 1 or any(step.target is not None for step in plot.steps)
+        if uses_both or plot.memory == "hugetlb" or self._one_in(2):
             return plot
         odds, steps = self._dice.choice([1, 1, 2]), []
         for step in plot.steps:

@@ -106,7 +106,7 @@ def constants(design: Design, layout: Layout, features: Collection[str], content
     flags = (name for name in design.options if name not in ("transient_refs", *SCENARIO_OPTIONS))
     consulted = usage.consulted(design) & set(usage.asked(design, features))
     read = set[str]().union(*usage.fields(design, features).values())
-    page_dirt = "lazyfree" in features or "write_on_evict" in consulted or "page_dirty" in read
+    page_dirt = "lazyfree" in features or "page_dirty" in read or usage.risks_dirty_pages(design, features)
     return {
         "NumProcs": layout.procs,
         "NumPages": layout.pages,
@@ -118,7 +118,7 @@ def constants(design: Design, layout: Layout, features: Collection[str], content
         "Consulted": consulted,
         "TracksPageDirt": page_dirt,
         "TracksPteDirt": page_dirt or "tracking" in features or bool(read & {"pte_dirty", "same_dirty"}),
-        "TracksSoftDirt": "tracking" in features or "soft_dirty" in read,
+        "TracksSoftDirt": "tracking" in features or bool(read & {"soft_dirty", "same_soft_dirty"}),
         "TracksHead": "head_exclusive" in read,
         "TracksMergeable": "remap" in features,
         "Transients": usual_counts(design),

@@ -5,6 +5,7 @@ from cowcheck.core.catalogue.rules import (
     folios,
     lazyfree,
     placement,
+    rewrites,
     swap,
     tracking,
     write_bits,
@@ -19,4 +20,5 @@ TABLE = (
     *lazyfree.TABLE,
     *tracking.TABLE,
     *placement.TABLE,
+    *rewrites.TABLE,
 )

@@ -15,7 +15,8 @@ TABLE = (
         asked="a write or unshare fault meets a read-only anonymous page",
         meaning="keep a read-only anonymous page at a fault, and mark it exclusive",
         scope="A zero or file page is always copied, and a page from swap is left to `reuse_on_swapin`. For a"
-              " large folio under PTEs, a yes takes only the faulting page. A no splits a huge entry.",
+              " large folio under PTEs, a yes takes the faulting page and its batch. A no splits a huge"
+              " entry.",
         fields=FAULT, pages=ANONYMOUS, asked_first=True,
         linux=("do_wp_page", "wp_can_reuse_anon_folio", "__wp_can_reuse_large_anon_folio",
                "do_huge_pmd_wp_page", "hugetlb_wp"),
@@ -97,15 +98,15 @@ TABLE = (
         asked="reclaim would replace an entry by a swap entry",
         meaning="let reclaim replace the PTE by a swap entry",
         scope="A lazily freed page is left to `drop_on_reclaim`, and file and hugetlb pages are never"
-              " reclaimed. Each entry of a large folio is asked about by itself, with no batch.",
+              " reclaimed. Each entry of a large folio is asked about by itself, also in a batch.",
         fields=PAGE, feature="swap", pages=(*SMALL, *LARGE), asked_first=True,
         linux=("ttu_anon_swapbacked_folio", "try_to_unmap_one", "shrink_folio_list",
                "folio_try_share_anon_rmap_pte"),
         guard=Guard("!contended && rule", "passes over a page that it cannot lock"),
         obligations=(
             Obligation("swap_spares_pinned", "reclaim must not unmap a pinned page",
-                       "with_swap && mapped && !hugetlb"
-                       " && (pinned || (lent && by_flag && !swap_keeps_exclusive))", NO, stakes.REFERENCES),
+                       "with_swap && mapped && !hugetlb && (pinned || (lent && by_flag))",
+                       only_if("!pinned && said_exclusive_on_swap"), stakes.REFERENCES),
         )),
     RuleEntry(
         name="unmap_on_migrate",

@@ -3,7 +3,8 @@
 from cowcheck.core.catalogue import stakes
 from cowcheck.core.catalogue.features import LARGE
 from cowcheck.core.catalogue.fields import CALM, NEIGHBOURS, PAGE
-from cowcheck.core.catalogue.records import Guard, Obligation, RuleEntry, only_if
+from cowcheck.core.catalogue.properties import DEFAULT_PROPERTIES, LOST
+from cowcheck.core.catalogue.records import Guard, Obligation, RuleEntry, breaks, only_if
 
 # fmt: off
 TABLE = (
@@ -94,8 +95,8 @@ TABLE = (
         name="batch_on_reclaim",
         asked="reclaim meets two neighbouring PTEs of one lazily freed folio",
         meaning="drop or put back a lazily freed entry together with the one before it",
-        scope="This is about lazily freed pages only. Swap-out takes one entry at a time in the model, so no"
-              " verdict says anything about a batch of swap-backed or file pages.",
+        scope="This is about lazily freed pages only, and swap-out asks `batch_on_swap`. No verdict says"
+              " anything about a batch of file pages.",
         default="false", usual=True, fields=NEIGHBOURS, feature="lazyfree", pages=("large",),
         linux=("folio_unmap_pte_batch", "ttu_anon_lazyfree_folio", "try_to_unmap_one",
                "folio_pte_batch_flags"),
@@ -103,6 +104,61 @@ TABLE = (
             Obligation("reclaim_batches_writable",
                        "reclaim may batch only entries that agree in being writable",
                        "with_lazyfree && large && !pmd", only_if("same_write"), enabling=("discard",)),
+        )),
+    RuleEntry(
+        name="batch_on_swap",
+        asked="reclaim swaps out two neighbouring PTEs of one folio",
+        meaning="make the swap entry from the entry before it",
+        scope="A batch gets the exclusive flag and the soft-dirty bit of its first entry. `unmap_on_swap` is"
+              " still asked about each.",
+        default="false", usual=True, fields=NEIGHBOURS, feature="swap", pages=("large",), hooked=False,
+        mixes=True, linux=("folio_unmap_pte_batch", "ttu_anon_swapbacked_folio", "try_to_unmap_one"),
+        obligations=(
+            Obligation("swap_batches_exclusive",
+                       "swap-out may batch only pages that agree in being exclusive",
+                       "with_swap && large && !pmd", only_if("same_exclusive"), enabling=("discard",)),
+            Obligation("swap_batches_records", "swap-out may batch only entries that are equally soft-dirty",
+                       "guards_tracking && with_tracking && with_swap && large && !pmd",
+                       only_if("same_soft_dirty"), breaks(LOST)),
+        )),
+    RuleEntry(
+        name="batch_on_write",
+        asked="a write fault reuses a page of a large folio, for each two neighbouring PTEs",
+        meaning="reuse the two pages together",
+        scope="The faulting entry's whole batch becomes exclusive, dirty and writable. `reuse_on_write` is"
+              " asked about its other pages only if the faulting one was not exclusive. A forced store has no"
+              " batch.",
+        default="false", usual=True, fields=NEIGHBOURS, pages=("large",), hooked=False, mixes=True,
+        linux=("do_wp_page", "wp_page_reuse"),
+        obligations=(
+            Obligation("fault_batches_exclusive",
+                       "a fault may batch only pages that agree in being exclusive",
+                       "large && !pmd", only_if("same_exclusive"), enabling=("discard", "mprotect")),
+        )),
+    RuleEntry(
+        name="batch_on_pin",
+        asked="a read-only reference meets two neighbouring PTEs of one folio",
+        meaning="take the page with no fault if the one before it needs none",
+        scope="This is for pins and plain references alike. A writable one looks at its own entry.",
+        default="false", usual=True, fields=NEIGHBOURS, needs=(("pins", "get"),), pages=("large",),
+        hooked=False, mixes=True, linux=("gup_must_unshare", "follow_page_pte", "gup_fast_pte_range"),
+        obligations=(
+            Obligation("pin_batches_exclusive", "a pin may batch only pages that agree in being exclusive",
+                       "with_pins && large && !pmd", only_if("by_flag && same_exclusive"), stakes.REFERENCES,
+                       enabling=("discard",)),
+        )),
+    RuleEntry(
+        name="batch_on_remap",
+        asked="mremap moves two neighbouring PTEs of one folio",
+        meaning="give the entry the write bit of the one before it",
+        scope="This is for a move of all that the process maps of the folio. Each entry keeps its dirty bit,"
+              " as on a processor that gives Linux no hint for this batch.",
+        default="false", usual=True, fields=NEIGHBOURS, feature="remap", pages=("large",), hooked=False,
+        mixes=True, linux=("mremap_folio_pte_batch", "move_ptes"),
+        obligations=(
+            Obligation("remap_batches_writable", "mremap may batch only entries that agree in being writable",
+                       "with_remap && large && !pmd", only_if("same_write"),
+                       {"true": DEFAULT_PROPERTIES, **stakes.TRACKED}),
         )),
 )
 # fmt: on

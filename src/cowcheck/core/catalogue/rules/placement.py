@@ -15,25 +15,18 @@ TABLE = (
         name="move_on_request",
         asked="UFFDIO_MOVE meets a page or a swap entry in writable anonymous memory",
         meaning="let UFFDIO_MOVE take the page",
-        scope="A move takes one small page, so a large folio must be split first, and a huge entry is never"
-              " moved whole. mremap asks no rule.",
+        scope="A large folio must be split first, unless a huge entry moves whole, which a pin prevents"
+              " whatever the rule says. mremap asks no rule.",
         default="!anon || (exclusive && !maybe_pinned)", fields=PAGE, feature="remap",
         pages=(*SMALL, *LARGE, "file"), any_entry=True, asked_first=True, foresees=("exclusive", "shown"),
-        linux=("move_pages_ptes", "move_present_ptes", "move_swap_pte"),
+        linux=("move_pages_ptes", "move_present_ptes", "move_swap_pte", "move_pages_huge_pmd"),
         guard=Guard("!anon || (rule && (!ksm || linux))", "moves the zero page, and no KSM page"),
         obligations=(
             Obligation("move_only_owned", "UFFDIO_MOVE may map writable only a page that the mapping owns",
-                       "with_remap && mapped && !(large || hugetlb) && may_write"
+                       "with_remap && mapped && (!large || pmd) && !hugetlb && may_write"
                        " && (shown ? exclusive : !exclusive)",
                        "!(says_{} && said_writable_on_move) || owned"),
         )),
-    RuleEntry(
-        name="writable_on_move",
-        asked="UFFDIO_MOVE has taken a present anonymous page",
-        meaning="map the moved page writable",
-        scope="The zero page and a swap entry stay read-only. mremap keeps the write bit without asking.",
-        default="true", usual=True, fields=CALM, feature="remap", pages=("anon", "swapcache"),
-        foresees=("exclusive", "shown"), linux=("move_present_ptes",)),
     RuleEntry(
         name="collapse_on_request",
         asked="a collapse meets a present or empty entry",

@@ -3,10 +3,7 @@
 from cowcheck.core.catalogue import stakes
 from cowcheck.core.catalogue.features import SWAPPED
 from cowcheck.core.catalogue.fields import CALM, FAULT
-from cowcheck.core.catalogue.properties import (
-    DEFAULT_PROPERTIES,
-)
-from cowcheck.core.catalogue.records import NO, YES, Guard, Obligation, RuleEntry, only_if
+from cowcheck.core.catalogue.records import NO, YES, Guard, Obligation, RuleEntry
 
 # fmt: off
 TABLE = (
@@ -60,18 +57,12 @@ TABLE = (
                        "returning", "says_{} ? unshared : !(lent && by_flag)"),
         )),
     RuleEntry(
-        name="writable_on_swapoff",
-        asked="swapoff maps a page",
-        meaning="have swapoff map the page writable",
-        scope="`may_upgrade` is not asked, so this rule must test the permission and the tracking itself.",
-        default="false", usual=True, fields=CALM, feature="swap", pages=SWAPPED, linux=("unuse_pte",),
-        obligations=(
-            Obligation("swapoff_only_owned",
-                       "swapoff may map writable only a page that the mapping owns, and that takes stores",
-                       "returning",
-                       only_if("unshared && storable && (!by_flag || said_exclusive_on_swapoff)"),
-                       {"!unshared || (by_flag && !said_exclusive_on_swapoff)": DEFAULT_PROPERTIES,
-                        **stakes.OPENED}),
-        )),
+        name="writable_on_swapin",
+        asked="a fault has got a page back from swap as its own",
+        meaning="map the page writable at once",
+        scope="`may_upgrade` must agree. A write fault on an entry with no mark gets its write bit either"
+              " way.",
+        default="write_fault", usual=True, fields=(*CALM, "write_fault"), feature="swap",
+        pages=("swapcache",), linux=("do_swap_page",)),
 )
 # fmt: on

@@ -41,7 +41,8 @@ TABLE = (
         name="mark_on_track",
         asked="userfaultfd protects an entry",
         meaning="put userfaultfd's mark on the entry",
-        scope="The write bit is cleared either way. A huge entry is split first, so it never has a mark.",
+        scope="The write bit is cleared either way. `track` splits a huge entry first, and `track whole`"
+              " does not.",
         default="true", usual=True, fields=CALM, feature="tracking", pages=(*BY_PTE, "absent"),
         any_entry=True, linux=("uffd_wp_range", "mrwprotect_range", "change_pte_range"),
         obligations=(
@@ -59,40 +60,6 @@ TABLE = (
         obligations=(
             Obligation("fault_notifies", "a write fault on a marked entry must be reported",
                        "guards_tracking && uffd_wp", YES, stakes.MARKS),
-        )),
-    RuleEntry(
-        name="keep_mark_on_drop",
-        asked="MADV_DONTNEED, MADV_FREE or reclaim throws away the page of a marked entry",
-        meaning="keep the mark of an entry whose page is thrown away",
-        scope="Swap-out, migration and a split always keep the mark, and unmapping never does.",
-        default="true", usual=True, fields=CALM, feature="tracking", needs=(("discard", "lazyfree"),),
-        pages=("anon",), any_entry=True, linux=("cond_install_uffd_wp_ptes", "zap_present_folio_ptes"),
-        guard=Guard("hugetlb || rule", "keeps the mark of a hugetlb page"),
-        obligations=(
-            Obligation("drop_keeps_mark", "an entry must keep its mark when its page is thrown away",
-                       "guards_tracking && uffd_wp && has_empty_entries", YES, stakes.MARKS),
-        )),
-    RuleEntry(
-        name="keep_mark_on_swapoff",
-        asked="swapoff maps the page of a marked entry",
-        meaning="keep the mark of an entry that swapoff maps",
-        scope="A fault that swaps the page in always keeps the mark.",
-        default="true", usual=True, fields=CALM, feature="tracking", pages=("swapcache",),
-        linux=("unuse_pte",),
-        obligations=(
-            Obligation("swapoff_keeps_mark", "an entry must keep its mark at swapoff",
-                       "guards_tracking && returning && uffd_wp", YES, stakes.MARKS),
-        )),
-    RuleEntry(
-        name="keep_mark_on_ksm",
-        asked="KSM replaces the page of a marked entry",
-        meaning="keep the mark of an entry whose page KSM replaces",
-        scope="An entry whose own page becomes the KSM page always keeps its mark.",
-        default="true", usual=True, fields=CALM, feature="tracking", needs=(("ksm",),),
-        pages=("anon", "swapcache"), linux=("replace_page",),
-        obligations=(
-            Obligation("ksm_keeps_mark", "an entry must keep its mark when KSM merges its page",
-                       "guards_tracking && with_ksm && small && uffd_wp", YES, stakes.MARKS),
         )),
     RuleEntry(
         name="writable_on_untrack",
@@ -113,7 +80,7 @@ TABLE = (
         asked="the soft-dirty bits of a process are cleared, for each present entry",
         meaning="clear the entry's soft-dirty and write bits",
         scope="Hugetlb mappings are passed over, and an entry that is not present is cleared without asking."
-              " The two bits cannot be cleared one by one.",
+              " A migration entry keeps its write bit, which is left to `writable_on_migrate`.",
         default="!(pte_writable && maybe_pinned && soft_dirty)", fields=PAGE, feature="tracking",
         pages=(*SMALL, *LARGE, "file"), linux=("clear_soft_dirty", "pte_is_pinned", "clear_refs_pte_range"),
         guard=Guard("pmd || rule", "clears the bit of a huge entry"),
@@ -121,7 +88,7 @@ TABLE = (
             Obligation("soft_dirty_closes",
                        "soft-dirty tracking must write-protect an entry that it leaves soft-clean",
                        "guards_tracking && with_tracking && present && pte_writable"
-                       " && !(soft_dirty || hugetlb)", YES, stakes.MARKS,
+                       " && !(soft_dirty || hugetlb)", YES, stakes.SOFT,
                        enabling=("pins", "mprotect", "zero")),
         )),
 )

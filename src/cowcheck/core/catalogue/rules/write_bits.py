@@ -3,10 +3,7 @@
 from cowcheck.core.catalogue import stakes
 from cowcheck.core.catalogue.features import ANONYMOUS, BY_PTE, PRESENT
 from cowcheck.core.catalogue.fields import CALM, PAGE
-from cowcheck.core.catalogue.properties import (
-    DEFAULT_PROPERTIES,
-    UNNOTICED,
-)
+from cowcheck.core.catalogue.properties import DEFAULT_PROPERTIES
 from cowcheck.core.catalogue.records import NO, YES, Guard, Obligation, RuleEntry, only_if
 
 # fmt: off
@@ -51,16 +48,18 @@ TABLE = (
         name="writable_on_migrate",
         asked="a migration ends, whether or not the page has moved",
         meaning="map the page writable at the end of a migration",
-        scope="It sees the write bit and the exclusive flag that the migration entry remembers. A split"
-              " restores its entries without asking.",
-        default="pte_writable", usual=True, fields=CALM, feature="migration", pages=ANONYMOUS, any_entry=True,
+        scope="It sees the write bit and the exclusive flag that the migration entry remembers. Soft-dirty"
+              " bits may have been cleared meanwhile. A split asks `writable_on_split`.",
+        default="pte_writable && !soft_clean", usual=True, fields=CALM, feature="migration", pages=ANONYMOUS,
+        any_entry=True,
         foresees=("exclusive", "shown"), linux=("remove_migration_pte", "remove_migration_pmd"),
         obligations=(
             Obligation("migration_only_owned",
-                       "migration may map writable only a page that was writable, or that is exclusive and"
+                       "migration may map writable only a page that was writable or is exclusive, and that"
                        " takes stores",
-                       "with_migration && anon && !present", only_if("pte_writable || (shown && storable)"),
-                       {"!shown": DEFAULT_PROPERTIES, **stakes.OPENED}),
+                       "with_migration && anon && !present", only_if("(pte_writable || shown) && storable"),
+                       {"!pte_writable && !shown": DEFAULT_PROPERTIES, **stakes.OPENED},
+                       enabling=("tracking",)),
         )),
     RuleEntry(
         name="allow_write_fault",
@@ -133,7 +132,7 @@ TABLE = (
                        "a forced store may skip its fault only on a page that nobody shares or tracks",
                        "with_permissions && read_only && !(may_write || pmd)",
                        only_if("(shared || unshared) && untracked_now"),
-                       {"!shared && !unshared": DEFAULT_PROPERTIES, "uffd_wp || soft_clean": (UNNOTICED,)}),
+                       {"!shared && !unshared": DEFAULT_PROPERTIES, **stakes.TRACKED}),
         )),
 )
 # fmt: on

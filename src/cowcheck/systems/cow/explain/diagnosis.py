@@ -23,6 +23,7 @@ _MISHAPS = {
     "no_forbidden_store": ("{who} has stored through a read-only mapping", "forbidden store"),
     "no_denied_store": ("{who} may write, and the kernel does not let it", "denied store"),
     "no_unnoticed_store": ("{who} has stored to a tracked page, and nobody was told", "unnoticed store"),
+    "no_lost_record": ("{who} has written its page, which now reads as not written", "lost record"),
     "no_ignored_advice": ("the kernel has not done what {who} asked", "ignored advice"),
     PROGRESS: (
         "the fault has changed nothing that the rule sees, so {who} takes it again",

@@ -118,8 +118,10 @@ def leads(
 
 def filled(design: Design, space: Space) -> Space:
     """Pages hold 1 where a step might wrongly leave zeroes."""
-    is_at_risk = not {*EMPTYING_FEATURES, "collapse"}.isdisjoint(space.features) or any(
-        usage.is_asked(design, rule, space.features) for rule in ("write_on_evict", "zero_on_split")
+    is_at_risk = (
+        not {*EMPTYING_FEATURES, "collapse"}.isdisjoint(space.features)
+        or usage.risks_dirty_pages(design, space.features)
+        or usage.is_asked(design, "zero_on_split", space.features)
     )
     return replace(space, content=1) if is_at_risk and not space.zeroed else space
 

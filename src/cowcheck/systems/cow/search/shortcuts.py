@@ -20,8 +20,8 @@ _NO_FOLIOS = {
     "IsSubpage(page)": "FALSE",
     "FolioOf(k, f)": "{f}",
     "Span(k, m)": "{m}",
-    "SplitPmd(k, m)": "k",
-    "SplitPmds(k, entries)": "k",
+    "SplitPmd(m)": "mem",
+    "SplitPmds(entries)": "mem",
 }
 _NO_SWAP = {"WithoutSlots(k, frames)": "k", "TryFreeSlot(k, f)": "k"}
 _NO_CLEAN_PAGES = {"MarkDirty(k, f)": "k", "GatherDirt(k, f, entries)": "k"}

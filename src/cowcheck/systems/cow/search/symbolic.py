@@ -9,7 +9,7 @@ from cowcheck.core import usage
 from cowcheck.core.model import Design, Request
 from cowcheck.core.result import Check, Proof, Search, Verdict
 from cowcheck.core.space import Space
-from cowcheck.core.vocabulary import EVENTS
+from cowcheck.core.vocabulary import EVENTS, RULES
 from cowcheck.engines.tla import apalache
 from cowcheck.engines.tla.values import unparse
 from cowcheck.smt import cop
@@ -46,6 +46,11 @@ def _left_out(space: Space, spec: str, constants: Mapping[str, Any]) -> list[str
     if not constants["Consulted"]:
         lines += ["\\* @type: (Str, Set(Int), Int => $page) => Set($decision);"]
         lines += ["OVERRIDE_Consult(rule, some, Page(_)) == {}"]
+    if not any(RULES[name].rewrites for name in constants["Consulted"]):
+        lines += ["\\* @type: (Str, $memory, Set(Int), Int => $page) => Set($decision);"]
+        lines += ["OVERRIDE_RewritingAs(site, k, some, Page(_)) == {}"]
+        lines += ["\\* @type: ($memory, Set($decision), Int => Int) => $memory;"]
+        lines += ["OVERRIDE_AmendedAt(k, decisions, To(_)) == k"]
     return lines
 
 
