@@ -307,11 +307,20 @@ static int withdraw(int page, size_t length)
 	return style == WIDE ? 0 : ioctl(userfault_file(style), UFFDIO_UNREGISTER, &range);
 }
 
+/* An older kernel takes no range of several VMAs. No huge entry is in such a range, so it can go page by page. */
 static int write_protect(int page, size_t length, uint64_t mode)
 {
 	struct uffdio_writeprotect request = { range_of(page, length), mode };
+	int file = userfault_file(mappings[page].style);
 
-	return ioctl(userfault_file(mappings[page].style), UFFDIO_WRITEPROTECT, &request);
+	if (ioctl(file, UFFDIO_WRITEPROTECT, &request) == 0)
+		return 0;
+	if (errno != ENOENT)
+		return -1;
+	for (request.range.len = PAGE; length; length -= PAGE, request.range.start += PAGE)
+		if (ioctl(file, UFFDIO_WRITEPROTECT, &request))
+			return -1;
+	return 0;
 }
 
 /* A range has one file, so any page of it that is tracked already decides the style of all. */
