@@ -43,6 +43,7 @@ Promises(m) ==
     LET vma == mem.vma[m]  pte == mem.pte[m] IN
     UNION {If(~vma.may_write, "read-only"), If(vma.tracked, "tracked"),
            If(vma.soft, IF pte.soft THEN "soft-clean" ELSE "soft-dirty"),
+           If(~vma.soft /\ pte.soft /\ pte.writable, "unrecorded"),
            If(PageUnder(m).lazyfree /\ ~pte.dirty, "lazy"),
            If(Present(m) /\ pte.dirty /\ (PageUnder(m).lazyfree \/ PageUnder(m).swap # "no"), "rewritten"),
            If(vma.dontfork, "withheld"), If(vma.wipeonfork, "wiped")}
@@ -60,7 +61,8 @@ Class(m) ==
 \* What comes with another trait is not counted, nor is advice about fork.
 Complexity(m) ==
     LET all == Traits(m) \cup Class(m).beside IN
-    Cardinality(all \ ({"withheld", "wiped"} \cup If("rewritten" \in all, "lazy") \cup If("soft-dirty" \in all, "soft-clean")))
+    Cardinality(all \ ({"withheld", "wiped"} \cup If("rewritten" \in all, "lazy") \cup If("soft-dirty" \in all, "soft-clean")
+                       \cup If("unrecorded" \in all, "clean")))
     + Bit(mem.pte[m].hint) + Bit(IsLarge(m) /\ PageUnder(m).swap # "no")
 
 \* The child takes only the steps that give the parent's page a trait, and advice about fork is followed by one.

@@ -75,7 +75,7 @@ GoesWhole(m, asked) == Yes(asked) /\ ~mem.vma[m].tracked /\ (IsLarge(m) => mem.p
 
 \* The entry goes away and comes back.
 MoveBack(m) ==
-    /\ Mapped(m) /\ ~Migrating(FrameOf(m)) /\ FrameOf(m) # ZeroFrame
+    /\ Mapped(m) /\ ~Migrating(FrameOf(m)) /\ (FrameOf(m) = ZeroFrame => mem.pte[m].pmd)
     /\ \E asked \in AskMove(m) :
           /\ GoesWhole(m, asked)
           /\ \E span \in {Span(mem, m)} : \E rewriting \in {Rewriting("move", mem, span)} :

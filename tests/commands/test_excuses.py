@@ -104,6 +104,7 @@ SHOWN_WITH = {
     "lazyfree-of-shared-page": "pins lazyfree",
     "drop-loses-mark": "discard tracking",
     "pinned-page-stays-soft-clean": "pins mprotect tracking",
+    "migration-opens-soft-clean-page": "migration lazyfree tracking",
     "absent-page-is-not-marked": "discard tracking",
     "longterm-pin-of-zero-or-file-page": "pins zero file",
 }

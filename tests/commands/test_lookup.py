@@ -40,8 +40,8 @@ def test_a_function_leads_to_its_rules_or_says_that_there_are_none():
     rules = [rule["name"] for rule in answer("show", "can_change_pte_writable")["rules"]]
     assert rules == ["writable_on_mprotect", "writable_on_untrack", "writable_on_numa"]
     assert ", ".join(rules) in said("show", "can_change_pte_writable()")
-    assert "asks no rule" in said("show", "move_ptes")
-    assert "a huge entry whole" in said("show", "move_pages_huge_pmd")
+    assert "asks no rule" in said("show", "free_huge_folio")
+    assert "fills an empty entry" in said("show", "__do_huge_pmd_anonymous_page")
     assert "device memory" in said("show", "restore_exclusive_pte")
     assert "did you mean 'do_wp_page'" in cowcheck("show", "do_wp_pag", exits=2).stderr
 
@@ -128,7 +128,7 @@ def test_the_help_has_groups_whole_summaries_and_examples():
         ("diff relcop min", ["plain,mine.toml"]),
         ("run x.cow --design relc", ["plain,relcop"]),
         ("prove relcop --property isol", ["plain,isolation"]),
-        ("mutate relcop --rule batch_on_r", ["plain,batch_on_reclaim"]),
+        ("mutate relcop --rule batch_on_rec", ["plain,batch_on_reclaim"]),
         ("show can_change_pte", ["plain,can_change_pte_writable"]),
         ("check ../", ["file,../"]),
         ("nonsense x", []),

@@ -16,6 +16,7 @@ from support import ROOT, SAFE, SMALLEST, TIMEOUT, UNSAFE, replace_once
 
 import cowcheck
 from cowcheck.commands import group
+from cowcheck.core.catalogue.options import FORMER
 
 pytestmark = pytest.mark.quick
 
@@ -163,7 +164,12 @@ def test_a_stored_design_has_all_that_it_says(stored, name):
     assert (
         written.get("rules", {}).items() <= {name: str(rule) for name, rule in design.rules.items()}.items()
     )
-    assert written.get("options", {}).items() <= design.options.items()
+    for option, value in written.get("options", {}).items():
+        if option in FORMER:
+            rule, *texts = FORMER[option]
+            assert str(design.rules[rule]) == texts[value]
+        else:
+            assert design.options[option] == value
     assert (written.get("features", []), list(written.get("known", {}))) == (
         list(design.features),
         list(design.known),

@@ -93,7 +93,8 @@ def test_the_design_does_the_same(guest):
 def test_the_findings_and_the_folio_scenarios_go_as_they_say(version):
     found = answers("run", MODELS / "scenarios/findings", MODELS / "scenarios/folios", "--kernel", version)
     assert [each["unmet"] for each in found if each["unmet"]] == []
-    mark, copy, data, soft, *_ = found
+    mark, huge_zero, copy, data, _, soft, *_ = found
+    assert huge_zero["violated"] == (["no_unnoticed_store"] if version == "7.3" else [])
     assert copy["violated"] == ([] if version == "7.3" else ["no_forbidden_store"])
     assert soft["violated"] == ([] if version == "6.1" else ["no_unnoticed_store"])
     assert (mark["violated"], data["reads"], data["eager"]) == (["no_unnoticed_store"], [0], [1])

@@ -54,7 +54,7 @@ def test_the_design_decides_no_verdict(guest, design):
 
 def test_where_the_two_agree_the_kernel_gets_the_design_s_verdict(guest, version):
     design = DESIGNS["its own"]
-    scenarios = generate.generate(design, 300, 7, TIMEOUT, version, design.features)
+    scenarios = generate.generate(design, 400, 7, TIMEOUT, version, design.features)
     _, played = replay(guest, [with_every_page(each) for each in scenarios], design, TIMEOUT)
     agreeing = [each for each in played if not (each.disagreement or each.failure)]
     assert len(agreeing) > 250 and any(each.violated for each in agreeing)

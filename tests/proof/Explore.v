@@ -4,7 +4,7 @@ From stdpp Require Import strings.
 From Cowcheck Require Import cop.Properties.
 
 #[local] Hint Extern 10 (Decision _) =>
-  progress unfold inv1, inv2, inv3, inv4, inv5, cop, isolation, coherence, live : typeclass_instances.
+  progress unfold inv1, inv2, inv3, inv4, inv5, cop, isolation, coherence, no_lost_record, live : typeclass_instances.
 
 (** What TLC keeps only if some rule or feature needs it. *)
 Record tracking := Tracking { tracks_entry_dirt : bool; tracks_dirt : bool; tracks_ksm : bool }.
@@ -159,7 +159,8 @@ Section explore.
      let own := At (proc_of m) <$> seq 0 num_pages in
      by_ (Mapping m)
        [(["map"], (λ what, Map [m] what content) <$> [AnonMemory; ZeroMemory; PrivateFile; SharedFile]);
-        (["unmap"], [Unmap false m]); (["unmap_all"], [Unmap true m]); (["dontneed"; "lazyfree"], [Discard m]);
+        (["unmap"], [Unmap false m]); (["dontneed"; "lazyfree"], [Discard m]);
+        (["unmap_all"], if on with_thp || on with_collapse then [Unmap true m] else []);
         (["fork"], if page_of m == 0 then Fork (proc_of m) <$> seq 0 num_procs else []);
         (["write_fault"], [WriteFault m]); (["fault_absent"], [Fill false false m; Fill true false m; Fill true true m]);
         (["supply"], Supply m <$> values); (["force"], Force m <$> values);

@@ -46,7 +46,7 @@ def test_only_the_properties_that_the_proof_leaves_are_searched():
     judged = mutants.judge(new, Request(except_known=True, timeout=TIMEOUT), use_cache=False)
     assert (judged.verdict, judged.properties, len(judged.argued.proved)) == (
         "violated",
-        ["no_unnoticed_store"],
+        ["no_unnoticed_store", "no_lost_record"],
         8,
     )
 

@@ -166,8 +166,7 @@ def test_together_is_a_flag(write):
 def test_linux_holds_and_its_rules_meet_their_kinds_of_page():
     found = answer("check", "linux-7.3", "--except-known")
     assert (found["verdict"], found["doubts"]) == ("holds", [])
-    # A move takes one page, and so never a huge entry.
-    assert found["not_covered"] == ["move_on_request on large folios mapped by a PMD"]
+    assert found["not_covered"] == []
     assert found["known_met"] == found["known"]
 
 
@@ -219,7 +218,7 @@ UNEXERCISED = [
     ('features = ["tracking"]\n[rules]\nkeep_mark_on_drop = false', ["feature discard or lazyfree"]),
     ('features = ["remap"]\n[options]\nunmerge_by_write = true', ["no effect without the feature ksm"]),
     ('features = []\nmay_go_stale = "longterm"', ["may_go_stale = `longterm` is never asked"]),
-    ("features = []\n[options]\nswapin_goes_on = false", ["no effect without the feature swap"]),
+    ("features = []\n[options]\nswap_keeps_exclusive = false", ["never asked without the feature swap"]),
     ('features = []\n[rules]\nreuse_on_write = "exclusive"', []),
     ("", []),
 ]

@@ -88,8 +88,9 @@ def test_ksm_cleans_the_entry_that_it_protects_and_no_other(seed_fault):
 
 def spelt_out(design):
     """The same design, but the spec asks each rule whose answer it would otherwise assume."""
-    # This one makes the spec keep dirty bits in its states.
-    assumed = set(RULES) - usage.consulted(design) - {"write_on_evict"}
+    # These make the spec keep dirty bits in its states, as lazy freeing does.
+    dirtying = () if "lazyfree" in design.features else usage.OF_DIRT
+    assumed = set(RULES) - usage.consulted(design) - set(dirtying)
     same = {
         name: rules.parse(f"true && ({RULES[name].default})", RULES[name].fields)
         for name in assumed
@@ -107,7 +108,10 @@ def states(design):
 
 @pytest.mark.parametrize(
     "features",
-    ["permissions file", "lazyfree tracking", "thp mprotect migration", "thp swap", "ksm remap", "collapse"],
+    [
+        *("permissions file", "lazyfree tracking", "thp mprotect migration", "thp swap", "ksm remap"),
+        *("collapse", "lazyfree swap migration"),
+    ],
 )
 def test_the_spec_assumes_each_usual_rules_default(features):
     design = variant(features=features.split())
@@ -115,7 +119,7 @@ def test_the_spec_assumes_each_usual_rules_default(features):
 
 
 def test_another_assumption_would_be_noticed(seed_fault):
-    seed_fault("Migration", "Says(opening, n, @)", "Says(opening, n, FALSE)")
+    seed_fault("Migration", "Says(opening, n, @ /\\ ~SoftClean(mem, n))", "Says(opening, n, FALSE)")
     design = variant(features=["migration"])
     assert states(design) != states(spelt_out(design))
 

@@ -10,7 +10,7 @@ from cowcheck.core.vocabulary import NEEDS, NOISY_FIELDS, PAGE_KINDS, RULES
 _IMPLIED = {"mprotect": "permissions"}
 # This one sees the small pages that a split has just made.
 _AFTER_SPLIT = "zero_on_split"
-_OF_DIRT = (
+OF_DIRT = (
     "write_on_evict",
     *(
         name
@@ -82,7 +82,7 @@ def is_asked(design: Design, rule: str, features: Collection[str]) -> bool:
 
 def risks_dirty_pages(design: Design, features: Collection[str]) -> bool:
     """Whether a rule is asked that could have a dirty page taken for a clean one."""
-    return any(is_asked(design, rule, features) for rule in _OF_DIRT)
+    return any(is_asked(design, rule, features) for rule in OF_DIRT)
 
 
 def asked(design: Design, features: Collection[str]) -> list[str]:

@@ -12,7 +12,7 @@ TABLE = (
         name="split_on_request",
         asked="anything would split a large folio",
         meaning="split a large folio when something asks for that",
-        scope="A split is always into small pages. Splitting only a huge entry into PTEs asks no rule.",
+        scope="A split is always into small pages. Splitting only a huge entry into PTEs is never refused.",
         default="refcount == folio_mapcount + (in_swapcache ? folio_pages : 0)", fields=PAGE, pages=LARGE,
         asked_first=True, linux=("__folio_split",),
         guard=Guard("linux && rule", "splits no folio that has other references"),

@@ -16,7 +16,7 @@ TABLE = (
         asked="UFFDIO_MOVE meets a page or a swap entry in writable anonymous memory",
         meaning="let UFFDIO_MOVE take the page",
         scope="A large folio must be split first, unless a huge entry moves whole, which a pin prevents"
-              " whatever the rule says. mremap asks no rule.",
+              " whatever the rule says. mremap is never refused.",
         default="!anon || (exclusive && !maybe_pinned)", fields=PAGE, feature="remap",
         pages=(*SMALL, *LARGE, "file"), any_entry=True, asked_first=True, foresees=("exclusive", "shown"),
         linux=("move_pages_ptes", "move_present_ptes", "move_swap_pte", "move_pages_huge_pmd"),

@@ -9,6 +9,7 @@ from cowcheck.core.model import Design
 from cowcheck.core.space import Layout, Space, fit_together
 from cowcheck.core.vocabulary import EMPTYING_FEATURES, TWO_PAGE_FEATURES
 from cowcheck.smt.cop import prover, steering
+from cowcheck.systems.cow import scenario
 from cowcheck.systems.cow.search import meetings
 
 SMALLEST = Layout(procs=2, pages=1, refs=1)
@@ -41,6 +42,7 @@ def spaces(
     first, *rest = _one_page(design, focus, except_known)
     rest += _beside_uncovered(design, together or TOGETHER)
     rest += _meetings(design, TWO_PAGES, design.features, _may_focus(design), together or TOGETHER)
+    rest += _for_examples(design, [first, *rest])
     return _with_contents(design, [first, *(replace(space, pursued=()) for space in rest)])
 
 
@@ -88,6 +90,17 @@ def _beside_uncovered(design: Design, together: int) -> Iterator[Space]:
             yield replace(
                 space, features=tuple(name for name in design.features if name in (*needed, *space.features))
             )
+
+
+def _for_examples(design: Design, made: Sequence[Space]) -> list[Space]:
+    """A known issue may need more features than meet in any other search."""
+    found = []
+    for name, issue in design.known.items():
+        needed = set(scenario.parse(issue.example, name).features) if issue.example else set()
+        if needed <= set(design.features) and not any(needed <= set(space.features) for space in made):
+            features = tuple(each for each in design.features if each in needed)
+            found.append(Space(TWO_PAGES, features, _may_focus(design)))
+    return found
 
 
 def _one_page(design: Design, focus: bool, except_known: bool) -> list[Space]:
