@@ -59,9 +59,7 @@ def fields(when: str) -> Page:
         "maybe_shared": And(t["folio_mapcount"] > 1, Or(Not(large), Not(t["one_mm"]), noise["false_share"])),
         "has_pinned": Or(And(t["anon"], t["pinned"]), noise["has_pinned"]),
         # A huge entry has one flag for all its pages.
-        "head_exclusive": If(
-            And(t["present"], Or(Not(large), t["pmd"])), t["exclusive"], noise["head_exclusive"]
-        ),
+        "head_exclusive": If(And(t["present"], large, t["pmd"]), t["exclusive"], noise["head_exclusive"]),
         "head_mapcount": If(large, noise["head_mapcount"], t["mapcount"]),
         "most_entries": If(large, noise["most_entries"], t["mapcount"] + t["swapcount"]),
         "was_ksm": was_ksm,

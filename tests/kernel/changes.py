@@ -14,6 +14,7 @@ FORBIDDEN, DENIED, UNNOTICED = "no_forbidden_store", "no_denied_store", "no_unno
 
 class Change(NamedTuple):
     rule: str
+    # The properties that it breaks.
     harm: str
     steps: str
     # The rules of a design in which those steps are harmless, and which the change makes harmful.
@@ -59,7 +60,9 @@ CHANGES = {
     "mark_on_track": Change("false", UNNOTICED, "track; write 1"),
     "keep_mark_on_drop": Change("hugetlb", UNNOTICED, "memory file; track; dontneed; write 1"),
     "clear_soft_dirty": Change(
-        "pmd", UNNOTICED, "memory zero; pin ro longterm as r; r: release; mprotect; track soft; write 1"
+        "pmd",
+        f"{UNNOTICED} no_lost_record",
+        "memory zero; pin ro longterm as r; r: release; mprotect; track soft; write 1",
     ),
     "mark_on_supply": Change("false", UNNOTICED, "dontneed; track; supply 1; write 2"),
     "writable_on_supply": Change("true", FORBIDDEN, "dontneed; protect ro; supply 1; write 2"),

@@ -91,10 +91,13 @@ def test_the_design_does_the_same(guest):
 
 @pytest.mark.parametrize("version", ["6.1", "6.12", "7.3"])
 def test_the_findings_and_the_folio_scenarios_go_as_they_say(version):
-    found = answers("run", MODELS / "scenarios/findings", MODELS / "scenarios/folios", "--kernel", version)
+    folders = MODELS / "scenarios/findings", MODELS / "scenarios/folios"
+    # Linux 6.1 cannot pause a migration.
+    found = answers("run", *folders, "--kernel", version, exits=3 if version == "6.1" else 0)
     assert [each["unmet"] for each in found if each["unmet"]] == []
-    mark, huge_zero, copy, data, _, soft, *_ = found
+    mark, huge_zero, copy, data, migrated, soft, *_ = found
+    assert migrated["verdict"] == ("inconclusive" if version == "6.1" else "violated")
     assert huge_zero["violated"] == (["no_unnoticed_store"] if version == "7.3" else [])
     assert copy["violated"] == ([] if version == "7.3" else ["no_forbidden_store"])
-    assert soft["violated"] == ([] if version == "6.1" else ["no_unnoticed_store"])
+    assert soft["violated"] == ([] if version == "6.1" else ["no_unnoticed_store", "no_lost_record"])
     assert (mark["violated"], data["reads"], data["eager"]) == (["no_unnoticed_store"], [0], [1])

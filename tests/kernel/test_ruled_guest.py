@@ -74,7 +74,7 @@ def test_a_changed_rule_does_its_harm(guest, name):
     )
     for played in (changed, *beside):
         assert (played.failure, played.disagreement) == ("", None)
-    assert changed.violated == ([change.harm] if change.harm else [])
+    assert changed.violated == change.harm.split()
     assert [played.violated for played in beside] == [[]] * bool(change.beside)
     assert judged(variant("linux-7.3"), [changed.transcript], TIMEOUT)[0].disagreement
 

@@ -388,8 +388,9 @@ def test_the_comparison_meets_every_property_broken():
     broken = {name for line in by_tlc("reckless") if line[0] == "state" for name in line[2]}
     assert broken == set(vocabulary.DEFAULT_PROPERTIES)
     by_steps = {(line[0], name) for line in by_tlc("careless") if line[0] != "state" for name in line[3]}
+    broken |= {name for line in by_tlc("careless") if line[0] == "state" for name in line[2]}
     assert broken | {name for _, name in by_steps} == set(prover.COVERED)
-    assert {("force", name) for name in vocabulary.PROPERTY_FEATURES} <= by_steps
+    assert {("force", name) for name in vocabulary.PROPERTY_FEATURES if name != LOST} <= by_steps
 
 
 def test_a_property_that_only_tlc_finds_broken_is_caught(explorer):
