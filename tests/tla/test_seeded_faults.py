@@ -23,14 +23,14 @@ FAULTS = {
     "a file page is reused": ("Faults", "AskIf(IsAnon(PageUnder(m)),", "AskIf(TRUE,", SAFE),
     "a write needs no fault": ("Faults", "Accessible(h) /\\ mem.pte[h].writable", "Accessible(h)", SAFE),
     "KSM keeps the write bit": ("Ksm", "!.pte[m].writable = FALSE, ", "", SAFE),
-    "KSM keeps the page exclusive": ("Ksm", "!.exclusive = FALSE, ", "", SAFE),
+    "KSM keeps the page exclusive": ("Ksm", "!.exclusive = FALSE,", "", SAFE),
     "a swap entry is always exclusive": (
         "Reclaim",
-        "SwapKeepsExclusive /\\ PageUnder(m).exclusive",
+        "k.frame[FrameOf(first)].exclusive",
         "TRUE",
         SAFE,
     ),
-    "migration maps writable": ("Migration", "Says(opening, n, @)", "TRUE", SAFE),
+    "migration maps writable": ("Migration", "Says(opening, n, @ /\\ ~SoftClean(mem, n))", "TRUE", SAFE),
     "a writable pin needs no fault": (
         "Pins",
         "request.write => mem.pte[m].writable /\\ mem.vma[m].may_write",
@@ -41,8 +41,8 @@ FAULTS = {
     "a copy yields zeroes": ("Memory", '"small", page.data)', '"small", 0)', "lazyfree-shared/fixed"),
     "a collapse yields zeroes": ("Changes", "Sees(Nth(Rank(f, new), range))", "0", "collapse/holds"),
     "a discard keeps the page": (
-        "Discard",
-        "Replace(k, m, Emptied(k, marking, m))",
+        "Tracking",
+        "Replace(k, m, Emptied(k, m))",
         "k",
         "mprotect-batch/fixed",
     ),

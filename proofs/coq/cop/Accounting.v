@@ -121,6 +121,8 @@ Definition folio_accounting_answer (r : rule) (p : situation) : bool :=
         && (t large ==> (refcount p =? t # folio_mapcount))
   | split_on_request => free && is_unreferenced p
   | writable_on_mprotect => t exclusive && negb (t hugetlb)
+  | writable_on_migrate => t pte_writable
+  | writable_on_swapin => true
   | zero_on_split => why p all_zero
   | batch_on_fork => why p same_dirty
   | batch_on_swapin => why p same_exclusive
