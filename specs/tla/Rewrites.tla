@@ -42,11 +42,11 @@ Losing(decisions, bit) == {a.at : a \in {each \in Amendments(decisions) : each.b
 AmendedAt(k, decisions, To(_)) ==
     LET amendments == Amendments(decisions)
         Those(bit, has) == UNION {Span(k, To(a.at)) : a \in {each \in amendments : each.bit = bit /\ each.has = has}}
-        Has(bit, m, usual) == m \in Those(bit, TRUE) \/ (usual /\ m \notin Those(bit, FALSE))
-        Pte(m) == [k.pte[m] EXCEPT !.dirty = Dirt(Has("dirty", m, @)), !.uffd = Has("mark", m, @),
-                                   !.soft = ~Has("soft_dirty", m, ~@),
-                                   !.writable = Has("write", m, @) /\ m \notin Those("mark", TRUE),
-                                   !.exclusive = k.pte[m].kind # "present" /\ Has("exclusive", m, @)]
+        Gets(bit, m, usual) == m \in Those(bit, TRUE) \/ (usual /\ m \notin Those(bit, FALSE))
+        Pte(m) == [k.pte[m] EXCEPT !.dirty = Dirt(Gets("dirty", m, @)), !.uffd = Gets("mark", m, @),
+                                   !.soft = ~Gets("soft_dirty", m, ~@),
+                                   !.writable = Gets("write", m, @) /\ m \notin Those("mark", TRUE),
+                                   !.exclusive = k.pte[m].kind # "present" /\ Gets("exclusive", m, @)]
         Flagged(has) == {k.pte[m].frame : m \in {n \in Those("exclusive", has) : k.pte[n].kind = "present"}} \cap Pool
         entries == OnPtes(k, UNION {Span(k, To(a.at)) : a \in amendments}, Pte)
         flagged == Flagged(TRUE)
