@@ -43,7 +43,7 @@ def _as_met(transcript: Transcript) -> Scenario:
         if "start" in step.how and not any(
             page.has(Flag.MIGRATING) for page in seen[index + 1].pages.values()
         ):
-            step = replace(step, how=step.how.removesuffix("start").strip())
+            step = step.unpaused()
         steps[index] = replace(step, noise=tuple(noise))
     # The kernel's huge page had its own size, whatever the scenario says.
     return replace(scenario, steps=steps, folio_pages=0, outline=scenario)

@@ -1,7 +1,7 @@
 """The model's classes of page and the steps from each, as specs/tla/Classes.tla lists them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from cowcheck.core.errors import NoAnswer
@@ -81,7 +81,7 @@ def _crossing(told: Mapping[str, Any]) -> Crossing:
         child = ("sibling" if child else "child") if move["op"] == "fork" else child
         step = _step(move, held, child)
         if step.how == "finish" and "start" in steps[-1].how:
-            step = _unpaused(steps.pop())
+            step = steps.pop().unpaused()
         steps.append(step)
     found = told["class"]
     sets = (frozenset(found[name]) for name in ("circumstances", "promises", "own", "beside"))
@@ -90,15 +90,11 @@ def _crossing(told: Mapping[str, Any]) -> Crossing:
         Class(tuple(found["form"]), circumstances, promises, own, beside, found["first"]),
         start["effect"],
         tuple(steps[:-1]),
-        _unpaused(steps[-1]),
+        steps[-1].unpaused(),
         moves[-1]["effect"],
         frozenset(map(tuple, told["answers"])),
         any(move["effect"] == "merged" for move in moves),
     )
-
-
-def _unpaused(step: Step) -> Step:
-    return replace(step, how=step.how.removesuffix("start").strip())
 
 
 def _step(move: Mapping[str, Any], reference: str, child: str) -> Step:

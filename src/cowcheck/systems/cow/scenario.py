@@ -109,6 +109,10 @@ class Step:
             return [(page, twin(page)) for page in pages if page // BLOCK == self.page // BLOCK]
         return [(page, self.target) for page in pages if page == self.page and self.target is not None]
 
+    def unpaused(self) -> "Step":
+        """The whole migration, in place of its start."""
+        return replace(self, how=self.how.removesuffix("start").strip())
+
     def at(self, places: Mapping[int, int]) -> "Step":
         """The same step on other pages of each block."""
         if self.operation.every_page:
