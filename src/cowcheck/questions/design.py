@@ -209,12 +209,15 @@ def change(base: Design, table: TomlTable) -> Design:
         if misplaced := next((key for key in section if key in KEYS and key not in model.rules), None):
             raise BadInput(f"'{misplaced}' belongs above the first [section]", section.where(misplaced))
     written.allow(model.rules, "rule")
-    former = _former_options(options, written) if model.rules else {}
-    given = [name for name in options if not (former and name in FORMER)]
-    if stray := next((name for name in given if name not in model.options), None):
-        raise unknown("option", stray, model.options, options.where(stray))
+    former = [name for name in options if model.rules and name in FORMER]
+    options.allow([*model.options, *former], "option")
+    given = [name for name in options if name not in former]
 
-    new_rules = {**base.rules, **former, **{name: _rule(written, name, model) for name in written}}
+    new_rules = {
+        **base.rules,
+        **dict(_as_rule(options, name, written) for name in former),
+        **{name: _rule(written, name, model) for name in written},
+    }
     if "may_go_stale" in table.values:
         if "may_go_stale" in written.values:
             raise BadInput("'may_go_stale' is given twice", written.where("may_go_stale"))
@@ -232,15 +235,12 @@ def change(base: Design, table: TomlTable) -> Design:
     )
 
 
-def _former_options(options: TomlTable, written: TomlTable) -> dict[str, Rule]:
-    """The rules that say what those options did."""
-    found = {}
-    for name in (each for each in options if each in FORMER):
-        rule, *texts = FORMER[name]
-        if rule in written.values:
-            raise BadInput(f"the rule {rule} has replaced '{name}'; keep only the rule", options.where(name))
-        found[rule] = rules.parse(texts[options.get(name, bool, False)], RULES[rule].fields)
-    return found
+def _as_rule(options: TomlTable, name: str, written: TomlTable) -> tuple[str, Rule]:
+    """The rule that says what a former option did."""
+    rule, *texts = FORMER[name]
+    if rule in written.values:
+        raise BadInput(f"the rule {rule} has replaced '{name}'; keep only the rule", options.where(name))
+    return rule, rules.parse(texts[options.get(name, bool, False)], RULES[rule].fields)
 
 
 @cache
