@@ -85,8 +85,14 @@ Cleaned   == (OnPage \cap Saw.stayed \cap Was.dirty) \ Saw.dirty
 HasOrphan == \E f \in Pool : mem.frame[f].kind = "ksm" /\ EntriesOn(mem, {f}, "present") \cap Was.mergeable = {}
 Promote(n) == Each(0, "split", {n}) \cup Each(1, "merge alone", {n})
 
+\* migrate_vma_collect_pmd splits the folio of a fault on a tail page, and then cannot lock that page. Any other access faults again.
+LeavesTail == Saw.verb = "collapse" /\ (Siblings \cap Was.large \cap Saw.on_device) \ Saw.large # {}
+
 Instead ==
-    IF "declined" \in Saw.events THEN The("does not offer the call", {})
+    IF LeavesTail
+    THEN The("leaves a tail page on its device, and so gives up a collapse",
+             Each(0, "fault read", {n \in Siblings \ Saw.on_device : Mapped(n) /\ ~Present(n) /\ mem.pte[n].kind # "absent"}))
+    ELSE IF "declined" \in Saw.events THEN The("does not offer the call", {})
     ELSE IF "avoided" \in Saw.events THEN The("would crash or warn, by a known bug", {})
     ELSE IF IsOverlooked THEN The("cannot aim the call at a page under a hinting entry", {})
     ELSE IF SplitsMigratedFolio THEN The("splits a folio that has been migrated", Piecemeal)

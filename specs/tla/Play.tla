@@ -198,8 +198,7 @@ TrackRange(m) ==
 
 \* The call is on a range, of which any page may be tracked.
 UntrackRange(m) ==
-    LET tracked == {n \in Kin(m) : mem.vma[n].tracked} IN
-    IF IsWhole(m) THEN tracked # {} /\ UntrackWhole(IF m \in tracked THEN m ELSE Min(tracked)) ELSE Untrack(m)
+    IF IsWhole(m) THEN (\E n \in Kin(m) : mem.vma[n].tracked) /\ EndTracking("untrack_whole", m, Kin(m), "", {}) ELSE Untrack(m)
 
 \* These give one page of a range another address, and leave a huge entry as it is.
 Shift(m, to) ==

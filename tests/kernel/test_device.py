@@ -55,6 +55,9 @@ RARE = [
     "memory shared; parent: track; parent: touch",
     "parent: numa; parent: fork child; child: merge; parent: migrate",
     "parent: fork child; parent: get ro as io; parent: swapout cached; child: migrate start; child: exit",
+    "memory thp; parent: device_exclusive; parent: track whole; parent: untrack whole at 511",
+    "memory thp; parent: write 1 at 1; parent: to_device whole; parent: dontneed; parent: collapse;"
+    " parent: read at 1",
 ]
 
 

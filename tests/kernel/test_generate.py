@@ -29,6 +29,16 @@ def test_a_migration_is_paused_only_where_the_runner_can(release, can_pause):
     assert "hugetlb" not in {each.memory for each in paused}
 
 
+def test_the_pause_of_a_huge_page_also_ends_at_a_page_that_no_step_has_taken_away():
+    ended = 0
+    for made in (each for each in generate.at_random(2000, 1, "7.3") if each.memory == "thp"):
+        if finishing := [at for at, step in enumerate(made.steps) if step.how == "finish"]:
+            named = {step.page for step in made.steps[: finishing[0]] if step.verb != "read"}
+            assert {made.steps[at].page for at in finishing} - named, made.steps
+            ended += 1
+    assert ended > 10
+
+
 def test_tlc_finds_the_same_tour(request):
     def tour():
         return sorted(

@@ -167,7 +167,9 @@ class _Wanderer:
         is_over = self.is_paused and "start" not in self.scenario.steps[-1].how and self.random.random() < 0.3
         if is_over or (self.is_paused and not program.fits_a_pause(step)):
             self.is_paused = False
-            for actor, page in self._mappings():
+            # The named pages may be gone by now, and a later step may name another.
+            rest = [self._unnamed_page(), twin(self._unnamed_page())] * self.scenario.is_huge
+            for actor, page in self._mappings([*self.pages, *rest]):
                 self._add(Step(actor, "migrate", page, how="finish"))
         with suppress(BadInput):
             self.draft.read(str(step), Location(""))
@@ -175,13 +177,16 @@ class _Wanderer:
             if step.moves_block:
                 self.pages = sorted({*self.pages, *map(twin, self.pages)})
 
-    def _mappings(self) -> list[tuple[str, int]]:
+    def _mappings(self, pages: Sequence[int]) -> list[tuple[str, int]]:
         return [
             (actor, page)
             for actor in self._alive(self.scenario.processes)
-            for page in self.pages
+            for page in pages
             if page not in self.draft.unmapped[actor]
         ]
+
+    def _unnamed_page(self) -> int:
+        return min({*range(len(self.pages) + 1)} - {*self.pages})
 
     def _choose(self) -> list[Step]:
         random, scenario = self.random, self.scenario
@@ -233,12 +238,12 @@ class _Wanderer:
         """A round trip takes only the mappings that have one of the scenario's pages."""
         if not (self.scenario.is_huge and any(step.verb == "roundtrip" for step in self.scenario.steps)):
             return []
-        return [Step("parent", "read", min({*range(len(self.pages) + 1)} - {*self.pages}))]
+        return [Step("parent", "read", self._unnamed_page())]
 
     def finish(self, name: str) -> Scenario:
         """One mapping writes a new value, and then everybody reads."""
         scenario = self.scenario
-        mappings = self._mappings()
+        mappings = self._mappings(self.pages)
         steps = [*self._naming_the_rest(), *scenario.steps]
         steps += [Step(actor, "write", page, 7) for actor, page in mappings[:1]]
         steps += [Step(actor, "read", page) for actor, page in mappings]
