@@ -42,6 +42,7 @@ class Sides:
         self._old, self._new = replace(old, own=()) if old.model == "cow" else old, new
         self._proofs: dict[str, Proof] = {}
         self._costs: Costs | None = None
+        self._outline: widening.Outline | None = None
         self._ways: dict[str, Trace] | NoAnswer | None = None
         self._use_cache, self._scenarios = use_cache, scenarios
         self._progress = request.progress
@@ -78,7 +79,7 @@ class Sides:
             for name, side in ((_OLD, old), (_NEW, new)):
                 self._proofs[name] = proof_of(side, self._request, self._use_cache)
             if self._shared and self._proofs[_NEW].verdict == Verdict.PROVED:
-                widening.outline(old, new)
+                self._outline = widening.outline(old, new)
 
         def prepare(_: None) -> tuple[Noises, Costs | None]:
             """What takes about as long."""
@@ -127,7 +128,9 @@ class Sides:
             for name in met
             if not (examples.get(name) or (name in before.known_met and self._does_harm(name)))
         ]
-        self._shared = {name: issue for name, issue in self._shared.items() if name not in harmless}
+        if harmless:
+            self._shared = {name: issue for name, issue in self._shared.items() if name not in harmless}
+            self._outline = None
         return harmless
 
     def _does_harm(self, name: str) -> bool:
@@ -185,7 +188,7 @@ class Sides:
         if not self._shared or self._request.engine == "tlc":
             return None if self._shared else {}
         old, new = self._past(self._old, self._shared), self._past(self._new, self._shared)
-        found = widening.new_ways(old, new, self._seconds_left())
+        found = widening.new_ways(old, new, self._outline or widening.outline(old, new), self._seconds_left())
         return found and {name: trace for name, trace in found.items() if name in self._shared}
 
     def old_bug(self, issue: str) -> Trace | None:

@@ -99,8 +99,7 @@ def _possible(design: Design) -> list[str]:
 
 def by_examples(design: Design, issues: Iterable[str], timeout: float) -> dict[str, bool]:
     """Those of the issues whose steps their examples take, each with whether that ends in its harm."""
-    written = {name: text for name in issues if (text := design.known[name].example)}
-    examples = {name: scenario.parse(text, name) for name, text in written.items()}
+    examples = {name: scenario.example(text) for name in issues if (text := design.known[name].example)}
     searched = {name: example for name, example in examples.items() if _is_searched(design, example)}
     try:
         return endings.issues_met(design, searched, timeout) if searched else {}

@@ -66,7 +66,7 @@ def _example(table: TomlTable) -> str:
     text = table.get("example", str, "").replace(";", "\n").strip()
     if text:
         try:
-            scenario.parse(text, "example")
+            scenario.example(text)
         except BadInput as error:
             raise BadInput(f"in the example: {error.cause}", table.where("example")) from None
     return text

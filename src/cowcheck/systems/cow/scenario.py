@@ -247,6 +247,12 @@ def parse(text: str, name: str) -> Scenario:
     return reader.scenario
 
 
+@cache
+def example(text: str) -> Scenario:
+    """That of a known issue, which many searches go by."""
+    return parse(text, "example")
+
+
 def unparse(scenario: Scenario) -> str:
     """The text of its memory, variants, checks and steps."""
     forked = {"parent", *(step.name for step in scenario.steps)}

@@ -95,8 +95,8 @@ def _beside_uncovered(design: Design, together: int) -> Iterator[Space]:
 def _for_examples(design: Design, made: Sequence[Space]) -> list[Space]:
     """A known issue may need more features than meet in any other search."""
     found = []
-    for name, issue in design.known.items():
-        needed = set(scenario.parse(issue.example, name).features) if issue.example else set()
+    for issue in design.known.values():
+        needed = set(scenario.example(issue.example).features) if issue.example else set()
         if needed <= set(design.features) and not any(needed <= set(space.features) for space in made):
             features = tuple(each for each in design.features if each in needed)
             found.append(Space(TWO_PAGES, features, _may_focus(design)))

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
 from cowcheck.core import usage
@@ -26,22 +25,6 @@ _MOST_STEPS = 10
 Way = tuple[Query, Fault]
 
 
-def new_ways(old: Design, new: Design, timeout: float) -> dict[str, Trace] | None:
-    """For the issues that both have, where small searches find one. None without the compiled engine."""
-    deadline = time.monotonic() + timeout
-    if not (executable := programs.find(programs.search(), timeout)):
-        return None
-    finder = _Finder(old, new, executable, deadline)
-    return {name: finder.best(ways) for name, ways in finder.sooner(*outline(old, new)).items()}
-
-
-def outline(old: Design, new: Design) -> tuple[list["_Goal"], list[frozenset[str]]]:
-    """What to search for, and the features that show the change. Z3's answers are kept for a second call."""
-    touched = list(dict.fromkeys(map(frozenset, _features_of_changes(old, new))))
-    issues = filter(excuses.of(new).get, usage.issues(new))
-    return [_Goal(issue, base) for issue in issues for base in _bases(new, issue, touched)], touched
-
-
 @dataclass(frozen=True)
 class _Goal:
     """The harm of an issue, by way of these features."""
@@ -50,6 +33,29 @@ class _Goal:
     features: frozenset[str]
     # A rule and an answer, which the way may use only where the old rule does not give it.
     barred: tuple[str, bool] | None = None
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What to search for, and the sets of features that show the change."""
+
+    goals: list[_Goal]
+    touched: list[frozenset[str]]
+
+
+def outline(old: Design, new: Design) -> Outline:
+    touched = list(dict.fromkeys(map(frozenset, _features_of_changes(old, new))))
+    issues = filter(excuses.of(new).get, usage.issues(new))
+    return Outline([_Goal(issue, base) for issue in issues for base in _bases(new, issue, touched)], touched)
+
+
+def new_ways(old: Design, new: Design, planned: Outline, timeout: float) -> dict[str, Trace] | None:
+    """For the issues that both have, where small searches find one. None without the compiled engine."""
+    deadline = time.monotonic() + timeout
+    if not (executable := programs.find(programs.search(), timeout)):
+        return None
+    finder = _Finder(old, new, executable, deadline)
+    return {name: finder.best(ways) for name, ways in finder.sooner(planned.goals, planned.touched).items()}
 
 
 class _Finder:
@@ -171,7 +177,7 @@ def _steps(fault: Fault) -> int:
 def _bases(design: Design, name: str, touched: Sequence[frozenset[str]]) -> Iterator[frozenset[str]]:
     """The features of the issue's example, and those without each in turn, which cuts off the old way."""
     issue = design.known[name]
-    usual = _example(issue.example).features if issue.example else {"pins", "get"}
+    usual = scenario.example(issue.example).features if issue.example else {"pins", "get"}
     most = _space(design, name, frozenset(usual).union(*touched)).features
     for lacking in [None, *sorted(usual)]:
         if changes.may_meet(replace(design, features=tuple(each for each in most if each != lacking)), issue):
@@ -187,10 +193,5 @@ def _space(design: Design, issue: str, some: frozenset[str]) -> Space:
 
 
 def _needs_zeroes(issue: Issue) -> bool:
-    steps = _example(issue.example).steps if issue.example else []
+    steps = scenario.example(issue.example).steps if issue.example else []
     return any(step.verb == "write" and step.value == 0 for step in steps)
-
-
-@cache
-def _example(text: str) -> scenario.Scenario:
-    return scenario.parse(text, "an example")
