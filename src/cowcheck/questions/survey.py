@@ -69,10 +69,10 @@ def survey(design: Design, request: Request, use_cache: bool, proof: Proof | Non
     proof = proof or proof_of(design, request, use_cache)
     results: dict[str, Result] = {}
     covered = _proved(proof)
-    possible = _possible(design) if covered and proof.known else []
-    met = by_examples(design, possible, request.timeout)
+    issues = design.issues if covered and proof.known else {}
+    met = by_examples(design, issues, request.timeout)
     # A proof cannot say which known issues are real, so it is used only if their examples can.
-    if covered and met.keys() >= set(possible):
+    if covered and not any(changes.may_meet(design, issues[name]) for name in issues if name not in met):
         known_met = [name for name in design.known if name in met]
         results = dict.fromkeys(
             covered, replace(proof, verdict=Verdict.PROVED, reason="", known_met=known_met)
@@ -91,10 +91,6 @@ def _proved(proof: Proof) -> set[str]:
 def proof_of(design: Design, request: Request, use_cache: bool) -> Proof:
     asked = replace(design, properties=request.properties)
     return verify.prove(asked, request.timeout, use_cache, request.except_known)
-
-
-def _possible(design: Design) -> list[str]:
-    return [name for name, issue in design.issues.items() if changes.may_meet(design, issue)]
 
 
 def by_examples(design: Design, issues: Iterable[str], timeout: float) -> dict[str, bool]:

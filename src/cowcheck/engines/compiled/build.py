@@ -78,6 +78,12 @@ def options(program: Target, folder: Path) -> list[str]:
     return [f"-I{folder}", f"-I{RUNTIME}", f"-DWIDE={program.is_wide:d}"]
 
 
+def _linking(cxx: str, timeout: float) -> list[str]:
+    """A diff starts a hundred small searches, which would spend an eighth of their time in loading libraries."""
+    found = process.run([cxx, "-print-file-name=libstdc++.a"], timeout=timeout).output
+    return ["-static-libstdc++", "-static-libgcc"] if Path(found.strip()).is_absolute() else []
+
+
 def _build(program: Target, target: Path, compiling: Sequence[str], deadline: float) -> None:
     # Only here, since every command would else pay for loading the compiler.
     from cowcheck.engines.compiled.program import translate
@@ -87,6 +93,7 @@ def _build(program: Target, target: Path, compiling: Sequence[str], deadline: fl
         xml = exported(program, folder, deadline - time.monotonic())
         (folder / "model.hpp").write_text(translate(program, xml), encoding="utf-8")
         command = [*compiling, *options(program, folder), str(RUNTIME / "main.cpp"), "-o", "program"]
+        command += _linking(compiling[0], deadline - time.monotonic())
         built = process.run(command, timeout=deadline - time.monotonic(), cwd=folder, env={"TMPDIR": scratch})
         if built.code:
             raise NoAnswer(f"{compiling[0]} could not compile {program.module}.tla:\n{built.output[:2000]}")
