@@ -79,7 +79,7 @@ def options(program: Target, folder: Path) -> list[str]:
 
 
 def _linking(cxx: str, timeout: float) -> list[str]:
-    """A diff starts a hundred small searches, which would spend an eighth of their time in loading libraries."""
+    """A diff starts a hundred small searches, and each would have to load these libraries."""
     found = process.run([cxx, "-print-file-name=libstdc++.a"], timeout=timeout).output
     return ["-static-libstdc++", "-static-libgcc"] if Path(found.strip()).is_absolute() else []
 

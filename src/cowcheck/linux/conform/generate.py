@@ -16,7 +16,16 @@ from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow.explain.cast import Cast
 from cowcheck.systems.cow.explain.script import Script
 from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands, Operation
-from cowcheck.systems.cow.scenario import MAPPABLE, MEMORY_FEATURES, PMD_MAPPED, Noise, Scenario, Step, twin
+from cowcheck.systems.cow.scenario import (
+    BLOCK,
+    MAPPABLE,
+    MEMORY_FEATURES,
+    PMD_MAPPED,
+    Noise,
+    Scenario,
+    Step,
+    twin,
+)
 from cowcheck.systems.cow.search import compiled, interpreted, plan
 from cowcheck.systems.cow.search.query import Query, Runs, Subject
 from cowcheck.systems.cow.state import State
@@ -186,7 +195,7 @@ class _Wanderer:
         ]
 
     def _unnamed_page(self) -> int:
-        return min({*range(len(self.pages) + 1)} - {*self.pages})
+        return next(page for page in range(BLOCK) if page not in self.pages)
 
     def _choose(self) -> list[Step]:
         random, scenario = self.random, self.scenario
