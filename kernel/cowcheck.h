@@ -111,6 +111,13 @@ struct cowcheck_hold {
 	__u32 lock;		/* 0 or 1; the lock lapses after COWCHECK_LOCK_SECONDS */
 };
 
+/* For a process with one thread. `entry` is 0 at first, and then as the last call has left it. */
+struct cowcheck_translation {
+	__u64 address;
+	__u64 entry;
+	__u64 is_stale;		/* out: the TLB still allows what that entry did, and the present one does not */
+};
+
 enum { COWCHECK_PAPER, COWCHECK_COMPACT, COWCHECK_PER_PAGE };
 
 /* Thread n is the address space n * id_step, so a step of 0 must fail. */
@@ -152,6 +159,7 @@ struct cowcheck_benchmark {
 #define COWCHECK_FILL		_IOW(0xC0, 18, struct cowcheck_word)
 /* Keeps the file with this descriptor open for as long as the module's own. */
 #define COWCHECK_KEEP_FILE	_IOW(0xC0, 19, __u32)
+#define COWCHECK_RENEW		_IOWR(0xC0, 20, struct cowcheck_translation)
 
 /* The ioctls of that file. A gate is shut only to the task that has shut it. */
 #define COWCHECK_GATE_SHUT	 _IO(0xC0, 15)

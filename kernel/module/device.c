@@ -19,6 +19,7 @@ union argument {
 	struct cowcheck_inspect_other other;
 	struct cowcheck_unshare unshare;
 	struct cowcheck_hold hold;
+	struct cowcheck_translation translation;
 	struct cowcheck_selftest selftest;
 	struct cowcheck_benchmark benchmark;
 };
@@ -76,6 +77,8 @@ static int dispatch(struct client *client, unsigned int command, union argument 
 		return write_protect(arg->address);
 	case COWCHECK_HINT:
 		return place_hint(arg->address);
+	case COWCHECK_RENEW:
+		return renew_translation(&arg->translation);
 	case COWCHECK_HOLD:
 		return hold_take(client, &arg->hold);
 	case COWCHECK_DROP_HOLDS:

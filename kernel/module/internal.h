@@ -87,6 +87,9 @@ int write_protect(u64 address);
 /* hints.c */
 int place_hint(u64 address);
 
+/* tlb.c */
+int renew_translation(struct cowcheck_translation *translation);
+
 /* holds.c */
 void holds_init(struct client *client);
 void holds_destroy(struct client *client);

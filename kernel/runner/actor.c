@@ -214,7 +214,7 @@ static int fork_as(int child, struct reply *reply)
 /* It passes over mappings that are too small, and calls that a success. Only that is an error here. */
 static int try_collapse(void)
 {
-	int error = stage.is_huge ? collapse() : EINVAL;
+	int error = stage.is_huge || is_huge_file(stage.memory) ? collapse() : EINVAL;
 
 	return error == EINVAL || !(error || look_at(0).flags & COWCHECK_HUGE_ENTRY) ? errno = EINVAL : 0;
 }
@@ -454,6 +454,31 @@ static void lock_own_pages(void)
 	mlock2(stack - 8 * PAGE, 12 * PAGE, MLOCK_ONFAULT);
 }
 
+/* Any switch to another process empties the TLB, so only the actor can see that its step has left out a flush. */
+static int carry_out_watching_tlb(const struct order *order, struct reply *reply)
+{
+	struct cowcheck_translation translations[MAX_PAGES];
+	int failed, error;
+
+	for (int page = 0; page < stage.nr_pages; page++) {
+		translations[page] = (struct cowcheck_translation){ .address = (uintptr_t)address_of(page) };
+		ioctl(device, COWCHECK_RENEW, &translations[page]);
+	}
+	failed = carry_out(order, reply);
+	error = errno;
+	for (int page = 0; page < stage.nr_pages; page++)
+		if (translations[page].entry && ioctl(device, COWCHECK_RENEW, &translations[page]) == 0)
+			reply->is_stale |= translations[page].is_stale;
+	errno = error;
+	return failed;
+}
+
+/* A fault renews its own translation, and these change no other. */
+static bool only_accesses(enum verb verb)
+{
+	return verb == READ || verb == WRITE || verb == START || verb == REPORT;
+}
+
 void act(int actor)
 {
 	struct order order;
@@ -465,8 +490,12 @@ void act(int actor)
 		noticed = false;
 		if (order.verb == LOCK_OWN_PAGES)
 			lock_own_pages();
+		else if (is_device(self))
+			reply.error = use_reference(&order, &reply) ? errno : 0;
+		else if (stage.is_review && !only_accesses(order.verb))
+			reply.error = carry_out_watching_tlb(&order, &reply) ? errno : 0;
 		else
-			reply.error = (is_device(self) ? use_reference : carry_out)(&order, &reply) ? errno : 0;
+			reply.error = carry_out(&order, &reply) ? errno : 0;
 		reply.noticed = noticed;
 		for (int page = 0; page < stage.nr_pages; page++)
 			if (mappings[page].length)

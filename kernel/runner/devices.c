@@ -6,7 +6,7 @@
 
 /*
  * An open file stands for the process that opened it. Closing it would bring back the device's pages of
- * every process, so the module keeps it.
+ * every process, so the module keeps it until the scenario is over.
  */
 int test_device_file(void)
 {
@@ -15,7 +15,7 @@ int test_device_file(void)
 
 	if (opener != getpid()) {
 		file = open(TEST_DEVICE, O_RDWR);
-		MUST(file < 0 || ioctl(device, COWCHECK_KEEP_FILE, &file) == 0);
+		MUST(file < 0 || ioctl(stage.keeper, COWCHECK_KEEP_FILE, &file) == 0);
 		opener = getpid();
 	}
 	return file;

@@ -27,6 +27,8 @@ void open_stage(void)
 		stage.arena = reserve(MAX_PAGES * HUGE);
 		aim_rules(stage.arena, MAX_PAGES * HUGE);
 	}
+	/* To close a file of the test device takes longer than a scenario, so a review leaves that to its guest's end. */
+	stage.keeper = stage.is_review ? device : open_device();
 	MUST(pipe(stage.replies) == 0 && (stage.file = memfd_create("cowcheck", 0)) >= 0);
 	/* A huge entry maps no page that goes past the end of its file. */
 	MUST(!has_variant("huge_files") || ftruncate(stage.file, HUGE) == 0);
@@ -56,7 +58,9 @@ void close_stage(void)
 	close(stage.replies[0]);
 	close(stage.replies[1]);
 	close(stage.file);
-	memset(stage.actors, 0, sizeof(stage.actors));
+	if (stage.keeper != device)
+		close(stage.keeper);
+	memset(stage.actors, 0, stage.nr_actors * sizeof(*stage.actors));
 	memset(stage.references, 0, sizeof(stage.references));
 }
 
@@ -150,6 +154,8 @@ struct reply ask(struct actor *actor, struct order order)
 			die("hang: a step had not finished after %d seconds", HANG_SECONDS);
 	}
 	MUST(read(replies.fd, &reply, sizeof(reply)) == sizeof(reply));
+	if (reply.is_stale)
+		puts("stale");
 	memcpy(actor->asked, reply.asked, sizeof(reply.asked));
 	return reply;
 }

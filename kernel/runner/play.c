@@ -101,7 +101,7 @@ static void read_header(const char *line)
 		stage.offsets[stage.nr_pages] = offset;
 	}
 	MUST(stage.nr_pages > 0);
-	memset(printed, 0, sizeof(printed));
+	memset(printed, 0, (stage.nr_actors * stage.nr_pages + stage.nr_references) * sizeof(*printed));
 	memset(noises, 0, sizeof(noises));
 }
 

@@ -64,6 +64,8 @@ struct reply {
 	uint64_t value;
 	/* Whether userfaultfd told of a store. */
 	bool noticed;
+	/* Whether the TLB has kept what an entry has lost. */
+	bool is_stale;
 	/* The flags above, for each page. */
 	uint32_t asked[MAX_PAGES];
 };
@@ -96,6 +98,8 @@ extern struct stage {
 	unsigned int offsets[MAX_PAGES];
 	char *arena;
 	int file, gate, replies[2];
+	/* An open file of the module, which keeps the actors' files of the test device. */
+	int keeper;
 	/* The last actor maps nothing and uses the references, as a device would. */
 	struct actor actors[MAX_ACTORS];
 	struct reference references[MAX_REFERENCES];

@@ -34,6 +34,13 @@ def patch(write):
     return made
 
 
+FIX = (
+    "mm/madvise.c",
+    "madvise_free_pte_range",
+    "if (folio_test_swapcache(folio) || folio_test_dirty(folio))",
+)
+
+
 def test_a_harmful_patch_gets_a_short_scenario_and_a_reproducer_that_shows_it(patch):
     found = answer("review", patch("mm/ksm.c", "replace_page", "newpte = pte_mkuffd(newpte);", ""), exits=1)
     (harm,) = found["harms"]
@@ -66,6 +73,12 @@ def test_a_missing_notification_leaves_a_mirror_with_a_stale_value(patch):
     assert re.search("(?s)mirror.*collapse.*read", Path(harm["scenario"]).read_text())
 
 
+def test_a_flush_that_is_left_out_shows_in_the_tlb(patch):
+    unflushed = patch(*FIX[:2], "tlb_remove_tlb_entries(tlb, pte, nr, addr);", "")
+    (harm,) = answer("review", unflushed, exits=1)["harms"]
+    assert (harm["property"], "lazyfree" in harm["steps"].split(": ")[-1]) == ("stale_tlb", True)
+
+
 # Each with a function of Linux's that no scenario enters without it.
 OWN_PATHS = {
     "dontunmap": "dontunmap_complete",
@@ -73,27 +86,32 @@ OWN_PATHS = {
     "punched": "shmem_fallocate",
     "file_pages": "shmem_split_large_entry",
     "huge_files": "do_set_pmd",
+    "huge_files_later": "try_collapse_pte_mapped_thp",
     "synchronous": "swapin_sync",
     "khugepaged": "folio_pte_referenced",
 }
 
 
-@pytest.mark.usefixtures("patch")
-def test_variants_reach_code_that_the_plain_steps_do_not():
+@pytest.fixture
+def unpatched(patch):
     tests = suite.load(TIMEOUT, print).tests
     with workshop.opened(bases.Debian(source.debian_tree("7.3")), print) as shop:
         kernel = shop.base()
-    played = baseline.of(kernel, tests, print)
+    return tests, baseline.of(kernel, tests, print)
+
+
+def test_the_unpatched_kernel_leaves_nothing_over_and_misses_no_flush(unpatched):
+    tests, played = unpatched
+    kinds = {line.partition(" ")[0] for number in range(len(tests)) for line in played.play(number).lines}
+    assert "noticed" in kinds
+    assert kinds.isdisjoint({"left", "stale"})
+
+
+def test_variants_reach_code_that_the_plain_steps_do_not(unpatched):
+    tests, played = unpatched
     for name, function in OWN_PATHS.items():
         reaching = [tests[number].scenario for number in played.order([function], tests)[0]]
         assert {name in [variant.name for variant in each.variants] for each in reaching} == {True}, name
-
-
-FIX = (
-    "mm/madvise.c",
-    "madvise_free_pte_range",
-    "if (folio_test_swapcache(folio) || folio_test_dirty(folio))",
-)
 
 
 def test_a_fix_is_green_and_shows_the_harm_that_it_removes(patch):

@@ -54,6 +54,7 @@ CASES = {
     "no_lost_record": ("parent: write 1; parent: migrate", [[], []], [[], [page(0, OWN | Flag.SOFT_CLEAN)]]),
     "crash": ("parent: read", [["read 0"]], [["impossible the process died: Segmentation fault"]]),
     "warning": ("parent: split", [[]], [["log WARNING: mm/rmap.c:12 at f+0x1/0x2, CPU#0"]]),
+    "stale_tlb": ("parent: lazyfree", [[]], [["stale"]]),
     "inv1": ("parent: fork c", [FORKED], [[page(0, SHARED), page(1, SHARED | Flag.WRITABLE)]]),
     "inv2": ("parent: merge", [[page(0, SHARED | Flag.KSM)]], [[page(0, SHARED | Flag.KSM | Flag.WRITABLE)]]),
     "inv3": ("parent: pin rw as r; parent: migrate", [[page(1, HELD)], []], [[page(1, HELD)], COPIED]),

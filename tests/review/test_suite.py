@@ -8,7 +8,7 @@ from support import TIMEOUT
 from cowcheck.linux.conform import program
 from cowcheck.linux.review import suite
 from cowcheck.systems.cow.operations import OPERATIONS
-from cowcheck.systems.cow.scenario import BLOCK, MEMORIES
+from cowcheck.systems.cow.scenario import BLOCK, MEMORIES, unparse
 from cowcheck.systems.cow.variants import VARIANTS
 
 pytestmark = [pytest.mark.full, pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("review")]
@@ -60,6 +60,21 @@ def test_a_shared_page_is_pinned_by_both_ways_of_gup(memory, scenarios):
 def test_steps_meet_a_migration_entry(memory, scenarios):
     paused = ((each, at) for each in scenarios if each.memory == memory for at in program.pauses(each))
     assert {each.steps[at + 1].verb for each, at in paused} >= {"fork", "mprotect", "track", "unmap"}
+
+
+def test_a_mapping_that_was_made_read_only_is_opened_again_for_a_last_store(scenarios):
+    closed = [each for each in scenarios if "parent: protect ro\n" in unparse(each) and each.memory == "anon"]
+    own = ([step for step in each.steps if not step.by_reference] for each in closed)
+    stores = ([step for step in steps if step.verb != "read"] for steps in own)
+    tails = {" ".join(step.operation.name for step in some[-2:]) for some in stores}
+    assert "protect rw write" in tails
+    assert "protect ro write" not in tails
+
+
+@pytest.mark.parametrize("verb", ["remap", "move"])
+def test_one_page_of_a_huge_one_goes_to_where_there_is_no_page_table(verb, scenarios):
+    steps = (step for each in scenarios if each.memory == "thp" for step in each.steps)
+    assert (verb, BLOCK) in {(step.operation.name, step.target) for step in steps}
 
 
 def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loaded, scenarios):

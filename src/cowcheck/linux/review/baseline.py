@@ -90,15 +90,15 @@ def _played(kernel: Build, tests: Sequence[SuiteCase], progress: Callable[[str],
             kept = "\n".join(line for line in play.lines if not line.startswith("paths"))
             plays[play.number] = kept, play.end, play.last_words
             taken = latest[play.number % at_once]
+            if play.is_first_of_guest:
+                taken.clear()
             taken |= gcov.paths(play.lines)
             for function in [function for function, path in taken.items() if not path]:
                 del taken[function]
             for function, path in taken.items():
                 rows[function][play.number] = path
-            if play.last_words:
-                taken.clear()
-                if (endings := endings + 1) == _MOST_ENDINGS:
-                    raise NoAnswer(f"the unpatched kernel fails in too many scenarios: {play.last_words}")
+            if play.last_words and (endings := endings + 1) == _MOST_ENDINGS:
+                raise NoAnswer(f"the unpatched kernel fails in too many scenarios: {play.last_words}")
             if len(plays) % 100 == 0:
                 progress(f"playing on the unpatched kernel: {len(plays):,} of {len(tests):,} scenarios")
     if not watch.counts:

@@ -15,7 +15,7 @@ from cowcheck.systems.cow.scenario import MAX_VALUE, Scenario, Step
 WARNING = "warning"
 # What a program can see for itself comes first, and what only the module sees last.
 OUTWARD = ("isolation", "coherence", "no_forbidden_store", "no_unnoticed_store", "no_denied_store")
-INWARD = ("inv1", "inv2", "inv3", "inv4", "cop", "exclusive", "stray_mark", "outdated_mirror")
+INWARD = ("inv1", "inv2", "inv3", "inv4", "cop", "exclusive", "stray_mark", "outdated_mirror", "stale_tlb")
 PROPERTIES = (*OUTWARD, CRASH, HANG, "no_lost_record", WARNING, *INWARD, "no_leak")
 
 _COUNTED = Flag.PRESENT | Flag.ON_DEVICE | Flag.CEDED
@@ -125,6 +125,9 @@ class Judged:
                 yield Harm(WARNING, re.sub(r"[0-9a-f]*\d[0-9a-f]*", "", place), index, place)
             elif kind == "impossible" and re.match("the process died|a mapping is gone", rest):
                 yield Harm(CRASH, None, index, rest)
+            elif kind == "stale":
+                says = f"the TLB of {self.scenario.steps[index].actor} keeps a right that its entry has lost"
+                yield Harm("stale_tlb", None, index, says)
             elif kind == "left":
                 says = "{} page(s) and {} swap slot(s) are still taken after every holder is gone"
                 yield Harm("no_leak", None, ending, says.format(*rest.split()))

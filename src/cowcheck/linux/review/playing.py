@@ -20,6 +20,8 @@ GUEST_MEGABYTES = 640
 _EMULATOR_MEGABYTES = 256
 # Longer than the runner's own patience.
 _SILENT_SECONDS = 60
+# The test device's files stay open, and in the end would leave no room for huge pages without reclaim.
+_TESTS_OF_A_GUEST = 2000
 _SCRIPT = "/runner --load /cowcheck.ko --configure review /program"
 HANG, CRASH = "hang", "crash"
 
@@ -33,6 +35,7 @@ class Play:
     # If the guest ended in it: HANG or CRASH, and what the kernel or the runner said.
     end: str = ""
     last_words: str = ""
+    is_first_of_guest: bool = False
 
 
 @dataclass
@@ -66,8 +69,10 @@ def play(
 
     def work(numbers: list[int]) -> None:
         try:
-            while numbers and not closed.is_set():
-                _Listener(numbers, plays.put, closed, watch).run(kernel, tests, files)
+            for first in range(0, len(numbers), _TESTS_OF_A_GUEST):
+                left = numbers[first : first + _TESTS_OF_A_GUEST]
+                while left and not closed.is_set():
+                    _Listener(left, plays.put, closed, watch).run(kernel, tests, files)
         finally:
             plays.put(None)
 
@@ -90,6 +95,7 @@ class _Listener:
     ) -> None:
         self._numbers, self._tell, self._closed, self._watch = numbers, tell, closed, watch
         self._lines: list[str] = []
+        self._first = numbers[0]
         self._partial, self._heard, self._last_news = "", 0, time.monotonic()
 
     def run(self, kernel: Build, tests: Sequence[SuiteCase], files: dict[str, bytes]) -> None:
@@ -126,7 +132,7 @@ class _Listener:
             if line.startswith("kernel "):
                 self._watch.platform = line.split()[-1]
             elif line == "end":
-                self._tell(Play(self._numbers.pop(0), self._lines))
+                self._tell(self._play())
                 self._lines = []
             elif line == "finished":
                 self._watch.counts.append([each for each in self._lines if each.startswith("counts ")])
@@ -145,4 +151,8 @@ class _Listener:
             )
         else:
             end, words = ("", error) if error else (CRASH, "a process of the guest died")
-        return Play(self._numbers.pop(0), self._lines, end, words)
+        return self._play(end, words)
+
+    def _play(self, end: str = "", last_words: str = "") -> Play:
+        number = self._numbers.pop(0)
+        return Play(number, self._lines, end, last_words, number == self._first)

@@ -10,7 +10,7 @@ from cowcheck.linux.conform import program
 from cowcheck.linux.review.classes import Crossing
 from cowcheck.systems.cow.operations import Operands
 from cowcheck.systems.cow.scenario import BLOCK, MEMORIES, PMD_MAPPED, Draft, Scenario, Step, twin
-from cowcheck.systems.cow.variants import VARIANTS, Variant
+from cowcheck.systems.cow.variants import FILES, VARIANTS, Variant
 
 _EMPTYING = {"dontneed", "lazyfree", "wipeonfork", "move", "swapout"}
 
@@ -35,7 +35,7 @@ class Plot:
         """The variants that may send it another way through a kernel."""
         # The probe reads, which matters where an entry can be empty or swapped out.
         verbs = {step.verb for step in self.steps}
-        verbs |= {"read"} if verbs & _EMPTYING or self.memory in ("file", "shared") else set()
+        verbs |= {"read"} if verbs & _EMPTYING or self.memory in FILES else set()
         return [
             each
             for each in VARIANTS.values()
@@ -44,10 +44,14 @@ class Plot:
         ]
 
     def under(self, variants: Sequence[Variant]) -> "Plot":
-        """The model moves no page of a file, so no crossing has those steps."""
-        moves = ("migrate", "swapout") if VARIANTS["file_pages"] in variants else ()
-        steps = (*self.steps, *(Step("parent", verb, self.pages[0]) for verb in moves))
-        return replace(self, steps=steps, variants=tuple(variants))
+        """The model neither collapses nor moves the pages of a file, so no crossing has those steps."""
+        steps = [*self.steps]
+        has_hole = any((step.actor, step.verb) == ("parent", "unmap") for step in steps)
+        if self.memory in FILES and not has_hole and any("huge_files" in each.name for each in variants):
+            steps.append(Step("parent", "collapse"))
+        if VARIANTS["file_pages"] in variants:
+            steps += [Step("parent", verb, self.pages[0]) for verb in ("migrate", "swapout")]
+        return replace(self, steps=tuple(steps), variants=tuple(variants))
 
     def tracked(self, style: str) -> "Plot":
         steps = (
@@ -56,17 +60,20 @@ class Plot:
         )
         return replace(self, steps=tuple(steps))
 
-    def one_way(self) -> "Plot":
-        """Without the way back of its last round trip, which could undo a harm of the way out."""
+    def one_way(self, whole: bool) -> "Plot":
+        """Without the way back of its last round trip, which could undo a harm of the way out.
+
+        If not the whole block goes, then one page does, to where there is no page table yet.
+        """
         trips = [at for at, step in enumerate(self.steps) if step.verb == "roundtrip"]
         if not trips:
             return self
         trip, *later = self.steps[trips[-1] :]
         page = self.pages[0]
-        away = replace(trip, verb=trip.how, how="whole", page=page, target=twin(page))
-        places = {each: twin(each) for each in range(BLOCK)}
+        away = replace(trip, verb=trip.how, how="whole" * whole, page=page, target=twin(page))
+        places = {each: twin(each) if whole or each == page else each for each in range(BLOCK)}
         later = [step.at(places) if step.actor == trip.actor else step for step in later]
-        pages = (*map(twin, self.pages), *self.pages)
+        pages = (*dict.fromkeys([*map(places.__getitem__, self.pages), *self.pages]),)
         return replace(self, steps=(*self.steps[: trips[-1]], away, *later), pages=pages)
 
 
@@ -94,7 +101,7 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
             )
     yield from (probed(replace(plot, steps=(*plot.steps, *exposure))) for exposure in exposures)
     if step.verb == "roundtrip" and "pmd" in crossing.of.form[0]:
-        yield probed(plot.one_way())
+        yield from (probed(plot.one_way(whole)) for whole in (True, False))
     # These have code of their own for tracking that goes along.
     if step.operation.name in ("fork", "remap", "roundtrip remap") and "tracked" in crossing.of.traits:
         yield probed(plot.tracked("inherited"))
@@ -185,11 +192,16 @@ class _Writer:
     def _probe(self) -> None:
         """Everybody reads, each stores a value of its own, and the others read again."""
         probed = self._mapped(self._plot.pages)
+        # A mapping that is read-only would hide what its entry has lost.
+        is_closed = any(step.verb == "protect" and "ro" in step.how for step in self._plot.steps)
+        reopened = probed if is_closed else []
         held = [step for name, step in self._draft.held.items() if name not in self._draft.ended]
         for step in (
             *(Step(name, "touch", page) for name, page in probed if self._plot.touching),
             *(Step(name, "read", page) for name, page in probed),
             *(Step(name, "write", page) for name, page in probed),
+            *(Step(name, "protect", page, how="rw") for name, page in reopened),
+            *(Step(name, "write", page) for name, page in reopened),
             *(Step(each.name, "read", by_reference=True) for each in held),
             *(Step(each.name, "write", by_reference=True) for each in held if each.write),
             *(Step(name, "read", page) for name, page in self._mapped(self._pages)),

@@ -43,7 +43,7 @@ class _Varier:
         plot = self._elsewhere(plot)
         plot = plot.under([each for each in plot.bearing if self._one_in(4)])
         return replace(
-            plot.one_way() if self._one_in(2) else plot,
+            plot.one_way(self._one_in(2)) if self._one_in(2) else plot,
             touching=self._one_in(3),
             children_first=self._one_in(2),
         )

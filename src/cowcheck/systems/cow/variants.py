@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 _THP = "/sys/kernel/mm/transparent_hugepage"
 _SMALL_FOLIOS = {f"{_THP}/hugepages-64kB/enabled": ("madvise", "never")}
 _EAGER = {f"{_THP}/khugepaged/alloc_sleep_millisecs": ("0", "60000")}
-_FILES = ("file", "shared")
+FILES = ("file", "shared")
 _SWAPPING = ("swapout", "reclaim")
 _BY_THE_KERNEL = ("collapse", "split", "migrate", "swapoff", *_SWAPPING)
 
@@ -49,7 +49,7 @@ _TABLE = (
         "punched",
         "Before a read, the file's page is punched out and written again, if there is no reference.",
         ("read",),
-        _FILES,
+        FILES,
         first="punch",
     ),
     Variant(
@@ -73,12 +73,19 @@ _TABLE = (
         memories=("thp", "mthp", "hugezero"),
         settings=_SMALL_FOLIOS,
     ),
-    Variant("file_pages", "`swapout` and `migrate` take a page of a file too.", memories=_FILES),
+    Variant("file_pages", "`swapout` and `migrate` take a page of a file too.", memories=FILES),
     Variant(
         "huge_files",
-        "The file has huge pages, and hugetlb memory is a private mapping of a file of zeroes.",
-        memories=(*_FILES, "hugetlb"),
+        "The file has huge pages, which `collapse` maps whole again. Hugetlb memory is a private mapping of"
+        " a file of zeroes.",
+        memories=(*FILES, "hugetlb"),
         settings={f"{_THP}/shmem_enabled": ("always", "never")},
+        has_reproducer=False,
+    ),
+    Variant(
+        "huge_files_later",
+        "The file has small pages until `collapse` makes a huge one of them.",
+        memories=FILES,
         has_reproducer=False,
     ),
     Variant(
