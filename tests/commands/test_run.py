@@ -133,3 +133,8 @@ def test_a_kernel_run_says_whose_rules_it_ran(write, monkeypatch):
     note = "the kernel ran its own rules, not those of the design"
     assert f"Note: {note} linux-6.12" in output()
     assert json.loads(output("--design", "relcop", "--json"))["notes"] == [f"{note} relcop"]
+
+
+def test_a_step_is_idle_for_the_page_that_its_split_has_left(write):
+    found = answer("run", write("x.cow", "memory thp\nparent: merge"), "--design", "linux-7.3")
+    assert "it is the zero page" in found["ignored"][0]

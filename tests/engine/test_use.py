@@ -155,6 +155,25 @@ def test_a_new_way_is_found_where_the_old_one_is_as_short(write):
     cowcheck("run", saved, "--design", "linux-7.3")
 
 
+@pytest.mark.parametrize(
+    ("features", "change", "issue"),
+    [
+        (
+            "migration thp tracking",
+            "[options]\nhuge_migration_soft_dirties = false",
+            "migration-opens-soft-clean-page",
+        ),
+        ("zero tracking device", '[rules]\nkeep_mark_on_insert = "true"', "insert-opens-tracked-page"),
+    ],
+)
+def test_a_change_to_an_issue_s_own_step_opens_a_way_beside_the_old_one(features, change, issue, write):
+    linux = f'extends = "linux-7.3"\nfeatures = {features.split()}\n'
+    old, new = write("old.toml", linux), write("new.toml", linux + change)
+    saved = answer("diff", old, new)["widened"][issue]["scenario"]
+    cowcheck("run", saved, "--design", new, exits=1)
+    cowcheck("run", saved, "--design", old)
+
+
 def test_the_search_for_new_ways_can_reach_the_harm_of_every_example():
     linux = variant("linux-7.3")
     finder = widening._Finder(linux, linux, programs.find(programs.search(), TIMEOUT), monotonic() + TIMEOUT)

@@ -82,6 +82,27 @@ def test_a_device_meets_the_zero_page_that_a_split_leaves(write):
     assert "no_forbidden_store" in answer("check", wrong, "--except-known", exits=1)["violated"]
 
 
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"invalidate_on_swap": "!(lazyfree && pte_dirty)"},
+        {"drop_on_reclaim": "!contended && !page_dirty && (pte_dirty || refcount == folio_mapcount)"},
+    ],
+)
+def test_a_failed_obligation_is_followed_into_droppable_memory(wrong):
+    found = check(variant("linux-7.3", features=["pins", "lazyfree", "device"], **wrong), except_known=True)
+    assert ("coherence" in found.violated, found.searches[-1].further) == (True, True)
+    assert "droppable" in found.trace.scenario
+
+
+def test_a_design_without_a_device_gets_no_step_that_it_has_not_asked_for():
+    wrong = "!contended && !page_dirty && (pte_dirty || refcount == folio_mapcount)"
+    found = check(
+        variant("linux-7.3", features=["pins", "lazyfree"], drop_on_reclaim=wrong), except_known=True
+    )
+    assert (found.verdict, any(each.further for each in found.searches)) == ("holds", False)
+
+
 def test_a_search_names_the_option_whose_step_it_lacks(write):
     lazy = write("lazy.toml", 'extends = "linux-7.3"\nfeatures = ["lazyfree"]')
     assert "the option droppable_mappings" in str(answer("check", lazy, "--except-known")["caveats"])

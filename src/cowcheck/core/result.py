@@ -69,11 +69,12 @@ class Search:
     finished: bool = False
     # It followed one page, or one large folio, at a time.
     focused: bool = False
-    # These four are as in Space.
+    # These five are as in Space.
     content: int = 0
     pursued: list[str] | None = None
     together: int = 0
     zeroed: bool = False
+    further: bool = False
     # Every run of so many steps was judged, if the engine tells.
     depth: int | None = None
 
@@ -81,16 +82,17 @@ class Search:
     def of(space: Space) -> "Search":
         pursued = None if space.pursued is None else [*space.pursued]
         made = Search(space.layout.bounds, [*space.features], focused=space.focused, content=space.content)
-        return replace(made, pursued=pursued, together=space.together, zeroed=space.zeroed)
+        return replace(
+            made, pursued=pursued, together=space.together, zeroed=space.zeroed, further=space.further
+        )
 
     @property
     def space(self) -> Space:
         """Of a kernel design."""
         layout = Layout(self.bounds["procs"], self.bounds["pages"], self.bounds["pins"])
         pursued = None if self.pursued is None else tuple(self.pursued)
-        return Space(
-            layout, tuple(self.features), self.focused, self.content, pursued, self.together, self.zeroed
-        )
+        how = self.focused, self.content, pursued, self.together, self.zeroed, self.further
+        return Space(layout, tuple(self.features), *how)
 
 
 @dataclass

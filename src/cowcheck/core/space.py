@@ -71,6 +71,8 @@ class Space:
     together: int = 0
     # It is made only for a rule that looks for pages of zeroes.
     zeroed: bool = False
+    # It takes the design's further steps, whether or not their options are on.
+    further: bool = False
 
     @property
     def is_small(self) -> bool:

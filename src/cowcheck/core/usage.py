@@ -5,7 +5,7 @@ from functools import cache
 
 from cowcheck.core.model import Design
 from cowcheck.core.rules import Apply, Expr
-from cowcheck.core.vocabulary import NEEDS, NOISY_FIELDS, PAGE_KINDS, RULES
+from cowcheck.core.vocabulary import NEEDS, NOISY_FIELDS, PAGE_KINDS, RULES, STEP_OPTIONS
 
 # Restoring a lasting permission asks the same rules as mprotect does, and a device has pages migrated.
 _IMPLIED = {"mprotect": "permissions", "migration": "device"}
@@ -56,6 +56,12 @@ def with_needs(name: str, features: set[str], design: Design) -> set[str]:
     """With those of the design's features that it takes for the rule or the option to matter."""
     groups = ([each for each in group if each in design.features] for group in lacking(name, features))
     return features.union(*(group[:1] for group in groups))
+
+
+def further_steps(design: Design, features: Collection[str]) -> list[str]:
+    """The options that are off only to keep the proof. A Linux with such devices has all their steps."""
+    off = (name for name in STEP_OPTIONS if not design.options[name])
+    return [name for name in off if applies(name, features)] if "device" in design.features else []
 
 
 def is_changed(design: Design, rule: str) -> bool:

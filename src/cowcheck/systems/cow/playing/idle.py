@@ -25,8 +25,11 @@ def reason(step: Step, before: State, mapping: int, after: Sequence[State]) -> s
     own = [state for state in after if state.last["op"] != "split_folio" or step.verb == "split"]
     if step.verb == "to_device":
         own = [state for state in own if state.last["op"].startswith("to_device")]
+    splits = [
+        state for state in after if (state.last["op"], state.last["effect"]) == ("split_folio", "split")
+    ]
     if not own:
-        cause = _obstacle(step, before, mapping)
+        cause = _obstacle(step, [before, *splits][-1], mapping)
     elif own[-1].last["op"] == "write_fault" and own[-1].last["effect"] == "refused":
         cause = "the mapping is read-only"
     elif step.verb != "move" and all(state.last["effect"] == "refused" for state in own):
@@ -35,8 +38,7 @@ def reason(step: Step, before: State, mapping: int, after: Sequence[State]) -> s
         cause = "a reference stops the migration"
     else:
         return ""
-    is_split = any(state.last["op"] == "split_folio" and state.last["effect"] == "split" for state in after)
-    return f"{cause}, though the large folio is split first" if is_split else cause
+    return f"{cause}, though the large folio is split first" if splits else cause
 
 
 def _refusal(state: State) -> str:

@@ -86,10 +86,10 @@ def _run(
     settings = run.Settings(
         # Each worker would meet every kind of step for the first time.
         1 if query.runs == Runs.TOUR else workers,
-        most_findings=len(query.properties) if query.each else 1,
+        most_findings=0 if query.every else len(query.properties) if query.each else 1,
         steps_after_finding=plan.SEQUEL_STEPS if query.hasty else 0,
         most_steps=query.most_steps,
-        tells_repeats=query.runs == Runs.TOUR,
+        tells_repeats=query.every or query.runs == Runs.TOUR,
         random_runs=RANDOM_RUNS if query.runs == Runs.RANDOM else 0,
     )
     outcome = run.run(

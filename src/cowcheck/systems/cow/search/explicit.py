@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -97,10 +97,8 @@ class _Checker:
         yield self._holds()
 
     def _answers(self, **how: Any) -> Iterator[tuple[Query, Answer]]:
-        """The many searches in which the features meet come last."""
-        for space in self._single_spaces():
-            query = self._query(space, **how)
-            yield self._recorded(query, self._shortest(query))
+        """The many searches in which the features meet come late, and steps that need an option last."""
+        yield from self._in_turn(self._single_spaces(), how)
         left = deque(space for space in self.spaces if space.together)
         while left:
             queries = [self._query(space, **how) for space in left]
@@ -110,6 +108,21 @@ class _Checker:
                     yield self._recorded(query, answer)
                     if self.properties != query.properties:
                         break
+        yield from self._in_turn(self._further_spaces(), how)
+
+    def _in_turn(self, spaces: Iterable[Space], how: Mapping[str, Any]) -> Iterator[tuple[Query, Answer]]:
+        for space in spaces:
+            query = self._query(space, **how)
+            yield self._recorded(query, self._shortest(query))
+
+    def _further_spaces(self) -> list[Space]:
+        """Those that failed obligations call for, again with the steps that the design's options leave out."""
+        request, asked = self.request, replace(self.design, properties=self.properties)
+        if request.aim.spaces or not usage.further_steps(asked, asked.features):
+            return []
+        led = plan.leads(asked, [], request.bounds, request.except_known).spaces
+        wanted = (space for space in led if usage.further_steps(asked, space.features))
+        return [replace(space, focused=request.reduction, further=True) for space in wanted]
 
     def _single_spaces(self) -> Iterator[Space]:
         """The planned ones, and those that failed obligations call for."""

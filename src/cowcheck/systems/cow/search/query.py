@@ -97,6 +97,8 @@ class Query:
     # Go on after a violation, to find one of each property. A hasty search then goes only a few steps.
     each: bool = False
     hasty: bool = False
+    # Give every run that ends in a violation, and not just the first.
+    every: bool = False
 
     @property
     def design(self) -> Design:
@@ -106,6 +108,9 @@ class Query:
     def values(self) -> dict[str, Any]:
         """Of the constants of Search.tla, and of the definitions that a configuration replaces."""
         design, space = self.design, self.space
+        if space.further:
+            switched = dict.fromkeys(usage.further_steps(design, space.features), True)
+            design = replace(design, options={**design.options, **switched})
         values = translate.constants(design, space.layout, space.features, space.content)
         if self.old:
             values["Consulted"] |= translate.constants(self.old, space.layout, space.features)["Consulted"]

@@ -12,7 +12,7 @@ from cowcheck.core.model import Design, Issue
 from cowcheck.core.result import Trace
 from cowcheck.core.rules import Rule
 from cowcheck.core.space import Space, growth
-from cowcheck.core.vocabulary import HARMS, PAGE_KINDS, TWO_PAGE_FEATURES
+from cowcheck.core.vocabulary import HARMS, PAGE_KINDS, RULES, TWO_PAGE_FEATURES
 from cowcheck.host import process
 from cowcheck.smt.cop import changes, excuses
 from cowcheck.systems.cow import programs, scenario
@@ -21,6 +21,8 @@ from cowcheck.systems.cow.search import compiled, counterexamples, plan
 from cowcheck.systems.cow.search.query import Fault, Query, Subject
 
 _MOST_STEPS = 10
+# Longer ways are too many to try each.
+_FEW_STEPS = 5
 
 Way = tuple[Query, Fault]
 
@@ -55,7 +57,9 @@ def new_ways(old: Design, new: Design, planned: Outline, timeout: float) -> dict
     if not (executable := programs.find(programs.search(), timeout)):
         return None
     finder = _Finder(old, new, executable, deadline)
-    return {name: finder.best(ways) for name, ways in finder.sooner(planned.goals, planned.touched).items()}
+    found = finder.sooner(planned.goals, planned.touched)
+    found |= finder.as_soon([goal for goal in planned.goals if goal.issue not in found], planned.touched)
+    return {name: finder.best(ways) for name, ways in found.items()}
 
 
 class _Finder:
@@ -63,12 +67,14 @@ class _Finder:
         self.old, self.new, self.executable, self.deadline = old, new, executable, deadline
         self.broken = excuses.of(new)
         self.subjects: dict[object, Subject] = {}
+        self.old_ways: dict[_Goal, Fault | None] = {}
 
     def best(self, ways: Sequence[Way]) -> Trace:
         """The shortest of the ways, or one like it that a kernel can take."""
         query, fault = min(ways, key=lambda way: _steps(way[1]))
         for taker in counterexamples.TAKERS:
-            again = replace(query, taker=taker, most_steps=_steps(fault) + counterexamples.DETOUR)
+            detour = 0 if query.every else counterexamples.DETOUR
+            again = replace(query, taker=taker, most_steps=_steps(fault) + detour)
             if playable := self._new_ways([again]):
                 return counterexamples.told(again, playable[again])
         return counterexamples.told(query, fault)
@@ -76,7 +82,7 @@ class _Finder:
     def sooner(self, bases: Sequence[_Goal], touched: Sequence[frozenset[str]]) -> dict[str, list[Way]]:
         """For each issue, the new ways for which the same search of the old design has none as short."""
         # Further features only add ways, so the old one without them limits how far to look.
-        old_ways = self._old_ways(bases)
+        old_ways = self.old_ways = self._old_ways(bases)
         old_ways |= self._old_ways(
             [each for goal, way in old_ways.items() for each in self._barring(goal, way)]
         )
@@ -102,10 +108,24 @@ class _Finder:
             sooner[goal.issue].append((asked[goal], ways[asked[goal]]))
         return sooner
 
+    def as_soon(self, bases: Sequence[_Goal], touched: Sequence[frozenset[str]]) -> dict[str, list[Way]]:
+        """Where the change is to an issue's own step, every short way is tried on the old design."""
+        asked = {}
+        for goal in (each for each in bases if _changes_step(self.old, self.new, each.issue)):
+            way = self.old_ways[goal]
+            steps = min(_steps(way), _FEW_STEPS) if way else _FEW_STEPS
+            for some in touched:
+                query = self._asking(self.new, replace(goal, features=goal.features | some), steps)
+                asked[replace(query, space=replace(query.space, further=True), every=True)] = goal.issue
+        found = defaultdict(list)
+        for query, fault in self._new_ways(asked).items():
+            found[asked[query]].append((query, fault))
+        return found
+
     def _old_ways(self, goals: Sequence[_Goal]) -> dict[_Goal, Fault | None]:
         asked = {goal: self._asking(self.old, goal, _MOST_STEPS) for goal in goals}
         found = self._faults(asked.values())
-        return {goal: found.get(query) for goal, query in asked.items()}
+        return {goal: found[query][0] if query in found else None for goal, query in asked.items()}
 
     def _barring(self, goal: _Goal, way: Fault | None) -> Iterator[_Goal]:
         """An old way hides those that need one of its answers on another page, where that answer is new."""
@@ -127,21 +147,28 @@ class _Finder:
         space = _space(self.new, goal.issue, goal.features)
         return Query(self.subjects[key], space, properties, most_steps=steps)
 
-    def _faults(self, queries: Iterable[Query]) -> dict[Query, Fault]:
-        """Of those that have one. The issues of one step ask much the same."""
+    def _faults(self, queries: Iterable[Query]) -> dict[Query, list[Fault]]:
+        """Of those that have any. The issues of one step ask much the same."""
         distinct = sorted(dict.fromkeys(queries), key=_guess_of_size, reverse=True)
         timeout, cores = self.deadline - time.monotonic(), process.cores()
         answers = list(compiled.search_each(self.executable, distinct, timeout, cores, at_once=cores + 1))
         if failure := next((answer.failure for answer in answers if answer.failure), ""):
             raise NoAnswer(failure)
-        return {query: each.faults[0] for query, each in zip(distinct, answers, strict=True) if each.faults}
+        return {query: each.faults for query, each in zip(distinct, answers, strict=True) if each.faults}
 
     def _new_ways(self, queries: Iterable[Query]) -> dict[Query, Fault]:
-        """The faults whose runs do no harm on the old design."""
-        ways = self._faults(queries).items()
+        """For each, the first fault whose run does no harm on the old design."""
+        ways = [(query, fault) for query, faults in self._faults(queries).items() for fault in faults]
         scenarios = [counterexamples.as_scenario(*way) for way in ways]
         played = play(self.old, scenarios, self.deadline - time.monotonic())
-        return dict(way for way, run in zip(ways, played, strict=True) if not run.violated)
+        return dict(reversed([way for way, run in zip(ways, played, strict=True) if not run.violated]))
+
+
+def _changes_step(old: Design, new: Design, issue: str) -> bool:
+    """Whether a rule of the issue's place in Linux differs, or an option, which may change what any step does."""
+    place = RULES[new.known[issue].rule].linux
+    changed = (name for name in new.rules if old.rules[name] != new.rules[name])
+    return old.options != new.options or any(RULES[name].linux == place for name in changed)
 
 
 def _features_of_changes(old: Design, new: Design) -> Iterator[set[str]]:
