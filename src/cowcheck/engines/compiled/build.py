@@ -17,7 +17,13 @@ from cowcheck.host.paths import cache_dir
 
 RUNTIME = Path(__file__).with_name("runtime")
 # Wide loads of a record that has just been changed byte by byte would stall the processor.
-_TUNING = ("-O2", "-fno-tree-vectorize", *(["-mpopcnt"] * (os.uname().machine == "x86_64")))
+_TUNING = (
+    "-O2",
+    "-fno-tree-vectorize",
+    "-fno-pie",
+    "-no-pie",
+    *(["-mpopcnt"] * (os.uname().machine == "x86_64")),
+)
 # A specification is many small operators in one unit, so gcc's budget for inlining would soon be spent.
 _INLINING = ("--param=inline-unit-growth=300", "--param=max-inline-insns-auto=60")
 FLAGS = ("-std=c++17", "-pthread", "-fno-rtti", *_TUNING, *_INLINING)
