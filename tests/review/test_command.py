@@ -12,7 +12,7 @@ from support import COMMAND, TIMEOUT, answer, cowcheck
 
 from cowcheck.core.errors import MissingTool
 from cowcheck.linux.boot import hooks, source
-from cowcheck.linux.review import baseline, bases, suite, workshop
+from cowcheck.linux.review import baseline, bases, reach, suite, workshop
 
 pytestmark = [pytest.mark.full, pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("review")]
 
@@ -132,6 +132,12 @@ def test_a_new_branch_that_is_never_taken_is_not_green(patch):
     assert "(never ran): ret = 0;" in said
     assert "safe" not in said
     assert max(map(len, said.splitlines())) <= 72
+
+
+def test_the_loss_of_a_test_that_no_scenario_turned_is_not_green(patch):
+    rash = patch("mm/userfaultfd.c", "check_ptes_for_batched_move", "|| folio_test_large(folio)", "")
+    (line,) = answer("review", rash, exits=3)["not_run"]
+    assert ("folio_test_large" in line["text"], line["why"]) == (True, reach.NEVER_DECIDED)
 
 
 def test_a_crash_is_put_at_its_step(patch):

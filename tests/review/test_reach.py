@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from cowcheck.linux.review import hunks, reach
+from cowcheck.linux.review import gcov, hunks, reach
 from cowcheck.linux.review.patches import Edit
 from cowcheck.linux.review.result import Review
 
@@ -57,13 +57,17 @@ void idle(void) /*-*/
 def evidence(text):
     lines = enumerate(text.split("\n"), 1)
     ran = {number: "/*+*/" in line for number, line in lines if "/*+*/" in line or "/*-*/" in line}
-    ran |= {-number: "/*both*/" in line for number, line in enumerate(text.split("\n"), 1) if "if (" in line}
+    branching = ((number, line) for number, line in enumerate(text.split("\n"), 1) if "if (" in line)
+    ways = {
+        number: [True, "/*both*/" in line] + [True, True] * line.count("&&") for number, line in branching
+    }
     live = [
         number
         for number, line in enumerate(text.split("\n"), 1)
         if not re.search("OTHER|other|#endif|/\\*0\\*/", line)
     ]
-    return reach.Evidence({"mm/one.c": ran}, lambda _: text.encode(), {"mm/one.c": live}, {"CONFIG_ON"})
+    counted = gcov.Lines({"mm/one.c": ran}, {"mm/one.c": ways})
+    return reach.Evidence(counted, lambda _: text.encode(), {"mm/one.c": live}, {"CONFIG_ON"})
 
 
 def judged(old, new, file="mm/one.c"):
@@ -78,6 +82,7 @@ GREEN = {
     "layout": ("rest(1);", "rest(\n\t\t1 );"),
     "a line that ran": ("return 1;", "return 2;"),
     "the second line of a condition": ("\tflags)", "\t!flags)"),
+    "the loss of a test that went both ways": (" && /*+*/\n\t\tflags)", ") /*+*/"),
     "a parameter": ("int flags)", "long flags)"),
     "a declaration": ("int answer;", "int answer, more;"),
     "a macro that a line which ran uses": ("LIMIT 4", "LIMIT 8"),
@@ -94,6 +99,12 @@ NOT_GREEN = {
         "harm();",
     ),
     "a removed branch that was never taken": ("\tif (flags & 2) /*+*/\n\t\trare(); /*-*/\n", "", "rare();"),
+    "the loss of a test that never did": (
+        "it->used > LIMIT && /*+*/\n\t\tflags)",
+        "flags) /*+*/",
+        "if (it->used",
+    ),
+    "the same, where the line stays": ("it->used > LIMIT &&", "", "if (it->used"),
     "code that is configured out": ("other();", "another();", "another();"),
     "a condition of the preprocessor": (
         "#ifdef CONFIG_OTHER\n\t",

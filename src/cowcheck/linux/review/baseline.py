@@ -29,19 +29,19 @@ class Baseline:
     plays: list[tuple[str, str, str]]
     # For each name of a function: its path in each test, a byte for each, packed. Objects may share a name.
     paths: dict[str, list[str]]
-    # For each file: the lines with code that never ran, and those that did.
-    lines: dict[str, tuple[list[int], list[int]]]
+    # For each file: each line with code, whether it ran, and which ways it went.
+    counted: dict[str, list[tuple[int, bool, list[bool]]]]
 
     def play(self, number: int) -> Play:
         lines, end, last_words = self.plays[number]
         return Play(number, lines.split("\n"), end, last_words)
 
     @cached_property
-    def ran(self) -> gcov.Lines:
-        return {
-            file: dict.fromkeys(no, False) | dict.fromkeys(yes, True)
-            for file, (no, yes) in self.lines.items()
-        }
+    def lines(self) -> gcov.Lines:
+        return gcov.Lines(
+            {file: {line: ran for line, ran, _ in rows} for file, rows in self.counted.items()},
+            {file: {line: ways for line, _, ways in rows if ways} for file, rows in self.counted.items()},
+        )
 
     def order(self, functions: Collection[str], tests: Sequence[SuiteCase]) -> tuple[list[int], list[int]]:
         """The tests that reach those functions, and the others. Each path and each trait gets its turn."""
@@ -106,8 +106,9 @@ def _played(kernel: Build, tests: Sequence[SuiteCase], progress: Callable[[str],
     paths = defaultdict(list)
     for function, row in rows.items():
         paths[names[function]].append(base64.b64encode(zlib.compress(row)).decode())
-    lines = {
-        file: ([line for line in ran if not ran[line]], [line for line in ran if ran[line]])
-        for file, ran in gcov.lines(kernel, watch).items()
+    ran, ways = gcov.lines(kernel, watch)
+    counted = {
+        file: [(line, has_run, ways.get(file, {}).get(line, [])) for line, has_run in lines.items()]
+        for file, lines in ran.items()
     }
-    return Baseline([plays[number] for number in range(len(tests))], dict(paths), lines)
+    return Baseline([plays[number] for number in range(len(tests))], dict(paths), counted)

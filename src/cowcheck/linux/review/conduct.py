@@ -96,7 +96,7 @@ class _Reviewer:
             review.doubts.append(
                 f"{len(short)} scenario(s) stopped early on the patched kernel: {short[0].failure}"
             )
-        old = reach.Evidence(self._baseline.ran, partial(_read, {}, tree), None, options)
+        old = reach.Evidence(self._baseline.lines, partial(_read, {}, tree), None, options)
         ran = gcov.lines(self._new, self._watch)
         new = reach.Evidence(ran, partial(_read, change, tree), self._new.live_lines, options)
         review.not_run = [*reach.unrun(changed, old, new)]
@@ -112,7 +112,7 @@ class _Reviewer:
             code[hunk.file].update(*filter(None, hunk.old_functions))
         functions = gcov.functions_with(self._old, sorted({*self._old.counted} & {*self._new.counted}), code)
         reaching, others = self._baseline.order(functions, self._tests)
-        ran = self._baseline.ran
+        ran = self._baseline.lines.ran
         is_local = all(
             lines and any(ran.get(hunk.file, {}).get(line) for line in lines) and not hunk.has_directive
             for hunk in changed

@@ -9,19 +9,26 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
 
 from cowcheck.linux.boot import tools
 from cowcheck.linux.review.playing import Watch
 from cowcheck.linux.review.workshop import Build
 
-# For each file, whether each line that has code ran. A line that branches also has an entry under its
-# negative number, which says whether it went every way.
-Lines = dict[str, dict[int, bool]]
+
+class Lines(NamedTuple):
+    """By file and line."""
+
+    # Whether each that has code ran.
+    ran: dict[str, dict[int, bool]]
+    # For one that branches: whether it went each way. Each test has two ways, in the order of the source.
+    ways: dict[str, dict[int, list[bool]]]
 
 
 def lines(kernel: Build, watch: Watch) -> Lines:
     """In any of the guests."""
-    found: Lines = defaultdict(dict)
+    found = Lines(defaultdict(dict), defaultdict(dict))
     # By file, line and function: whether each branch was taken.
     taken: dict[tuple[str, int, str], dict[int, bool]] = defaultdict(lambda: defaultdict(bool))
     for counts in watch.counts if watch.objects else ():
@@ -42,15 +49,16 @@ def lines(kernel: Build, watch: Watch) -> Lines:
             ]
         for document in documents:
             for source in document["files"]:
-                ran = found[file_name := _in_tree(kernel, source["file"])]
+                ran = found.ran[file_name := _in_tree(kernel, source["file"])]
                 for line in source["lines"]:
                     number = line["line_number"]
                     ran[number] = ran.get(number, False) or line["count"] > 0
                     for index, branch in enumerate(line["branches"]):
                         taken[file_name, number, line.get("function_name", "")][index] |= branch["count"] > 0
-    for (file_name, number, _), ways in taken.items():
-        found[file_name][-number] = found[file_name].get(-number, False) or all(ways.values())
-    return dict(found)
+    # A macro may put a line into several functions, and the one that went the most ways stands for all.
+    for (file_name, number, _), ways in sorted(taken.items(), key=lambda each: mean(each[1].values())):
+        found.ways[file_name][number] = [*ways.values()]
+    return Lines(*map(dict, found))
 
 
 def _unpacked(line: str) -> bytes:

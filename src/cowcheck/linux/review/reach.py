@@ -10,6 +10,7 @@ from cowcheck.linux.review.gcov import Lines
 from cowcheck.linux.review.hunks import CText, Hunk
 
 NEVER_RAN, NOT_BUILT, NOT_PLAYED = "never ran", "not built or not counted", "not played to the end"
+NEVER_DECIDED = "a test that never went both ways"
 
 # These do nothing by themselves: layout, labels, includes, and declarations with no value.
 _INERT = re.compile(
@@ -68,6 +69,32 @@ def unrun(hunks: Sequence[Hunk], old: "Evidence", new: "Evidence") -> Iterator[U
             # The unpatched kernel counts only in some files.
             if why and not (is_removed and some_ran and (is_moved or not old.counts_in(hunk.file))):
                 yield Unrun(hunk.file, line, source.as_written(line), why, is_removed, not is_moved)
+        if some_ran and _drops_idle_test(hunk, old):
+            yield Unrun(hunk.file, hunk.removed[0], hunk.old.as_written(hunk.removed[0]), NEVER_DECIDED, True)
+
+
+def _drops_idle_test(hunk: Hunk, old: "Evidence") -> bool:
+    """Whether it leaves out an operand of `&&` or `||` that had the same value in every scenario."""
+    if not hunk.removed or not all(hunk.old_around):
+        return False
+    before = _statement(hunk.old, hunk.removed[0])
+    neighbour = hunk.new_around[hunk.old_around[0] not in before]
+    was, now = _tests(hunk.old, before), _tests(hunk.new, _statement(hunk.new, [*hunk.added, neighbour][0]))
+    ways = old.ways(hunk.file, before)
+    if len(ways) < 2 * len(was) or not set(now) < set(was):
+        return False
+    # A macro may bring tests of its own. Then only the last two ways are known to be an operand's.
+    known = was if len(ways) == 2 * len(was) else was[-1:]
+    went_both_ways = map(all, zip(ways[::-2], ways[-2::-2], strict=False))
+    return any(test not in now and not both for test, both in zip(known[::-1], went_both_ways, strict=False))
+
+
+def _tests(source: CText, statement: Sequence[int]) -> list[str]:
+    """The words of each operand."""
+    text = re.sub(
+        r"\b(if|else|while|return|likely|unlikely)\b", "", " ".join(source.lines[n] for n in statement)
+    )
+    return [" ".join(re.findall(r"\w+", operand)) for operand in re.split(r"&&|\|\|", text)]
 
 
 def _before(source: CText, line: int) -> list[int]:
@@ -91,19 +118,23 @@ class Evidence:
 
     def __init__(
         self,
-        ran: Lines,
+        lines: Lines,
         read: Callable[[str], bytes | None],
         live: Mapping[str, Collection[int]] | None,
         options: Collection[str],
     ) -> None:
         """`live` has the lines that the preprocessor keeps, if those are known. The `options` are on."""
-        self._ran, self._read, self._live, self._options = ran, read, live, options
+        self._ran, self._ways = lines
+        self._read, self._live, self._options = read, live, options
 
     def is_live(self, file: str, *lines: int) -> bool:
         return self._live is None or any(line in self._live.get(file, ()) for line in lines)
 
     def counts_in(self, file: str) -> bool:
         return file in self._ran
+
+    def ways(self, file: str, statement: Sequence[int]) -> list[bool]:
+        return [way for line in statement for way in self._ways.get(file, {}).get(line, ())]
 
     def of(self, file: str, source: CText, line: int) -> str:
         counted = self._ran.get(file, {})
@@ -127,7 +158,7 @@ class Evidence:
             return NOT_BUILT
         before = _before(source, line)
         if _STARTS_BRANCH.fullmatch(source.lines[before[0]]):
-            ways = [counted[-each] for each in before if -each in counted]
+            ways = self.ways(file, before)
             return NOT_BUILT if not ways else "" if all(ways) else NEVER_RAN
         return self.of(file, source, before[-1])
 
