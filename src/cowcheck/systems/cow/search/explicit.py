@@ -116,7 +116,7 @@ class _Checker:
             yield self._recorded(query, self._shortest(query))
 
     def _further_spaces(self) -> list[Space]:
-        """Those that failed obligations call for, again with the steps that the design's options leave out."""
+        """Those that failed obligations call for, again with the steps that the options leave out."""
         request, asked = self.request, replace(self.design, properties=self.properties)
         if request.aim.spaces or not usage.further_steps(asked, asked.features):
             return []

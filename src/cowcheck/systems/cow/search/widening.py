@@ -165,7 +165,7 @@ class _Finder:
 
 
 def _changes_step(old: Design, new: Design, issue: str) -> bool:
-    """Whether a rule of the issue's place in Linux differs, or an option, which may change what any step does."""
+    """Whether a rule of the issue's place in Linux differs, or an option, which may bear on any step."""
     place = RULES[new.known[issue].rule].linux
     changed = (name for name in new.rules if old.rules[name] != new.rules[name])
     return old.options != new.options or any(RULES[name].linux == place for name in changed)
