@@ -58,7 +58,7 @@ def lines(kernel: Build, watch: Watch) -> Lines:
     # A macro may put a line into several functions, and the one that went the most ways stands for all.
     for (file_name, number, _), ways in sorted(taken.items(), key=lambda each: mean(each[1].values())):
         found.ways[file_name][number] = [*ways.values()]
-    return Lines(*map(dict, found))
+    return Lines(dict(found.ran), dict(found.ways))
 
 
 def _unpacked(line: str) -> bytes:
