@@ -55,7 +55,7 @@ SplitsMigratedFolio ==
     /\ Saw.whole /\ Saw.verb \in {"swapout", "migrate"} /\ Own \in (Was.large \cap Was.present) \ Was.lazyfree
     /\ (OnFolio \cap Saw.mapped) \ (Saw.large \cup Saw.on_disk \cup Saw.absent) # {}
     /\ \E i \in 2..(Mark.value - 1) : LET before == Album[script][i - 1]  step == Album[script][i] IN
-          step.verb = "migrate" /\ step.whole /\ step.by \in before.large \ before.huge_entry
+          step.verb = "migrate" /\ step.whole /\ step.by \in before.large /\ before.large \ before.huge_entry # {}
 Piecemeal ==
     LET pages == OnFolio \cap Was.mapped IN
     Each(0, "split", {Own}) \cup IF Saw.verb = "swapout" THEN Each(1, "swapout cached", pages)
@@ -81,7 +81,10 @@ IsUnreached ==
     /\ (Own \in Was.hinting) = (Own \in Saw.hinting)
 
 Siblings  == MappingsOf(ProcOf(Own))
-Cleaned   == (OnPage \cap Saw.stayed \cap Was.dirty) \ Saw.dirty
+\* KSM cleans the entry by which it comes to a page, which may have been clean before.
+Cleaned   == LET clean == (OnPage \cap Saw.stayed) \ Saw.dirty IN
+             IF clean \cap Was.dirty # {} THEN clean \cap Was.dirty
+             ELSE If(Own \in (Saw.ksm \cap Saw.stayed \cap Saw.dirty) \ Was.ksm, clean \cap Was.mergeable)
 HasOrphan == \E f \in Pool : mem.frame[f].kind = "ksm" /\ EntriesOn(mem, {f}, "present") \cap Was.mergeable = {}
 Promote(n) == Each(0, "split", {n}) \cup Each(1, "merge alone", {n})
 

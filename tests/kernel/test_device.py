@@ -58,6 +58,10 @@ RARE = [
     "memory thp; parent: device_exclusive; parent: track whole; parent: untrack whole at 511",
     "memory thp; parent: write 1 at 1; parent: to_device whole; parent: dontneed; parent: collapse;"
     " parent: read at 1",
+    "parent: write 1; parent: merge with false_pin; parent: fork child; parent: lazyfree;"
+    " child: merge with false_pin",
+    "memory thp; parent: fork child; parent: unmap; child: migrate whole start with contended;"
+    " child: migrate finish at 1; child: swapout whole",
 ]
 
 
