@@ -57,9 +57,7 @@ def new_ways(old: Design, new: Design, planned: Outline, timeout: float) -> dict
     if not (executable := programs.find(programs.search(), timeout)):
         return None
     finder = _Finder(old, new, executable, deadline)
-    found = finder.sooner(planned.goals, planned.touched)
-    found |= finder.as_soon([goal for goal in planned.goals if goal.issue not in found], planned.touched)
-    return {name: finder.best(ways) for name, ways in found.items()}
+    return {name: finder.best(ways) for name, ways in finder.ways(planned).items()}
 
 
 class _Finder:
@@ -67,7 +65,13 @@ class _Finder:
         self.old, self.new, self.executable, self.deadline = old, new, executable, deadline
         self.broken = excuses.of(new)
         self.subjects: dict[object, Subject] = {}
-        self.old_ways: dict[_Goal, Fault | None] = {}
+
+    def ways(self, planned: Outline) -> dict[str, list[Way]]:
+        # Further features only add ways, so the old one without them limits how far to look.
+        old_ways = self._old_ways(planned.goals)
+        found = self._sooner(old_ways, planned.touched)
+        left = {goal: way for goal, way in old_ways.items() if goal.issue not in found}
+        return found | self._as_soon(left, planned.touched)
 
     def best(self, ways: Sequence[Way]) -> Trace:
         """The shortest of the ways, or one like it that a kernel can take."""
@@ -79,12 +83,12 @@ class _Finder:
                 return counterexamples.told(again, playable[again])
         return counterexamples.told(query, fault)
 
-    def sooner(self, bases: Sequence[_Goal], touched: Sequence[frozenset[str]]) -> dict[str, list[Way]]:
+    def _sooner(
+        self, bases: dict[_Goal, Fault | None], touched: Sequence[frozenset[str]]
+    ) -> dict[str, list[Way]]:
         """For each issue, the new ways for which the same search of the old design has none as short."""
-        # Further features only add ways, so the old one without them limits how far to look.
-        old_ways = self.old_ways = self._old_ways(bases)
-        old_ways |= self._old_ways(
-            [each for goal, way in old_ways.items() for each in self._barring(goal, way)]
+        old_ways = bases | self._old_ways(
+            [each for goal, way in bases.items() for each in self._barring(goal, way)]
         )
         # With no way to beat, precopy may as well start from the simplest page: see Focus.tla.
         bystander = {"zero"} if self.new.precopies else set()
@@ -108,11 +112,13 @@ class _Finder:
             sooner[goal.issue].append((asked[goal], ways[asked[goal]]))
         return sooner
 
-    def as_soon(self, bases: Sequence[_Goal], touched: Sequence[frozenset[str]]) -> dict[str, list[Way]]:
+    def _as_soon(
+        self, bases: dict[_Goal, Fault | None], touched: Sequence[frozenset[str]]
+    ) -> dict[str, list[Way]]:
         """Where the change is to an issue's own step, every short way is tried on the old design."""
         asked = {}
         for goal in (each for each in bases if _changes_step(self.old, self.new, each.issue)):
-            way = self.old_ways[goal]
+            way = bases[goal]
             steps = min(_steps(way), _FEW_STEPS) if way else _FEW_STEPS
             for some in touched:
                 query = self._asking(self.new, replace(goal, features=goal.features | some), steps)
