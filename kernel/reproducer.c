@@ -105,6 +105,18 @@ static void judge_read(uint64_t value, const uint64_t *right, size_t count)
 
 #define DO(call) need((call) == 0, #call)
 
+/* With these two errors, a call has seen harm for itself. */
+static void need_harmless(bool done, const char *what)
+{
+	if (!done && (errno == ENOTRECOVERABLE || errno == EILSEQ)) {
+		shared->failed++;
+		dprintf(1, "# %s: %s\n", step, errno == ENOTRECOVERABLE ? "an access got through" : "the kernel read another value");
+	}
+	need(done, what);
+}
+
+#define HARMLESS(call) need_harmless((call) == 0, #call)
+
 static char *arena;
 
 static char *address_of(int page)

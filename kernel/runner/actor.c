@@ -12,8 +12,11 @@
 #define TEST_DEVICE_FILE test_device_file()
 #define STORE_STRIDE LAST_WORD
 #include "steps.h"
+#include "barriers.h"
+#include "calls.h"
 #include "device_steps.h"
 #include "folio_steps.h"
+#include "own_calls.h"
 
 static int self;
 /* Whether userfaultfd has told of a store during this order. */
@@ -143,6 +146,9 @@ static int write_by_kernel(const struct order *order, struct reply *reply)
 	case GET:
 		return take(address_of(order->page), order->value, reply);
 	case FORCE:
+		/* Only a private mapping takes a forced store without the permission. */
+		if (mappings[order->page].shared)
+			reveal();
 		return force(order->page, order->value);
 	case DEVICE_EXCLUSIVE:
 		return cede(order->page);
@@ -168,7 +174,7 @@ static int write_with_notice(const struct order *order, struct reply *reply)
 		noticed = true;
 		return untrack(order->page, mapping->length);
 	}
-	if (!failed || errno != EFAULT || !mapping->tracked || mapping->style == ASYNC || is_refused)
+	if (!failed || errno != EFAULT || !mapping->tracked || is_async(mapping->style) || is_refused)
 		return failed;
 	if (order->verb == FORCE && (look_at(order->page).flags & (COWCHECK_UFFD_WP | COWCHECK_PRESENT)) !=
 					    (COWCHECK_UFFD_WP | COWCHECK_PRESENT))
@@ -219,6 +225,15 @@ static int try_collapse(void)
 	return error == EINVAL || !(error || look_at(0).flags & COWCHECK_HUGE_ENTRY) ? errno = EINVAL : 0;
 }
 
+static int collapse_elsewhere(void)
+{
+	char *other = mmap(reserve(HUGE), HUGE, PROT_READ, MAP_SHARED | MAP_FIXED | MAP_POPULATE, stage.file, 0);
+
+	MUST(other != MAP_FAILED);
+	madvise(other, HUGE, 25 /* MADV_COLLAPSE */);
+	return munmap(other, HUGE);
+}
+
 /* It wakes when its time of sleep is set. A scan that is under way may have passed this process. */
 static int await_khugepaged(void)
 {
@@ -258,7 +273,8 @@ static int use_reference(const struct order *order, struct reply *reply)
 /* Where nothing is mapped, only a mirror that is out of date can go ahead. */
 static int use_mirror(const struct order *order, struct reply *reply)
 {
-	int failed = order->verb == READ_MIRROR ? access_by_handle(order, false, reply) : write_with_notice(order, reply);
+	int failed = unbar(order->page) ||
+		     (order->verb == READ_MIRROR ? access_by_handle(order, false, reply) : write_with_notice(order, reply));
 
 	return failed && !mappings[order->page].length ? errno = ENXIO : failed;
 }
@@ -357,7 +373,7 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case NUMA:
 		return ioctl(device, COWCHECK_HINT, &address);
 	case DONTNEED:
-		return if_offered(advise(page, length, MADV_DONTNEED));
+		return if_offered(discard(page));
 	case SUPPLY:
 		/* To register the one page would split a huge entry of any kind. */
 		if (mappings[page].of_file ||
@@ -375,6 +391,7 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case LAZYFREE:
 		return advise(page, length, MADV_FREE);
 	case LAZYFREE_WHOLE:
+		mappings[page].poisoned = false;
 		return unless_invalid(on_folio(page, madvise, MADV_FREE));
 	case REMAP:
 		return remap(page, order->other);
@@ -412,7 +429,37 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case TRACK_SOFT:
 		return track_soft();
 	case COLLAPSE:
+		if (has_variant("huge_files_elsewhere"))
+			return collapse_elsewhere();
 		return if_offered(has_variant("khugepaged") ? await_khugepaged() : try_collapse());
+	case CALL_AGE:
+		return call_age(page);
+	case CALL_COLD:
+		return call_cold(page);
+	case CALL_PAGEOUT:
+		return call_pageout(page);
+	case CALL_WILLNEED:
+		return call_willneed(page);
+	case CALL_POPULATE:
+		return call_populate(page);
+	case CALL_PREFAULT:
+		return call_prefault(page);
+	case CALL_UNMERGE:
+		return call_unmerge(page);
+	case CALL_MLOCK:
+		return call_mlock(page);
+	case CALL_MUNLOCK:
+		return call_munlock(page);
+	case CALL_MBIND:
+		return call_mbind(page);
+	case CALL_COPY:
+		return call_copy(page);
+	case CALL_SPLICE:
+		return call_splice(page);
+	case CALL_INSPECT:
+		return call_inspect();
+	case CALL_SHRINK:
+		return call_shrink();
 	case REPORT:
 		return 0;
 	case PAGE_OUT:
@@ -427,6 +474,10 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return resolve(page);
 	case PUNCH:
 		return punch(page);
+	case UNBAR:
+		return unbar(page);
+	case MISPLACE:
+		return misplace(page);
 	case REVEAL:
 		reveal();
 		return 0;

@@ -32,6 +32,19 @@ static int pages_left(void)
 	return left;
 }
 
+/* Those that are in use, or promised to a mapping. */
+static long hugetlb_pages_left(void)
+{
+	static long earlier;
+	long before = earlier;
+
+	if (stage.memory != HUGETLB)
+		return 0;
+	earlier = read_number(HUGETLB_POOL "nr_hugepages") - read_number(HUGETLB_POOL "free_hugepages") +
+		  labs(read_number(HUGETLB_POOL "resv_hugepages"));
+	return earlier > before ? earlier - before : 0;
+}
+
 /* A page may linger in the swap cache, with its slot. */
 static long slots_left(void)
 {
@@ -59,6 +72,7 @@ void print_leftovers(void)
 		write_file("/proc/sys/vm/stat_refresh", "1");
 		usleep(try * try * 2000);
 	}
+	pages = hugetlb_pages_left() ?: pages;
 	if (pages || slots > earlier_slots)
 		printf("left %ld %ld\n", pages, slots > earlier_slots ? slots - earlier_slots : 0);
 	earlier_slots = slots > 0 ? slots : 0;

@@ -22,6 +22,7 @@
 /* A value is stored in the first and the last word of its page. */
 #define LAST_WORD (PAGE / sizeof(uint64_t) - 1)
 
+#define HUGETLB_POOL "/sys/kernel/mm/hugepages/hugepages-2048kB/"
 #define KHUGEPAGED_SLEEP "100000000"
 #define PATIENCE_NS 20000000000ULL
 /* Only a guest has these. */
@@ -48,7 +49,7 @@ enum verb {
 	/* A mirror's own, which its process carries out. */
 	FILL_MIRROR, READ_MIRROR, WRITE_MIRROR,
 	/* Those of variants. */
-	HIDE, RESOLVE, PUNCH, REVEAL,
+	HIDE, RESOLVE, PUNCH, UNBAR, MISPLACE, REVEAL,
 };
 
 /* `page` counts the pages that the scenario uses. `other` is a child, a reference, a handle or a page. */

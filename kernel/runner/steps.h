@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #define WORDS (PAGE / sizeof(uint64_t))
 #define READ_WRITE (PROT_READ | PROT_WRITE)
@@ -26,7 +27,7 @@
 /* What this process has asked for, at each page. An unmapped one has the length 0. */
 static struct mapping {
 	size_t length;
-	bool of_file, shared, read_only, tracked, lazy, dontfork, wipeonfork, droppable, was_ceded;
+	bool of_file, shared, read_only, tracked, lazy, dontfork, wipeonfork, droppable, was_ceded, guarded, poisoned;
 	/* How it is tracked. */
 	int style;
 } mappings[1024];
@@ -75,9 +76,14 @@ static int protect(int page, size_t length, int access)
 /* Some advice does not apply to some mappings, which is no error. */
 static int advise(int page, size_t length, int advice)
 {
-	if (madvise(address_of(page), length, advice))
+	bool failed = madvise(address_of(page), length, advice);
+
+	if (failed && errno == EINVAL && advice == MADV_DONTNEED)
+		failed = madvise(address_of(page), length, 24 /* MADV_DONTNEED_LOCKED */);
+	if (failed)
 		return errno == EINVAL && advice != MADV_DONTNEED ? 0 : -1;
 	FOR_EACH_MAPPING(mapping, page, length) {
+		mapping->poisoned &= advice != MADV_DONTNEED && advice != MADV_FREE;
 		mapping->lazy |= advice == MADV_FREE;
 		mapping->dontfork = advice == MADV_DONTFORK || (mapping->dontfork && advice != MADV_DOFORK);
 		mapping->wipeonfork |= advice == MADV_WIPEONFORK;
@@ -167,13 +173,18 @@ static int open_userfaultfd(uint64_t wanted, uint64_t required)
 	return fd < 0 || ioctl(fd, UFFDIO_API, &request) ? -1 : fd;
 }
 
+static bool is_async(int style)
+{
+	return style == ASYNC || has_variant("scanned");
+}
+
 /* One for each style but WIDE, which shares the first. */
 static int userfault_files[] = { -1, -1, -1 };
 
 /* Its faults come as SIGBUS, so the process is its own handler. Two features put marks on files and empty entries. */
 static int userfault_file(int style)
 {
-	uint64_t required = style == ASYNC ? 1 << 15 : style == INHERITED ? UFFD_FEATURE_EVENT_FORK | UFFD_FEATURE_EVENT_REMAP : 0;
+	uint64_t required = is_async(style) ? 1 << 15 : style == INHERITED ? UFFD_FEATURE_EVENT_FORK | UFFD_FEATURE_EVENT_REMAP : 0;
 
 	if (style == WIDE)
 		style = PLAIN;
@@ -259,11 +270,14 @@ static void after_fork_in_child(void)
 		close(userfault_files[style]);
 		userfault_files[style] = -1;
 	}
-	for (int page = 0; page < PAGES; page++)
-		if (mappings[page].style == INHERITED && !mappings[page].dontfork)
+	for (struct mapping *mapping = mappings; mapping < mappings + PAGES; mapping++) {
+		mapping->poisoned &= !mapping->wipeonfork;
+		mapping->guarded &= !mapping->wipeonfork;
+		if (mapping->style == INHERITED && !mapping->dontfork)
 			inherits = true;
 		else
-			forget_tracking(page, PAGE);
+			forget_tracking(mapping - mappings, PAGE);
+	}
 	if (inherits)
 		userfault_files[INHERITED] = syscall(SYS_pidfd_getfd, syscall(SYS_pidfd_open, handover.parent, 0), handover.file, 0);
 }
@@ -319,12 +333,17 @@ static int withdraw(int page, size_t length)
 	return style == WIDE ? 0 : ioctl(userfault_file(style), UFFDIO_UNREGISTER, &range);
 }
 
-/* PAGEMAP_SCAN, which older headers lack. It returns how many runs of written pages it has found, or -1. */
-static int scan(int page, size_t length, bool marks)
+#define SCAN_WATCHED 1
+#define SCAN_WRITTEN 2
+#define SCAN_PRESENT 8
+#define SCAN_SOFT_DIRTY 128
+
+/* PAGEMAP_SCAN, which older headers lack. It returns how many runs of such pages it has found, or -1. */
+static int scan_for(int page, size_t length, uint64_t kind, bool marks)
 {
-	uint64_t start = (uintptr_t)address_of(page), written = 2, present = 8, runs[3 * 512];
+	uint64_t start = (uintptr_t)address_of(page), runs[3 * 512];
 	uint64_t request[12] = { sizeof(request), marks, start, start + length, 0, (uintptr_t)runs, 512, 0, 0,
-				 written, 0, marks ? written : written | present };
+				 kind, 0, marks ? kind : kind | SCAN_PRESENT };
 	int pagemap = open("/proc/self/pagemap", O_RDONLY), found = ioctl(pagemap, _IOWR('f', 16, request), request);
 
 	close(pagemap);
@@ -365,18 +384,18 @@ static int start_tracking(int page, size_t length, int style, bool scans)
 		return -1;
 	FOR_EACH_MAPPING(mapping, page, length)
 		mapping->tracked = true;
-	return scans ? scan(page, length, true) < 0 : write_protect(page, length, UFFDIO_WRITEPROTECT_MODE_WP);
+	return scans ? scan_for(page, length, SCAN_WRITTEN, true) < 0 : write_protect(page, length, UFFDIO_WRITEPROTECT_MODE_WP);
 }
 
 static int track(int page, size_t length, int style)
 {
-	return start_tracking(page, length, has_variant("scanned") ? ASYNC : style, has_variant("scanned"));
+	return start_tracking(page, length, has_variant("scanned") && style != WIDE ? ASYNC : style, has_variant("scanned"));
 }
 
 /* PAGEMAP_SCAN passes over a mapping that has a handler. */
 static int track_by_scan(int page)
 {
-	if (mappings[page].tracked && mappings[page].style != ASYNC)
+	if (mappings[page].tracked && !is_async(mappings[page].style))
 		return 0;
 	return start_tracking(page, mappings[page].length, ASYNC, true);
 }
@@ -407,9 +426,11 @@ static uint64_t pagemap_entry(void *address)
 /* Asynchronous tracking tells of a store by taking the mark away. */
 static bool is_reported(int page)
 {
-	if (!mappings[page].tracked || mappings[page].style != ASYNC)
+	if (!mappings[page].tracked || !is_async(mappings[page].style))
 		return false;
-	return has_variant("scanned") ? scan(page, mappings[page].length, false) > 0 : !(pagemap_entry(address_of(page)) >> 57 & 1);
+	if (has_variant("scanned"))
+		return scan_for(page, mappings[page].length, SCAN_WRITTEN, false) > 0;
+	return !(pagemap_entry(address_of(page)) >> 57 & 1);
 }
 
 /* Like try_store(). If userfaultfd tells of the store, the tracking ends and the store is made again. */
@@ -423,6 +444,16 @@ static int store_with_notice(int page, uint64_t value, bool *noticed)
 	return *noticed && untrack(page, mappings[page].length) == 0 ? try_store(page, value) : got;
 }
 
+/* The same bytes at an address that has no entry yet, so that the kernel must drop its locks to read them. */
+static void *unmapped_copy(const void *bytes, size_t length)
+{
+	int file = memfd_create("source", 0);
+	void *copy = mmap(NULL, length, PROT_READ, MAP_SHARED, file, 0);
+
+	MUST(copy != MAP_FAILED && write(file, bytes, length) == (ssize_t)length && close(file) == 0);
+	return copy;
+}
+
 /* It does nothing where there is a page already. */
 static int supply(int page, uint64_t value)
 {
@@ -431,6 +462,8 @@ static int supply(int page, uint64_t value)
 	struct uffdio_copy request = { (uintptr_t)address_of(page), (uintptr_t)filled(contents, value),
 				       mappings[page].length, tracked ? UFFDIO_COPY_MODE_WP : 0, 0 };
 
+	if (has_variant("retried"))
+		request.src = (uintptr_t)unmapped_copy(contents, request.len);
 	if (!tracked && enrol(page, request.len, UFFDIO_REGISTER_MODE_MISSING))
 		return -1;
 	if (ioctl(userfault_file(mappings[page].style), UFFDIO_COPY, &request) && errno != EEXIST)
@@ -605,6 +638,12 @@ static int punch(int page)
 	return pread(SCRATCH_FILE, contents, PAGE, offset) != PAGE ||
 	       fallocate(SCRATCH_FILE, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, PAGE) ||
 	       pwrite(SCRATCH_FILE, contents, PAGE, offset) != PAGE;
+}
+
+/* Under the default policy, a hinting fault brings the page back. */
+static int misplace(int page)
+{
+	return move_to_node(address_of(page), 1) || syscall(SYS_set_mempolicy, 0, NULL, 0);
 }
 
 static int truncate_file(void)

@@ -59,7 +59,21 @@
 	X(PROTECT_RW_ALL, "protect rw all") \
 	X(TRACK_ALL, "track all") \
 	X(UNTRACK_ALL, "untrack all") \
-	X(TO_DEVICE_ALL, "to_device all")
+	X(TO_DEVICE_ALL, "to_device all") \
+	X(CALL_AGE, "call age") \
+	X(CALL_COLD, "call cold") \
+	X(CALL_PAGEOUT, "call pageout") \
+	X(CALL_WILLNEED, "call willneed") \
+	X(CALL_POPULATE, "call populate") \
+	X(CALL_PREFAULT, "call prefault") \
+	X(CALL_UNMERGE, "call unmerge") \
+	X(CALL_MLOCK, "call mlock") \
+	X(CALL_MUNLOCK, "call munlock") \
+	X(CALL_MBIND, "call mbind") \
+	X(CALL_COPY, "call copy") \
+	X(CALL_SPLICE, "call splice") \
+	X(CALL_INSPECT, "call inspect") \
+	X(CALL_SHRINK, "call shrink")
 
 #define KERNEL_VERBS(X) \
 	X(SPLIT, "split") \

@@ -242,6 +242,7 @@ Execute(op, m) ==
       [] op = "lazyfree"       -> Retry(LazyFree(m))
       [] op = "lazyfree whole" -> Try(IF Present(m) /\ IsLarge(m) THEN LazyFreeWhole(m) ELSE LazyFree(m))
       [] op = "unfree"         -> Try(Kernel(Unfree(m)))
+      [] op = "call"           -> Skip
       [] op = "reclaim"        -> Try(Drop(m))
       [] op = "remap"          -> AfterWait(m, Done(Remap(m, Now.other)))
       [] op = "move"           -> TryMove(m, Now.other)

@@ -81,6 +81,10 @@ def test_a_flush_that_is_left_out_shows_in_the_tlb(patch):
 
 # Each with a function of Linux's that no scenario enters without it.
 OWN_PATHS = {
+    "guarded": "madvise_guard_install",
+    "poisoned": "userfaultfd_poison",
+    "retried": "mfill_copy_folio_retry",
+    "misplaced": "migrate_misplaced_folio",
     "dontunmap": "dontunmap_complete",
     "handled": "userfaultfd_continue",
     "punched": "shmem_fallocate",
@@ -114,6 +118,28 @@ def test_variants_reach_code_that_the_plain_steps_do_not(unpatched):
         assert {name in [variant.name for variant in each.variants] for each in reaching} == {True}, name
 
 
+def test_calls_reach_code_that_no_other_step_does(unpatched):
+    tests, played = unpatched
+    own_paths = {
+        "willneed": "swapin_walk_pmd_entry",
+        "mbind": "queue_folios_pte_range",
+        "inspect": "smaps_pte_range",
+        "shrink": "drop_slab",
+    }
+    for name, function in own_paths.items():
+        reaching = played.order([function], tests)[0]
+        assert {f"call {name}" in tests[number].text for number in reaching} == {True}, name
+
+
+def test_a_guard_must_outlast_a_fork(patch):
+    forgetful = patch(
+        "mm/memory.c", "copy_nonpresent_pte", "if (marker)", "if (marker && userfaultfd_wp(dst_vma))"
+    )
+    (harm,) = answer("review", forgetful, exits=1)["harms"]
+    assert (harm["property"], "fork" in harm["steps"]) == ("no_forbidden_store", True)
+    assert (Path(harm["reproducer"]).is_file(), harm["note"]) == (True, "")
+
+
 def test_a_fix_is_green_and_shows_the_harm_that_it_removes(patch):
     found = answer("review", patch(*FIX, "if (folio_maybe_mapped_shared(folio))\ncontinue;\n@"))
     assert (found["verdict"], found["harms"], found["not_run"]) == ("holds", [], [])
@@ -126,7 +152,7 @@ def test_a_new_branch_that_is_never_taken_is_not_green(patch):
         "mm/swapfile.c",
         "unuse_pte",
         "old_pte = ptep_get(pte);",
-        "@\nif (vma->vm_flags & VM_LOCKED)\nret = 0;",
+        "@\nif (vma->vm_flags & VM_SEQ_READ)\nret = 0;",
     )
     said = cowcheck("review", rare, exits=3).stdout
     assert "(never ran): ret = 0;" in said

@@ -93,6 +93,19 @@ def test_a_device_may_claim_only_a_page_that_is_exclusive_to_it(flags, harms):
     assert [harm.property for harm in judged("parent: device_exclusive", printed).harms] == harms
 
 
+@pytest.mark.parametrize(
+    ("reason", "harms"),
+    [
+        ("an access gets through a guard or poison", ["no_forbidden_store"]),
+        ("the kernel reads another value than the process", ["coherence"]),
+        ("pagemap hides a store", ["no_lost_record"]),
+        ("the machine has no free swap space", []),
+    ],
+)
+def test_the_runner_may_stop_at_a_harm_that_it_has_seen_for_itself(reason, harms):
+    assert [each.property for each in judged("parent: read", lines([f"impossible {reason}"])).harms] == harms
+
+
 CLEAN = SHARED | Flag.SOFT_CLEAN
 GONE = "p 0 80000000 0 0 0 0 0"
 # For each scenario: what its steps print, and whether its soft-clean page is owed a record.

@@ -1,6 +1,6 @@
 """The suite has every step that a kernel can take, each variant that Linux implements apart, and a probe."""
 
-from itertools import islice
+from itertools import islice, pairwise
 
 import pytest
 from support import TIMEOUT
@@ -50,10 +50,11 @@ def test_it_has_every_step_and_every_kind_of_memory(loaded, scenarios):
 
 
 @pytest.mark.parametrize("memory", ["anon", "thp", "hugetlb"])
-def test_a_shared_page_is_pinned_by_both_ways_of_gup(memory, scenarios):
-    forking = (each for each in scenarios if each.memory == memory and len(each.processes) == 2)
-    pins = {(step.write, step.slow) for each in forking for step in each.steps if step.verb == "pin"}
-    assert len(pins) == 4
+def test_a_shared_page_is_pinned_by_both_ways_of_gup_and_gets_a_third_process(memory, scenarios):
+    pairs = (pair for each in scenarios if each.memory == memory for pair in pairwise(each.steps))
+    after_fork = [step for before, step in pairs if before.verb == "fork"]
+    assert len({(step.write, step.slow) for step in after_fork if step.verb == "pin"}) == 4
+    assert {step.verb for step in after_fork} >= {"force", "fork", "call"}
 
 
 @pytest.mark.parametrize("memory", ["anon", "thp", "mthp"])

@@ -35,6 +35,9 @@ from cowcheck.views import review as view
     is_flag=True,
     help="Let the patch change Makefiles, Kconfig and scripts, which then run with your rights.",
 )
+@click.option(
+    "--thorough", is_flag=True, help="Play every scenario that reaches the change, however many do."
+)
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
 @common.timeout
 @common.out
@@ -44,6 +47,7 @@ def command(
     tree: Path | None,
     commits: str | None,
     runs_build_files: bool,
+    thorough: bool,
     markdown: bool,
     timeout: float,
     out: Path,
@@ -67,7 +71,7 @@ def command(
                 base, change = _read(names, tree, commits, progress)
                 if not runs_build_files:
                     consent.require_none_run(change)
-                conduct(review, base, change, runs_build_files, progress)
+                conduct(review, base, change, runs_build_files, thorough, progress)
         except MissingTool:
             raise
         except NoAnswer as failure:

@@ -79,9 +79,9 @@ def _parts(review: Review, harms: Sequence[Saved], fixed: Sequence[Saved]) -> It
         says = f"The changed functions have the rules {', '.join(review.rules)}. For a proof, start with:"
         yield _Paragraph(says, [f"cowcheck show {review.rules[0]}"])
     skipped = review.suite - review.reaching if review.verdict == Verdict.HOLDS else 0
-    yield _Paragraph(
-        f"The suite's other {skipped:,} scenarios reach no changed code. " * bool(skipped) + _NOT_COVERED
-    )
+    left_out = f"Another {review.left_out:,} scenarios take the same paths; --thorough plays them too. "
+    unreached = f"The suite's other {skipped:,} scenarios reach no changed code. "
+    yield _Paragraph(left_out * bool(review.left_out) + unreached * bool(skipped) + _NOT_COVERED)
 
 
 def _finding(opening: str, saved: Saved) -> Iterator[_Paragraph]:
@@ -120,6 +120,7 @@ def as_json(review: Review, harms: Sequence[Saved], fixed: Sequence[Saved]) -> d
         "kernel": review.version,
         "emulated": review.platform == "emulated",
         "scenarios": review.played,
+        "left_out": review.left_out,
         "suite": review.suite,
         "harms": [*map(_finding_as_json, harms)],
         "fixed": [*map(_finding_as_json, fixed)],

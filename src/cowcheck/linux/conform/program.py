@@ -28,6 +28,7 @@ def pauses(scenario: Scenario) -> list[int]:
 def fits_a_pause(step: Step) -> bool:
     """Whether the runner can take it while a migration is paused."""
     is_on_range = step.verb in ("collapse", "roundtrip", "to_device") or step.moves_block
+    is_on_range |= step.operation.name in ("call mbind", "call shrink", "call unmerge")
     return step.operation.runner == Runner.ACTOR and not is_on_range
 
 

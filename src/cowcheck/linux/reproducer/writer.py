@@ -9,6 +9,7 @@ from cowcheck.core.errors import BadInput, Location
 from cowcheck.linux.conform import program
 from cowcheck.linux.reproducer import parts
 from cowcheck.linux.reproducer.oracle import Oracle, consult
+from cowcheck.systems.cow.calls import CALLS
 from cowcheck.systems.cow.scenario import BLOCK, PMD_MAPPED, Scenario, Step
 
 # A reference has one page to read from, and each read takes up to two words of it.
@@ -54,10 +55,8 @@ _CALLS = {
     **dict.fromkeys(("migrate", "migrate start"), "migrate({page})"),
     "migrate finish": "",
     "merge": "merge({page})",
-    **{
-        name: f"DO(advise({{range}}, MADV_{name.upper()}))"
-        for name in ("dontneed", "dontfork", "dofork", "wipeonfork")
-    },
+    "dontneed": "DO(discard({page}))",
+    **{name: f"DO(advise({{range}}, MADV_{name.upper()}))" for name in ("dontfork", "dofork", "wipeonfork")},
     "lazyfree": "DO(advise({range}, MADV_FREE))",
     "supply": "DO(supply({page}, {value}))",
     "remap": "DO(remap({page}, {target}))",
@@ -81,6 +80,7 @@ _CALLS = {
     "to_device all": "DO(on_each_vma(send_to_device, 0))",
     "device_exclusive": "DO(cede({page}))",
     "collapse": 'need(collapse() != EINVAL, "MADV_COLLAPSE")',
+    **{f"call {each.name}": f"HARMLESS(call_{each.name}({{page}}))" for each in CALLS if each.has_reproducer},
 }
 # For each kind of reference, how it is made ready, taken, read, written and let go.
 _REFERENCES = {
@@ -267,7 +267,7 @@ class _Steps:
         first = [each.first for each in self.scenario.preparing(step)]
         hiding = [actor, *filter(None, [self.processes.get(step.name)])] if "hide" in first else []
         return [
-            *_turn(actor, label, "; ".join(f"DO({call}({step.page}))" for call in first)),
+            *_turn(actor, label, "; ".join(f"HARMLESS({call}({step.page}))" for call in first)),
             *_turn(actor, label, "; ".join([f"get(TRANSIENT, {step.page})"] * transient)),
             *_turn(
                 "TESTER" if step.verb == "pin" and not step.write else actor, label, self._call(index, step)

@@ -30,6 +30,7 @@ from cowcheck.linux.review.harms import INWARD, WARNING, Harm, Judged
 from cowcheck.linux.review.hunks import Hunk
 from cowcheck.linux.review.patches import Change
 from cowcheck.linux.review.playing import Play, Watch
+from cowcheck.linux.review.reach import Unrun
 from cowcheck.linux.review.result import Exhibit, Review
 from cowcheck.linux.review.suite import Suite, SuiteCase
 from cowcheck.linux.review.witnesses import Unconfirmed, Witness
@@ -41,15 +42,20 @@ _SECONDS = 24 * 3600
 _MOST_DOUBTS = 20
 # For how many further scenarios a harm waits that no stand-alone program could show.
 _PATIENCE = 200
-# A change that few of the suite's scenarios reach gets the more variations.
-_ENOUGH_PLAYS, _LEAST_VARIATIONS = 3500, 600
+# A change that few of the suite's scenarios reach gets the more variations. Each takes twice as long.
+_ENOUGH_PLAYS, _ENOUGH_OF_SUITE = 5000, 2200
 
 # Each play with the harms that are new in it. Closing it ends the guests.
 Outcomes = Generator[tuple[Judged, list[Harm]], None, None]
 
 
 def conduct(
-    review: Review, base: Base, change: Change, runs_build_files: bool, progress: Callable[[str], None]
+    review: Review,
+    base: Base,
+    change: Change,
+    runs_build_files: bool,
+    is_thorough: bool,
+    progress: Callable[[str], None],
 ) -> None:
     """It fills in the review as it goes, so that this says what it can if time runs out."""
     changed = hunks.of(change)
@@ -64,7 +70,7 @@ def conduct(
             consent.require_none_run(change, kbuild.host_sources(shop.tree, shop.objects))
         options = shop.options()
         new = shop.patched(old, change)
-    _Reviewer(review, loaded, old, new, progress).judge(change, changed, shop.pristine, options)
+    _Reviewer(review, loaded, old, new, progress).judge(change, changed, shop.pristine, options, is_thorough)
 
 
 class _Reviewer:
@@ -81,13 +87,19 @@ class _Reviewer:
         self._baseline: Baseline = baselines.of(old, self._tests, progress)
         self._contrast = Contrast(Judged(self._tests[0].scenario, self._baseline.play(0)))
 
-    def judge(self, change: Change, changed: Sequence[Hunk], tree: Path, options: set[str]) -> None:
+    def judge(
+        self, change: Change, changed: Sequence[Hunk], tree: Path, options: set[str], is_thorough: bool
+    ) -> None:
         review, (reaching, others) = self._review, self._order(change, changed)
         review.suite, review.reaching = len(self._tests), len(reaching + others)
-        varied = max(_LEAST_VARIATIONS, _ENOUGH_PLAYS - review.reaching)
-        if witness := self._first_harm(self._of_suite(reaching + others)) or self._first_harm(
-            self._of_variations(reaching or others, varied)
-        ):
+        first, rest = reaching[:_ENOUGH_OF_SUITE], reaching[_ENOUGH_OF_SUITE:] + others
+        unrun = partial(self._unrun, change, changed, tree, options)
+        witness = self._first_harm(self._of_suite(first)) or self._first_harm(
+            self._of_variations(reaching or others, (_ENOUGH_PLAYS - len(first)) // 2)
+        )
+        if not witness and rest and (others or is_thorough or any(line.decides for line in unrun())):
+            witness, rest = self._first_harm(self._of_suite(rest)), []
+        if witness:
             review.not_run = []
             self._work_up(review.harms, witness, self._new, self._old)
             return
@@ -96,11 +108,14 @@ class _Reviewer:
             review.doubts.append(
                 f"{len(short)} scenario(s) stopped early on the patched kernel: {short[0].failure}"
             )
+        review.not_run, review.left_out = unrun(), len(rest)
+        self._find_fixes()
+
+    def _unrun(self, change: Change, changed: Sequence[Hunk], tree: Path, options: set[str]) -> list[Unrun]:
         old = reach.Evidence(self._baseline.lines, partial(_read, {}, tree), None, options)
         ran = gcov.lines(self._new, self._watch)
         new = reach.Evidence(ran, partial(_read, change, tree), self._new.live_lines, options)
-        review.not_run = [*reach.unrun(changed, old, new)]
-        self._find_fixes()
+        return [*reach.unrun(changed, old, new)]
 
     def _order(self, change: Change, changed: Sequence[Hunk]) -> tuple[list[int], list[int]]:
         """The tests that enter a changed function, and any others that might tell the two kernels apart."""
@@ -139,7 +154,7 @@ class _Reviewer:
 
     def _of_variations(self, numbers: Sequence[int], count: int) -> Outcomes:
         """The unpatched kernel plays only those in which something went wrong."""
-        tests = [*islice(self._suite.near(numbers), count)]
+        tests = [*islice(self._suite.near(numbers, self._contrast.leads.drawn()), count)]
         odd = [
             play
             for play in self._played(tests, "variations")

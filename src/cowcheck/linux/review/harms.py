@@ -19,6 +19,14 @@ INWARD = ("inv1", "inv2", "inv3", "inv4", "cop", "exclusive", "stray_mark", "out
 PROPERTIES = (*OUTWARD, CRASH, HANG, "no_lost_record", WARNING, *INWARD, "no_leak")
 
 _COUNTED = Flag.PRESENT | Flag.ON_DEVICE | Flag.CEDED
+# How the runner's reason starts, if it stops at a harm.
+_STOPS = (
+    ("the process died", CRASH),
+    ("a mapping is gone", CRASH),
+    ("an access gets through", "no_forbidden_store"),
+    ("the kernel reads another value", "coherence"),
+    ("pagemap hides", "no_lost_record"),
+)
 _STORES = {
     "no_forbidden_store": "stores, though the mapping is read-only",
     "no_unnoticed_store": "stores to a tracked page, and the tracking does not notice",
@@ -123,8 +131,8 @@ class Judged:
             if kind == "log":
                 place = re.sub(r"\+0x.*|CPU: \d+ PID: \d+ ", "", rest)
                 yield Harm(WARNING, re.sub(r"[0-9a-f]*\d[0-9a-f]*", "", place), index, place)
-            elif kind == "impossible" and re.match("the process died|a mapping is gone", rest):
-                yield Harm(CRASH, None, index, rest)
+            elif kind == "impossible":
+                yield from (Harm(name, None, index, rest) for start, name in _STOPS if rest.startswith(start))
             elif kind == "stale":
                 says = f"the TLB of {self.scenario.steps[index].actor} keeps a right that its entry has lost"
                 yield Harm("stale_tlb", None, index, says)

@@ -29,6 +29,8 @@ class Plot:
     touching: bool = False
     children_first: bool = False
     variants: tuple[Variant, ...] = ()
+    # The pages that get no data first.
+    blank: tuple[int, ...] = ()
 
     @property
     def bearing(self) -> list[Variant]:
@@ -39,7 +41,7 @@ class Plot:
         return [
             each
             for each in VARIANTS.values()
-            if each.is_safe
+            if each.is_safe and each.needs in {"", *verbs}
             if (not each.verbs or verbs & {*each.verbs}) and self.memory in (each.memories or MEMORIES)
         ]
 
@@ -107,11 +109,6 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
         yield probed(plot.tracked("inherited"))
 
 
-def under_variants(crossing: Crossing) -> Scenario:
-    plot = plot_of(crossing)
-    return probed(plot.under(plot.bearing))
-
-
 def probed(plot: Plot) -> Scenario:
     """Without any step that a scenario cannot have there."""
     return _Writer(plot).write()
@@ -146,7 +143,7 @@ class _Writer:
         self._plot, self._values = plot, count(1)
         memory = "shared" if plot.memory == "file" else plot.memory
         self._draft = Draft(Scenario("", memory, variants=plot.variants))
-        is_costly = plot.memory == "hugetlb" and not plot.steps[-1].operation.every_page
+        is_costly = plot.memory == "hugetlb" and not (plot.variants or plot.steps[-1].operation.every_page)
         self._pages = sorted({0, *plot.pages, *([] if is_costly else [1])})
         self._is_paused = False
 
@@ -169,12 +166,13 @@ class _Writer:
     def _fill(self) -> None:
         """A file gets its data by a shared mapping. Fork copies its entries only beside a private copy."""
         memory = self._plot.memory
-        for page in self._pages if memory not in ("zero", "hugezero") else ():
+        filled = [page for page in self._pages if page not in self._plot.blank]
+        for page in filled if memory not in ("zero", "hugezero") else ():
             self._add(Step("parent", "write", page, int(self._plot.alike)))
             if memory == "file":
                 self._add(Step("parent", "unmap", page))
                 self._add(Step("parent", "map", page, how="file"))
-        self._values = count(len(self._pages) + 2)
+        self._values = count(max(len(self._pages) + 2, *(step.value + 1 for step in self._plot.steps)))
         if memory == "file" and 1 not in self._plot.pages:
             self._add(Step("parent", "write", 1))
 

@@ -33,8 +33,9 @@ class Review:
     version: str = ""
     platform: str = "emulated"
     played: int = 0
-    # Of the suite: those that reach the changed code, and all.
+    # Of the suite: those that reach the changed code, those of them that were not played, and all.
     reaching: int = 0
+    left_out: int = 0
     suite: int = 0
     harms: list[Exhibit] = field(default_factory=list)
     fixed: list[Exhibit] = field(default_factory=list)

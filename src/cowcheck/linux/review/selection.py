@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from cowcheck.linux.review import probes
 from cowcheck.linux.review.classes import Class, Crossing
+from cowcheck.systems.cow.calls import CALLS
 from cowcheck.systems.cow.scenario import Noise, Step
+from cowcheck.systems.cow.variants import Variant
 
 _ADVICE = frozenset({"withheld", "wiped"})
 # A mapping is split where these change, so no batch has them on just one page.
@@ -38,26 +40,32 @@ def select(crossings: Iterable[Crossing]) -> list[Crossing]:
     covered: set[Hashable] = set()
     chosen = []
     for crossing in crossings:
-        for each in (*_accesses(crossing), crossing):
+        for each in (*_further(crossing), crossing):
             if (reasons := set(_reasons(each))) - covered:
                 covered |= reasons
                 chosen.append(each)
     return chosen
 
 
-def under_variants(chosen: Iterable[Crossing]) -> Iterator[Crossing]:
+def under_variants(chosen: Iterable[Crossing]) -> Iterator[tuple[Crossing, list[Variant]]]:
     """Those to play again, so that each variant meets each form with each step and with each trait."""
     covered: set[Hashable] = set()
     for crossing in (each for each in chosen if _is_simple(each.of)):
         (form, traits), step = _rough_form(crossing.of), crossing.step
-        reasons: set[Hashable] = set()
-        for variant in probes.plot_of(crossing).bearing:
-            reasons.add((variant.name, form, traits))
-            if step.verb in variant.verbs or not variant.verbs:
-                reasons.add((variant.name, form, step.operation.name))
-        if reasons - covered:
-            covered |= reasons
-            yield crossing
+        bearing = probes.plot_of(crossing).bearing
+        together = [each for each in bearing if not each.stands_alone]
+        for group in (together, *([each] for each in bearing if each.stands_alone)):
+            reasons: set[Hashable] = {(variant.name, form, traits) for variant in group}
+            for variant in group:
+                if step.verb in variant.verbs or not variant.verbs:
+                    reasons.add((variant.name, form, step.operation.name))
+                if variant.needs and "absent" in form[0]:
+                    reasons |= {
+                        (variant.name, each, step.operation.name) for each in (form, crossing.of.promises)
+                    }
+            if reasons - covered:
+                covered |= reasons
+                yield crossing, group
 
 
 def _rough_form(of: Class) -> tuple[tuple[str, ...], frozenset[str]]:
@@ -81,24 +89,38 @@ def _pages_to_access(of: Class) -> tuple[int, ...]:
     return (1,) if of.traits - {"shared"} else (0, 1)
 
 
-def _accesses(crossing: Crossing) -> Iterator[Crossing]:
+def _further(crossing: Crossing) -> Iterator[Crossing]:
+    """Its class under the steps that the model lacks, or takes in another way."""
     of = crossing.of
+    # Every class that has a mapping has one of these two.
+    if crossing.step.verb not in ("fork", "unmap") or of.form[0] == "none":
+        return
+    steps = [*_calls(of), *_accesses(of)] if _is_simple(of) and not of.traits & _ADVICE else []
+    if "read-only" in of.promises and not (of.own or of.beside or "migration" in of.form[0]):
+        # A forced store sets aside the permission, and nothing else.
+        steps.append(Step("parent", "force"))
+    for step in steps:
+        # A collapse needs a page of the process's own, and the model's small second page only stands by.
+        way = (*[Step("parent", "write", 1)] * (step.verb == "collapse"), *crossing.way)
+        if step.verb != "collapse" or crossing.memory in ("anon", "zero"):
+            yield replace(crossing, way=way, step=step, effect="any", answers=frozenset())
+
+
+def _calls(of: Class) -> Iterator[Step]:
+    return (Step("parent", "call", how=call.name).at({0: _pages_to_access(of)[-1]}) for call in CALLS)
+
+
+def _accesses(of: Class) -> Iterator[Step]:
+    # The model has room for no third process.
+    if of.traits & {"shared", "half swapped"}:
+        yield Step("parent", "fork", name="third")
     # An access only waits for a migration.
     if "migration" in of.form[0]:
         return
-    if _is_simple(of) and not of.traits & _ADVICE and crossing.step.verb == "fork":
-        for step in (*ACCESSES, *(_RARER_ACCESSES if of.traits <= {"shared"} else ())):
-            for page in _pages_to_access(of):
-                yield replace(crossing, step=step.at({0: page}), effect="any", answers=frozenset())
-        if of.form[2] == "small" and crossing.memory in ("anon", "zero"):
-            # A collapse needs a page of the process's own, and the model's small second page only stands by.
-            way = (Step("parent", "write", 1), *crossing.way)
-            yield replace(
-                crossing, way=way, step=Step("parent", "collapse"), effect="any", answers=frozenset()
-            )
-    elif "read-only" in of.promises and not (of.own or of.beside) and crossing.step.verb == "fork":
-        # A forced store sets aside the permission, and nothing else.
-        yield replace(crossing, step=Step("parent", "force"), effect="any", answers=frozenset())
+    for step in (*ACCESSES, *(_RARER_ACCESSES if of.traits <= {"shared"} else ())):
+        yield from (step.at({0: page}) for page in _pages_to_access(of))
+    if of.form[2] == "small":
+        yield Step("parent", "collapse")
 
 
 def _reasons(crossing: Crossing) -> Iterator[Hashable]:
@@ -107,7 +129,9 @@ def _reasons(crossing: Crossing) -> Iterator[Hashable]:
     path = step.operation.name, crossing.effect, crossing.answers
     if step.verb in _PREPARING or (of.traits & _ADVICE and step.verb != "fork"):
         return
-    if crossing.effect == "any":
+    if step.verb == "call":
+        yield from (("call", form, of.promises, step.how), ("call", form[2], traits, step.how))
+    elif crossing.effect == "any":
         yield "access", form, traits, step
     elif of.own or of.beside:
         if _is_telling_batch(crossing):

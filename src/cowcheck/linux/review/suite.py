@@ -2,11 +2,11 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 from functools import cached_property
-from itertools import cycle
+from itertools import cycle, islice
 from random import Random
 from typing import Any
 
@@ -14,9 +14,10 @@ from cowcheck.core.errors import BadInput
 from cowcheck.host import seal
 from cowcheck.host.paths import MODELS, SPECS, cache_dir
 from cowcheck.linux.conform import program
-from cowcheck.linux.review import classes, probes, selection, variations
+from cowcheck.linux.review import classes, probes, selection
 from cowcheck.linux.review.classes import Crossing
 from cowcheck.linux.review.probes import Plot
+from cowcheck.linux.review.variations import Varier
 from cowcheck.questions import cache
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow.operations import Runner
@@ -51,14 +52,17 @@ class Suite:
     # For each family, the text and the pages of each crossing's plot.
     plots: dict[str, list[tuple[str, list[int]]]]
 
-    def near(self, numbers: Sequence[int]) -> Iterator[SuiteCase]:
-        """Variations on the families of those tests in turn: without end, and always the same ones."""
-        dice = Random(1)
-        for number in cycle(numbers):
-            text, pages = dice.choice(self.plots[self.tests[number].family])
-            with suppress(BadInput):
-                read = scenarios.parse(text, "review")
-                yield SuiteCase.of(variations.of(Plot(read.memory, (*read.steps,), (*pages,)), dice))
+    def near(self, numbers: Sequence[int], leads: Iterable[Scenario] = ()) -> Iterator[SuiteCase]:
+        """Variations on the families of those tests in turn, without end. Every third goes on from a lead."""
+        varier, ways = Varier(lambda dice: self._plot(dice.choice(self.tests), dice)), iter(leads)
+        for count, number in enumerate(cycle(numbers)):
+            yield SuiteCase.of(varier.varied(self._plot(self.tests[number], varier.dice)))
+            yield from (SuiteCase.of(varier.pursued(lead)) for lead in islice(ways, count % 2))
+
+    def _plot(self, like: SuiteCase, dice: Random) -> Plot:
+        text, pages = dice.choice(self.plots[like.family])
+        read = scenarios.parse(text, "review")
+        return Plot(read.memory, (*read.steps,), (*pages,))
 
 
 def load(timeout: float, progress: Callable[[str], None]) -> Suite:
@@ -73,7 +77,10 @@ def _generate(timeout: float, progress: Callable[[str], None]) -> Any:
     plays: dict[str, list[SuiteCase]] = {}
     chosen = selection.select(crossings)
     plain = [(each, [*probes.scenarios(each)]) for each in chosen]
-    varied = [(each, [probes.under_variants(each)]) for each in selection.under_variants(chosen)]
+    varied = [
+        (each, [probes.probed(probes.plot_of(each).under(some))])
+        for each, some in selection.under_variants(chosen)
+    ]
     for crossing, made in (*plain, *varied):
         traits = crossing.of.traits
         for scenario in made:
@@ -83,7 +90,9 @@ def _generate(timeout: float, progress: Callable[[str], None]) -> Any:
     for crossing in dict.fromkeys([*crossings, *chosen]):
         plot = probes.plot_of(crossing)
         text = "\n".join([f"memory {plot.memory}", *map(str, plot.steps)])
-        plots[crossing.family].append((text, plot.pages))
+        with suppress(BadInput):
+            scenarios.parse(text, "review")
+            plots[crossing.family].append((text, plot.pages))
     return [astuple(test) for tests in plays.values() for test in tests], plots
 
 

@@ -1,5 +1,6 @@
 """Varies a plot in ways that the model's classes, with their two pages and two traits, do not tell apart."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
 
@@ -7,21 +8,20 @@ from cowcheck.linux.review import probes, selection
 from cowcheck.linux.review.probes import Plot
 from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands
 from cowcheck.systems.cow.scenario import BLOCK, MTHP_PAGES, PMD_MAPPED, TRACKING_STYLES, Scenario, Step
+from cowcheck.systems.cow.variants import FILES
 
 # A fault may do its harm only in a later step, such as one that trusts a bit which has gone astray.
 _SEQUELS = [
     Step("parent", each.verb, how=each.how)
     for each in OPERATIONS.values()
-    if Actor.PROCESS in each.by and (each.weight or (each.scenario_only and each.every_page))
+    if Actor.PROCESS in each.by and (each.weight or (each.scenario_only and not each.unplayable))
     if each.operands in (Operands.NONE, Operands.TRACKING)
     and each.verb != "fault"
     and "start" not in each.how
-] + [Step("parent", "fork", name="heir")] * 4
+] + [Step("parent", verb, name="heir" * (verb == "fork")) for verb in ("fork", "swapout", "write")] * 4
 _LAST_PAGES = {"mthp": MTHP_PAGES - 1} | dict.fromkeys(PMD_MAPPED, BLOCK - 1)
-
-
-def of(plot: Plot, dice: Random) -> Scenario:
-    return probes.probed(_Varier(dice).varied(plot))
+# After one of these, the steps of another plot would find no page.
+_ENDING = ("unmap", "exit", "remap", "move")
 
 
 def _on_all(step: Step) -> Step:
@@ -30,35 +30,62 @@ def _on_all(step: Step) -> Step:
     return replace(step, how=wide.how, page=0) if wide else step
 
 
-class _Varier:
-    def __init__(self, dice: Random) -> None:
-        self._dice = dice
+def _renamed(steps: Sequence[Step], suffix: str) -> list[Step]:
+    """With children and references of their own."""
+    return [
+        replace(
+            step, actor=step.actor + suffix * (step.actor != "parent"), name=step.name and step.name + suffix
+        )
+        for step in steps
+    ]
+
+
+def _actors(steps: Sequence[Step]) -> list[str]:
+    return ["parent", "parent", *(step.name for step in steps if step.verb == "fork")]
+
+
+class Varier:
+    """The same calls always get the same variations."""
+
+    def __init__(self, any_plot: Callable[[Random], Plot]) -> None:
+        self.dice, self._any_plot = Random(1), any_plot
 
     def _one_in(self, count: int) -> bool:
-        return not self._dice.randrange(count)
+        return not self.dice.randrange(count)
 
-    def varied(self, plot: Plot) -> Plot:
-        plot = self._continued(self._widened(self._on_both_pages(plot)))
-        plot = plot.tracked(self._dice.choice(["wide", *TRACKING_STYLES]))
+    def varied(self, plot: Plot) -> Scenario:
+        plot = self._widened(self._on_both_pages(plot))
+        for change in (self._with_history, self._interrupted, self._crowded):
+            plot = change(plot) if self._one_in(4) else plot
+        plot = self._continued(plot, self.dice.choice([0, 0, 1, 1, 2]))
+        plot = plot.tracked(self.dice.choice(["wide", *TRACKING_STYLES]))
         plot = self._elsewhere(plot)
         plot = plot.under([each for each in plot.bearing if self._one_in(4)])
-        return replace(
-            plot.one_way(self._one_in(2)) if self._one_in(2) else plot,
-            touching=self._one_in(3),
-            children_first=self._one_in(2),
-        )
+        return self._probed(plot.one_way(self._one_in(2)) if self._one_in(2) else plot)
+
+    def pursued(self, lead: Scenario) -> Scenario:
+        """Goes on from a state in which two kernels differ."""
+        pages = (*dict.fromkeys([lead.steps[-1].page, *lead.pages[:2]]),)
+        plot = Plot(lead.memory, (*lead.steps,), pages, variants=lead.variants, blank=(1, *lead.pages))
+        if self._one_in(3):
+            places = dict(enumerate(self.dice.choices(pages, k=2)))
+            sequel = (step.at(places) for step in self._any_plot(self.dice).steps)
+            plot = replace(plot, steps=(*plot.steps, *_renamed([*sequel], "c")))
+        return self._probed(self._continued(plot, self.dice.randint(1, 3)))
+
+    def _probed(self, plot: Plot) -> Scenario:
+        return probes.probed(replace(plot, touching=self._one_in(3), children_first=self._one_in(2)))
 
     def _on_both_pages(self, plot: Plot) -> Plot:
         """The model has a second small page only stand by. Here it may take some of the steps too."""
         uses_both = len(plot.pages) > 1 or any(step.target is not None for step in plot.steps)
         if uses_both or plot.memory == "hugetlb" or self._one_in(2):
             return plot
-        odds, steps = self._dice.choice([1, 1, 2]), []
+        odds, steps = self.dice.choice([1, 1, 2]), []
         for step in plot.steps:
             steps.append(step)
-            if not (step.by_reference or step.operation.every_page or "start" in step.how) and self._one_in(
-                odds
-            ):
+            is_on_page = not (step.by_reference or step.operation.every_page or "start" in step.how)
+            if is_on_page and self._one_in(odds):
                 steps.append(replace(step, page=1 - step.page, name=step.name and f"{step.name}b"))
         alike = any(step.verb == "merge" for step in steps)
         return replace(plot, steps=tuple(steps), pages=(0, 1), alike=alike)
@@ -69,22 +96,64 @@ class _Varier:
         steps = [_on_all(each) if self._one_in(8) else each for each in way]
         return replace(plot, steps=(*steps, _on_all(last) if self._one_in(3) else last))
 
-    def _continued(self, plot: Plot) -> Plot:
-        """With another step, and an access in any of the ways that a program has."""
-        actors = ["parent", "parent", *(step.name for step in plot.steps if step.verb == "fork")]
-        more = [self._dice.choice(some) for some in (_SEQUELS, selection.ACCESSES) if self._one_in(2)]
+    def _with_history(self, plot: Plot) -> Plot:
+        """The same steps or others come first, perhaps on zeroes, and may leave something that misleads."""
+        earlier = plot if self._one_in(2) else self._any_plot(self.dice)
+        kept = [step for step in earlier.steps if step.actor != "parent" or step.verb not in _ENDING]
+        renewal = [
+            Step("parent", verb, page)
+            for page in plot.pages
+            for verb in ("read", "write")
+            if not self._one_in(3)
+        ]
+        blank = plot.pages * (plot.memory not in FILES and self._one_in(2))
+        return replace(plot, steps=(*_renamed(kept, "a"), *renewal, *plot.steps), blank=blank)
+
+    def _interrupted(self, plot: Plot) -> Plot:
+        """With any step before the last, which may part a large folio or add a trait."""
+        at = self.dice.randrange(len(plot.steps))
+        way = plot.steps[:at]
+        step = self._somewhere(self.dice.choice([*_SEQUELS, *selection.ACCESSES]), way, (0, 1))
+        step = replace(step, name=step.name and f"early{step.name}")
+        return replace(plot, steps=(*way, step, *plot.steps[at:]))
+
+    def _crowded(self, plot: Plot) -> Plot:
+        """With two more children, of which one may leave again before the last step."""
+        *way, last = plot.steps
+        at = self.dice.randint(0, len(way))
+        forks = [
+            Step("parent", "fork", name="first"),
+            Step(self.dice.choice(["parent", "first"]), "fork", name="second"),
+        ]
+        leaving = [
+            Step(name, "exit") for name in self.dice.sample(["first", "second"], self.dice.randint(0, 2))
+        ]
+        return replace(plot, steps=(*way[:at], *forks, *way[at:], *leaving, last))
+
+    def _continued(self, plot: Plot, count: int) -> Plot:
+        """With so many more steps, and perhaps an access in any of the ways that a program has."""
+        more = [
+            *self.dice.choices(_SEQUELS, k=count),
+            *self.dice.choices(selection.ACCESSES, k=self._one_in(2)),
+        ]
         steps = [*plot.steps]
         for step in more:
-            page = self._dice.choice(plot.pages)
-            steps.append(replace(step.at({0: page}), actor=self._dice.choice(actors)))
+            steps.append(self._somewhere(step, steps, plot.pages))
         if any(step.verb == "lazyfree" for step in steps):
-            steps += [Step(self._dice.choice(actors), "reclaim", page) for page in plot.pages]
+            steps += [Step(self.dice.choice(_actors(steps)), "reclaim", page) for page in plot.pages]
         return replace(plot, steps=tuple(steps))
+
+    def _somewhere(self, step: Step, way: Sequence[Step], pages: Sequence[int]) -> Step:
+        return replace(step.at({0: self.dice.choice(pages)}), actor=self.dice.choice(_actors(way)))
 
     def _elsewhere(self, plot: Plot) -> Plot:
         """An index into a large folio may be right at its start, and wrong in the middle or at its end."""
         if not (last := _LAST_PAGES.get(plot.memory)):
-            return replace(plot, pages=plot.pages[:: self._dice.choice([1, -1])])
-        places = dict(enumerate(self._dice.choice([(0, 1), (1, 0), (0, last), (last, 0), (1, 2), (last, 2)])))
-        pages = self._dice.sample([*places.values()], 2)
-        return replace(plot, steps=tuple(step.at(places) for step in plot.steps), pages=tuple(pages))
+            return replace(plot, pages=plot.pages[:: self.dice.choice([1, -1])])
+        places = dict(enumerate(self.dice.choice([(0, 1), (1, 0), (0, last), (last, 0), (1, 2), (last, 2)])))
+        pages = (*self.dice.sample([*places.values()], 2),)
+        steps = tuple(step.at(places) for step in plot.steps)
+        # A walk must stop at the end of a huge page, though its range goes on.
+        neighbour = [Step("parent", "map", BLOCK, how="anon"), Step("parent", "write", BLOCK)]
+        beside = neighbour * (BLOCK - 1 in pages and self._one_in(2))
+        return replace(plot, steps=(*beside, *steps), pages=pages, blank=pages * bool(plot.blank))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, Flag, auto
 
 from cowcheck.core.vocabulary import EMPTYING_FEATURES, FEATURES, HUGE_FEATURES
+from cowcheck.systems.cow.calls import CALLS
 
 DEFAULT_FEATURES = ("pins", "mprotect", "ksm", "swap", "migration", "zero", "file")
 
@@ -881,7 +882,18 @@ _ON_ALL = (
     _on_all("untrack", "untrack whole"),
     _on_all("to_device", "to_device whole", "migrate finish"),
 )
-OPERATIONS = {operation.name: operation for operation in (*_TABLE, *_ON_ALL)}
+_CALLS = (
+    Operation(
+        f"call {call.name}",
+        call.does,
+        every_page=call.every_page,
+        scenario_only=True,
+        made_of=("call",),
+        idle="a design takes no notice of this call",
+    )
+    for call in CALLS
+)
+OPERATIONS = {operation.name: operation for operation in (*_TABLE, *_ON_ALL, *_CALLS)}
 _BY_RECORD = {(each.action, effect): each for each in _TABLE for effect in each.says}
 
 

@@ -8,6 +8,10 @@ _SMALL_FOLIOS = {f"{_THP}/hugepages-64kB/enabled": ("madvise", "never")}
 _EAGER = {f"{_THP}/khugepaged/alloc_sleep_millisecs": ("0", "60000")}
 FILES = ("file", "shared")
 _SWAPPING = ("swapout", "reclaim")
+_ACCESSING = (
+    "read", "write", "touch", "unshare", "force", "fault", "supply",
+    "pin", "get", "mirror", "device_exclusive",
+)  # fmt: skip
 _BY_THE_KERNEL = ("collapse", "split", "migrate", "swapoff", *_SWAPPING)
 
 
@@ -27,16 +31,50 @@ class Variant:
     has_reproducer: bool = True
     # Whether a review may play it.
     is_safe: bool = True
+    # It bears only on a scenario that has a step with this verb.
+    needs: str = ""
+    # It would hide what another variant does, or be hidden by one.
+    stands_alone: bool = False
 
 
 _TABLE = (
     Variant(
+        "guarded",
+        "`dontneed` leaves a guard, which must last until the process removes it for its next access.",
+        _ACCESSING,
+        first="unbar",
+        needs="dontneed",
+        stands_alone=True,
+    ),
+    Variant(
+        "poisoned",
+        "The same with `UFFDIO_POISON`.",
+        _ACCESSING,
+        first="unbar",
+        needs="dontneed",
+        stands_alone=True,
+    ),
+    Variant("unaligned", "`dontneed` gets a length that the kernel must round.", ("dontneed",)),
+    Variant("retried", "`supply` copies from a page that has yet to be faulted in.", ("supply",)),
+    Variant(
+        "misplaced",
+        "`numa` first moves the page to another node, from which the hinting fault brings it back.",
+        ("numa",),
+        first="misplace",
+        stands_alone=True,
+    ),
+    Variant(
         "inaccessible",
         "The process's mappings are `PROT_NONE` during each step that can be taken so.",
-        ("fork", "track", "untrack", "dontneed", "lazyfree", "roundtrip", *_BY_THE_KERNEL),
+        ("fork", "force", "track", "untrack", "dontneed", "lazyfree", "roundtrip", *_BY_THE_KERNEL),
         first="hide",
     ),
-    Variant("scanned", "Tracking is asynchronous, and `PAGEMAP_SCAN` sets and reads its marks.", ("track",)),
+    Variant(
+        "scanned",
+        "Tracking is asynchronous, and `PAGEMAP_SCAN` sets and reads its marks.",
+        ("track",),
+        stands_alone=True,
+    ),
     Variant("unregistering", "Tracking ends by unregistering alone.", ("track",)),
     Variant("dontunmap", "`mremap` gets `MREMAP_DONTUNMAP`.", ("remap", "roundtrip")),
     Variant(
@@ -87,6 +125,13 @@ _TABLE = (
         "The file has small pages until `collapse` makes a huge one of them.",
         memories=FILES,
         has_reproducer=False,
+    ),
+    Variant(
+        "huge_files_elsewhere",
+        "`collapse` does that through another mapping of the file.",
+        memories=FILES,
+        has_reproducer=False,
+        stands_alone=True,
     ),
     Variant(
         "ranged",

@@ -14,7 +14,7 @@ _AWAY = {
 # These act on a mapping or its entry, whatever that leads to.
 _ANY_ENTRY = (
     "protect", "force", "dontneed", "supply", "dontfork", "dofork", "wipeonfork", "untrack", "retrack",
-    "swapoff", "scan",
+    "swapoff", "scan", "call",
 )  # fmt: skip
 _ANONYMOUS_ONLY = ("swapout", "migrate", "merge", "numa", "lazyfree", "to_device", "device_exclusive")
 

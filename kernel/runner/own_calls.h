@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The calls of src/cowcheck/systems/cow/calls.py that need the module or a setting. */
+
+static void read_through(const char *path)
+{
+	static char text[16 * PAGE];
+	int file = open(path, O_RDONLY);
+
+	while (read(file, text, sizeof(text)) > 0)
+		continue;
+	close(file);
+}
+
+/* Whether a monitor would take the page to be unwritten, though its entry says otherwise. */
+static bool hides_store(int page)
+{
+	struct cowcheck_page entry = look_at(page);
+	uint64_t told = pagemap_entry(address_of(page));
+	bool is_soft_dirty = entry.flags & COWCHECK_SOFT_TRACKED && !(entry.flags & (COWCHECK_SOFT_CLEAN | COWCHECK_HUGETLB));
+
+	if (!entry.frame && !entry.slot)
+		return false;
+	if (is_soft_dirty && (!(told >> 55 & 1) || scan_for(page, PAGE, SCAN_SOFT_DIRTY, 0) == 0))
+		return true;
+	return !(entry.flags & COWCHECK_UFFD_WP) && (told >> 57 & 1 || (scan_for(page, PAGE, SCAN_WATCHED, 0) > 0 &&
+									scan_for(page, PAGE, SCAN_WRITTEN, 0) == 0));
+}
+
+/* It fails with ENODATA if a store is hidden. */
+static int call_inspect(void)
+{
+	unsigned char is_in_memory[BLOCK];
+
+	read_through("/proc/self/smaps");
+	read_through("/proc/self/numa_maps");
+	mincore(address_of(0), HUGE, is_in_memory);
+	for (int page = 0; page < PAGES; page++)
+		if (mappings[page].length && hides_store(page))
+			return errno = ENODATA;
+	return 0;
+}
+
+/* By default, no number of zeroes makes a huge page count as little used. */
+static int call_shrink(void)
+{
+	const char *most_empty = THP_SETTINGS "khugepaged/max_ptes_none";
+
+	if (!stage.is_review)
+		return errno = EOPNOTSUPP;
+	return !write_file(most_empty, "255") || !write_file("/proc/sys/vm/drop_caches", "2") || !write_file(most_empty, "511");
+}
