@@ -15,7 +15,6 @@
 
 #include <syslog.h>
 
-#define HUGETLB_POOL "/sys/kernel/mm/hugepages/hugepages-2048kB/"
 #define MTHP_SETTING THP_SETTINGS "hugepages-64kB/enabled"
 #define PIN_BIAS 1024
 
@@ -206,6 +205,17 @@ static const char *pitfall(const struct actor *actor, struct order order)
 	return NULL;
 }
 
+/* What an actor has seen go wrong for itself. */
+static void stop_at_harm(int error)
+{
+	if (error == ENOTRECOVERABLE)
+		impossible("an access gets through a guard or poison");
+	if (error == EILSEQ)
+		impossible("the kernel reads another value than the process");
+	if (error == ENODATA)
+		impossible("pagemap hides a store");
+}
+
 static void actor_step(struct actor *actor, struct order order, struct reference *reference)
 {
 	enum verb verb = order.verb;
@@ -237,6 +247,7 @@ static void actor_step(struct actor *actor, struct order order, struct reference
 		stage.references[other] = (struct reference){ .held = true, .handle = reply.value, .owner = actor };
 		reply = ask(actor, (struct order){ FILL_MIRROR, order.page, reply.value, order.value });
 	}
+	stop_at_harm(reply.error);
 	if (reply.noticed)
 		puts("noticed");
 	if (reply.error == EFAULT) {
@@ -285,14 +296,15 @@ static bool is_hidden;
 
 static void prepare(int who, int page, const char *function)
 {
-	static const char *const functions[] = { "hide", "resolve", "punch" };
+	static const char *const functions[] = { "hide", "resolve", "punch", "unbar", "misplace" };
 	struct order order = { .verb = HIDE + find(function, functions, COUNT(functions)), .page = page };
 	int error;
 
 	MUST(who >= 0 && who < stage.nr_actors && page >= 0 && page < stage.nr_pages);
 	if (!stage.actors[who].pid)
 		return;
-	if ((error = ask(&stage.actors[who], order).error))
+	stop_at_harm(error = ask(&stage.actors[who], order).error);
+	if (error)
 		impossible("a variant's call to %s() failed: %s", function, strerror(error));
 	is_hidden |= order.verb == HIDE;
 	observe();
