@@ -3,12 +3,14 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from cowcheck.core.errors import BadInput, Location
 from cowcheck.host.paths import KERNEL
 
 HOOKS = KERNEL / "hooks"
+TEST_DEVICE = "lib/test_hmm.c"
 _AGGREGATOR = (KERNEL / "agg_sync.h", *sorted(KERNEL.glob("generated/*.h")))
 # A header gets just one declaration, or every file that includes it would get the mild assertions.
 _PREAMBLES = {
@@ -59,6 +61,14 @@ def hooked(tree: Path) -> dict[str, bytes]:
     texts["mm/Makefile"] = (tree / "mm/Makefile").read_text(_ENCODING) + "obj-y += cowcheck/\n"
     added = {name: file.read_bytes() for name, file in _added_files().items()}
     return added | {name: text.encode(_ENCODING) for name, text in texts.items()}
+
+
+def mended(name: str, source: bytes) -> bytes:
+    """With our fix, if it is the source of a test device that corrupts memory."""
+    with suppress(LookupError):
+        if name == TEST_DEVICE:
+            return edited(source.decode(_ENCODING), places()[name]).encode(_ENCODING)
+    return source
 
 
 def _preamble(name: str) -> str:

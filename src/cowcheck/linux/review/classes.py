@@ -111,7 +111,7 @@ def _step(move: Mapping[str, Any], reference: str, child: str) -> Step:
     return Step(
         actor,
         operation.verb,
-        0 if operation.every_page else page,
+        0 if operation.every_page or operation.verb == "swapoff" else page,
         move["value"],
         name=reference if takes else child if operation.verb == "fork" else "",
         write=takes and move["write"],

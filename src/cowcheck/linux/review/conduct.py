@@ -40,6 +40,8 @@ from cowcheck.systems.cow.scenario import inline
 # The caller's limit on the whole review comes first.
 _SECONDS = 24 * 3600
 _MOST_DOUBTS = 20
+# So many variations that went wrong are worth a guest with the unpatched kernel.
+_MOST_ODD = 64
 # For how many further scenarios a harm waits that no stand-alone program could show.
 _PATIENCE = 200
 # A change that few of the suite's scenarios reach gets the more variations. Each takes twice as long.
@@ -155,13 +157,18 @@ class _Reviewer:
     def _of_variations(self, numbers: Sequence[int], count: int) -> Outcomes:
         """The unpatched kernel plays only those in which something went wrong."""
         tests = [*islice(self._suite.near(numbers, self._contrast.leads.drawn()), count)]
-        odd = [
-            play
-            for play in self._played(tests, "variations")
-            if not self._contrast.is_quiet(Judged(tests[play.number].scenario, play))
-        ]
+        odd: list[Play] = []
+        with closing(self._played(tests, "variations")) as plays:
+            for play in plays:
+                odd += [play] * (not self._contrast.is_quiet(Judged(tests[play.number].scenario, play)))
+                if play.end or len(odd) == _MOST_ODD:
+                    yield from self._contrasted(tests, odd)
+                    odd = []
+        yield from self._contrasted(tests, odd)
+
+    def _contrasted(self, tests: Sequence[SuiteCase], odd: Sequence[Play]) -> Outcomes:
         again = [tests[play.number] for play in odd]
-        for usual in [*playing.play(self._old, again, at_once=playing.guests())]:
+        for usual in [*playing.play(self._old, again)]:
             yield self._contrast.add(again[usual.number], usual, odd[usual.number])
 
     def _first_harm(self, outcomes: Outcomes) -> Witness | None:

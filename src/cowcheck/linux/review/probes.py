@@ -1,6 +1,6 @@
 """Makes some steps a scenario: distinct data first, and at the end a probe that would show any harm."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
@@ -13,6 +13,7 @@ from cowcheck.systems.cow.scenario import BLOCK, MEMORIES, PMD_MAPPED, Draft, Sc
 from cowcheck.systems.cow.variants import FILES, VARIANTS, Variant
 
 _EMPTYING = {"dontneed", "lazyfree", "wipeonfork", "move", "swapout"}
+_FILLER = "filler"
 
 
 @dataclass(frozen=True)
@@ -45,15 +46,19 @@ class Plot:
             if (not each.verbs or verbs & {*each.verbs}) and self.memory in (each.memories or MEMORIES)
         ]
 
+    @property
+    def has_huge_file(self) -> bool:
+        return self.memory in FILES and any("huge_files" in each.name for each in self.variants)
+
     def under(self, variants: Sequence[Variant]) -> "Plot":
         """The model neither collapses nor moves the pages of a file, so no crossing has those steps."""
-        steps = [*self.steps]
+        steps, varied = [*self.steps], replace(self, variants=tuple(variants))
         has_hole = any((step.actor, step.verb) == ("parent", "unmap") for step in steps)
-        if self.memory in FILES and not has_hole and any("huge_files" in each.name for each in variants):
+        if varied.has_huge_file and not has_hole:
             steps.append(Step("parent", "collapse"))
         if VARIANTS["file_pages"] in variants:
             steps += [Step("parent", verb, self.pages[0]) for verb in ("migrate", "swapout")]
-        return replace(self, steps=tuple(steps), variants=tuple(variants))
+        return replace(varied, steps=tuple(steps))
 
     def tracked(self, style: str) -> "Plot":
         steps = (
@@ -61,6 +66,23 @@ class Plot:
             for each in self.steps
         )
         return replace(self, steps=tuple(steps))
+
+    def on_both_pages(self, is_repeated: Callable[[], bool] = lambda: True) -> "Plot":
+        """The model has a second small page only stand by. Here it takes steps too."""
+        if (
+            len(self.pages) > 1
+            or self.memory == "hugetlb"
+            or any(each.target is not None for each in self.steps)
+        ):
+            return self
+        steps = []
+        for step in self.steps:
+            steps.append(step)
+            if not (step.by_reference or step.operation.every_page or "start" in step.how) and is_repeated():
+                steps.append(replace(step, page=1 - step.page, name=step.name and f"{step.name}b"))
+        return replace(
+            self, steps=tuple(steps), pages=(0, 1), alike=any(step.verb == "merge" for step in steps)
+        )
 
     def one_way(self, whole: bool) -> "Plot":
         """Without the way back of its last round trip, which could undo a harm of the way out.
@@ -82,7 +104,11 @@ class Plot:
 def plot_of(crossing: Crossing) -> Plot:
     steps = [*_as_taken(crossing)]
     # Linux's scanner takes all of a folio, and one hinting fault then restores it all.
-    if crossing.step.verb == "numa" and crossing.of.form[:3] == ("pte", "anon", "thp"):
+    if (
+        crossing.step.verb == "numa"
+        and crossing.of.form[:3] == ("pte", "anon", "thp")
+        and "gone" not in crossing.of.traits
+    ):
         steps.append(replace(crossing.step, page=1 - crossing.step.page))
     plot = Plot(_memory(crossing), tuple(steps), _pages(crossing))
     # Plain tracking would part the two entries into mappings of their own.
@@ -104,6 +130,15 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
     yield from (probed(replace(plot, steps=(*plot.steps, *exposure))) for exposure in exposures)
     if step.verb == "roundtrip" and "pmd" in crossing.of.form[0]:
         yield from (probed(plot.one_way(whole)) for whole in (True, False))
+    # What was a KSM page may come back from swap for one address, and then be found for another.
+    if crossing.of.form[:2] == ("swap", "ksm") and (
+        step.verb in ("evict", "swapoff") or step.operation.faults
+    ):
+        *way, last = plot.steps
+        both = replace(plot, steps=tuple(way)).on_both_pages()
+        yield probed(
+            replace(both, steps=(*both.steps, Step("parent", "evict"), Step("parent", "read", 1), last))
+        )
     # These have code of their own for tracking that goes along.
     if step.operation.name in ("fork", "remap", "roundtrip remap") and "tracked" in crossing.of.traits:
         yield probed(plot.tracked("inherited"))
@@ -141,8 +176,10 @@ def _memory(crossing: Crossing) -> str:
 class _Writer:
     def __init__(self, plot: Plot) -> None:
         self._plot, self._values = plot, count(1)
-        memory = "shared" if plot.memory == "file" else plot.memory
+        memory = "shared" if plot.memory == "file" and not plot.has_huge_file else plot.memory
         self._draft = Draft(Scenario("", memory, variants=plot.variants))
+        if memory == "file":
+            self._draft.read(f"process {_FILLER}", Location(""))
         is_costly = plot.memory == "hugetlb" and not (plot.variants or plot.steps[-1].operation.every_page)
         self._pages = sorted({0, *plot.pages, *([] if is_costly else [1])})
         self._is_paused = False
@@ -168,12 +205,19 @@ class _Writer:
         memory = self._plot.memory
         filled = [page for page in self._pages if page not in self._plot.blank]
         for page in filled if memory not in ("zero", "hugezero") else ():
-            self._add(Step("parent", "write", page, int(self._plot.alike)))
-            if memory == "file":
-                self._add(Step("parent", "unmap", page))
-                self._add(Step("parent", "map", page, how="file"))
+            store = Step("parent", "write", page, int(self._plot.alike))
+            steps = [store]
+            # One private mapping must cover all of a huge page, so the shared one is another process's.
+            if self._draft.scenario.memory == "file":
+                mapping, unmapping = Step(_FILLER, "map", page, how="shared"), Step(_FILLER, "unmap", page)
+                steps = [mapping, replace(store, actor=_FILLER), unmapping]
+            elif memory == "file":
+                steps += [Step("parent", "unmap", page), Step("parent", "map", page, how="file")]
+            for step in steps:
+                self._add(step)
         self._values = count(max(len(self._pages) + 2, *(step.value + 1 for step in self._plot.steps)))
-        if memory == "file" and 1 not in self._plot.pages:
+        is_whole = VARIANTS["huge_files"] in self._plot.variants
+        if memory == "file" and not is_whole and 1 not in (*self._plot.pages, *self._plot.blank):
             self._add(Step("parent", "write", 1))
 
     def _mapped(self, pages: Sequence[int]) -> list[tuple[str, int]]:

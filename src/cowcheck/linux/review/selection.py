@@ -1,11 +1,12 @@
 """Picks from the model's tens of thousands of crossings those that ask a kernel something new."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from cowcheck.linux.review import probes
 from cowcheck.linux.review.classes import Class, Crossing
 from cowcheck.systems.cow.calls import CALLS
+from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands
 from cowcheck.systems.cow.scenario import Noise, Step
 from cowcheck.systems.cow.variants import Variant
 
@@ -29,6 +30,13 @@ ACCESSES = (
     *(replace(_REFERENCE, write=write, slow=slow) for write in (False, True) for slow in (False, True)),
     replace(_REFERENCE, longterm=True),
 )
+# Those that any process can ask for.
+STEPS = [
+    Step("parent", each.verb, name="heir" * (each.verb == "fork"), how=each.how)
+    for each in OPERATIONS.values()
+    if Actor.PROCESS in each.by and each.weight and each.verb != "fault" and "start" not in each.how
+    if each.operands in (Operands.NONE, Operands.TRACKING, Operands.CHILD)
+]
 _RARER_ACCESSES = (
     replace(_REFERENCE, write=True, longterm=True),
     *(replace(_REFERENCE, verb="get", write=write) for write in (False, True)),
@@ -44,7 +52,21 @@ def select(crossings: Iterable[Crossing]) -> list[Crossing]:
             if (reasons := set(_reasons(each))) - covered:
                 covered |= reasons
                 chosen.append(each)
-    return chosen
+    return [*chosen, *_beyond_the_model(chosen)]
+
+
+def _beyond_the_model(chosen: Sequence[Crossing]) -> Iterator[Crossing]:
+    """Each form under the steps that the model takes only after another, or not at all."""
+    plain = [
+        each
+        for each in chosen
+        if not (each.of.traits or each.of.own or each.step.page) and each.of.form[0] != "none"
+    ]
+    taken = {(each.of.form, each.step.operation.name) for each in plain}
+    for form, crossing in {each.of.form: each for each in reversed(plain)}.items():
+        for step in STEPS:
+            if (form, step.operation.name) not in taken and (form[2] == "thp" or not step.operation.huge):
+                yield replace(crossing, step=step, effect="any", answers=frozenset())
 
 
 def under_variants(chosen: Iterable[Crossing]) -> Iterator[tuple[Crossing, list[Variant]]]:
@@ -93,7 +115,7 @@ def _further(crossing: Crossing) -> Iterator[Crossing]:
     """Its class under the steps that the model lacks, or takes in another way."""
     of = crossing.of
     # Every class that has a mapping has one of these two.
-    if crossing.step.verb not in ("fork", "unmap") or of.form[0] == "none":
+    if crossing.step.verb not in ("fork", "unmap") or crossing.step.page or of.form[0] == "none":
         return
     steps = [*_calls(of), *_accesses(of)] if _is_simple(of) and not of.traits & _ADVICE else []
     if "read-only" in of.promises and not (of.own or of.beside or "migration" in of.form[0]):

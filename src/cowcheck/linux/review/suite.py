@@ -10,7 +10,7 @@ from itertools import cycle, islice
 from random import Random
 from typing import Any
 
-from cowcheck.core.errors import BadInput
+from cowcheck.core.errors import BadInput, Location
 from cowcheck.host import seal
 from cowcheck.host.paths import MODELS, SPECS, cache_dir
 from cowcheck.linux.conform import program
@@ -21,7 +21,7 @@ from cowcheck.linux.review.variations import Varier
 from cowcheck.questions import cache
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow.operations import Runner
-from cowcheck.systems.cow.scenario import Scenario
+from cowcheck.systems.cow.scenario import Draft, Scenario
 
 _REPEATS = 4
 
@@ -61,8 +61,12 @@ class Suite:
 
     def _plot(self, like: SuiteCase, dice: Random) -> Plot:
         text, pages = dice.choice(self.plots[like.family])
-        read = scenarios.parse(text, "review")
-        return Plot(read.memory, (*read.steps,), (*pages,))
+        draft = Draft(Scenario(""))
+        for line in text.split("\n"):
+            # The model takes a few steps that a scenario cannot have.
+            with suppress(BadInput):
+                draft.read(line, Location(""))
+        return Plot(draft.scenario.memory, (*draft.scenario.steps,), (*pages,))
 
 
 def load(timeout: float, progress: Callable[[str], None]) -> Suite:
@@ -90,9 +94,7 @@ def _generate(timeout: float, progress: Callable[[str], None]) -> Any:
     for crossing in dict.fromkeys([*crossings, *chosen]):
         plot = probes.plot_of(crossing)
         text = "\n".join([f"memory {plot.memory}", *map(str, plot.steps)])
-        with suppress(BadInput):
-            scenarios.parse(text, "review")
-            plots[crossing.family].append((text, plot.pages))
+        plots[crossing.family].append((text, plot.pages))
     return [astuple(test) for tests in plays.values() for test in tests], plots
 
 

@@ -6,19 +6,20 @@ from random import Random
 
 from cowcheck.linux.review import probes, selection
 from cowcheck.linux.review.probes import Plot
-from cowcheck.systems.cow.operations import OPERATIONS, Actor, Operands
+from cowcheck.systems.cow.operations import OPERATIONS
 from cowcheck.systems.cow.scenario import BLOCK, MTHP_PAGES, PMD_MAPPED, TRACKING_STYLES, Scenario, Step
 from cowcheck.systems.cow.variants import FILES
 
 # A fault may do its harm only in a later step, such as one that trusts a bit which has gone astray.
 _SEQUELS = [
-    Step("parent", each.verb, how=each.how)
-    for each in OPERATIONS.values()
-    if Actor.PROCESS in each.by and (each.weight or (each.scenario_only and not each.unplayable))
-    if each.operands in (Operands.NONE, Operands.TRACKING)
-    and each.verb != "fault"
-    and "start" not in each.how
-] + [Step("parent", verb, name="heir" * (verb == "fork")) for verb in ("fork", "swapout", "write")] * 4
+    *selection.STEPS,
+    *(
+        Step("parent", each.verb, how=each.how)
+        for each in OPERATIONS.values()
+        if each.how == "all" or each.verb == "call"
+    ),
+    *[Step("parent", "fork", name="heir"), Step("parent", "swapout"), Step("parent", "write")] * 3,
+]
 _LAST_PAGES = {"mthp": MTHP_PAGES - 1} | dict.fromkeys(PMD_MAPPED, BLOCK - 1)
 # After one of these, the steps of another plot would find no page.
 _ENDING = ("unmap", "exit", "remap", "move")
@@ -77,18 +78,8 @@ class Varier:
         return probes.probed(replace(plot, touching=self._one_in(3), children_first=self._one_in(2)))
 
     def _on_both_pages(self, plot: Plot) -> Plot:
-        """The model has a second small page only stand by. Here it may take some of the steps too."""
-        uses_both = len(plot.pages) > 1 or any(step.target is not None for step in plot.steps)
-        if uses_both or plot.memory == "hugetlb" or self._one_in(2):
-            return plot
-        odds, steps = self.dice.choice([1, 1, 2]), []
-        for step in plot.steps:
-            steps.append(step)
-            is_on_page = not (step.by_reference or step.operation.every_page or "start" in step.how)
-            if is_on_page and self._one_in(odds):
-                steps.append(replace(step, page=1 - step.page, name=step.name and f"{step.name}b"))
-        alike = any(step.verb == "merge" for step in steps)
-        return replace(plot, steps=tuple(steps), pages=(0, 1), alike=alike)
+        odds = self.dice.choice([1, 1, 2])
+        return plot if self._one_in(2) else plot.on_both_pages(lambda: self._one_in(odds))
 
     def _widened(self, plot: Plot) -> Plot:
         """The last step, and now and then another, may take every page in one call."""

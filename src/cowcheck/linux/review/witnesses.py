@@ -144,7 +144,7 @@ def up_to(scenario: Scenario, harm: Harm) -> Scenario:
 
 def _valid(like: Scenario, steps: Iterable[Step]) -> Iterator[Scenario]:
     """Without the steps of those whom a cut has taken away. Nothing, if no scenario can have the rest."""
-    actors, kept = {"parent"}, []
+    actors, kept = {*like.processes} - {step.name for step in like.steps}, []
     for step in steps:
         if step.actor in actors:
             actors.add(step.name)

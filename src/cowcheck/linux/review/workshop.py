@@ -18,7 +18,7 @@ from pathlib import Path
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
 from cowcheck.host import locks, outfile, seal
 from cowcheck.host.paths import KERNEL, cache_dir
-from cowcheck.linux.boot import build, qemu, source, tools
+from cowcheck.linux.boot import build, hooks, qemu, source, tools
 from cowcheck.linux.review import consent, kbuild
 from cowcheck.linux.review.bases import Base
 from cowcheck.linux.review.patches import Change
@@ -91,20 +91,21 @@ class Workshop:
         # The files that may differ from the base's. It is written before they are.
         self._written = folder / "written"
         self._config = "".join(file.read_text() for file in (source.CONFIG, KERNEL / "review.config"))
-        self._stamp = _digest(
-            stamp, self._config, _COUNTED, _EVERY_LINE, tools.call(["gcc", "-v"], "gcc does not work")
-        )
+        compiler, fix = tools.call(["gcc", "-v"], "gcc does not work"), hooks.places()[hooks.TEST_DEVICE]
+        self._stamp = _digest(stamp, self._config, _COUNTED, _EVERY_LINE, compiler, fix)
         self._version = source.version_of(pristine)
 
     def base(self) -> Build:
         kept, saved, record = (self._folder / name for name in (self._stamp, "base-objects", "base.stamp"))
         is_current = record.exists() and record.read_text() == self._stamp
         if is_current and self._written.exists():
-            self._put_back()
+            for name in self._written.read_text().split():
+                self._restore(name)
         else:
             # Until it is back, any file may differ.
             self._written.unlink(missing_ok=True)
             _mirror(self.pristine, self.tree, f"--link-dest={self.pristine}")
+        self._restore(hooks.TEST_DEVICE)
         outfile.replace(self._written, "")
         # A patch is built only while there is a record, so without one the objects are some base's.
         if record.exists():
@@ -113,6 +114,7 @@ class Workshop:
             record.unlink(missing_ok=True)
             self._progress(f"building Linux {self._version}, once")
             self.objects.mkdir(exist_ok=True)
+            (self.objects / hooks.TEST_DEVICE).with_suffix(".o").unlink(missing_ok=True)
             source.configure(self.tree, self.objects, self._config)
             self._make(["bzImage", "modules"])
             self._keep(kept, "*.gcno")
@@ -139,23 +141,24 @@ class Workshop:
                 shutil.rmtree(image.parent)
         return replace(base, folder=kept, module=kept / base.module.parent.name / base.module.name)
 
-    def _put_back(self) -> None:
-        for name in self._written.read_text().split():
-            (self.tree / name).unlink(missing_ok=True)
-            if (self.pristine / name).is_file():
-                shutil.copy2(self.pristine / name, self.tree / name)
+    def _restore(self, name: str) -> None:
+        file, original = self.tree / name, self.pristine / name
+        file.unlink(missing_ok=True)
+        if original.is_file():
+            file.write_bytes(hooks.mended(name, original.read_bytes()))
+            shutil.copystat(original, file)
 
     def _write(self, change: Change) -> None:
         outfile.replace(self._written, "\n".join(change))
         for name, edit in change.items():
-            file = self.tree / name
-            if (file.read_bytes() if file.is_file() else None) != edit.old or file.resolve() != file:
+            file, original = self.tree / name, self.pristine / name
+            if (original.read_bytes() if original.is_file() else None) != edit.old or file.resolve() != file:
                 raise NoAnswer(f"{name} is not as it was when the patch was applied; try again")
             # It is a link to the base's file.
             file.unlink(missing_ok=True)
             if edit.new is not None:
                 file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(edit.new)
+                file.write_bytes(hooks.mended(name, edit.new))
 
     def _build(self, change: Change, base: Build, kept: Path, stamp: str) -> None:
         units = [name.removesuffix(".c") for name in change if re.fullmatch(r"[\w./-]+\.c", name)]
