@@ -189,7 +189,7 @@ static void make_noise(struct actor *actor, struct order order, const struct ref
 	memset(noises, 0, sizeof(noises));
 }
 
-/* Each is a bug of Linux 7.3's that would end the run. docs/reference/findings.md has them. */
+/* Each is a bug of Linux 7.3.8's that would end the run. docs/reference/findings.md has them. */
 static const char *pitfall(const struct actor *actor, struct order order)
 {
 	uint32_t away = COWCHECK_MIGRATING | COWCHECK_ON_DEVICE, own = actor->pages[order.page].flags, any = own;

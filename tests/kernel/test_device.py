@@ -80,27 +80,26 @@ def test_a_design_that_keeps_a_bit_or_tells_no_mirror_differs_from_the_kernel(gu
     assert all(each.disagreement for each in played(guest, *texts, design=wrong))
 
 
-PITFALLS = {
-    "parent: write 1; parent: merge; parent: to_device; parent: fork child; child: unmap; child: map anon;"
-    " child: write 1; child: merge": "BUG: unable to handle page fault",
-    "parent: write 1; parent: to_device; parent: scan": "WARNING: mm/page_table_check.c",
-}
-
-
 @only["7.3"]
-@pytest.mark.parametrize("text", PITFALLS)
-def test_a_step_that_the_runner_leaves_out_would_end_the_run(guest, text):
+def test_a_step_that_the_runner_leaves_out_would_end_the_run(guest):
+    text = "parent: write 1; parent: to_device; parent: scan"
     careful, reckless = played(guest, text, f"variant reckless; {text}")
     assert (careful.disagreement, careful.failure) == (None, "")
-    assert PITFALLS[text] in reckless.failure
+    assert "WARNING: mm/page_table_check.c" in reckless.failure
 
 
 @only["7.3"]
-def test_the_split_of_a_first_huge_page_warns_if_a_device_brought_it(guest):
-    [split] = played(
-        guest, "memory hugezero; parent: to_device whole; parent: mprotect at 1; parent: read at 1"
-    )
-    assert "lock_list_lru_of_memcg" in split.failure
+@pytest.mark.parametrize(
+    "text",
+    [
+        "variant reckless; parent: write 1; parent: merge; parent: to_device; parent: fork child;"
+        " child: unmap; child: map anon; child: write 1; child: merge",
+        "memory hugezero; parent: to_device whole; parent: mprotect at 1; parent: read at 1",
+    ],
+)
+def test_what_the_stable_series_has_fixed_neither_crashes_nor_warns(guest, text):
+    [fixed] = played(guest, text)
+    assert (fixed.disagreement, fixed.failure) == (None, "")
 
 
 @only["6.12"]

@@ -11,8 +11,10 @@ import pytest
 from support import COMMAND, TIMEOUT, answer, cowcheck
 
 from cowcheck.core.errors import MissingTool
+from cowcheck.host.paths import KERNEL
 from cowcheck.linux.boot import hooks, source
-from cowcheck.linux.review import baseline, bases, reach, suite, workshop
+from cowcheck.linux.review import baseline, bases, conduct, patches, reach, suite, workshop
+from cowcheck.linux.review.result import Review
 
 pytestmark = [pytest.mark.full, pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("review")]
 
@@ -34,11 +36,7 @@ def patch(write):
     return made
 
 
-FIX = (
-    "mm/madvise.c",
-    "madvise_free_pte_range",
-    "if (folio_test_swapcache(folio) || folio_test_dirty(folio))",
-)
+CONDITION = "mm/madvise.c", "madvise_free_pte_range", "if (pte_young(ptent) || pte_dirty(ptent))"
 
 
 def test_a_harmful_patch_gets_a_short_scenario_and_a_reproducer_that_shows_it(patch):
@@ -74,7 +72,7 @@ def test_a_missing_notification_leaves_a_mirror_with_a_stale_value(patch):
 
 
 def test_a_flush_that_is_left_out_shows_in_the_tlb(patch):
-    unflushed = patch(*FIX[:2], "tlb_remove_tlb_entries(tlb, pte, nr, addr);", "")
+    unflushed = patch(*CONDITION[:2], "tlb_remove_tlb_entries(tlb, pte, nr, addr);", "")
     (harm,) = answer("review", unflushed, exits=1)["harms"]
     assert (harm["property"], "lazyfree" in harm["steps"].split(": ")[-1]) == ("stale_tlb", True)
 
@@ -141,9 +139,12 @@ def test_a_guard_must_outlast_a_fork(patch):
 
 
 def test_a_fix_is_green_and_shows_the_harm_that_it_removes(patch):
-    found = answer("review", patch(*FIX, "if (folio_maybe_mapped_shared(folio))\ncontinue;\n@"))
+    found = answer("review", KERNEL / "findings/huge-zero-page-loses-mark.patch")
     assert (found["verdict"], found["harms"], found["not_run"]) == ("holds", [], [])
-    assert "lazyfree" in found["fixed"][0]["steps"]
+    assert (found["fixed"][0]["property"], "track" in found["fixed"][0]["steps"]) == (
+        "no_unnoticed_store",
+        True,
+    )
     assert 0 < found["scenarios"] < found["suite"]
 
 
@@ -166,6 +167,27 @@ def test_the_loss_of_a_test_that_no_scenario_turned_is_not_green(patch):
     assert ("folio_test_large" in line["text"], line["why"]) == (True, reach.NEVER_DECIDED)
 
 
+def test_only_a_thorough_review_plays_past_the_limit(patch, monkeypatch):
+    monkeypatch.setattr(conduct, "_ENOUGH_OF_SUITE", 20)
+    monkeypatch.setattr(conduct, "_ENOUGH_PLAYS", 20)
+    tree = source.debian_tree("7.3")
+    young = patch("mm/swapfile.c", "unuse_pte", "pte_mkold(mk_pte(", "pte_mkyoung(mk_pte(")
+    change, quick, thorough = patches.apply(patches.read(young, ""), tree), Review(), Review()
+    for review in (quick, thorough):
+        conduct.conduct(review, bases.Debian(tree), change, False, review is thorough, print)
+    assert (quick.played, quick.left_out) == (20, quick.reaching - 20)
+    assert (thorough.played, thorough.left_out) == (quick.reaching, 0)
+
+
+def test_the_kernel_of_a_review_has_the_fix_for_the_test_device(patch):
+    tree = source.debian_tree("7.3")
+    with workshop.opened(bases.Debian(tree), print) as shop:
+        shop.base()
+        built = (shop.tree / hooks.TEST_DEVICE).read_text()
+    shipped = (tree / hooks.TEST_DEVICE).read_text()
+    assert built == hooks.edited(shipped, hooks.places()[hooks.TEST_DEVICE]) != shipped
+
+
 def test_a_crash_is_put_at_its_step(patch):
     crashing = patch(
         "mm/swapfile.c", "unuse_pte", "old_pte = ptep_get(pte);", "@ BUG_ON(pte_swp_uffd(old_pte));"
@@ -177,7 +199,7 @@ def test_a_crash_is_put_at_its_step(patch):
 
 def test_an_interrupt_a_timeout_or_a_failed_write_leaves_a_cache_that_gives_the_compiler_s_message(patch):
     with subprocess.Popen(
-        [*COMMAND, "review", patch(*FIX, f"if ({os.getpid()})"), "--json"],
+        [*COMMAND, "review", patch(*CONDITION, f"if ({os.getpid()})"), "--json"],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -191,7 +213,7 @@ def test_an_interrupt_a_timeout_or_a_failed_write_leaves_a_cache_that_gives_the_
     # No object of the kernel's can be written whole, as on a full disk.
     cramped = subprocess.run(["prlimit", "--fsize=100000", *COMMAND, "review", "my.patch"], timeout=TIMEOUT)
     assert cramped.returncode == 3
-    said = cowcheck("review", patch(*FIX, "if (no_such_name)"), exits=2).stderr
+    said = cowcheck("review", patch(*CONDITION, "if (no_such_name)"), exits=2).stderr
     assert "mm/madvise.c:" in said
     assert re.search("no_such_name. undeclared", said)
 
@@ -207,7 +229,7 @@ def test_an_interrupt_a_timeout_or_a_failed_write_leaves_a_cache_that_gives_the_
     ],
 )
 def test_a_missing_tool_is_named_before_any_download(compiler, cause, patch, write, tmp_path):
-    file = patch(*FIX, "if (1)")
+    file = patch(*CONDITION, "if (1)")
     write("bin/gcc", f"#!/bin/sh\n{compiler}\n").chmod(0o755)
     there = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "COWCHECK_CACHE": str(tmp_path / "cache")}
     assert cause in answer("review", file, exits=3, **there)["error"]

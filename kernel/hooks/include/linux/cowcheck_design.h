@@ -39,7 +39,7 @@ struct cow_design {
 	cow_rule *clear_soft_dirty, *move_on_request, *collapse_on_request, *writable_on_collapse;
 	cow_rule *hint_on_numa, *writable_on_numa, *exclusive_on_swap, *keep_mark_on_swapoff;
 	cow_rule *writable_on_swapoff, *keep_mark_on_ksm, *writable_on_move, *keep_mark_on_drop;
-	bool swapin_goes_on, huge_zero_stays_huge, mprotect_pools_dirty;
+	bool swapin_goes_on, unshare_dirties, huge_zero_stays_huge, mprotect_pools_dirty;
 };
 
 /* Until the machine stops, so the module that calls this must have no exit function. */

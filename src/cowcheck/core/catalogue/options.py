@@ -72,7 +72,7 @@ TABLE = (
         name="unshare_dirties", default=False,
         meaning="an unshare fault maps its copy dirty",
         scope="The soft-dirty bit stays as it was. A hugetlb copy is clean either way.",
-        needs=(("pins", "get", "remap"),), theorem=Cover.READ, linux=("wp_page_copy",)),
+        needs=(("pins", "get", "remap"),), theorem=Cover.READ, hooked=True, linux=("wp_page_copy",)),
     OptionEntry(
         name="force_trusts_swapin", default=False,
         meaning="a forced store goes ahead once its fault has swapped a page in",

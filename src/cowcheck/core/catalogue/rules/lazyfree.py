@@ -26,9 +26,10 @@ TABLE = (
         meaning="have MADV_FREE clean the folio and mark it lazily freed",
         scope="A swap entry is thrown away without asking. A folio is not freed while a swap entry names it.",
         default="!ksm && !maybe_shared", fields=PAGE, feature="lazyfree", pages=(*SMALL, *LARGE),
-        asked_first=True, linux=("madvise_free_pte_range", "madvise_free_huge_pmd"),
-        guard=Guard("!(contended && (pmd || in_swapcache)) && rule",
-                    "passes over a page that it cannot lock, under a huge entry or in the swap cache"),
+        asked_first=True,
+        linux=("madvise_free_pte_range", "madvise_free_huge_pmd", "madvise_free_try_prepare_folio"),
+        guard=Guard("!(contended && in_swapcache) && rule",
+                    "passes over a page in the swap cache that it cannot lock"),
         obligations=(
             Obligation("lazyfree_only_own",
                        "MADV_FREE may mark only a page whose contents no other mapping needs",
