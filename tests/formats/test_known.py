@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cowcheck.core.errors import BadInput
+from cowcheck.questions import claims
 from cowcheck.questions import design as designs
 
 pytestmark = pytest.mark.quick
@@ -27,6 +28,14 @@ def test_issues_are_inherited_and_can_be_dropped(write):
     }
     heir = designs.load(write("x.toml", DESIGN.replace("relcop", "linux-6.12")))
     assert list(heir.known) == [*newer, "mine"]
+
+
+def test_a_file_may_name_an_issue_that_a_shipped_design_has_dropped_since(write):
+    fixing = 'extends = "linux-7.3"\n[known]\nlazyfree-of-shared-page = false'
+    assert designs.load(write("x.toml", fixing)).known == designs.load("linux-7.3").known
+    claim = '[[claim]]\nname = "a"\nsays = "So."\nprove = "x.toml"\nexpect = "proved"\nexcept_known = '
+    [read] = claims.load([write("claims.toml", claim + '["lazyfree-of-shared-page", "drop-loses-mark"]')])
+    assert list(read.design.known) == ["drop-loses-mark"]
 
 
 def test_letter_case_and_spaces_do_not_matter(write):

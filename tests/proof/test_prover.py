@@ -37,10 +37,10 @@ LONE_FAILURES = {
     "migration_spares_pinned": {"unmap_on_migrate": "true"},
     "precopy_spares_pinned": {"precopy_next": "true"},
 }
-# Four of linux-7.3's known issues, each with its features and with any other issue fixed.
+# Four issues that are known in Linux 7.3, each with its features and with any other issue fixed.
 KNOWN_ISSUES = {
     "fork_spares_lent": ("get", {}),
-    "lazyfree_only_own": ("lazyfree pins", {}),
+    "lazyfree_only_own": ("lazyfree pins", {"unshare_dirties": False}),
     "drop_keeps_mark": ("tracking discard", {"clear_soft_dirty": "true"}),
     "soft_dirty_closes": ("tracking pins zero mprotect", {}),
 }

@@ -32,7 +32,7 @@ def test_a_harmless_change_to_linux_needs_no_search():
     found = compared(variant("linux-7.3"), variant("linux-7.3", reuse_on_write="exclusive"))
     assert (found.exit_code, searched(found.old), searched(found.new)) == (0, set(), set())
     assert found.known_fixed == ["hugetlb-reuse-under-get"]
-    assert len(found.known_left) == 11
+    assert len(found.known_left) == 10
 
 
 def test_only_the_properties_that_the_proof_leaves_are_searched():

@@ -6,7 +6,7 @@ import pytest
 
 from cowcheck.linux.conform.transcript import Flag
 from cowcheck.linux.review.harms import Judged
-from cowcheck.linux.review.leads import Leads
+from cowcheck.linux.review.leads import Divergences
 from cowcheck.linux.review.playing import Play
 from cowcheck.linux.review.probes import Plot
 from cowcheck.linux.review.variations import Varier
@@ -26,7 +26,7 @@ def played(flags=OWN, frame=8, references=1):
 
 
 def drawn(*news):
-    leads = Leads()
+    leads = Divergences()
     for new in news:
         leads.add(played(), new)
     return [*islice(leads.drawn(), 4)]

@@ -97,7 +97,8 @@ Section changes.
   (** folio_free_swap *)
   Definition try_free_slot f s :=
     if any_in_folio s f (is_swap ∘ kind) then s
-    else change_pages (λ _ e, same_folio s f (target e)) (λ p, p⟪Slot := false⟫⟪WasKsm := false⟫) s.
+    else change_pages (λ _ e, same_folio s f (target e))
+           (λ p, p⟪Slot := false⟫⟪WasKsm := false⟫⟪PageDirty := p PageDirty || p Slot⟫) s.
 
   Definition migrating s f := any_in_folio s f (is_migration ∘ kind).
 

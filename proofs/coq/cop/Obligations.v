@@ -270,7 +270,8 @@ Section obligations.
         on with_lazyfree && mapped && negb (t hugetlb) && (t # swapcount =? 0)
           && (t large ==> t pmd || (t # own_mapcount =? t # folio_pages))
         ==> says free_on_lazyfree
-        ==> negb (t ksm) && (if t large then t one_mm || negb (t page_dirty) else t # mapcount =? 1)
+        ==> negb (t ksm)
+          && (if t large then t one_mm || negb (t page_dirty) else (t # mapcount =? 1) || on unshare_dirties && negb (t page_dirty) && negb (t in_swapcache))
     (* Reclaim may drop only a clean page that no reference holds. *)
     | drop_only_clean =>
         on with_lazyfree && mapped && (t lazyfree || t large) ==> says drop_on_reclaim

@@ -65,8 +65,10 @@ Section reclaim.
 
   Definition swapped s m := let? e := pte s m in require is_swap (kind e) && negb (migrating s (target e)); Some e.
 
+  (** The copy is dirty from the start, and its entry need not be. *)
   Definition copy_back (writable stores : bool) m s :=
-    copy_out [] (only m) (returned writable stores m) (map_back (only m) false false m id s).
+    change (only m) (λ _ e, e⟨Dirty := false⟩) (λ _ p, p⟪PageDirty := true⟫) $
+    copy_out [] (only m) (λ n e, (returned writable stores m n e)⟨Dirty := true⟩) (map_back (only m) false false m id s).
 
   Definition swap_batch s m e : selection := λ n e',
     (n == m) || has s (target e) Large && coin Batched m && batch_of batch_on_swapin s m e n e'.

@@ -116,6 +116,8 @@ class Design:
     rules: Mapping[str, Rule] = field(default_factory=dict)
     features: tuple[str, ...] = ()
     known: Mapping[str, Issue] = field(default_factory=dict)
+    # The issues that it or a design that it extends has dropped. A file may still name one.
+    dropped: tuple[str, ...] = field(default=(), compare=False)
     # The rules and options that the design's author wrote, and did not inherit from a shipped design.
     own: tuple[str, ...] = field(default=(), compare=False)
     # Hardware designs only. Each builds on those before it.

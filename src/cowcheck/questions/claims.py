@@ -174,8 +174,8 @@ def _claim(table: TomlTable, load_design: Callable[[str, Location], Design]) -> 
     design_key = "design" if kind == "run" else kind
     design = designs.change(load_design(table.get(design_key, str, ""), table.where(design_key)), table)
     if isinstance(table.values.get("except_known"), list):
-        listed = table.names("except_known", design.known, "known issue")
-        design = replace(design, known={name: design.known[name] for name in listed})
+        listed = table.names("except_known", [*design.known, *design.dropped], "known issue")
+        design = replace(design, known={name: design.known[name] for name in listed if name in design.known})
         except_known = True
     else:
         except_known = table.get("except_known", bool, False)

@@ -190,11 +190,13 @@ def _extend(base: Design, table: TomlTable, model: Model, allowed: bool) -> Desi
     )
     available = extensions.properties(design, table)
     listed = table.names("properties", available, "property") or design.properties
+    known = issues.read(table.table("known"), design, available)
     return replace(
         design,
         # No list leaves out an invariant, which would then seem to hold.
         properties=tuple(name for name in available if name in (*listed, *design.invariants)),
-        known=issues.read(table.table("known"), design, available),
+        known=known,
+        dropped=tuple(name for name in (*design.dropped, *design.known) if name not in known),
     )
 
 

@@ -26,7 +26,7 @@ Section device.
     apply amend_ok; [done|]. revert Hdone. apply put_away_ok, copy_out_ok; [done|]. intros n en Hn Hrange.
     assert (whole && is_folio extent ==> is_part (Pool (now s) extent n) = true).
     { destruct whole; [|done]. apply part_of_range, (such_spec _ Hs). eauto. }
-    clearbody extent. unfold inserted. close_with ltac:(oblige insert_only_storable writable_on_insert).
+    pose proof (blank_frame s Hs (target en)). clearbody extent. unfold inserted. close_with ltac:(oblige insert_only_storable writable_on_insert).
   Qed.
 
   Lemma recall_page_ok m s s' : invariant s → recall_page m s = Some s' → invariant s'.

@@ -66,7 +66,8 @@ Section faults.
   Lemma fill_ok writing force m s s' : invariant s → fill writing force m s = Some s' → invariant s'.
   Proof.
     unfold fill, filled, opens, notifies. intros. inv_guards. apply amend_ok; [done|]. case_match.
-    - apply copy_out_ok; [done|]. intros. inv_guards. close_with by_the_gate.
+    - apply copy_out_ok; [done|]. intros n en ? ?. pose proof (blank_frame s ltac:(done) (target en)).
+      inv_guards. close_with by_the_gate.
     - open_change n en w ew; inv_guards; [| close_with by_the_gate..].
       intros a ? b ? (ea & Ha & ->)%entry_before (eb & Hb & ->)%entry_before Hsame.
       assert (target eb = target ea) as Hsame' by by repeat case_match.

@@ -40,7 +40,7 @@ Section invariant.
   Definition sound_unowned (e : entry) :=
     (is_present (kind e) || is_absent (kind e)) && negb (e Remembers)
       && (e Hugetlb ==> is_absent (kind e) && negb (is_shared e))
-    && (e Huge ==> negb (e Recorded || is_shared e))
+    && (e Huge ==> negb (e Recorded || is_shared e)) && (is_file (target e) ==> is_file (backing e))
     && (e Writable ==> is_shared e && is_present (kind e)) && (on with_zero || on with_file || has_empty_entries || has_folios).
 
   (** Whoever lays claim to an anonymous page is alone on it. *)
@@ -58,8 +58,10 @@ Section invariant.
     && (pinned ==> is_present (kind e))
     && (if is_present (kind e) then negb (e Remembers) else negb (p Exclusive))
     && (if is_swap (kind e) then p Slot && negb (e Writable) else negb (p OnDisk))
-    (* A page that looks clean has nothing to lose. *)
-    && (clean ==> (p Slot ==> (on_disk p == data p)) && (p Lazyfree || p Large ==> e Lazy)).
+    (* A page that looks clean has nothing to lose. Only an unshare fault can leave data in a clean new page. *)
+    && (clean ==> (p Slot ==> (on_disk p == data p))
+                  && (p Lazyfree || p Large || on with_lazyfree && on unshare_dirties && negb (p Slot || e Hugetlb)
+                      ==> e Lazy || (data p == 0))).
 
   Definition sound_entry e p alone pinned lent written :=
     sound_bits e && (is_anon (target e) ==> sound_anon e p alone pinned lent written)

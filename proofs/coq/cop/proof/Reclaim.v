@@ -175,7 +175,8 @@ Section reclaim.
     invariant s → pte s m = Some e → is_swap (kind e) && negb (migrating s (target e)) = true →
     negb (is_lent s (target e)) && (writable ==> may_open e) = true → invariant (copy_back writable stores m s).
   Proof.
-    intros Hs Hm Hswapped ?. unfold may_open in *.
+    intros Hs Hm Hswapped ?. unfold may_open, copy_back in *. set (copied := copy_out _ _ _ _).
+    enough (invariant copied) by (clear Hs; clearbody copied; by_change).
     apply copy_out_ok; [apply
         (shared_back_ok m e s Hs Hm Hswapped _ (one_is_batch _ _ _ Hs Hm Hswapped) false (only_one s m)); sat|].
     intros n ? (en & Hn & ->)%entry_before Honly. assert (n = m) as -> by (by inv_guards). clear Honly.
@@ -248,7 +249,8 @@ Section reclaim.
     - pose proof (no_swap_entry s Hs m e Hm n en ltac:(done)). pose proof (one_mm_spec s Hs m e Hm n en ltac:(done)).
       pose proof (near_self s Hs m e Hm). assert (kin s m e n en = false) as Hapart by done. unfold kin in Hapart.
       destruct (kin_cases s m e w ew) as [(? & -> & ->) | ?]; [done..| |].
-      + assert (is_present (kind en) && (inspect s m e # mapcount =? 1)%Z ==> (n == m) = true); [|close_change].
+      + assert (is_present (kind en) && (inspect s m e # mapcount =? 1)%Z ==> (n == m) = true);
+          [|expand; recall; unfold near in *; close_change].
         apply implb_intro. intros. apply bool_decide_eq_true, (only_mapping s Hs m e Hm n en); [done..
         | compute_bits; sat].
       + expand. recall. unfold near in *. close_change.
@@ -265,8 +267,8 @@ Section reclaim.
       close_with ltac:(oblige reclaim_batches_writable batch_on_reclaim). }
     set (rest := redirect _ _ s). assert (invariant rest) as Hrest.
     { apply rewire_ok; [done|]. intros n ? ? (en & Hn & Hdrops & [= <- <-])%(for_each_places s Hs).
-      assert (is_anon (target en) && en Lazy && negb (is_bound s (target en) || en Hugetlb)
-        && on with_lazyfree = true) as Hlazy.
+      assert (is_anon (target en) && (en Lazy || (data (pages s (target en)) == 0))
+        && negb (is_bound s (target en) || en Hugetlb) && on with_lazyfree = true) as Hlazy.
       { assert (∃ l el, leader batch_on_reclaim s n en = (l, el) ∧ pte s l = Some el ∧
                   (l = n ∧ el = en ∨ alike batch_on_reclaim s el en = true)) as (l & el & Hfirst & Hl & Hlike).
         { destruct (Hleader n en Hn) as [? | (l & el & ? & ? & ?)]; [eauto 7|]. exists l, el. split_and!; [done..
@@ -285,7 +287,9 @@ Section reclaim.
         expand.
         destruct (kin_cases s m e n en) as [(? & -> & ->) | ?], Hlike as [[-> ->] | ?]; try done;
           recall; unfold near, alike in *; expand; sat. }
-      clear Hdrops Hleader. destruct (entry_reads s Hs n en Hn) as [Hvalue Hdue]. assert (en Lazy = true) as -> by sat.
+      clear Hdrops Hleader. destruct (entry_reads s Hs n en Hn) as [Hvalue Hdue].
+      assert ((if en Lazy then 0 else value (eager s (Mapping n))) = 0) as ->.
+      { destruct (en Lazy) eqn:?; [done|]. rewrite Hvalue, Hdue. apply (bool_decide_eq_true (_ = 0)). sat. }
       split; [by eapply in_mappings | done | apply (uses_old _ _ _ _ en); try done; by_formulas |].
       apply to_unowned; [|symmetry; apply Hs]. by_formulas. }
     open_change n en w ew; [|close_change].

@@ -233,6 +233,9 @@ Section uses.
     value (eager s (Mapping m)) = due (eager s (Mapping m)) ∧ due (eager s (Mapping m)) = data (pages s (target e)).
   Proof. intros []%frame_of_entry%(faithful_live _ Hs). auto. Qed.
 
+  Lemma blank_frame f : negb (is_anon f || is_file f) ==> (data (pages s f) == 0) = true.
+  Proof. destruct f; try done. by rewrite (faithful_zero _ Hs). Qed.
+
   Lemma copy_out_ok extent some finish :
     (∀ m e, pte s m = Some e → some m e = true →
        negb (is_shared e || is_shared (finish m e) || is_bound s (target e)) &&

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cowcheck.linux.review import playing
 from cowcheck.linux.review.harms import Harm, Judged
-from cowcheck.linux.review.leads import Leads
+from cowcheck.linux.review.leads import Divergences
 from cowcheck.linux.review.playing import Play
 from cowcheck.linux.review.result import Shift
 from cowcheck.linux.review.suite import SuiteCase
@@ -25,7 +25,7 @@ class Contrast:
         self.gone: dict[str, list[tuple[Judged, Harm]]] = defaultdict(list)
         # The plays that only the unpatched kernel took to their end.
         self.cut_short: list[Judged] = []
-        self.leads = Leads()
+        self.leads = Divergences()
 
     def is_quiet(self, new: Judged) -> bool:
         """Whether it is harmless, whatever the unpatched kernel does."""

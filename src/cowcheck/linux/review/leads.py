@@ -14,7 +14,7 @@ from cowcheck.systems.cow.scenario import Scenario
 _STEADY = sum(Flag)
 
 
-class Leads:
+class Divergences:
     def __init__(self) -> None:
         # The ways to them, by the last step and by what differs after it.
         self._kinds: dict[Hashable, list[Scenario]] = defaultdict(list)

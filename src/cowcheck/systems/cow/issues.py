@@ -23,7 +23,7 @@ def read(table: TomlTable, design: Design, properties: Collection[str]) -> dict[
     known = dict(design.known)
     for name in table:
         if table.values[name] is False:
-            if not known.pop(name, None):
+            if not known.pop(name, None) and name not in design.dropped:
                 raise unknown("inherited known issue", name, design.known, table.where(name))
         elif not isinstance(table.values[name], dict):
             raise BadInput("start each known issue with a line [known.NAME]", table.where(name))

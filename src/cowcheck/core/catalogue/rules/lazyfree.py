@@ -35,11 +35,13 @@ TABLE = (
                        "MADV_FREE may mark only a page whose contents no other mapping needs",
                        "with_lazyfree && mapped && !hugetlb && swapcount == 0"
                        " && (!large || (pmd || own_mapcount == folio_pages))",
-                       only_if("!ksm && (large ? one_mm || !page_dirty : mapcount == 1)"),
+                       only_if("!ksm && (large ? one_mm || !page_dirty"
+                               " : mapcount == 1 || (unshare_dirties && !page_dirty && !in_swapcache))"),
                        breaks("coherence")),
             Obligation("advice_frees", "MADV_FREE must mark a folio that nothing else holds",
                        "with_lazyfree && private && !hugetlb && (!large"
-                       " || (whole && !calmly_split_on_lazyfree && (pmd || folio_mapcount == folio_pages)))",
+                       " || (whole && !calmly_split_on_lazyfree"
+                       " && folio_mapcount == (pmd ? 1 : folio_pages)))",
                        "calmly_{}", stakes.ADVICE, in_theorem=False),
         )),
     RuleEntry(
