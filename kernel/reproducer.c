@@ -219,18 +219,20 @@ static void migrate(int page)
 /* KSM needs two equal pages. It is switched on for three scans, and then left as it was. */
 static void merge(int page)
 {
-	void *twin = mmap(NULL, PAGE, READ_WRITE, PRIVATE_ANON, -1, 0);
+	size_t length = has_variant("replaced") ? 2 * PAGE : PAGE;
+	char *twins = mmap(NULL, length, READ_WRITE, PRIVATE_ANON, -1, 0);
 	long was_running = read_number("/sys/kernel/mm/ksm/run"), scans = read_number("/sys/kernel/mm/ksm/full_scans");
 	bool scanned;
 
-	need(madvise(filled(twin, load(page)), PAGE, MADV_MERGEABLE) == 0, "KSM");
+	filled(twins + length - PAGE, load(page));
+	need(madvise(filled(twins, load(page)), length, MADV_MERGEABLE) == 0, "KSM");
 	DO(advise(page, mappings[page].length, MADV_MERGEABLE));
 	need(write_file("/sys/kernel/mm/ksm/run", "1"), "starting KSM");
 	scanned = await_three_scans(scans);
 	need(write_file("/sys/kernel/mm/ksm/run", was_running == 1 ? "1" : "0"), "stopping KSM");
 	errno = ETIME;
 	need(scanned, "three scans by KSM");
-	munmap(twin, PAGE);
+	munmap(twins, length);
 }
 
 /* A word that was just written is soft-dirty, unless the kernel lacks those bits. */

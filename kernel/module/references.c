@@ -16,22 +16,23 @@ struct reference {
 	bool written;
 };
 
-static void let_go(struct page *page, u32 flags)
+static void let_go(struct page *page, u32 flags, bool written)
 {
-	if (flags & COWCHECK_TAKE_PIN)
-		unpin_user_page(page);
-	else
-		put_page(page);
+	if (flags & COWCHECK_TAKE_PIN) {
+		unpin_user_pages_dirty_lock(&page, 1, written);
+		return;
+	}
+	if (written)
+		set_page_dirty_lock(page);
+	put_page(page);
 }
 
 static void drop(struct reference *reference)
 {
-	if (reference->written)
-		set_page_dirty_lock(reference->page);
 	if (reference->mirror)
 		mirror_destroy(reference->mirror);
 	else
-		let_go(reference->page, reference->flags);
+		let_go(reference->page, reference->flags, reference->written);
 	kfree(reference);
 }
 
@@ -71,7 +72,7 @@ static int take_page(unsigned long address, u32 flags, struct page **page)
 	int taken = flags & COWCHECK_TAKE_RANGED && address ? take_pages(address - PAGE_SIZE, 2, flags, pages) : 0;
 
 	if (taken > 0)
-		let_go(pages[0], flags);
+		let_go(pages[0], flags, false);
 	if (taken < 2)
 		return take_pages(address, 1, flags, page);
 	*page = pages[1];

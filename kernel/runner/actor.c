@@ -13,6 +13,7 @@
 #define STORE_STRIDE LAST_WORD
 #include "steps.h"
 #include "barriers.h"
+#include "watch.h"
 #include "calls.h"
 #include "device_steps.h"
 #include "folio_steps.h"
@@ -69,12 +70,12 @@ static int map_and_touch(int page, size_t length, enum memory memory)
 static int map_first_pages(void)
 {
 	size_t last = address_of(stage.nr_pages / nr_blocks() - 1) - stage.arena;
+	size_t length = stage.memory == MULTI_SIZE_THP ? MTHP :
+			stage.is_huge || is_huge_file(stage.memory) ? HUGE : last + (stage.memory == HUGETLB ? HUGE : PAGE);
 
-	if (stage.memory == MULTI_SIZE_THP)
-		return map_and_touch(0, MTHP, stage.memory);
-	if (stage.is_huge || is_huge_file(stage.memory))
-		return map_and_touch(0, HUGE, stage.memory);
-	return map_and_touch(0, last + (stage.memory == HUGETLB ? HUGE : PAGE), stage.memory);
+	if (has_variant("untouched") && !starts_large(stage.memory))
+		return map_memory(0, length, stage.memory);
+	return map_and_touch(0, length, stage.memory);
 }
 
 /* A signal that is neither a refusal nor a notice ends the actor. */
@@ -273,7 +274,7 @@ static int use_reference(const struct order *order, struct reply *reply)
 /* Where nothing is mapped, only a mirror that is out of date can go ahead. */
 static int use_mirror(const struct order *order, struct reply *reply)
 {
-	int failed = unbar(order->page) ||
+	int failed = unwatch(order->page) || unbar(order->page) ||
 		     (order->verb == READ_MIRROR ? access_by_handle(order, false, reply) : write_with_notice(order, reply));
 
 	return failed && !mappings[order->page].length ? errno = ENXIO : failed;
@@ -320,6 +321,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case FAULT_DEVICE:
 		/* Reclaim may have taken a page that the step did not name. */
 		reveal();
+		if (unwatch(page))
+			return -1;
 		reply->value = load(page);
 		return 0;
 	case WRITE:
@@ -478,6 +481,10 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return unbar(page);
 	case MISPLACE:
 		return misplace(page);
+	case WATCH:
+		return watch(page);
+	case UNWATCH:
+		return unwatch(page);
 	case REVEAL:
 		reveal();
 		return 0;
@@ -547,11 +554,14 @@ void act(int actor)
 			reply.error = carry_out_watching_tlb(&order, &reply) ? errno : 0;
 		else
 			reply.error = carry_out(&order, &reply) ? errno : 0;
+		if (stage.is_review && hides_arrival() && !reply.error)
+			reply.error = ENODATA;
 		reply.noticed = noticed;
 		for (int page = 0; page < stage.nr_pages; page++)
 			if (mappings[page].length)
 				reply.asked[page] = MAPPED | (mappings[page].read_only ? ASKED_READ_ONLY : 0) |
-						    (mappings[page].tracked ? ASKED_TRACKING : 0) | (device_claims(page) ? CLAIMED : 0);
+						    (mappings[page].tracked ? ASKED_TRACKING : 0) | (mappings[page].watched ? WATCHED : 0) |
+						    (device_claims(page) ? CLAIMED : 0);
 		if (write(stage.replies[1], &reply, sizeof(reply)) != sizeof(reply))
 			break;
 	}

@@ -216,6 +216,8 @@ static struct cowcheck_page mapped_by(const struct actor *actor, int page)
 	if (ioctl(device, COWCHECK_INSPECT_OTHER, &request))
 		impossible("a mapping is gone, or leads to no page: %s", strerror(errno));
 	request.page.flags |= actor->asked[page];
+	if (request.page.flags & WATCHED)
+		request.page.flags &= ~(WATCHED | COWCHECK_UFFD_WP | COWCHECK_HINTING);
 	return request.page;
 }
 

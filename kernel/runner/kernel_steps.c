@@ -55,9 +55,10 @@ static bool isolate(struct actor *actor, int page, const char *what, uint32_t un
 
 /*
  * KSM makes a KSM page only out of two, and keeps the one that it scans last. So the director offers a
- * twin, from a mapping that registered before any actor's. Each pass of ksmd is one whole scan.
+ * twin, from a mapping that registered before any actor's. A second twin makes the first KSM's own.
+ * Each pass of ksmd is one whole scan.
  */
-static uint64_t *twin;
+static uint64_t (*twin)[LAST_WORD + 1];
 
 static void scan_for_duplicates(bool zero_pages)
 {
@@ -107,11 +108,12 @@ static void merge(struct actor *actor, int page, enum verb verb)
 	if (ask(actor, (struct order){ .verb = MERGEABLE, .page = page }).error)
 		impossible("this kernel has no KSM");
 	forget_earlier_merges();
-	twin[0] = twin[LAST_WORD] = content;
+	for (int i = 0; i <= has_variant("replaced"); i++)
+		twin[i][0] = twin[i][LAST_WORD] = content;
 	drain_this_cpu();
 	lock_the_others(&before, COWCHECK_KSM);
 	scan_for_duplicates(verb == MERGE_ZERO || has_variant("zero_pages"));
-	madvise(twin, PAGE, MADV_DONTNEED);
+	madvise(twin, 2 * PAGE, MADV_DONTNEED);
 	drop_holds();
 	observe();
 	if (!(after->flags & (COWCHECK_KSM | COWCHECK_ZERO)))
@@ -144,9 +146,9 @@ void prepare_kernel_steps(void)
 {
 	start_squeezer();
 	stage.gate = ioctl(device, COWCHECK_NEW_GATE);
-	twin = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	MUST(twin != MAP_FAILED && madvise(twin, PAGE, MADV_DONTFORK) == 0);
-	madvise(twin, PAGE, MADV_MERGEABLE);
+	twin = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	MUST(twin != MAP_FAILED && madvise(twin, 2 * PAGE, MADV_DONTFORK) == 0);
+	madvise(twin, 2 * PAGE, MADV_MERGEABLE);
 	/* Reading ahead would bring back pages that the scenario has evicted. */
 	configure("/proc/sys/vm/page-cluster", "0");
 	configure("/proc/sys/kernel/numa_balancing", "0");

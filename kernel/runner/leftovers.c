@@ -75,6 +75,7 @@ void print_leftovers(void)
 	pages = hugetlb_pages_left() ?: pages;
 	if (pages || slots > earlier_slots)
 		printf("left %ld %ld\n", pages, slots > earlier_slots ? slots - earlier_slots : 0);
+	fflush(stdout);
 	earlier_slots = slots > 0 ? slots : 0;
 	nr_frames = 0;
 }

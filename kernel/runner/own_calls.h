@@ -40,6 +40,21 @@ static int call_inspect(void)
 	return 0;
 }
 
+/* To a monitor, a page that arrives is a store to its new address. */
+static bool hides_arrival(void)
+{
+	bool is_hidden = false;
+
+	for (int page = 0; page < PAGES; arrived[page++] = false)
+		if (arrived[page] && mappings[page].length) {
+			struct cowcheck_page entry = look_at(page);
+
+			is_hidden |= entry.flags & COWCHECK_SOFT_CLEAN && (entry.frame || entry.slot) &&
+				     !(entry.flags & (COWCHECK_ZERO | COWCHECK_HUGETLB));
+		}
+	return is_hidden;
+}
+
 /* By default, no number of zeroes makes a huge page count as little used. */
 static int call_shrink(void)
 {

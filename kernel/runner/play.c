@@ -209,11 +209,11 @@ static const char *pitfall(const struct actor *actor, struct order order)
 static void stop_at_harm(int error)
 {
 	if (error == ENOTRECOVERABLE)
-		impossible("an access gets through a guard or poison");
+		impossible("an access gets through a guard, poison or a trap");
 	if (error == EILSEQ)
 		impossible("the kernel reads another value than the process");
 	if (error == ENODATA)
-		impossible("pagemap hides a store");
+		impossible("pagemap hides a store or a move");
 }
 
 static void actor_step(struct actor *actor, struct order order, struct reference *reference)
@@ -296,7 +296,7 @@ static bool is_hidden;
 
 static void prepare(int who, int page, const char *function)
 {
-	static const char *const functions[] = { "hide", "resolve", "punch", "unbar", "misplace" };
+	static const char *const functions[] = { "hide", "resolve", "punch", "unbar", "misplace", "watch", "unwatch" };
 	struct order order = { .verb = HIDE + find(function, functions, COUNT(functions)), .page = page };
 	int error;
 

@@ -35,6 +35,8 @@
 #define ASKED_TRACKING 0x20000000
 /* The test device takes the page to be its alone. */
 #define CLAIMED 0x10000000
+/* The entry has the trap of watch.h, which looks like a mark and a hint. */
+#define WATCHED 0x08000000
 
 enum memory { ANON, ZERO, FILE_PRIVATE, FILE_SHARED, DROPPABLE, THP, HUGETLB, HUGE_ZERO, MULTI_SIZE_THP, NR_MEMORIES };
 
@@ -49,7 +51,7 @@ enum verb {
 	/* A mirror's own, which its process carries out. */
 	FILL_MIRROR, READ_MIRROR, WRITE_MIRROR,
 	/* Those of variants. */
-	HIDE, RESOLVE, PUNCH, UNBAR, MISPLACE, REVEAL,
+	HIDE, RESOLVE, PUNCH, UNBAR, MISPLACE, WATCH, UNWATCH, REVEAL,
 };
 
 /* `page` counts the pages that the scenario uses. `other` is a child, a reference, a handle or a page. */

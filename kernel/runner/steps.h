@@ -27,7 +27,7 @@
 /* What this process has asked for, at each page. An unmapped one has the length 0. */
 static struct mapping {
 	size_t length;
-	bool of_file, shared, read_only, tracked, lazy, dontfork, wipeonfork, droppable, was_ceded, guarded, poisoned;
+	bool of_file, shared, read_only, tracked, lazy, dontfork, wipeonfork, droppable, was_ceded, guarded, poisoned, watched;
 	/* How it is tracked. */
 	int style;
 } mappings[1024];
@@ -196,7 +196,7 @@ static int userfault_file(int style)
 static void forget_tracking(int page, size_t length)
 {
 	FOR_EACH_MAPPING(mapping, page, length) {
-		mapping->tracked = false;
+		mapping->tracked = mapping->watched = false;
 		mapping->style = PLAIN;
 	}
 }
@@ -234,6 +234,15 @@ static void stop_reading_events(void)
 		MUST(kill(handover.reader, SIGKILL) == 0 && waitpid(handover.reader, NULL, 0) > 0);
 }
 
+/* For each page: whether the kernel has moved an entry to its address. */
+static bool arrived[1024];
+
+static void note_arrivals(const char *start, size_t length)
+{
+	for (int page = 0; page < PAGES; page++)
+		arrived[page] |= (size_t)(address_of(page) - start) < length;
+}
+
 /* Only inherited tracking goes along. */
 static int carry(char *from, char *to, size_t length)
 {
@@ -248,6 +257,7 @@ static int carry(char *from, char *to, size_t length)
 	failed = !(has_variant("dontunmap") && mremap(from, length, length, flags | 4, to) != MAP_FAILED) &&
 		 mremap(from, length, length, flags, to) == MAP_FAILED;
 	stop_reading_events();
+	note_arrivals(to, failed ? 0 : length);
 	return -failed;
 }
 
@@ -261,11 +271,22 @@ static int remap(int page, int to)
 	return unmap(page, length);
 }
 
+static int watch_file = -1;
+
+static void close_watch(void)
+{
+	close(watch_file);
+	watch_file = -1;
+	for (int page = 0; page < PAGES; page++)
+		mappings[page].watched = false;
+}
+
 /* The child's copies of the files would still stand for the parent's memory. */
 static void after_fork_in_child(void)
 {
 	bool inherits = false;
 
+	close_watch();
 	for (int style = PLAIN; style <= INHERITED; style++) {
 		close(userfault_files[style]);
 		userfault_files[style] = -1;
@@ -477,7 +498,9 @@ static size_t move_bytes(int file, char *from, char *to, size_t length, bool pas
 	int64_t request[5] = { (uintptr_t)to, (uintptr_t)from, length, past_holes << 1 };
 
 	ioctl(file, _IOWR(UFFDIO, 0x05, uint64_t[5]), request);
-	return request[4] > 0 ? request[4] : 0;
+	length = request[4] > 0 ? request[4] : 0;
+	note_arrivals(to, length);
+	return length;
 }
 
 /* If it refuses, the page stays where it was. */
@@ -616,15 +639,20 @@ static void reveal(void)
 			mprotect(address_of(page), hidden[page], mappings[page].read_only ? PROT_READ : READ_WRITE);
 }
 
-/* As a handler would fill an empty entry. Linux refuses that for some kinds of mapping, which changes nothing. */
+/*
+ * As a handler would fill an empty entry. Linux refuses that for some kinds of mapping, which changes nothing.
+ * It fails with ENOTRECOVERABLE if an access gets past the handler.
+ */
 static int resolve(int page)
 {
 	const struct mapping *mapping = &mappings[page];
 	uint64_t request[4] = { (uintptr_t)address_of(page), mapping->length };
 
 	if (mapping->tracked || pagemap_entry(address_of(page)) >> 62 ||
-	    enrol(page, mapping->length, mapping->of_file ? 4 /* MINOR */ : UFFDIO_REGISTER_MODE_MISSING))
+	    enrol(page, mapping->length, UFFDIO_REGISTER_MODE_MISSING | (mapping->of_file ? 4 /* MINOR */ : 0)))
 		return 0;
+	if (!madvise(address_of(page), PAGE, 23 /* MADV_POPULATE_WRITE */) || !madvise(address_of(page), PAGE, 22 /* READ */))
+		return errno = ENOTRECOVERABLE;
 	ioctl(userfault_file(mapping->style), mapping->of_file ? _IOWR(UFFDIO, 0x07, request) : UFFDIO_ZEROPAGE, request);
 	return withdraw(page, mapping->length);
 }

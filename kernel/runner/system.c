@@ -119,13 +119,14 @@ bool await_three_scans(long scans_before)
 	return true;
 }
 
-/* Address space, aligned for huge pages, with nothing in it. */
+/* Address space, with nothing in it, that shares no table of huge entries with any other. */
 char *reserve(size_t length)
 {
-	char *start = mmap(NULL, length + 2 * HUGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t table = 512 * HUGE;
+	char *start = mmap(NULL, length + 2 * table, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	MUST(start != MAP_FAILED);
-	return start + HUGE - (uintptr_t)start % HUGE;
+	return start + table - (uintptr_t)start % table;
 }
 
 void stay_on_this_cpu(void)

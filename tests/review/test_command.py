@@ -79,6 +79,7 @@ def test_a_flush_that_is_left_out_shows_in_the_tlb(patch):
 
 # Each with a function of Linux's that no scenario enters without it.
 OWN_PATHS = {
+    "watched": "mrwprotect_range",
     "guarded": "madvise_guard_install",
     "poisoned": "userfaultfd_poison",
     "retried": "mfill_copy_folio_retry",
@@ -112,8 +113,8 @@ def test_the_unpatched_kernel_leaves_nothing_over_and_misses_no_flush(unpatched)
 def test_variants_reach_code_that_the_plain_steps_do_not(unpatched):
     tests, played = unpatched
     for name, function in OWN_PATHS.items():
-        reaching = [tests[number].scenario for number in played.order([function], tests)[0]]
-        assert {name in [variant.name for variant in each.variants] for each in reaching} == {True}, name
+        reaching = [tests[number].scenario.variants for number in played.order([function], tests)[0]]
+        assert {any(variant.name.startswith(name) for variant in some) for some in reaching} == {True}, name
 
 
 def test_calls_reach_code_that_no_other_step_does(unpatched):
@@ -162,9 +163,9 @@ def test_a_new_branch_that_is_never_taken_is_not_green(patch):
 
 
 def test_the_loss_of_a_test_that_no_scenario_turned_is_not_green(patch):
-    rash = patch("mm/userfaultfd.c", "check_ptes_for_batched_move", "|| folio_test_large(folio)", "")
+    rash = patch("mm/swapfile.c", "unuse_pte", "|| !folio_test_uptodate(folio)", "")
     (line,) = answer("review", rash, exits=3)["not_run"]
-    assert ("folio_test_large" in line["text"], line["why"]) == (True, reach.NEVER_DECIDED)
+    assert ("folio_test_uptodate" in line["text"], line["why"]) == (True, reach.NEVER_DECIDED)
 
 
 def test_only_a_thorough_review_plays_past_the_limit(patch, monkeypatch):

@@ -1,5 +1,6 @@
 """The suite has every step that a kernel can take, each variant that Linux implements apart, and a probe."""
 
+import re
 from itertools import islice, pairwise
 
 import pytest
@@ -26,7 +27,7 @@ def scenarios(loaded):
 
 # These are parts of other steps, or several in one. Every reference is released as its scenario ends.
 WITHIN_OTHERS = {
-    "merge alone", "swapoff entry", "uncache", "protect ro whole", "release", "fault read",
+    "merge alone", "swapoff entry", "uncache", "release", "fault read",
     "fault write", "fault unshare", "fault absent", "fault numa", "fault device",
 }  # fmt: skip
 ONLY_IN_VARIATIONS = {
@@ -86,7 +87,8 @@ def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loade
     numbers = [at for at, each in enumerate(loaded.tests) if each.family.endswith(" track whole")]
     varied = [*islice(loaded.near(numbers), 300)]
     assert varied == [*islice(loaded.near(numbers), 300)]
-    assert all("track whole" in each.text or "track all" in each.text for each in varied)
+    # A step that comes in between may end the process first.
+    assert all(re.search("track whole|track all|parent: exit", each.text) for each in varied)
     assert (oddities(scenarios), oddities(each.scenario for each in varied)) == ((False, 1), (True, 511))
 
 
@@ -102,4 +104,4 @@ def test_data_is_distinct_and_not_zero_and_whoever_is_left_reads_at_the_end(scen
         values = [step.value for step in each.steps if step.verb in ("write", "force", "supply")]
         assert 0 not in values
         assert len(set(values)) == len(values) or any(step.verb == "merge" for step in each.steps)
-        assert each.steps[-1].verb in ("read", "unmap") or each.steps[-1].by_reference
+        assert each.steps[-1].verb in ("read", "unmap", "exit") or each.steps[-1].by_reference

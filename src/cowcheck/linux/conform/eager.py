@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from cowcheck.linux.conform.transcript import Flag, Holder, Observation, Page, Transcript, pages_of
 from cowcheck.systems.cow.scenario import Step
-from cowcheck.systems.cow.variants import VARIANTS
 
 Pages = Mapping[Holder, Page]
 
@@ -70,7 +69,7 @@ def judge(transcript: Transcript) -> Assessment:
         if holder in before:
             for name in _wrong_stores(step, eager.views[holder], before[holder], seen):
                 found.stores.setdefault(name, index)
-        if VARIANTS["punched"] in scenario.preparing(step):
+        if "punch" in scenario.preparing(step):
             eager.punch()
         if seen.read is not None:
             found.due[index] = eager.read(holder, seen.read) if holder in before else _UNMAPPED

@@ -52,9 +52,7 @@ def _lines(scenario: Scenario) -> Iterator[str]:
             if count := amounts.get("transient", 0) + PIN_BIAS * amounts.get("false_pin", 0) or int(locked):
                 yield f"noise {number} {count} {locked:d}"
         actor, other, value = _operands(scenario, step)
-        yield from (
-            f"first {actor} {pages.index(step.page)} {each.first}" for each in scenario.preparing(step)
-        )
+        yield from (f"first {actor} {pages.index(step.page)} {call}" for call in scenario.preparing(step))
         yield f"{actor} {pages.index(step.page)} {other} {value or index in paused:d} {step.operation.name}"
     yield "end"
     yield from (f"set {path} {usual}" for path, (_, usual) in settings.items())

@@ -11,6 +11,7 @@ from cowcheck.linux.reproducer import parts
 from cowcheck.linux.reproducer.oracle import Oracle, consult
 from cowcheck.systems.cow.calls import CALLS
 from cowcheck.systems.cow.scenario import BLOCK, PMD_MAPPED, Scenario, Step
+from cowcheck.systems.cow.variants import VARIANTS
 
 # A reference has one page to read from, and each read takes up to two words of it.
 _MAX_READS = 250
@@ -250,13 +251,12 @@ class _Steps:
         if memory == "mthp":
             return "map_mthp()"
         if memory == "hugetlb":
-            return "; ".join(
-                f"DO(map({page}, HUGE, {_FLAGS[memory]})); {_populate(memory, page)}" for page in pages
-            )
-        length = "HUGE" if self.scenario.is_huge else f"{pages[-1] + 1} * PAGE"
-        return "; ".join(
-            [f"DO(map(0, {length}, {_FLAGS[memory]}))", *(_populate(memory, page) for page in pages)]
-        )
+            ranges = [f"{page}, HUGE" for page in pages]
+        else:
+            ranges = ["0, HUGE" if self.scenario.is_huge else f"0, {pages[-1] + 1} * PAGE"]
+        touched = [] if VARIANTS["untouched"] in self.scenario.variants else pages
+        mappings = (f"DO(map({each}, {_FLAGS[memory]}))" for each in ranges)
+        return "; ".join([*mappings, *(_populate(memory, page) for page in touched)])
 
     def _step(self, index: int, step: Step) -> list[str]:
         label = f"line {step.line}: {step}"
@@ -264,7 +264,7 @@ class _Steps:
             return _turn("TESTER", label, self._use(index, step) if self.oracle.is_held(index) else "")
         actor = self.processes[step.actor]
         transient = step.noise_on(step.page).get("transient", 0)
-        first = [each.first for each in self.scenario.preparing(step)]
+        first = self.scenario.preparing(step)
         hiding = [actor, *filter(None, [self.processes.get(step.name)])] if "hide" in first else []
         return [
             *_turn(actor, label, "; ".join(f"HARMLESS({call}({step.page}))" for call in first)),

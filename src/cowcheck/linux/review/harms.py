@@ -114,6 +114,8 @@ class Judged:
                 if page.has(Flag.UFFD_WP) and not page.has(Flag.ASKED_TRACKING):
                     says = f"{compare.label(holder)} is not tracked, and has userfaultfd's mark"
                     yield Harm("stray_mark", None, index, says)
+            if step.operation.name == "track soft":
+                yield from self._of_cleaned_pins(index)
         if judged.outdated:
             index, name = judged.outdated
             says = f"the mirror {name} was not told, and keeps a page or a right that its mapping has lost"
@@ -123,6 +125,18 @@ class Judged:
             yield Harm(
                 "no_lost_record", None, index, f"{compare.label(holder)} was written, and is soft-clean"
             )
+
+    def _of_cleaned_pins(self, index: int) -> Iterator[Harm]:
+        """A store through a pin takes no fault, so Linux lets a small, writable entry keep its record."""
+        before, after = (seen.pages for seen in self.transcript.observations[index : index + 2])
+        pins = [(step.name, None) for step in self.scenario.steps if step.verb == "pin" and step.write]
+        frames = {before[pin].frame for pin in pins if pin in before}
+        for holder, page in before.items():
+            is_kept = page.frame in frames and page.has(Flag.WRITABLE) and page.has(Flag.ANON)
+            is_kept &= not page.has(Flag.SOFT_CLEAN | Flag.HUGE_ENTRY)
+            if is_kept and after[holder].has(Flag.SOFT_CLEAN):
+                says = f"{compare.label(holder)} has become soft-clean, though a pin can store to it"
+                yield Harm("no_lost_record", "pin", index, says)
 
     def _of_the_kernel(self) -> Iterator[Harm]:
         index, ending = -1, len(self.scenario.steps)

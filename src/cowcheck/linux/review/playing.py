@@ -134,6 +134,11 @@ class _Listener:
             elif line == "end":
                 self._tell(self._play())
                 self._lines = []
+            elif line.startswith("left ") and not line.endswith(" 0"):
+                # With a slot that is lost, the next swapoff would never end.
+                self._lines.append(line)
+                self._tell(self._play())
+                raise CancelledError
             elif line == "finished":
                 self._watch.counts.append([each for each in self._lines if each.startswith("counts ")])
                 raise CancelledError

@@ -58,7 +58,8 @@ class Plot:
             steps.append(Step("parent", "collapse"))
         if VARIANTS["file_pages"] in variants:
             steps += [Step("parent", verb, self.pages[0]) for verb in ("migrate", "swapout")]
-        return replace(varied, steps=tuple(steps))
+        blank = (0, 1, *self.pages) if VARIANTS["untouched"] in variants else self.blank
+        return replace(varied, steps=tuple(steps), blank=blank)
 
     def tracked(self, style: str) -> "Plot":
         steps = (
@@ -67,7 +68,7 @@ class Plot:
         )
         return replace(self, steps=tuple(steps))
 
-    def on_both_pages(self, is_repeated: Callable[[], bool] = lambda: True) -> "Plot":
+    def on_both_pages(self, is_repeated: Callable[[Step], bool] = lambda _: True) -> "Plot":
         """The model has a second small page only stand by. Here it takes steps too."""
         if (
             len(self.pages) > 1
@@ -78,7 +79,9 @@ class Plot:
         steps = []
         for step in self.steps:
             steps.append(step)
-            if not (step.by_reference or step.operation.every_page or "start" in step.how) and is_repeated():
+            if not (step.by_reference or step.operation.every_page or "start" in step.how) and is_repeated(
+                step
+            ):
                 steps.append(replace(step, page=1 - step.page, name=step.name and f"{step.name}b"))
         return replace(
             self, steps=tuple(steps), pages=(0, 1), alike=any(step.verb == "merge" for step in steps)
@@ -142,6 +145,15 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
     # These have code of their own for tracking that goes along.
     if step.operation.name in ("fork", "remap", "roundtrip remap") and "tracked" in crossing.of.traits:
         yield probed(plot.tracked("inherited"))
+
+
+def varied(crossing: Crossing, variants: Sequence[Variant]) -> Iterator[Scenario]:
+    plot = plot_of(crossing)
+    yield probed(plot.under(variants))
+    # What a fault knows of its own entry may be wrong for the next, and the other way round.
+    if any(each.spreads for each in variants) and plot.memory not in PMD_MAPPED and len(plot.pages) == 1:
+        both = plot.on_both_pages(lambda step: step.verb in _EMPTYING).tracked("wide").under(variants)
+        yield from (probed(replace(both, pages=both.pages[::order])) for order in (1, -1))
 
 
 def probed(plot: Plot) -> Scenario:

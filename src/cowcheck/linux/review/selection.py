@@ -81,6 +81,8 @@ def under_variants(chosen: Iterable[Crossing]) -> Iterator[tuple[Crossing, list[
             for variant in group:
                 if step.verb in variant.verbs or not variant.verbs:
                     reasons.add((variant.name, form, step.operation.name))
+                if step.verb in variant.verbs and not variant.needs:
+                    reasons.add((variant.name, form[1:], crossing.of.promises, step.verb))
                 if variant.needs and "absent" in form[0]:
                     reasons |= {
                         (variant.name, each, step.operation.name) for each in (form, crossing.of.promises)

@@ -56,7 +56,8 @@ class Suite:
         """Variations on the families of those tests in turn, without end. Every third goes on from a lead."""
         varier, ways = Varier(lambda dice: self._plot(dice.choice(self.tests), dice)), iter(leads)
         for count, number in enumerate(cycle(numbers)):
-            yield SuiteCase.of(varier.varied(self._plot(self.tests[number], varier.dice)))
+            like = self.tests[number]
+            yield SuiteCase.of(varier.varied(self._plot(like, varier.dice), like.scenario.variants))
             yield from (SuiteCase.of(varier.pursued(lead)) for lead in islice(ways, count % 2))
 
     def _plot(self, like: SuiteCase, dice: Random) -> Plot:
@@ -81,10 +82,7 @@ def _generate(timeout: float, progress: Callable[[str], None]) -> Any:
     plays: dict[str, list[SuiteCase]] = {}
     chosen = selection.select(crossings)
     plain = [(each, [*probes.scenarios(each)]) for each in chosen]
-    varied = [
-        (each, [probes.probed(probes.plot_of(each).under(some))])
-        for each, some in selection.under_variants(chosen)
-    ]
+    varied = [(each, [*probes.varied(each, some)]) for each, some in selection.under_variants(chosen)]
     for crossing, made in (*plain, *varied):
         traits = crossing.of.traits
         for scenario in made:

@@ -8,7 +8,7 @@ from cowcheck.linux.review import probes, selection
 from cowcheck.linux.review.probes import Plot
 from cowcheck.systems.cow.operations import OPERATIONS
 from cowcheck.systems.cow.scenario import BLOCK, MTHP_PAGES, PMD_MAPPED, TRACKING_STYLES, Scenario, Step
-from cowcheck.systems.cow.variants import FILES
+from cowcheck.systems.cow.variants import FILES, Variant
 
 # A fault may do its harm only in a later step, such as one that trusts a bit which has gone astray.
 _SEQUELS = [
@@ -54,14 +54,16 @@ class Varier:
     def _one_in(self, count: int) -> bool:
         return not self.dice.randrange(count)
 
-    def varied(self, plot: Plot) -> Scenario:
+    def varied(self, plot: Plot, favoured: Sequence[Variant]) -> Scenario:
+        """It has most of the favoured variants, and a few others."""
         plot = self._widened(self._on_both_pages(plot))
         for change in (self._with_history, self._interrupted, self._crowded):
             plot = change(plot) if self._one_in(4) else plot
         plot = self._continued(plot, self.dice.choice([0, 0, 1, 1, 2]))
         plot = plot.tracked(self.dice.choice(["wide", *TRACKING_STYLES]))
         plot = self._elsewhere(plot)
-        plot = plot.under([each for each in plot.bearing if self._one_in(4)])
+        toggled = {each.name for each in plot.bearing if self._one_in(8 if each.stands_alone else 4)}
+        plot = plot.under([each for each in plot.bearing if (each.name in toggled) != (each in favoured)])
         return self._probed(plot.one_way(self._one_in(2)) if self._one_in(2) else plot)
 
     def pursued(self, lead: Scenario) -> Scenario:
@@ -79,7 +81,7 @@ class Varier:
 
     def _on_both_pages(self, plot: Plot) -> Plot:
         odds = self.dice.choice([1, 1, 2])
-        return plot if self._one_in(2) else plot.on_both_pages(lambda: self._one_in(odds))
+        return plot if self._one_in(2) else plot.on_both_pages(lambda _: self._one_in(odds))
 
     def _widened(self, plot: Plot) -> Plot:
         """The last step, and now and then another, may take every page in one call."""

@@ -177,14 +177,14 @@ class Scenario:
     # Only a real kernel tells them apart.
     variants: tuple[Variant, ...] = ()
 
-    def preparing(self, step: Step) -> list[Variant]:
-        """The variants that have its process make a call first."""
+    def preparing(self, step: Step) -> list[str]:
+        """The functions that the variants have its process call first."""
+        calls = (each.first if step.verb in each.verbs else each.otherwise for each in self.variants)
         # A reference would keep the page that a hole takes from the file.
         return [
-            each
-            for each in self.variants
-            if each.first and step.verb in each.verbs and not step.by_reference
-            if not (each.name == "punched" and self.references)
+            call
+            for call in calls
+            if call and not (step.by_reference or (call == "punch" and self.references))
         ]
 
     @property

@@ -26,6 +26,8 @@ class Variant:
     memories: tuple[str, ...] = ()
     # The function of kernel/runner/steps.h that the process calls before each such step.
     first: str = ""
+    # And the one that it calls before each other step.
+    otherwise: str = ""
     # Each with its value in the variant, and the one that the runner has otherwise.
     settings: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     has_reproducer: bool = True
@@ -35,9 +37,22 @@ class Variant:
     needs: str = ""
     # It would hide what another variant does, or be hidden by one.
     stands_alone: bool = False
+    # It lets a fault fill the entries around its own.
+    spreads: bool = False
 
 
 _TABLE = (
+    Variant(
+        "watched",
+        "`UFFDIO_RWPROTECT` traps each entry that is not tracked, until a step needs a page or userfaultfd.",
+        (
+            *("fork", "unmap", "exit", "mprotect", "protect", "dontneed", "lazyfree", "remap", "to_device"),
+            *("call", "evict", "truncate", *_BY_THE_KERNEL),
+        ),
+        first="watch",
+        otherwise="unwatch",
+        stands_alone=True,
+    ),
     Variant(
         "guarded",
         "`dontneed` leaves a guard, which must last until the process removes it for its next access.",
@@ -51,6 +66,13 @@ _TABLE = (
         "The same with `UFFDIO_POISON`.",
         _ACCESSING,
         first="unbar",
+        needs="dontneed",
+        stands_alone=True,
+    ),
+    Variant(
+        "untouched",
+        "Nothing touches the first mapping as it is made, so it has no page table.",
+        memories=("anon", "shared", "hugetlb"),
         needs="dontneed",
         stands_alone=True,
     ),
@@ -79,7 +101,8 @@ _TABLE = (
     Variant("dontunmap", "`mremap` gets `MREMAP_DONTUNMAP`.", ("remap", "roundtrip")),
     Variant(
         "handled",
-        "Before a read, `UFFDIO_ZEROPAGE` or `UFFDIO_CONTINUE` fills an empty entry that is not tracked.",
+        "Before a read, an empty entry that is not tracked must trap, and `UFFDIO_ZEROPAGE` or"
+        " `UFFDIO_CONTINUE` fills it.",
         ("read",),
         first="resolve",
     ),
@@ -98,7 +121,9 @@ _TABLE = (
             "/proc/sys/vm/page-cluster": ("3", "0"),
             "/sys/kernel/debug/fault_around_bytes": ("65536", "4096"),
         },
+        spreads=True,
     ),
+    Variant("replaced", "KSM has an equal page already, and puts that in the place of this one.", ("merge",)),
     Variant(
         "zero_pages",
         "KSM merges a page of zeroes with the zero page.",
