@@ -56,6 +56,16 @@ static long slots_left(void)
 	return (system.totalswap - system.freeswap) * system.mem_unit / PAGE - event_count("nr_swapcached ");
 }
 
+/* Since the last call. A guest that is short of memory gives slots to pages that are no scenario's. */
+static bool has_run_short(void)
+{
+	static long earlier;
+	long before = earlier;
+
+	earlier = event_count("pgscan_kswapd ") + event_count("pgscan_direct ");
+	return earlier > before;
+}
+
 /* Batches and writeback let go of a page a little later. */
 void print_leftovers(void)
 {
@@ -73,6 +83,8 @@ void print_leftovers(void)
 		usleep(try * try * 2000);
 	}
 	pages = hugetlb_pages_left() ?: pages;
+	if (slots > earlier_slots && has_run_short())
+		earlier_slots = slots;
 	if (pages || slots > earlier_slots)
 		printf("left %ld %ld\n", pages, slots > earlier_slots ? slots - earlier_slots : 0);
 	fflush(stdout);

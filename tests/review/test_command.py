@@ -62,6 +62,33 @@ def test_a_harm_that_needs_a_variant_keeps_just_that_one(patch):
     assert (Path(harm["reproducer"]).is_file(), harm["note"]) == (True, "")
 
 
+# Each breaks what only one kind of scenario asks for.
+NARROW = {
+    "a trap": ("no_forbidden_store", "mm/migrate.c", "remove_migration_pte", "userfaultfd_rwp(vma)", "false"),
+    "a move": ("no_lost_record", "mm/userfaultfd.c", "move_swap_pte", "pte_swp_mksoft_dirty", ""),
+    "a handler": (
+        "no_forbidden_store",
+        "mm/shmem.c",
+        "shmem_get_folio_gfp",
+        "userfaultfd_minor(vma)",
+        "false",
+    ),
+}
+
+
+@pytest.mark.deep
+@pytest.mark.parametrize("kind", NARROW)
+def test_an_actor_sees_a_broken_promise_for_itself(patch, kind):
+    broken, *change = NARROW[kind]
+    assert [harm["property"] for harm in answer("review", patch(*change), exits=1)["harms"]] == [broken]
+
+
+@pytest.mark.deep
+def test_a_harm_that_a_new_guest_shows_only_after_a_while_is_confirmed(patch):
+    flags = "FPB_RESPECT_WRITE | FPB_RESPECT_SOFT_DIRTY"
+    assert answer("review", patch("mm/rmap.c", "folio_unmap_pte_batch", flags, "0"), exits=1)["harms"]
+
+
 def test_a_missing_notification_leaves_a_mirror_with_a_stale_value(patch):
     silent = patch(
         "mm/khugepaged.c", "collapse_huge_page", "mm, start_addr, end_addr);", "mm, end_addr, end_addr);"

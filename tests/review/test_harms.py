@@ -96,9 +96,9 @@ def test_a_device_may_claim_only_a_page_that_is_exclusive_to_it(flags, harms):
 @pytest.mark.parametrize(
     ("reason", "harms"),
     [
-        ("an access gets through a guard or poison", ["no_forbidden_store"]),
+        ("an access gets through a guard, poison or a trap", ["no_forbidden_store"]),
         ("the kernel reads another value than the process", ["coherence"]),
-        ("pagemap hides a store", ["no_lost_record"]),
+        ("pagemap hides a store or a move", ["no_lost_record"]),
         ("the machine has no free swap space", []),
     ],
 )
@@ -123,6 +123,16 @@ RECORDS = {
 def test_a_record_is_owed_from_a_store_until_the_bits_are_cleared(text):
     printed, is_owed = RECORDS[text]
     assert [harm.property for harm in judged(text, lines(*printed)).harms] == ["no_lost_record"] * is_owed
+
+
+@pytest.mark.parametrize(
+    ("taking", "entry", "is_owed"),
+    [("pin rw", OWN, True), ("pin ro", OWN, False), ("pin rw", OWN | Flag.HUGE_ENTRY, False)],
+)
+def test_a_small_entry_keeps_its_record_while_a_pin_can_store(taking, entry, is_owed):
+    printed = lines([page(0, entry), page(1, HELD)], [page(0, entry & ~Flag.WRITABLE | Flag.SOFT_CLEAN)])
+    harms = judged(f"parent: {taking} as r; parent: track soft", printed).harms
+    assert [harm.property for harm in harms] == ["no_lost_record"] * is_owed
 
 
 def test_those_are_all_but_the_end_of_a_guest_which_is_put_at_the_step_that_never_ended():

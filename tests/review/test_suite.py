@@ -9,7 +9,7 @@ from support import TIMEOUT
 from cowcheck.linux.conform import program
 from cowcheck.linux.review import suite
 from cowcheck.systems.cow.operations import OPERATIONS
-from cowcheck.systems.cow.scenario import BLOCK, MEMORIES, unparse
+from cowcheck.systems.cow.scenario import BLOCK, MEMORIES, inline, unparse
 from cowcheck.systems.cow.variants import VARIANTS
 
 pytestmark = [pytest.mark.full, pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("review")]
@@ -97,6 +97,14 @@ def test_it_has_every_variant_and_variations_have_each_alone(loaded, scenarios):
     assert {variant.name for each in scenarios for variant in each.variants} == safe
     varied = (each.scenario.variants for each in islice(loaded.near(range(0, len(scenarios), 3)), 3000))
     assert {some[0].name for some in varied if len(some) == 1} == safe
+
+
+def test_a_neighbour_differs_where_a_step_may_take_it_along(scenarios):
+    def has(pattern):
+        return any(re.search(pattern, inline(each)) for each in scenarios)
+
+    assert has("memory anon;.* mirror r. as \\w+ at 1; parent: roundtrip move")
+    assert has("memory shared; variant[^;]* readahead.* track wide;(?!.*track).* dontneed at 1;")
 
 
 def test_data_is_distinct_and_not_zero_and_whoever_is_left_reads_at_the_end(scenarios):

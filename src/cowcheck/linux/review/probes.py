@@ -68,6 +68,12 @@ class Plot:
         )
         return replace(self, steps=tuple(steps))
 
+    def swapped(self) -> "Plot":
+        """With its two pages in each other's place."""
+        places = {0: 1, 1: 0}
+        pages, blank = ((*(places.get(page, page) for page in some),) for some in (self.pages, self.blank))
+        return replace(self, steps=tuple(step.at(places) for step in self.steps), pages=pages, blank=blank)
+
     def on_both_pages(self, is_repeated: Callable[[Step], bool] = lambda _: True) -> "Plot":
         """The model has a second small page only stand by. Here it takes steps too."""
         if (
@@ -142,6 +148,11 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
         yield probed(
             replace(both, steps=(*both.steps, Step("parent", "evict"), Step("parent", "read", 1), last))
         )
+    # A step on a range must tell the mirror of any page in it.
+    if any(each.verb == "mirror" for each in crossing.way) and (
+        step.operation.every_page or step.operation.huge
+    ):
+        yield probed(plot.swapped())
     # These have code of their own for tracking that goes along.
     if step.operation.name in ("fork", "remap", "roundtrip remap") and "tracked" in crossing.of.traits:
         yield probed(plot.tracked("inherited"))

@@ -57,7 +57,7 @@ class Varier:
     def varied(self, plot: Plot, favoured: Sequence[Variant]) -> Scenario:
         """It has most of the favoured variants, and a few others."""
         plot = self._widened(self._on_both_pages(plot))
-        for change in (self._with_history, self._interrupted, self._crowded):
+        for change in (self._with_history, self._interrupted, self._crowded, self._mirrored):
             plot = change(plot) if self._one_in(4) else plot
         plot = self._continued(plot, self.dice.choice([0, 0, 1, 1, 2]))
         plot = plot.tracked(self.dice.choice(["wide", *TRACKING_STYLES]))
@@ -123,6 +123,13 @@ class Varier:
         ]
         return replace(plot, steps=(*way[:at], *forks, *way[at:], *leaving, last))
 
+    def _mirrored(self, plot: Plot) -> Plot:
+        """With a mirror of each page, which the last step must tell of what it changes."""
+        *way, last = plot.steps
+        write = self._one_in(2)
+        mirrors = [Step(last.actor, "mirror", page, name=f"eye{page}", write=write) for page in (0, 1)]
+        return replace(plot, steps=(*way, *mirrors, last))
+
     def _continued(self, plot: Plot, count: int) -> Plot:
         """With so many more steps, and perhaps an access in any of the ways that a program has."""
         more = [
@@ -140,8 +147,9 @@ class Varier:
         return replace(step.at({0: self.dice.choice(pages)}), actor=self.dice.choice(_actors(way)))
 
     def _elsewhere(self, plot: Plot) -> Plot:
-        """An index into a large folio may be right at its start, and wrong in the middle or at its end."""
+        """An index into a range may be right at its start, and wrong in the middle or at its end."""
         if not (last := _LAST_PAGES.get(plot.memory)):
+            plot = plot.swapped() if self._one_in(3) else plot
             return replace(plot, pages=plot.pages[:: self.dice.choice([1, -1])])
         places = dict(enumerate(self.dice.choice([(0, 1), (1, 0), (0, last), (last, 0), (1, 2), (last, 2)])))
         pages = (*self.dice.sample([*places.values()], 2),)

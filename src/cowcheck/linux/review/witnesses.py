@@ -16,6 +16,8 @@ from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow.scenario import Scenario, Step
 
 PLAYS = 8
+# What reclaim does depends on what the guest has played before.
+_PLAYS_TO_SETTLE = 64
 _NEW_VALUE = 99
 # In what the runner says of a step that faults for ever.
 _ENDLESS = "without end"
@@ -56,7 +58,13 @@ def confirm(
             is_wanted = each == harm if scenario is seen.scenario else each.property in OUTWARD
             if is_wanted and not any(each in play for play in others):
                 return Witness(up_to(scenario, each), each, all(each in play for play in plays))
+    if _times_shown(seen, harm, having) >= PLAYS and not _times_shown(seen, harm, lacking):
+        return Witness(up_to(seen.scenario, harm), harm, is_steady=False)
     raise Unconfirmed("this was seen once, and not again in a new guest")
+
+
+def _times_shown(seen: Judged, harm: Harm, kernel: Build) -> int:
+    return sum(harm in play for play in _harms(kernel, [seen.scenario], _PLAYS_TO_SETTLE, stops=True)[0])
 
 
 def shrink(witness: Witness, having: Build) -> Witness:
