@@ -1,6 +1,7 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
 # The guest's first process. It runs /job, whose output goes to the second serial port.
+echo init has started
 /bin/busybox --install -s /bin
 mkdir -p /dev /proc /sys /tmp
 mount -t devtmpfs none /dev

@@ -224,6 +224,27 @@ def test_the_emulator_does_not_offer_the_instruction_that_it_gets_wrong(guest, m
 
 @only["6.12"]
 @pytest.mark.parametrize(
+    ("first_boot", "script", "boots", "output"),
+    [(" rdinit=/none", "echo played", 2, ["played"]), ("", "echo c >/proc/sysrq-trigger", 1, [])],
+    ids=["before the script", "in the script"],
+)
+def test_a_guest_gets_a_second_boot_only_if_it_crashes_as_it_starts(
+    guest, monkeypatch, first_boot, script, boots, output
+):
+    usual, options = qemu._command, []
+
+    def command(*arguments):
+        *words, line = usual(*arguments)
+        options.append("" if options else first_boot)
+        return [*words, line + options[-1]]
+
+    monkeypatch.setattr(qemu, "_kvm_offered", lambda: False)
+    monkeypatch.setattr(qemu, "_command", command)
+    assert (guest.shell(script, TIMEOUT).output.split(), len(options)) == (output, boots)
+
+
+@only["6.12"]
+@pytest.mark.parametrize(
     ("trouble", "timeout", "said"),
     [("echo c >/proc/sysrq-trigger", TIMEOUT, "Kernel panic"), ("sleep 900", 30, "hung")],
     ids=["crash", "hang"],

@@ -7,6 +7,7 @@ import re
 import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from cowcheck.core.errors import BadInput, MissingTool, NoAnswer
@@ -135,7 +136,10 @@ class Guest(Machine):
             # The runner reads the warnings, and the console is slow.
             script = f"dmesg -n 4; insmod /cowcheck_rules.ko || exit\n{script}"
         contents = {path.name: path.read_bytes() for path in built} | (files or {})
-        return qemu.boot(self.kernel.image, script, contents, timeout, self.megabytes)
+        start = partial(qemu.boot, self.kernel.image, script, contents, timeout, self.megabytes)
+        boot = start()
+        # Now and then an emulated kernel crashes as it starts, which says nothing of the script.
+        return start() if complaint(boot.console) and not boot.has_started else boot
 
     def run(
         self, command: str, argument: str, timeout: float, files: dict[str, bytes] | None = None

@@ -46,6 +46,11 @@ class Boot:
     timed_out: bool
     kvm: bool
 
+    @property
+    def has_started(self) -> bool:
+        """Whether the kernel came as far as init.sh."""
+        return bool(self.output) or "init has started" in self.console
+
 
 def boot(
     image: Path,
