@@ -35,7 +35,7 @@ from cowcheck.linux.review.result import Exhibit, Review
 from cowcheck.linux.review.suite import Suite, SuiteCase
 from cowcheck.linux.review.witnesses import Unconfirmed, Witness
 from cowcheck.linux.review.workshop import Build
-from cowcheck.systems.cow.scenario import inline
+from cowcheck.systems.cow.scenario import Scenario, inline
 
 # The caller's limit on the whole review comes first.
 _SECONDS = 24 * 3600
@@ -103,7 +103,9 @@ class _Reviewer:
             witness, rest = self._first_harm(self._of_suite(rest)), []
         if witness:
             review.not_run = []
-            self._work_up(review.harms, witness, self._new, self._old)
+            if not self._work_up(review.harms, witness, self._new, self._old):
+                review.harms.clear()
+                self._doubt(witnesses.NEAR, witness.scenario, witness.harm)
             return
         review.changed = self._contrast.shifts(self._old, self._new)
         if short := self._contrast.cut_short:
@@ -160,8 +162,9 @@ class _Reviewer:
         odd: list[Play] = []
         with closing(self._played(tests, "variations")) as plays:
             for play in plays:
-                odd += [play] * (not self._contrast.is_quiet(Judged(tests[play.number].scenario, play)))
-                if play.end or len(odd) == _MOST_ODD:
+                outcome = Judged(tests[play.number].scenario, play)
+                odd += [play] * (not self._contrast.is_quiet(outcome))
+                if play.end or self._contrast.is_novel(outcome) or len(odd) == _MOST_ODD:
                     yield from self._contrasted(tests, odd)
                     odd = []
         yield from self._contrasted(tests, odd)
@@ -173,18 +176,18 @@ class _Reviewer:
 
     def _first_harm(self, outcomes: Outcomes) -> Witness | None:
         waiting: list[tuple[Judged, list[Harm]]] = []
-        witness, patience = None, _PATIENCE
+        review, witness, due = self._review, None, 0
         with closing(outcomes):
             for outcome, harms in outcomes:
                 if harms and not _is_inward(harms) and not writer.obstacle(outcome.scenario):
                     witness = self._confirmed_among([(outcome, harms)])
                 else:
                     # A wrong value that system calls can show says more, and one may come soon.
+                    due = due if waiting else review.played + _PATIENCE
                     waiting += [(outcome, harms)] * bool(harms)
-                    patience -= bool(waiting)
-                    if not patience:
-                        witness, waiting, patience = self._confirmed_among(waiting), [], _PATIENCE
-                if witness or len(self._review.doubts) >= _MOST_DOUBTS:
+                    if review.played >= due:
+                        witness, waiting = self._confirmed_among(waiting), []
+                if witness or len(review.doubts) >= _MOST_DOUBTS:
                     break
         return witness or self._confirmed_among(waiting)
 
@@ -203,9 +206,11 @@ class _Reviewer:
         try:
             return witnesses.confirm(outcome, harm, self._new, self._old)
         except Unconfirmed as why:
-            steps = inline(witnesses.up_to(outcome.scenario, harm))
-            self._review.doubts.append(f"{why}: {harm.says}, after {steps}")
+            self._doubt(str(why), outcome.scenario, harm)
         return None
+
+    def _doubt(self, why: str, scenario: Scenario, harm: Harm) -> None:
+        self._review.doubts.append(f"{why}: {harm.says}, after {inline(witnesses.up_to(scenario, harm))}")
 
     def _find_fixes(self) -> None:
         """One for each property. A broken invariant counts only if no program could see any harm."""
@@ -217,7 +222,8 @@ class _Reviewer:
                 if witness := witnesses.confirm(outcome, harm, self._old, self._new, looks_near=False):
                     self._work_up(self._review.fixed, witness, self._old, self._new)
 
-    def _work_up(self, findings: list[Exhibit], witness: Witness, having: Build, lacking: Build) -> None:
+    def _work_up(self, findings: list[Exhibit], witness: Witness, having: Build, lacking: Build) -> bool:
+        """False if shrinking has led to a harm that both kernels have. The scenario then stays as it was."""
         findings.append(finding := Exhibit(witness))
         self._progress("shrinking its scenario")
         shrunk = witnesses.shrink(witness, having)
@@ -225,11 +231,11 @@ class _Reviewer:
         with ThreadPoolExecutor(1) as pool:
             is_usual = pool.submit(witnesses.shows, shrunk, lacking)
             reproducer = reproducers.of(shrunk.scenario, having, _SECONDS)
-        # A cut may have led to a harm that both kernels have.
         if is_usual.result():
             finding.reproducer = reproducers.of(witness.scenario, having, _SECONDS)
         else:
             finding.witness, finding.reproducer = shrunk, reproducer
+        return not is_usual.result()
 
 
 def _is_inward(harms: Sequence[Harm]) -> bool:

@@ -26,15 +26,22 @@ class Contrast:
         # The plays that only the unpatched kernel took to their end.
         self.cut_short: list[Judged] = []
         self.leads = Divergences()
+        # The properties that the unpatched kernel has broken so far.
+        self._usual: set[str] = set()
 
     def is_quiet(self, new: Judged) -> bool:
         """Whether it is harmless, whatever the unpatched kernel does."""
         return not new.failure and self._of_boot.issuperset(new.harms)
 
+    def is_novel(self, new: Judged) -> bool:
+        """Whether it has a kind of harm that Linux's own bugs have not shown."""
+        return any(harm.property not in self._usual for harm in {*new.harms} - self._of_boot)
+
     def add(self, test: SuiteCase, usual: Play, play: Play) -> tuple[Judged, list[Harm]]:
         """With the harms that are new."""
         old, new = Judged(test.scenario, usual), Judged(test.scenario, play)
         before, after = ([harm for harm in each.harms if harm not in self._of_boot] for each in (old, new))
+        self._usual |= {harm.property for harm in before}
         if harms := [harm for harm in after if harm not in before]:
             return new, harms
         if new.failure and not old.failure:

@@ -20,6 +20,7 @@ GUEST_MEGABYTES = 640
 _EMULATOR_MEGABYTES = 256
 # Longer than the runner's own patience.
 _SILENT_SECONDS = 60
+_GLANCE_SECONDS = 0.05
 # The test device's files stay open, and in the end would leave no room for huge pages without reclaim.
 _TESTS_OF_A_GUEST = 2000
 _SCRIPT = "/runner --load /cowcheck.ko --configure review /program"
@@ -37,6 +38,10 @@ class Play:
     last_words: str = ""
     is_first_of_guest: bool = False
 
+    @property
+    def spoils_guest(self) -> bool:
+        return bool(self.end or self.last_words) or any(map(_tells_of_lost_slot, self.lines))
+
 
 @dataclass
 class Watch:
@@ -49,6 +54,11 @@ class Watch:
     counts: list[list[str]] = field(default_factory=list)
     # emulated, virtualised or hardware
     platform: str = ""
+
+
+def _tells_of_lost_slot(line: str) -> bool:
+    """The guest's next swapoff would never end."""
+    return line.startswith("left ") and not line.endswith(" 0")
 
 
 def guests() -> int:
@@ -73,6 +83,9 @@ def play(
                 left = numbers[first : first + _TESTS_OF_A_GUEST]
                 while left and not closed.is_set():
                     _Listener(left, plays.put, closed, watch).run(kernel, tests, files)
+                    # The caller may be confirming the play that ended this guest, and needs the core.
+                    while left and not plays.empty() and not closed.wait(_GLANCE_SECONDS):
+                        pass
         finally:
             plays.put(None)
 
@@ -134,8 +147,7 @@ class _Listener:
             elif line == "end":
                 self._tell(self._play())
                 self._lines = []
-            elif line.startswith("left ") and not line.endswith(" 0"):
-                # With a slot that is lost, the next swapoff would never end.
+            elif _tells_of_lost_slot(line):
                 self._lines.append(line)
                 self._tell(self._play())
                 raise CancelledError

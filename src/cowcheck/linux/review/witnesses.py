@@ -15,6 +15,7 @@ from cowcheck.linux.review.workshop import Build
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow.scenario import Scenario, Step
 
+NEAR = "this is new, but with fewer steps the unpatched kernel does such harm too"
 PLAYS = 8
 # What reclaim does depends on what the guest has played before.
 _PLAYS_TO_SETTLE = 64
@@ -52,19 +53,22 @@ def confirm(
         # Linux's own bugs show in some plays and not in others, where reclaim has a say.
         return None
     if is_near:
-        raise Unconfirmed("this is new, but with one step less the unpatched kernel does such harm too")
+        raise Unconfirmed(NEAR)
     for scenario, plays, others in zip(tries, shown, usual, strict=True):
         for each in (each for play in plays for each in play):
             is_wanted = each == harm if scenario is seen.scenario else each.property in OUTWARD
             if is_wanted and not any(each in play for play in others):
                 return Witness(up_to(scenario, each), each, all(each in play for play in plays))
-    if _times_shown(seen, harm, having) >= PLAYS and not _times_shown(seen, harm, lacking):
-        return Witness(up_to(seen.scenario, harm), harm, is_steady=False)
+    # The later steps of one play may leave the guest so that the next never shows the harm.
+    unsteady = Witness(up_to(seen.scenario, harm), harm, is_steady=False)
+    if _times_shown(unsteady, having) >= PLAYS and not _times_shown(unsteady, lacking):
+        return unsteady
     raise Unconfirmed("this was seen once, and not again in a new guest")
 
 
-def _times_shown(seen: Judged, harm: Harm, kernel: Build) -> int:
-    return sum(harm in play for play in _harms(kernel, [seen.scenario], _PLAYS_TO_SETTLE, stops=True)[0])
+def _times_shown(witness: Witness, kernel: Build) -> int:
+    (plays,) = _harms(kernel, [witness.scenario], _PLAYS_TO_SETTLE, stops=True)
+    return sum(witness.harm in play for play in plays)
 
 
 def shrink(witness: Witness, having: Build) -> Witness:
@@ -122,11 +126,20 @@ def _harms(
     every = [*tries, *once]
     owners = [number for number in range(len(every)) for _ in range(plays if number < len(tries) else 1)]
     found: list[list[list[Harm]]] = [[] for _ in every]
-    with closing(playing.play(kernel, [SuiteCase.of(every[number]) for number in owners])) as outcomes:
-        for play in outcomes:
-            found[owners[play.number]].append(Judged(every[owners[play.number]], play).harms)
-            if stops and play.end:
-                break
+    while owners:
+        playing_now, owners = owners, []
+        tests = [SuiteCase.of(every[number]) for number in playing_now]
+        at_once = playing.guests() if plays == 1 and not stops else 1
+        with closing(playing.play(kernel, tests, at_once=at_once)) as outcomes:
+            for play in outcomes:
+                owner = playing_now[play.number]
+                found[owner].append(Judged(every[owner], play).harms)
+                if stops and play.end:
+                    break
+                # Each further play of that scenario would cost a boot.
+                if play.spoils_guest and plays > 1:
+                    owners = [number for number in playing_now if number > owner]
+                    break
     return found
 
 
