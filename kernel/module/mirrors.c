@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Secondary MMUs of one entry. Each keeps its page, with no reference, until a notifier tells it. */
 #include <linux/hmm.h>
+#include <linux/hugetlb.h>
 #include <linux/mmu_notifier.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -14,6 +15,8 @@ struct mirror {
 	struct mmu_interval_notifier notifier;
 	struct list_head list;
 	struct page *page;
+	/* That of the mapping's pages, which is huge in hugetlb memory. */
+	unsigned long size;
 	bool writable;
 };
 
@@ -21,12 +24,16 @@ struct mirror {
 static DEFINE_SPINLOCK(lock);
 static LIST_HEAD(mirrors);
 
+/* A device may use any part of a page, so it has been told only if the range has all of it. */
 static bool invalidate(struct mmu_interval_notifier *notifier, const struct mmu_notifier_range *range,
 		       unsigned long sequence)
 {
+	struct mirror *mirror = container_of(notifier, struct mirror, notifier);
+
 	spin_lock(&lock);
 	mmu_interval_set_seq(notifier, sequence);
-	container_of(notifier, struct mirror, notifier)->page = NULL;
+	if (range->end - notifier->interval_tree.start >= mirror->size)
+		mirror->page = NULL;
 	spin_unlock(&lock);
 	return true;
 }
@@ -75,7 +82,7 @@ void mirrors_forget(struct mm_struct *mm)
 /* A store sets no dirty bit, so the page is made dirty as it is mapped for writing. */
 static int copy_entry(struct mirror *mirror, bool write)
 {
-	unsigned long address = mirror->notifier.interval_tree.start, entry;
+	unsigned long address = mirror->notifier.interval_tree.start, entry, size;
 	struct hmm_range range = {
 		.notifier = &mirror->notifier,
 		.notifier_seq = mmu_interval_read_begin(&mirror->notifier),
@@ -88,12 +95,14 @@ static int copy_entry(struct mirror *mirror, bool write)
 
 	mmap_read_lock(current->mm);
 	err = hmm_range_fault(&range);
+	size = err ? 0 : vma_kernel_pagesize(vma_lookup(current->mm, address));
 	mmap_read_unlock(current->mm);
 	if (err)
 		return err == -EBUSY ? 0 : -EFAULT;
 	spin_lock(&lock);
 	if (!mmu_interval_read_retry(&mirror->notifier, range.notifier_seq)) {
 		mirror->page = hmm_pfn_to_page(entry);
+		mirror->size = size;
 		mirror->writable = write;
 		if (write)
 			set_page_dirty(mirror->page);

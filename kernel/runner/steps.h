@@ -503,24 +503,40 @@ static size_t move_bytes(int file, char *from, char *to, size_t length, bool pas
 	return length;
 }
 
+/* A free place that is aligned like the address. */
+static char *away_from(const char *address, size_t length)
+{
+	return reserve(length + HUGE) + (uintptr_t)address % HUGE;
+}
+
+/* A new mapping shares its neighbour's reverse map. This puts in its place one that has had a page elsewhere. */
+static int set_apart(char *start, size_t length)
+{
+	size_t whole = length + 2 * HUGE;
+	char *other;
+
+	if (!has_variant("apart"))
+		return 0;
+	other = mmap(away_from(start, whole), whole, READ_WRITE, PRIVATE_ANON | MAP_FIXED, -1, 0);
+	MUST(other != MAP_FAILED);
+	other[whole - 1] = 1;
+	advise_on_size(other, whole);
+	return mremap(other, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED || munmap(other, whole);
+}
+
 /* If it refuses, the page stays where it was. */
 static int move(int page, int to, int *refusal)
 {
-	if (map(to, PAGE, PRIVATE_ANON, -1) || enrol(to, PAGE, UFFDIO_REGISTER_MODE_MISSING))
+	if (map(to, PAGE, PRIVATE_ANON, -1) || set_apart(address_of(to), PAGE) ||
+	    enrol(to, PAGE, UFFDIO_REGISTER_MODE_MISSING))
 		return -1;
 	*refusal = move_bytes(userfault_file(PLAIN), address_of(page), address_of(to), PAGE, false) ? 0 : errno;
 	return (!*refusal && untrack(page, mappings[page].length)) || withdraw(to, PAGE);
 }
 
-/* A free place that is aligned like the page. */
-static char *away_from(int page, size_t length)
-{
-	return reserve(length + HUGE) + (uintptr_t)address_of(page) % HUGE;
-}
-
 static int remap_and_back(int page, size_t length, __attribute__((unused)) int argument)
 {
-	char *away = away_from(page, length);
+	char *away = away_from(address_of(page), length);
 
 	return carry(address_of(page), away, length) || carry(away, address_of(page), length);
 }
@@ -546,12 +562,14 @@ static bool may_move(int page)
 
 static int move_and_back(int page, size_t length, __attribute__((unused)) int argument)
 {
-	char *away = away_from(page, length);
+	char *away = away_from(address_of(page), length);
+	/* Linux refuses any move between mappings that differ, so only a like one tries its other checks. */
+	int access = mappings[page].read_only ? PROT_READ : READ_WRITE;
 
 	/* Nothing can be moved into droppable memory. */
 	if (!may_move(page) || mappings[page].droppable)
 		return 0;
-	return mmap(away, length, READ_WRITE, PRIVATE_ANON | MAP_FIXED, -1, 0) == MAP_FAILED ||
+	return mmap(away, length, access, PRIVATE_ANON | MAP_FIXED, -1, 0) == MAP_FAILED ||
 	       move_what_may(address_of(page), away, length) || move_what_may(away, address_of(page), length);
 }
 
@@ -605,7 +623,7 @@ static int move_vma(char *from, char *to, size_t length)
 	for (int page = 0; page < PAGES; page++)
 		if ((size_t)(address_of(page) - from) < length)
 			mappings[twin_of(page)] = (struct mapping){ .length = PAGE };
-	return (first < 0 || may_move(first)) && move_what_may(from, to, length);
+	return set_apart(to, length) || ((first < 0 || may_move(first)) && move_what_may(from, to, length));
 }
 
 static int move_block(int page)

@@ -13,7 +13,7 @@ from support import COMMAND, TIMEOUT, answer, cowcheck
 from cowcheck.core.errors import MissingTool
 from cowcheck.host.paths import KERNEL
 from cowcheck.linux.boot import hooks, source
-from cowcheck.linux.review import baseline, bases, conduct, patches, reach, suite, workshop
+from cowcheck.linux.review import baseline, bases, conduct, patches, reach, suite, witnesses, workshop
 from cowcheck.linux.review.result import Review
 
 pytestmark = [pytest.mark.full, pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("review")]
@@ -73,6 +73,20 @@ NARROW = {
         "userfaultfd_minor(vma)",
         "false",
     ),
+    "a move between like mappings": (
+        "no_forbidden_store",
+        "mm/userfaultfd.c",
+        "validate_move_areas",
+        "& VM_WRITE",
+        "& VM_MAYWRITE",
+    ),
+    "a mirror of hugetlb memory": (
+        "coherence",
+        "mm/hugetlb.c",
+        "hugetlb_wp",
+        "vmf->address + huge_page_size(h)",
+        "vmf->address + PAGE_SIZE",
+    ),
 }
 
 
@@ -81,6 +95,19 @@ NARROW = {
 def test_an_actor_sees_a_broken_promise_for_itself(patch, kind):
     broken, *change = NARROW[kind]
     assert [harm["property"] for harm in answer("review", patch(*change), exits=1)["harms"]] == [broken]
+
+
+@pytest.mark.deep
+def test_a_page_that_keeps_its_reverse_map_shows_in_a_mapping_apart(patch):
+    stuck = patch("mm/huge_memory.c", "move_pages_huge_pmd", "folio_move_anon_rmap(src_folio, dst_vma);", "")
+    (harm,) = answer("review", stuck, exits=1)["harms"]
+    assert "variant apart" in Path(harm["scenario"]).read_text()
+
+
+@pytest.mark.deep
+def test_a_new_way_to_a_bug_of_linux_s_own_is_no_alarm(patch):
+    copying = patch("mm/memory.c", "__wp_can_reuse_large_anon_folio", "exclusive = true;", "")
+    assert witnesses.NEAR in answer("review", copying, exits=3)["reason"]
 
 
 @pytest.mark.deep

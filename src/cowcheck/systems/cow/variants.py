@@ -98,6 +98,9 @@ _TABLE = (
         stands_alone=True,
     ),
     Variant("unregistering", "Tracking ends by unregistering alone.", ("track",)),
+    Variant(
+        "apart", "`move` goes to a mapping that shares no reverse map with another.", ("move", "roundtrip")
+    ),
     Variant("dontunmap", "`mremap` gets `MREMAP_DONTUNMAP`.", ("remap", "roundtrip")),
     Variant(
         "handled",
