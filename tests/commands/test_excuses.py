@@ -187,7 +187,7 @@ def test_an_edited_copy_of_a_design_gets_no_excuse_for_the_edit(write):
 
 
 def test_an_issue_that_does_no_harm_in_the_old_design_excuses_none_in_the_new(write):
-    new = write("new.toml", 'extends = "linux-6.12"\nfeatures = ["pins", "lazyfree"]')
+    new = write("new.toml", 'extends = "clean-unshare"\nfeatures = ["pins", "lazyfree"]')
     old = write("old.toml", 'extends = "new.toml"\n[rules]\ndrop_on_reclaim = "false"')
     assert answer("diff", old, new, "--procs", "2", "--property", "coherence", exits=1)["broken"] == [
         "coherence"

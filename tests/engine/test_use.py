@@ -23,7 +23,7 @@ pytestmark = pytest.mark.needs("java", "c++")
 
 LINUX = 'extends = "linux-7.3"\n[rules]\n'
 # In 7.3 the copy of an unshare fault is dirty, so it leads to no lost page.
-OLDER_LINUX = 'extends = "linux-6.12"\n[rules]\n'
+OLDER_LINUX = 'extends = "clean-unshare"\n[rules]\n'
 
 
 @pytest.fixture
@@ -126,11 +126,11 @@ def test_a_fix_shows_the_bug_that_it_fixes(write):
 
 def test_a_new_way_to_a_known_issue_is_in_the_headline(write):
     change = write("x.toml", OLDER_LINUX + 'unshare_on_read_get = "anon && !exclusive && !hugetlb"')
-    assert "opens a new way to" in cowcheck("diff", "linux-6.12", change).stdout.splitlines()[0]
-    [(issue, saved)] = answer("diff", "linux-6.12", change)["widened"].items()
+    assert "opens a new way to" in cowcheck("diff", "clean-unshare", change).stdout.splitlines()[0]
+    [(issue, saved)] = answer("diff", "clean-unshare", change)["widened"].items()
     assert issue == "lazyfree-of-shared-page"
     cowcheck("run", saved["scenario"], "--design", change, exits=1)
-    cowcheck("run", saved["scenario"], "--design", "linux-6.12")
+    cowcheck("run", saved["scenario"], "--design", "clean-unshare")
 
 
 def test_mutate_prints_each_result_as_it_comes_and_an_interrupt_keeps_those(write):
@@ -145,7 +145,7 @@ def test_mutate_prints_each_result_as_it_comes_and_an_interrupt_keeps_those(writ
 
 def test_a_larger_change_opens_the_ways_of_a_smaller_one_and_system_calls_can_take_them(write):
     change = write("x.toml", OLDER_LINUX + 'unshare_on_read_get = "ksm || !anon"')
-    saved = answer("diff", "linux-6.12", change)["widened"]["lazyfree-of-shared-page"]["scenario"]
+    saved = answer("diff", "clean-unshare", change)["widened"]["lazyfree-of-shared-page"]["scenario"]
     assert "merge" in Path(saved).read_text()
     assert not writer.obstacle(scenario.load(Path(saved)))
 

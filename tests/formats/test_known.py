@@ -25,6 +25,7 @@ def test_issues_are_inherited_and_can_be_dropped(write):
         "longterm-pin-of-zero-or-file-page",
         "absent-page-is-not-marked",
         "untrack-opens-soft-clean-page",
+        "lazyfree-of-shared-page",
     }
     heir = designs.load(write("x.toml", DESIGN.replace("relcop", "linux-6.12")))
     assert list(heir.known) == [*newer, "mine"]

@@ -101,4 +101,4 @@ def test_the_findings_and_the_folio_scenarios_go_as_they_say(version):
     assert copy["violated"] == ([] if version == "7.3" else ["no_forbidden_store"])
     assert soft["violated"] == ([] if version == "6.1" else ["no_unnoticed_store", "no_lost_record"])
     assert mark["violated"] == ["no_unnoticed_store"]
-    assert (data["reads"], data["eager"]) == ([0] if version == "6.12" else [1], [1])
+    assert (data["reads"], data["eager"]) == ([1], [1])

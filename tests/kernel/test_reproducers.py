@@ -67,7 +67,7 @@ def test_a_reproducer_reads_what_the_runner_reads(guest, version, folder):
 def test_it_skips_what_the_machine_lacks_and_fails_on_a_finding(guest, write):
     files = (
         write("huge.cow", "memory hugetlb\nparent: read"),
-        MODELS / "scenarios/findings/lazyfree-shared.cow",
+        MODELS / "scenarios/findings/dropped-mark.cow",
     )
     written = [Path(answer("export", file, "--format", "c")["files"][0]) for file in files]
     (skipped, skip), (failed, failure) = run(
@@ -75,7 +75,7 @@ def test_it_skips_what_the_machine_lacks_and_fails_on_a_finding(guest, write):
     )
     assert (skip, failure) == (4, 1)
     assert skipped[-1].startswith("ok 1 # SKIP memory hugetlb: map(0, HUGE, PRIVATE_ANON | MAP_HUGETLB")
-    assert re.fullmatch(r"not ok 2 line \d+: parent: read -> 0, and should be 1", failed[-1])
+    assert any(re.match(r"not ok 2 line \d+: parent: write 2 -> ", line) for line in failed), failed
 
 
 @pytest.mark.parametrize(

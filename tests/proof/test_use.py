@@ -71,9 +71,11 @@ def test_a_bad_example_is_refused_with_its_line(write):
     assert "a.toml:8" in said and "in the example" in said
 
 
-@pytest.mark.parametrize(("version", "harmless"), [("6.1", {"lazyfree-of-shared-page"}), ("6.12", set())])
-def test_each_shipped_example_ends_in_the_harm_of_its_issue(version, harmless):
-    design = designs.load(f"linux-{version}")
+@pytest.mark.parametrize(
+    ("name", "harmless"), [("linux-6.1", {"lazyfree-of-shared-page"}), ("clean-unshare", set())]
+)
+def test_each_shipped_example_ends_in_the_harm_of_its_issue(name, harmless):
+    design = designs.load(name)
     harmful = design.known.keys() - harmless
     examples = {name: scenario.parse(design.known[name].example, name) for name in harmful}
     assert endings.issues_met(design, examples, TIMEOUT) == dict.fromkeys(harmful, True)
