@@ -131,7 +131,7 @@ def test_a_flush_that_is_left_out_shows_in_the_tlb(patch):
     assert (harm["property"], "lazyfree" in harm["steps"].split(": ")[-1]) == ("stale_tlb", True)
 
 
-# Each with a function of Linux's that no scenario enters without it.
+# Each with a function of Linux's that no scenario enters without it, or without either of a pair.
 OWN_PATHS = {
     "watched": "mrwprotect_range",
     "guarded": "madvise_guard_install",
@@ -143,7 +143,7 @@ OWN_PATHS = {
     "punched": "shmem_fallocate",
     "file_pages": "shmem_split_large_entry",
     "huge_files": "do_set_pmd",
-    "huge_files_later": "try_collapse_pte_mapped_thp",
+    ("huge_files_later", "huge_files_elsewhere"): "try_collapse_pte_mapped_thp",
     "synchronous": "swapin_sync",
     "khugepaged": "folio_pte_referenced",
 }
