@@ -87,8 +87,8 @@ def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loade
     numbers = [at for at, each in enumerate(loaded.tests) if each.family.endswith(" track whole")]
     varied = [*islice(loaded.near(numbers), 300)]
     assert varied == [*islice(loaded.near(numbers), 300)]
-    # A step that comes in between may end the process first.
-    assert all(re.search("track whole|track all|parent: exit", each.text) for each in varied)
+    # A step that comes in between may end the process first, or unmap all its pages.
+    assert all(re.search("track whole|track all|parent: (exit|unmap all)", each.text) for each in varied)
     assert (oddities(scenarios), oddities(each.scenario for each in varied)) == ((False, 1), (True, 511))
 
 
