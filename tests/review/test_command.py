@@ -81,7 +81,7 @@ NARROW = {
         "& VM_MAYWRITE",
     ),
     "a mirror of hugetlb memory": (
-        "coherence",
+        "isolation",
         "mm/hugetlb.c",
         "hugetlb_wp",
         "vmf->address + huge_page_size(h)",
