@@ -14,6 +14,8 @@ static __attribute__((noreturn)) void move_behind_gate(pid_t owner, void *gate, 
 	void *batch[] = { gate, address };
 	int nodes[] = { node, node }, outcomes[2];
 
+	/* A migration that fails is tried again, and the step that has waited for it must not come in between. */
+	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 	_exit(ioctl(stage.gate, COWCHECK_GATE_SHUT) ||
 	      syscall(SYS_move_pages, owner, 2, batch, nodes, outcomes, MPOL_MF_MOVE_ALL) < 0);
 }

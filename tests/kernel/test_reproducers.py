@@ -75,7 +75,7 @@ def test_it_skips_what_the_machine_lacks_and_fails_on_a_finding(guest, write):
     )
     assert (skip, failure) == (4, 1)
     assert skipped[-1].startswith("ok 1 # SKIP memory hugetlb: map(0, HUGE, PRIVATE_ANON | MAP_HUGETLB")
-    assert any(re.match(r"not ok 2 line \d+: parent: write 2 -> ", line) for line in failed), failed
+    assert "not ok 2 line 6: parent: write 2 -> stored, and nobody noticed" in failed
 
 
 @pytest.mark.parametrize(
