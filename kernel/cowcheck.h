@@ -160,6 +160,8 @@ struct cowcheck_benchmark {
 /* Keeps the file with this descriptor open for as long as the module's own. */
 #define COWCHECK_KEEP_FILE	_IOW(0xC0, 19, __u32)
 #define COWCHECK_RENEW		_IOWR(0xC0, 20, struct cowcheck_translation)
+/* Returns how many folios are charged to some process and on no LRU list. From Linux 6.12. */
+#define COWCHECK_COUNT_STRAYS	_IO(0xC0, 21)
 
 /* The ioctls of that file. A gate is shut only to the task that has shut it. */
 #define COWCHECK_GATE_SHUT	 _IO(0xC0, 15)

@@ -24,6 +24,7 @@ for disk in /sys/block/nvme0n?; do
   esac
 done
 [ -b /dev/ram0 ] && mkswap /dev/ram0 >/dev/null && ln -s /dev/ram0 /dev/cowcheck-ram
+[ -b /dev/ram1 ] && ln -s /dev/ram1 /dev/cowcheck-disk
 
 sh /job >/dev/ttyS1 2>&1
 reboot -f

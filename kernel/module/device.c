@@ -79,6 +79,8 @@ static int dispatch(struct client *client, unsigned int command, union argument 
 		return place_hint(arg->address);
 	case COWCHECK_RENEW:
 		return renew_translation(&arg->translation);
+	case COWCHECK_COUNT_STRAYS:
+		return count_strays();
 	case COWCHECK_HOLD:
 		return hold_take(client, &arg->hold);
 	case COWCHECK_DROP_HOLDS:

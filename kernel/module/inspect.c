@@ -96,6 +96,12 @@ static int visit_locked(struct entry *entry, int (*visit)(const struct entry *, 
 	return err;
 }
 
+static int find_and_visit(struct entry *entry, int (*visit)(const struct entry *, void *), void *data)
+{
+	entry->pmd = find_pmd(entry->vma->vm_mm, entry->address);
+	return IS_ERR_OR_NULL(entry->pmd) ? PTR_ERR_OR_ZERO(entry->pmd) : visit_locked(entry, visit, data);
+}
+
 /* Visits an entry under its page-table lock. Where there is no table, there is no visit. */
 int with_entry(struct mm_struct *mm, u64 address, int (*visit)(const struct entry *entry, void *data), void *data)
 {
@@ -110,11 +116,12 @@ int with_entry(struct mm_struct *mm, u64 address, int (*visit)(const struct entr
 	if (!entry.vma || entry.vma->vm_flags & (VM_IO | VM_PFNMAP | VM_MIXEDMAP)) {
 		err = -EFAULT;
 	} else if (is_vm_hugetlb_page(entry.vma) && entry.vma->vm_flags & VM_MAYSHARE) {
-		/* Its page tables may be shared, and taken away under a lock that modules cannot take. */
-		err = -EOPNOTSUPP;
+		/* Its page table may be shared. To take that away needs this lock for writing. */
+		i_mmap_lock_read(entry.vma->vm_file->f_mapping);
+		err = find_and_visit(&entry, visit, data);
+		i_mmap_unlock_read(entry.vma->vm_file->f_mapping);
 	} else {
-		entry.pmd = find_pmd(mm, address);
-		err = IS_ERR_OR_NULL(entry.pmd) ? PTR_ERR_OR_ZERO(entry.pmd) : visit_locked(&entry, visit, data);
+		err = find_and_visit(&entry, visit, data);
 	}
 	mmap_read_unlock(mm);
 	return err;

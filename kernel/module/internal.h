@@ -79,6 +79,9 @@ int describe_address(struct mm_struct *mm, u64 address, struct cowcheck_page *ou
 int describe_other(struct cowcheck_inspect_other *request);
 int describe_frame(u64 frame, struct cowcheck_page *out);
 
+/* strays.c */
+int count_strays(void);
+
 /* faults.c */
 int unshare_range(const struct cowcheck_unshare *range);
 int change_entry(u64 address, int (*change)(const struct entry *entry, void *unused));

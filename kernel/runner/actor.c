@@ -14,6 +14,8 @@
 #include "steps.h"
 #include "barriers.h"
 #include "watch.h"
+#include "handlers.h"
+#include "tails.h"
 #include "calls.h"
 #include "device_steps.h"
 #include "folio_steps.h"
@@ -30,10 +32,25 @@ static int map_hugetlb_file(size_t length)
 	return fallocate(file, 0, 0, length) || map(0, length, MAP_PRIVATE | MAP_HUGETLB, file) || close(file);
 }
 
+/* Processes share a table of huge entries that one mapping covers. To map it makes the file longer. */
+static int map_whole_table(void)
+{
+	return map(0, BLOCK * HUGE, MAP_SHARED | MAP_HUGETLB | MAP_NORESERVE, stage.file) || ftruncate(stage.file, PAGES * HUGE);
+}
+
+static int map_file(int page, size_t length, int flags)
+{
+	if (stage.file_kind != HUGETLB_FILE)
+		return map(page, length, flags, stage.file);
+	if (length > PAGE && flags == MAP_SHARED && has_variant("hugetlb_file_pages_table"))
+		return map_whole_table();
+	return map(page, (length + HUGE - 1) / HUGE * HUGE, flags | MAP_HUGETLB, stage.file);
+}
+
 static int map_memory(int page, size_t length, enum memory memory)
 {
 	if (memory == FILE_PRIVATE || memory == FILE_SHARED)
-		return map(page, length, memory == FILE_SHARED ? MAP_SHARED : MAP_PRIVATE, stage.file);
+		return map_file(page, length, memory == FILE_SHARED ? MAP_SHARED : MAP_PRIVATE);
 	if (memory == DROPPABLE)
 		return map(page, length, DROPPABLE_ANON, -1);
 	if (memory == HUGETLB && has_variant("huge_files"))
@@ -62,6 +79,9 @@ static int map_and_touch(int page, size_t length, enum memory memory)
 			filled(address_of(mapping - mappings), 0);
 		else
 			load(mapping - mappings);
+	FOR_EACH_MAPPING(mapping, page, length)
+		if (memory == HUGETLB && has_variant("ballasted"))
+			load_ballast(mapping - mappings);
 	pause_rules(false);
 	/* This leaves the huge page as it is, but keeps khugepaged from putting it together again. */
 	return is_large ? advise_on_size(address_of(page), length) : 0;
@@ -70,8 +90,8 @@ static int map_and_touch(int page, size_t length, enum memory memory)
 static int map_first_pages(void)
 {
 	size_t last = address_of(stage.nr_pages / nr_blocks() - 1) - stage.arena;
-	size_t length = stage.memory == MULTI_SIZE_THP ? MTHP :
-			stage.is_huge || is_huge_file(stage.memory) ? HUGE : last + (stage.memory == HUGETLB ? HUGE : PAGE);
+	bool fills_block = stage.is_huge || is_huge_file(stage.memory) || has_variant("spacious");
+	size_t length = stage.memory == MULTI_SIZE_THP ? MTHP : uses_hugetlb() ? last + HUGE : fills_block ? HUGE : last + PAGE;
 
 	if (has_variant("untouched") && !starts_large(stage.memory))
 		return map_memory(0, length, stage.memory);
@@ -354,7 +374,7 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case UNMAP:
 		return unmap(page, length);
 	case UNMAP_ALL:
-		return unmap(0, MAX_PAGES * HUGE);
+		return unmap(0, BLOCK * HUGE);
 	case EXIT:
 		_exit(0);
 	case MPROTECT:
@@ -461,6 +481,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return call_splice(page);
 	case CALL_INSPECT:
 		return call_inspect();
+	case CALL_STARVE:
+		return call_starve(page);
 	case CALL_SHRINK:
 		return call_shrink();
 	case REPORT:
@@ -485,6 +507,16 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return watch(page);
 	case UNWATCH:
 		return unwatch(page);
+	case AWAIT:
+		return await(page);
+	case END_WAIT:
+		return end_wait(page);
+	case WRITE_BACK:
+		return write_back();
+	case TOUCH_TAIL:
+		return touch_tail(page);
+	case WEIGH:
+		return weigh(page);
 	case REVEAL:
 		reveal();
 		return 0;

@@ -29,11 +29,8 @@ void open_stage(void)
 	}
 	/* To close a file of the test device takes longer than a scenario, so a review leaves that to its guest's end. */
 	stage.keeper = stage.is_review ? device : open_device();
-	MUST(pipe(stage.replies) == 0 && (stage.file = memfd_create("cowcheck", 0)) >= 0);
-	/* A huge entry maps no page that goes past the end of its file. */
-	MUST(!has_variant("huge_files") || ftruncate(stage.file, HUGE) == 0);
-	for (int page = 0; page < stage.nr_pages; page++)
-		MUST(pwrite(stage.file, "", 1, file_page(page) * PAGE + PAGE - 1) == 1);
+	MUST(pipe(stage.replies) == 0);
+	stage.file = -1;
 	for (int actor = 0; actor < stage.nr_actors; actor++)
 		MUST(pipe(stage.actors[actor].orders) == 0);
 	nr_cached = 0;

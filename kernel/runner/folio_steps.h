@@ -63,7 +63,7 @@ static int protect_whole(int page)
 
 static int mprotect_each(void *start, size_t length, int access)
 {
-	size_t step = stage.memory == HUGETLB ? HUGE : PAGE;
+	size_t step = uses_hugetlb() ? HUGE : PAGE;
 
 	for (size_t done = 0; done < length; done += step)
 		if (mprotect((char *)start + done, step, access))

@@ -60,15 +60,24 @@ static bool isolate(struct actor *actor, int page, const char *what, uint32_t un
  */
 static uint64_t (*twin)[LAST_WORD + 1];
 
+/* It is made so at the first call. */
+static bool is_ksm_eager(void)
+{
+	static bool is_eager;
+
+	if (is_eager)
+		return true;
+	configure(KSM_SETTINGS "smart_scan", "0");
+	configure(KSM_SETTINGS "advisor_mode", "none");
+	return is_eager = configure(KSM_SETTINGS "sleep_millisecs", "0") && configure(KSM_SETTINGS "pages_to_scan", "1000000");
+}
+
 static void scan_for_duplicates(bool zero_pages)
 {
 	long scans = read_number(KSM_SETTINGS "full_scans");
 	bool scanned;
 
-	configure(KSM_SETTINGS "smart_scan", "0");
-	configure(KSM_SETTINGS "advisor_mode", "none");
-	if (!configure(KSM_SETTINGS "use_zero_pages", zero_pages ? "1" : "0") ||
-	    !configure(KSM_SETTINGS "sleep_millisecs", "0") || !configure(KSM_SETTINGS "pages_to_scan", "1000000") ||
+	if (!is_ksm_eager() || !configure(KSM_SETTINGS "use_zero_pages", zero_pages ? "1" : "0") ||
 	    !configure(KSM_SETTINGS "run", "1"))
 		impossible("merging needs KSM, and --configure to run it");
 	scanned = await_three_scans(scans);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Finds the pages and swap slots that a scenario has used, and that are still taken once its holders are gone. */
+/* Finds the pages and swap slots that a scenario has had allocated, and that are still taken once its holders are gone. */
 #include "stage.h"
 
 #include <sys/sysinfo.h>
@@ -38,7 +38,7 @@ static long hugetlb_pages_left(void)
 	static long earlier;
 	long before = earlier;
 
-	if (stage.memory != HUGETLB)
+	if (!uses_hugetlb())
 		return 0;
 	earlier = read_number(HUGETLB_POOL "nr_hugepages") - read_number(HUGETLB_POOL "free_hugepages") +
 		  labs(read_number(HUGETLB_POOL "resv_hugepages"));
@@ -69,12 +69,13 @@ static bool has_run_short(void)
 /* Batches and writeback let go of a page a little later. */
 void print_leftovers(void)
 {
-	static long earlier_slots;
-	long pages, slots;
+	static long earlier_slots, earlier_strays;
+	long pages, slots, strays;
 
 	for (int try = 0; try < TRIES; try++) {
 		drain_this_cpu();
-		pages = pages_left();
+		MUST((strays = ioctl(device, COWCHECK_COUNT_STRAYS)) >= 0);
+		pages = pages_left() + (strays > earlier_strays ? strays - earlier_strays : 0);
 		slots = slots_left();
 		if (!pages && slots <= earlier_slots)
 			break;
@@ -89,5 +90,6 @@ void print_leftovers(void)
 		printf("left %ld %ld\n", pages, slots > earlier_slots ? slots - earlier_slots : 0);
 	fflush(stdout);
 	earlier_slots = slots > 0 ? slots : 0;
+	earlier_strays = strays;
 	nr_frames = 0;
 }

@@ -64,3 +64,43 @@ static int call_shrink(void)
 		return errno = EOPNOTSUPP;
 	return !write_file(most_empty, "255") || !write_file("/proc/sys/vm/drop_caches", "2") || !write_file(most_empty, "511");
 }
+
+static void fork_in_passing(__attribute__((unused)) int page)
+{
+	pid_t child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+
+	if (!child)
+		_exit(0);
+	if (child > 0)
+		waitpid(child, NULL, 0);
+}
+
+static void fault_for_writing(int page)
+{
+	madvise(address_of(page), PAGE, 23 /* MADV_POPULATE_WRITE */);
+}
+
+/* It is refused the first page that it asks for, the next time the second, and so on until it gets them all. */
+static void starve(int countdown, void (*attempt)(int page), int page)
+{
+	char left[16] = "0";
+
+	for (int nth = 1; left[0] == '0'; nth++) {
+		MUST(dprintf(countdown, "%d", nth) > 0);
+		attempt(page);
+		MUST(pread(countdown, left, sizeof(left), 0) > 0 && write(countdown, "0", 1) == 1);
+	}
+}
+
+static int call_starve(int page)
+{
+	int countdown = stage.is_review ? open("/proc/self/fail-nth", O_RDWR) : -1;
+
+	if (countdown < 0)
+		return errno = EOPNOTSUPP;
+	start_reading_events();
+	starve(countdown, fork_in_passing, page);
+	stop_reading_events();
+	starve(countdown, fault_for_writing, page);
+	return close(countdown);
+}

@@ -13,10 +13,14 @@
  */
 #include "stage.h"
 
+#include <sys/io.h>
 #include <syslog.h>
+#include <termios.h>
 
 #define MTHP_SETTING THP_SETTINGS "hugepages-64kB/enabled"
 #define PIN_BIAS 1024
+#define SECOND_SERIAL_PORT 0x2f8
+#define FAILING_PAGES "/sys/kernel/debug/fail_page_alloc/"
 
 static const char *const memories[NR_MEMORIES] = {
 	"anon", "zero", "file", "shared", "droppable", "thp", "hugetlb", "hugezero", "mthp",
@@ -107,7 +111,7 @@ static void read_header(const char *line)
 /* Every holder may come to have a page of its own, and a copy needs a spare. */
 static void fill_hugetlb_pool(void)
 {
-	long needed = stage.nr_pages * (stage.nr_actors + 2 * has_variant("huge_files")) + stage.nr_references;
+	long needed = stage.nr_pages * (stage.nr_actors + 2 * (has_variant("huge_files") || has_variant("hugetlb_file"))) + stage.nr_references;
 	long missing = needed - read_number(HUGETLB_POOL "free_hugepages");
 	char total[24];
 
@@ -126,7 +130,8 @@ static void begin(void)
 	if (*unset && *stage.variants)
 		impossible("a variant needs --configure, and a kernel that has %s", unset);
 	choose_swap(swap_device());
-	if (stage.memory == HUGETLB)
+	open_file();
+	if (uses_hugetlb())
 		fill_hugetlb_pool();
 	if (stage.is_huge)
 		configure(THP_SETTINGS "enabled", "madvise");
@@ -212,6 +217,10 @@ static void stop_at_harm(int error)
 		impossible("an access gets through a guard, poison or a trap");
 	if (error == EILSEQ)
 		impossible("the kernel reads another value than the process");
+	if (error == EBADMSG)
+		impossible("a store has not reached the disk, though the file was written back");
+	if (error == EUCLEAN)
+		impossible("the rest of a hugetlb page has lost its data");
 	if (error == ENODATA)
 		impossible("pagemap hides a store or a move");
 }
@@ -294,20 +303,46 @@ static void audit_folios(void)
 
 static bool is_hidden;
 
+/* Most would change nothing, and each order costs an emulator as much as a step. */
+static bool is_needed(const struct actor *actor, struct order order)
+{
+	if (order.verb == RESOLVE)
+		return !(actor->pages[order.page].flags & (COWCHECK_PRESENT | COWCHECK_SWAPPED));
+	return order.verb != UNWATCH || actor->is_watching;
+}
+
 static void prepare(int who, int page, const char *function)
 {
-	static const char *const functions[] = { "hide", "resolve", "punch", "unbar", "misplace", "watch", "unwatch" };
+	static const char *const functions[] = {
+		"hide", "resolve", "punch", "unbar", "misplace", "watch", "unwatch",
+		"await", "end_wait", "write_back", "touch_tail", "weigh",
+	};
 	struct order order = { .verb = HIDE + find(function, functions, COUNT(functions)), .page = page };
 	int error;
 
 	MUST(who >= 0 && who < stage.nr_actors && page >= 0 && page < stage.nr_pages);
-	if (!stage.actors[who].pid)
+	if (!stage.actors[who].pid || !is_needed(&stage.actors[who], order))
 		return;
+	if (order.verb == WATCH || order.verb == UNWATCH)
+		stage.actors[who].is_watching = order.verb == WATCH;
 	stop_at_harm(error = ask(&stage.actors[who], order).error);
 	if (error)
 		impossible("a variant's call to %s() failed: %s", function, strerror(error));
 	is_hidden |= order.verb == HIDE;
 	observe();
+}
+
+/* Such a read runs none of the kernel's code for memory, so a review need not look at every page again. */
+static bool is_plain_read(const struct actor *actor, struct order order, const struct reference *reference)
+{
+	uint32_t of_access = COWCHECK_PRESENT | COWCHECK_HINTING | COWCHECK_CEDED;
+
+	if (order.verb != READ || actor->is_watching || is_hidden || watch_migration())
+		return false;
+	for (int page = 0; page < stage.nr_pages; page++)
+		if (noises[page].count)
+			return false;
+	return reference ? !reference->owner : (actor->pages[order.page].flags & of_access) == COWCHECK_PRESENT;
 }
 
 static void step(const char *line)
@@ -339,6 +374,11 @@ static void step(const char *line)
 	/* The device, and a process that was declared and never forked, start with nothing mapped. */
 	if (!stage.actors[who].pid)
 		spawn(who);
+	if (stage.is_review && is_plain_read(&stage.actors[who], order, reference)) {
+		actor_step(&stage.actors[who], order, reference);
+		print_state();
+		return;
+	}
 	make_way_for(&stage.actors[who], order);
 	make_noise(&stage.actors[who], order, reference);
 	if (order.verb > NR_ACTOR_VERBS)
@@ -422,10 +462,22 @@ int play(const char *path)
 	return 0;
 }
 
+/* An emulated port is never busy, and the driver's interrupts would cost more than a step. */
+static ssize_t write_to_port(__attribute__((unused)) void *cookie, const char *bytes, size_t length)
+{
+	outsb(SECOND_SERIAL_PORT, bytes, length);
+	return length;
+}
+
 /* Only in a guest. The runner's own pages stay in memory, so that every swap slot is a scenario's. */
 int review(const char *path)
 {
 	stage.is_review = true;
+	MUST(iopl(3) == 0 && tcdrain(STDOUT_FILENO) == 0);
+	stdout = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_to_port });
+	/* Any page can then be refused, but only to a process that asks for that. */
+	MUST(write_file(FAILING_PAGES "min-order", "0") && write_file(FAILING_PAGES "ignore-gfp-wait", "N") &&
+	     write_file(FAILING_PAGES "ignore-gfp-highmem", "N") && write_file(FAILING_PAGES "verbose", "0"));
 	MUST(mlockall(MCL_CURRENT | MCL_ONFAULT) == 0);
 	play(path);
 	print_counts("/counts");

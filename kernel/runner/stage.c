@@ -7,14 +7,21 @@
 struct stage stage;
 jmp_buf abandon;
 
-char *address_of(int page)
+bool uses_hugetlb(void)
 {
-	return stage.arena + (stage.memory == HUGETLB ? page * HUGE : stage.offsets[page] * PAGE);
+	return stage.memory == HUGETLB || stage.file_kind == HUGETLB_FILE;
 }
 
-/* Hugetlb pages lie further apart than a file has room for. */
+char *address_of(int page)
+{
+	return stage.arena + (uses_hugetlb() ? page * HUGE : stage.offsets[page] * PAGE);
+}
+
+/* Hugetlb pages lie further apart than any other file has room for. */
 size_t file_page(int page)
 {
+	if (stage.file_kind == HUGETLB_FILE)
+		return page * BLOCK;
 	return stage.memory == HUGETLB ? (size_t)page : stage.offsets[page];
 }
 

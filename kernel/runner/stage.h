@@ -28,6 +28,7 @@
 /* Only a guest has these. */
 #define SCRATCH_SWAP "/dev/cowcheck-swap"
 #define RAM_SWAP "/dev/cowcheck-ram"
+#define RAM_DISK "/dev/cowcheck-disk"
 /* Beside the module's flags: the process has a mapping here, though its entry may be empty. */
 #define MAPPED 0x80000000
 /* What the process has asked for, whatever the kernel has made of it. */
@@ -51,7 +52,7 @@ enum verb {
 	/* A mirror's own, which its process carries out. */
 	FILL_MIRROR, READ_MIRROR, WRITE_MIRROR,
 	/* Those of variants. */
-	HIDE, RESOLVE, PUNCH, UNBAR, MISPLACE, WATCH, UNWATCH, REVEAL,
+	HIDE, RESOLVE, PUNCH, UNBAR, MISPLACE, WATCH, UNWATCH, AWAIT, END_WAIT, WRITE_BACK, TOUCH_TAIL, WEIGH, REVEAL,
 };
 
 /* `page` counts the pages that the scenario uses. `other` is a child, a reference, a handle or a page. */
@@ -76,6 +77,7 @@ struct reply {
 struct actor {
 	pid_t pid;
 	int orders[2];
+	bool is_watching;
 	uint32_t asked[MAX_PAGES];
 	struct cowcheck_page pages[MAX_PAGES];
 };
@@ -100,6 +102,7 @@ extern struct stage {
 	int nr_actors, nr_references, nr_pages;
 	unsigned int offsets[MAX_PAGES];
 	char *arena;
+	enum { MEMORY_FILE, HUGETLB_FILE, DISK_FILE } file_kind;
 	int file, gate, replies[2];
 	/* An open file of the module, which keeps the actors' files of the test device. */
 	int keeper;
@@ -115,6 +118,7 @@ extern struct stage {
 /* stage.c. A note says what did not happen. An impossible step ends the scenario, by a jump to `abandon`. */
 extern jmp_buf abandon;
 
+bool uses_hugetlb(void);
 char *address_of(int page);
 size_t file_page(int page);
 int nr_blocks(void);
@@ -135,6 +139,10 @@ __attribute__((noreturn)) void act(int self);
 bool sends_to_device(enum verb verb);
 bool has_test_device(void);
 int test_device_file(void);
+
+/* file.c */
+void open_file(void);
+int write_back(void);
 
 /* gate.c */
 void pause_migration(pid_t owner, void *gate, void *address, int node);

@@ -30,6 +30,8 @@ static struct mapping {
 	bool of_file, shared, read_only, tracked, lazy, dontfork, wipeonfork, droppable, was_ceded, guarded, poisoned, watched;
 	/* How it is tracked. */
 	int style;
+	/* The first of the values that tails.h has put into the rest of a hugetlb page, or 0. */
+	uint64_t ballast;
 } mappings[1024];
 
 #define FOR_EACH_MAPPING(it, page, length) \
@@ -84,6 +86,7 @@ static int advise(int page, size_t length, int advice)
 		return errno == EINVAL && advice != MADV_DONTNEED ? 0 : -1;
 	FOR_EACH_MAPPING(mapping, page, length) {
 		mapping->poisoned &= advice != MADV_DONTNEED && advice != MADV_FREE;
+		mapping->ballast *= advice != MADV_DONTNEED;
 		mapping->lazy |= advice == MADV_FREE;
 		mapping->dontfork = advice == MADV_DONTFORK || (mapping->dontfork && advice != MADV_DOFORK);
 		mapping->wipeonfork |= advice == MADV_WIPEONFORK;
@@ -534,11 +537,32 @@ static int move(int page, int to, int *refusal)
 	return (!*refusal && untrack(page, mappings[page].length)) || withdraw(to, PAGE);
 }
 
+/* It has no room to grow, so the kernel moves it first. Linux refuses to grow some kinds of mapping. */
+static char *grown_and_shrunk(char *start, size_t length)
+{
+	char *moved;
+
+	start_reading_events();
+	moved = mremap(start, length, length + HUGE, MREMAP_MAYMOVE);
+	stop_reading_events();
+	if (moved == MAP_FAILED)
+		return start;
+	MUST(mremap(moved, length + HUGE, length, 0) == moved && mremap(moved, length, length + PAGE, 0) == moved &&
+	     mremap(moved, length + PAGE, length, 0) == moved);
+	return moved;
+}
+
 static int remap_and_back(int page, size_t length, __attribute__((unused)) int argument)
 {
 	char *away = away_from(address_of(page), length);
 
-	return carry(address_of(page), away, length) || carry(away, address_of(page), length);
+	return carry(address_of(page), away, length) ||
+	       carry(has_variant("resized") ? grown_and_shrunk(away, length) : away, address_of(page), length);
+}
+
+static int access_of(int page)
+{
+	return mappings[page].read_only ? PROT_READ : READ_WRITE;
 }
 
 /* It goes on behind each page that the kernel refuses. */
@@ -563,13 +587,12 @@ static bool may_move(int page)
 static int move_and_back(int page, size_t length, __attribute__((unused)) int argument)
 {
 	char *away = away_from(address_of(page), length);
-	/* Linux refuses any move between mappings that differ, so only a like one tries its other checks. */
-	int access = mappings[page].read_only ? PROT_READ : READ_WRITE;
 
 	/* Nothing can be moved into droppable memory. */
 	if (!may_move(page) || mappings[page].droppable)
 		return 0;
-	return mmap(away, length, access, PRIVATE_ANON | MAP_FIXED, -1, 0) == MAP_FAILED ||
+	/* Linux refuses any move between mappings that differ, so only a like one tries its other checks. */
+	return mmap(away, length, access_of(page), PRIVATE_ANON | MAP_FIXED, -1, 0) == MAP_FAILED ||
 	       move_what_may(address_of(page), away, length) || move_what_may(away, address_of(page), length);
 }
 
@@ -654,25 +677,7 @@ static void reveal(void)
 {
 	for (int page = 0; page < PAGES; hidden[page++] = 0)
 		if (hidden[page])
-			mprotect(address_of(page), hidden[page], mappings[page].read_only ? PROT_READ : READ_WRITE);
-}
-
-/*
- * As a handler would fill an empty entry. Linux refuses that for some kinds of mapping, which changes nothing.
- * It fails with ENOTRECOVERABLE if an access gets past the handler.
- */
-static int resolve(int page)
-{
-	const struct mapping *mapping = &mappings[page];
-	uint64_t request[4] = { (uintptr_t)address_of(page), mapping->length };
-
-	if (mapping->tracked || pagemap_entry(address_of(page)) >> 62 ||
-	    enrol(page, mapping->length, UFFDIO_REGISTER_MODE_MISSING | (mapping->of_file ? 4 /* MINOR */ : 0)))
-		return 0;
-	if (!madvise(address_of(page), PAGE, 23 /* MADV_POPULATE_WRITE */) || !madvise(address_of(page), PAGE, 22 /* READ */))
-		return errno = ENOTRECOVERABLE;
-	ioctl(userfault_file(mapping->style), mapping->of_file ? _IOWR(UFFDIO, 0x07, request) : UFFDIO_ZEROPAGE, request);
-	return withdraw(page, mapping->length);
+			mprotect(address_of(page), hidden[page], access_of(page));
 }
 
 /* The file gets a new page with the same contents. Private copies of the old one must stay. */

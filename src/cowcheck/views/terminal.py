@@ -31,7 +31,8 @@ from cowcheck.views import summary
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
 _PIPED_WIDTH = 120
-_QUIET_SECONDS = 3
+_QUIET_SECONDS, _COUNTING_SECONDS = 3, 10
+_NUMBER = re.compile(r"\d[\d,.]*")
 EMAIL_WIDTH = 72
 # Rich's boxes are eight lines of four characters. This one has only a rule under the headings.
 _PLAIN_BOX = box.Box("    \n    \n == \n    \n    \n    \n    \n    \n", ascii=True)
@@ -109,14 +110,15 @@ def progress() -> Iterator[Callable[[str], None]]:
             yield lambda text: status.update(plain(text))
         return
     speak_from = time.monotonic() + _QUIET_SECONDS
-
-    said = [""]
+    said, count_from = "", 0.0
 
     def log(text: str) -> None:
+        nonlocal said, count_from
+        now, only_counts_on = time.monotonic(), _NUMBER.sub("", text) == _NUMBER.sub("", said)
         # A line with "once" announces a build, which is sure to take long.
-        if text != said[0] and (time.monotonic() > speak_from or ", once" in text):
+        if text != said and (now > (count_from if only_counts_on else speak_from) or ", once" in text):
             errors.print(plain(text), soft_wrap=True)
-            said[0] = text
+            said, count_from = text, now + _COUNTING_SECONDS
 
     yield log
 

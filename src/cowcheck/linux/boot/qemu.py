@@ -32,7 +32,8 @@ _COMMAND_LINE = (
     "cryptomgr.notests init_on_alloc=0 transparent_hugepage=madvise proc_mem.force_override=always"
 )
 # One processor takes half the time to emulate. The page table check would crash where values say more.
-_QUICKLY = " maxcpus=1 page_table_check=off"
+# ACPI's routing of interrupts takes a sixth of a boot.
+_QUICKLY = " maxcpus=1 page_table_check=off acpi=noirq"
 _PROBE_SECONDS = 15
 # In the header of an ELF file.
 _MACHINE_FIELD, _X86_64 = slice(18, 20), b"\x3e\0"

@@ -5,7 +5,16 @@ import re
 from cowcheck.host.paths import KERNEL
 
 _NAMES, _RUNNER = "/* THE SCENARIO'S NAMES */", "/* THE RUNNER'S PARTS */"
-_SHARED = ("system.c", "steps.h", "barriers.h", "watch.h", "calls.h", "device_steps.h")
+_SHARED = (
+    "system.c",
+    "steps.h",
+    "barriers.h",
+    "watch.h",
+    "handlers.h",
+    "tails.h",
+    "calls.h",
+    "device_steps.h",
+)
 _COMMENTS_AND_STRINGS = re.compile(r'/\*.*?\*/|"(?:\\.|[^"\\])*"', re.S)
 _DECLARATIONS = (
     r"#define ([A-Z]\w+)",

@@ -253,7 +253,8 @@ class _Steps:
         if memory == "hugetlb":
             ranges = [f"{page}, HUGE" for page in pages]
         else:
-            ranges = ["0, HUGE" if self.scenario.is_huge else f"0, {pages[-1] + 1} * PAGE"]
+            fills_block = self.scenario.is_huge or VARIANTS["spacious"] in self.scenario.variants
+            ranges = ["0, HUGE" if fills_block else f"0, {pages[-1] + 1} * PAGE"]
         touched = [] if VARIANTS["untouched"] in self.scenario.variants else pages
         mappings = (f"DO(map({each}, {_FLAGS[memory]}))" for each in ranges)
         return "; ".join([*mappings, *(_populate(memory, page) for page in touched)])

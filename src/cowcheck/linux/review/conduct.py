@@ -104,7 +104,6 @@ class _Reviewer:
         if witness:
             review.not_run = []
             if not self._work_up(review.harms, witness, self._new, self._old):
-                review.harms.clear()
                 self._doubt(witnesses.NEAR, witness.scenario, witness.harm)
             return
         review.changed = self._contrast.shifts(self._old, self._new)
@@ -223,7 +222,8 @@ class _Reviewer:
                     self._work_up(self._review.fixed, witness, self._old, self._new)
 
     def _work_up(self, findings: list[Exhibit], witness: Witness, having: Build, lacking: Build) -> bool:
-        """False if shrinking has led to a harm that both kernels have. The scenario then stays as it was."""
+        """False, with nothing added, if shrinking has led to a harm that both kernels have."""
+        # So it stands if time runs out.
         findings.append(finding := Exhibit(witness))
         self._progress("shrinking its scenario")
         shrunk = witnesses.shrink(witness, having)
@@ -231,10 +231,9 @@ class _Reviewer:
         with ThreadPoolExecutor(1) as pool:
             is_usual = pool.submit(witnesses.shows, shrunk, lacking)
             reproducer = reproducers.of(shrunk.scenario, having, _SECONDS)
+        finding.witness, finding.reproducer = shrunk, reproducer
         if is_usual.result():
-            finding.reproducer = reproducers.of(witness.scenario, having, _SECONDS)
-        else:
-            finding.witness, finding.reproducer = shrunk, reproducer
+            findings.pop()
         return not is_usual.result()
 
 

@@ -25,6 +25,8 @@ _STOPS = (
     ("a mapping is gone", CRASH),
     ("an access gets through", "no_forbidden_store"),
     ("the kernel reads another value", "coherence"),
+    ("the rest of a hugetlb page", "coherence"),
+    ("a store has not reached the disk", "no_lost_record"),
     ("pagemap hides", "no_lost_record"),
 )
 _STORES = {

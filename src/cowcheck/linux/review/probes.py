@@ -8,7 +8,7 @@ from itertools import count
 from cowcheck.core.errors import BadInput, Location
 from cowcheck.linux.conform import program
 from cowcheck.linux.review.classes import Crossing
-from cowcheck.systems.cow.operations import Operands
+from cowcheck.systems.cow.operations import OPERATIONS, Operands
 from cowcheck.systems.cow.scenario import BLOCK, MEMORIES, PMD_MAPPED, Draft, Scenario, Step, twin
 from cowcheck.systems.cow.variants import FILES, VARIANTS, Variant
 
@@ -36,13 +36,13 @@ class Plot:
     @property
     def bearing(self) -> list[Variant]:
         """The variants that may send it another way through a kernel."""
-        # The probe reads, which matters where an entry can be empty or swapped out.
-        verbs = {step.verb for step in self.steps}
+        # The probe writes. It also reads, which matters where an entry can be empty or swapped out.
+        verbs = {"write", *(step.verb for step in self.steps)}
         verbs |= {"read"} if verbs & _EMPTYING or self.memory in FILES else set()
         return [
             each
             for each in VARIANTS.values()
-            if each.is_safe and each.needs in {"", *verbs}
+            if each.is_safe and each.needs in {"", *verbs} and verbs.isdisjoint(each.excludes)
             if (not each.verbs or verbs & {*each.verbs}) and self.memory in (each.memories or MEMORIES)
         ]
 
@@ -52,11 +52,16 @@ class Plot:
 
     def under(self, variants: Sequence[Variant]) -> "Plot":
         """The model neither collapses nor moves the pages of a file, so no crossing has those steps."""
+        variants = [each for each in variants if not any(each.name in other.excludes for other in variants)]
         steps, varied = [*self.steps], replace(self, variants=tuple(variants))
+        if any(each.is_of_ranges for each in variants):
+            steps[-1] = on_all(steps[-1])
+        if VARIANTS["hugetlb_file_pages_table"] in variants:
+            steps.insert(0, Step("parent", "fork", name="sharer"))
         has_hole = any((step.actor, step.verb) == ("parent", "unmap") for step in steps)
         if varied.has_huge_file and not has_hole:
             steps.append(Step("parent", "collapse"))
-        if VARIANTS["file_pages"] in variants:
+        if any("file_pages" in each.name for each in variants):
             steps += [Step("parent", verb, self.pages[0]) for verb in ("migrate", "swapout")]
         blank = (0, 1, *self.pages) if VARIANTS["untouched"] in variants else self.blank
         return replace(varied, steps=tuple(steps), blank=blank)
@@ -108,6 +113,13 @@ class Plot:
         later = [step.at(places) if step.actor == trip.actor else step for step in later]
         pages = (*dict.fromkeys([*map(places.__getitem__, self.pages), *self.pages]),)
         return replace(self, steps=(*self.steps[: trips[-1]], away, *later), pages=pages)
+
+
+def on_all(step: Step) -> Step:
+    """The same for every page in one call, if there is such a step."""
+    name = step.operation.name.removesuffix(" whole").removesuffix(" huge")
+    wide = OPERATIONS.get(f"{name} all") if name != "unmap" else None
+    return replace(step, how=wide.how, page=0) if wide else step
 
 
 def plot_of(crossing: Crossing) -> Plot:

@@ -1,4 +1,4 @@
-"""The C program for a harm, tried on both kernels."""
+"""The C program for a harm, tried on the kernel that has it."""
 
 import tempfile
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from cowcheck.linux.review.witnesses import PLAYS
 from cowcheck.linux.review.workshop import Build
 from cowcheck.systems.cow.scenario import Scenario
 
-_SECONDS = 150
+_SECONDS = 45
 _SCRIPT = f"""
 echo 8 >/proc/sys/vm/nr_hugepages
 echo 0 >/sys/kernel/mm/ksm/sleep_millisecs

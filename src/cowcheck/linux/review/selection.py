@@ -73,23 +73,26 @@ def under_variants(chosen: Iterable[Crossing]) -> Iterator[tuple[Crossing, list[
     """Those to play again, so that each variant meets each form with each step and with each trait."""
     covered: set[Hashable] = set()
     for crossing in (each for each in chosen if _is_simple(each.of)):
-        (form, traits), step = _rough_form(crossing.of), crossing.step
         bearing = probes.plot_of(crossing).bearing
         together = [each for each in bearing if not each.stands_alone]
         for group in (together, *([each] for each in bearing if each.stands_alone)):
-            reasons: set[Hashable] = {(variant.name, form, traits) for variant in group}
-            for variant in group:
-                if step.verb in variant.verbs or not variant.verbs:
-                    reasons.add((variant.name, form, step.operation.name))
-                if step.verb in variant.verbs and not variant.needs:
-                    reasons.add((variant.name, form[1:], crossing.of.promises, step.verb))
-                if variant.needs and "absent" in form[0]:
-                    reasons |= {
-                        (variant.name, each, step.operation.name) for each in (form, crossing.of.promises)
-                    }
+            reasons = {(variant.name, *each) for variant in group for each in _meetings(variant, crossing)}
             if reasons - covered:
                 covered |= reasons
                 yield crossing, group
+                if together and group[0].mingles:
+                    yield crossing, [each for each in bearing if each in (*together, *group)]
+
+
+def _meetings(variant: Variant, crossing: Crossing) -> Iterator[tuple[Hashable, ...]]:
+    (form, traits), step, promises = _rough_form(crossing.of), crossing.step, crossing.of.promises
+    yield form, traits
+    if step.verb in variant.verbs or not variant.verbs:
+        yield form, step.operation.name
+    if step.verb in variant.verbs and not variant.needs:
+        yield form[1:], promises, step.verb
+    if variant.needs and "absent" in form[0]:
+        yield from ((each, step.operation.name) for each in (form, promises))
 
 
 def _rough_form(of: Class) -> tuple[tuple[str, ...], frozenset[str]]:

@@ -25,12 +25,6 @@ _LAST_PAGES = {"mthp": MTHP_PAGES - 1} | dict.fromkeys(PMD_MAPPED, BLOCK - 1)
 _ENDING = ("unmap", "exit", "remap", "move")
 
 
-def _on_all(step: Step) -> Step:
-    name = step.operation.name.removesuffix(" whole").removesuffix(" huge")
-    wide = OPERATIONS.get(f"{name} all") if name != "unmap" else None
-    return replace(step, how=wide.how, page=0) if wide else step
-
-
 def _renamed(steps: Sequence[Step], suffix: str) -> list[Step]:
     """With children and references of their own."""
     return [
@@ -86,8 +80,8 @@ class Varier:
     def _widened(self, plot: Plot) -> Plot:
         """The last step, and now and then another, may take every page in one call."""
         *way, last = plot.steps
-        steps = [_on_all(each) if self._one_in(8) else each for each in way]
-        return replace(plot, steps=(*steps, _on_all(last) if self._one_in(3) else last))
+        steps = [probes.on_all(each) if self._one_in(8) else each for each in way]
+        return replace(plot, steps=(*steps, probes.on_all(last) if self._one_in(3) else last))
 
     def _with_history(self, plot: Plot) -> Plot:
         """The same steps or others come first, perhaps on zeroes, and may leave something that misleads."""

@@ -32,6 +32,12 @@ _COUNTED = (
 _EVERY_LINE = "-O2 -fdisable-tree-early_optimizations"
 # Linux leans on the optimiser to drop some code. Where that fails, fewer lines can be seen to run.
 _NEEDS_OPTIMISER = re.compile("undefined reference|declared with attribute error|impossible constraint")
+_IMAGE = "vmlinux"
+_UNIT = r"(?!scripts/|tools/)[\w./-]+\.c"
+# With these, a build compiles nothing just to put its date into the kernel.
+_UNDATED = ("KBUILD_BUILD_TIMESTAMP=0", "KBUILD_BUILD_VERSION=1")
+# The tools and the generated headers, which no ordinary C file bears on.
+_PREPARED = ("--no-print-directory", "--assume-old=prepare")
 # An earlier kernel stays so long after its last use.
 _KEPT_SECONDS = 24 * 3600
 _NOT_THE_PATCH = re.compile("No space left|Disk quota|Killed|out of memory|Cannot allocate|File size limit")
@@ -49,7 +55,7 @@ class Build:
 
     @property
     def image(self) -> Path:
-        return self.folder / "bzImage"
+        return self.folder / _IMAGE
 
     @property
     def live_lines(self) -> dict[str, list[int]]:
@@ -110,13 +116,13 @@ class Workshop:
         # A patch is built only while there is a record, so without one the objects are some base's.
         if record.exists():
             _mirror(saved, self.objects)
-        if not (is_current and seal.intact(kept / "bzImage")):
+        if not (is_current and seal.intact(kept / _IMAGE)):
             record.unlink(missing_ok=True)
             self._progress(f"building Linux {self._version}, once")
             self.objects.mkdir(exist_ok=True)
             (self.objects / hooks.TEST_DEVICE).with_suffix(".o").unlink(missing_ok=True)
             source.configure(self.tree, self.objects, self._config)
-            self._make(["bzImage", "modules"])
+            self._make([_IMAGE, "modules"])
             self._keep(kept, "*.gcno")
             _mirror(self.objects, saved)
             outfile.replace(record, self._stamp)
@@ -131,12 +137,12 @@ class Workshop:
         written = {name: edit for name, edit in change.items() if consent.is_read(name)}
         stamp = _digest(self._stamp, written)
         kept = self._folder / f"patched-{stamp}"
-        if not (seal.intact(kept / "bzImage") and (kept / base.module.parent.name).is_dir()):
+        if not (seal.intact(kept / _IMAGE) and (kept / base.module.parent.name).is_dir()):
             self._write(written)
             self._build(written, base, kept, stamp)
         kept.touch()
         base.folder.touch()
-        for image in self._folder.glob("*/bzImage"):
+        for image in self._folder.glob(f"*/{_IMAGE}"):
             if image.parent.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 shutil.rmtree(image.parent)
         return replace(base, folder=kept, module=kept / base.module.parent.name / base.module.name)
@@ -161,7 +167,7 @@ class Workshop:
                 file.write_bytes(hooks.mended(name, edit.new))
 
     def _build(self, change: Change, base: Build, kept: Path, stamp: str) -> None:
-        units = [name.removesuffix(".c") for name in change if re.fullmatch(r"[\w./-]+\.c", name)]
+        units = [name.removesuffix(".c") for name in change if re.fullmatch(_UNIT, name)]
         only_units = len(units) == len(change) and all(
             (self.objects / f"{each}.o").exists() for each in units
         )
@@ -169,7 +175,8 @@ class Workshop:
         try:
             if not all(map(consent.is_compiled, change)):
                 self._make(["olddefconfig"])
-            self._make(["bzImage"] if only_units else ["bzImage", "modules"], [f"{each}.o" for each in units])
+            goals = [*_PREPARED, _IMAGE] if only_units else [_IMAGE, "modules"]
+            self._make(goals, [f"{each}.o" for each in units])
         except NoAnswer as failure:
             if _NOT_THE_PATCH.search(str(failure)) or type(failure) is not NoAnswer:
                 raise
@@ -194,7 +201,7 @@ class Workshop:
             )
             settings = [f"{name}=$(if $(filter {objects},$@),{value})" for name, value in values.items()]
             source.make(
-                self.tree, self.objects, self._version, [*settings, "KGZIP=gzip -1", *targets], self._progress
+                self.tree, self.objects, self._version, [*settings, *_UNDATED, *targets], self._progress
             )
 
         try:
@@ -218,14 +225,12 @@ class Workshop:
             ):
                 (new / file).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(self.objects / file, new / file)
-            symbols = tools.call(
-                ["nm", "--print-size", "--numeric-sort", self.objects / "vmlinux"], "nm failed"
-            )
+            symbols = tools.call(["nm", "--print-size", "--numeric-sort", self.objects / _IMAGE], "nm failed")
             (new / "counters").write_text(
                 "".join(f"{row}\n" for row in symbols.splitlines() if " __gcov0." in row)
             )
-            shutil.copy(self.objects / "arch/x86/boot/bzImage", new)
-            seal.put(new / "bzImage")
+            shutil.copy(self.objects / _IMAGE, new)
+            seal.put(new / _IMAGE)
             shutil.rmtree(kept, ignore_errors=True)
             new.rename(kept)
 

@@ -26,5 +26,10 @@ CALLS = (
     Call("copy", "reads from the page on with `process_vm_readv`, and compares", every_page=False),
     Call("splice", "reads from the page on with `vmsplice`, and compares", every_page=False),
     Call("inspect", "reads the process's files in /proc, which must hide no store", has_reproducer=False),
+    Call(
+        "starve",
+        "forks and takes a write fault, each again and again with another page refused to it, in a review",
+        has_reproducer=False,
+    ),
     Call("shrink", "runs the shrinkers, which split folios that are little used", has_reproducer=False),
 )

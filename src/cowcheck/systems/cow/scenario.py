@@ -180,12 +180,9 @@ class Scenario:
     def preparing(self, step: Step) -> list[str]:
         """The functions that the variants have its process call first."""
         calls = (each.first if step.verb in each.verbs else each.otherwise for each in self.variants)
-        # A reference would keep the page that a hole takes from the file.
-        return [
-            call
-            for call in calls
-            if call and not (step.by_reference or (call == "punch" and self.references))
-        ]
+        # A reference would keep the page that a hole takes from the file, and store to it unseen.
+        left_out = ("", "punch", "write_back") if self.references else ("",)
+        return [call for call in calls if call not in left_out and not step.by_reference]
 
     @property
     def pages(self) -> list[int]:

@@ -13,6 +13,7 @@ _ACCESSING = (
     "pin", "get", "mirror", "device_exclusive",
 )  # fmt: skip
 _BY_THE_KERNEL = ("collapse", "split", "migrate", "swapoff", *_SWAPPING)
+_NEEDING_TMPFS = ("punched", "huge_files", "huge_files_later", "huge_files_elsewhere", "collapse")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Variant:
     # It bears on the steps with these verbs, in a scenario with one of these memories. Empty means any.
     verbs: tuple[str, ...] = ()
     memories: tuple[str, ...] = ()
-    # The function of kernel/runner/steps.h that the process calls before each such step.
+    # The function in kernel/runner/ that the process calls before each such step.
     first: str = ""
     # And the one that it calls before each other step.
     otherwise: str = ""
@@ -39,6 +40,12 @@ class Variant:
     stands_alone: bool = False
     # It lets a fault fill the entries around its own.
     spreads: bool = False
+    # It stands alone, and is played with those that do not too.
+    mingles: bool = False
+    # It matters where a step takes all of a mapping.
+    is_of_ranges: bool = False
+    # It cannot be had with these variants, nor with steps that have these verbs.
+    excludes: tuple[str, ...] = ()
 
 
 _TABLE = (
@@ -76,6 +83,30 @@ _TABLE = (
         needs="dontneed",
         stands_alone=True,
     ),
+    Variant(
+        "spacious",
+        "The first mapping covers all of a page table.",
+        ("dontneed", "lazyfree", "protect", "track", "untrack", "roundtrip", "to_device"),
+        ("anon", "zero", "thp", "hugezero", *FILES),
+        stands_alone=True,
+        mingles=True,
+        is_of_ranges=True,
+    ),
+    Variant(
+        "tail_first",
+        "Before a store, a write fault comes late in the hugetlb page.",
+        ("write",),
+        ("hugetlb",),
+        first="touch_tail",
+    ),
+    Variant(
+        "ballasted",
+        "The rest of a hugetlb page has data too, which is compared before each read and store.",
+        ("read", "write"),
+        ("hugetlb",),
+        first="weigh",
+        has_reproducer=False,
+    ),
     Variant("unaligned", "`dontneed` gets a length that the kernel must round.", ("dontneed",)),
     Variant("retried", "`supply` copies from a page that has yet to be faulted in.", ("supply",)),
     Variant(
@@ -102,10 +133,19 @@ _TABLE = (
         "apart", "`move` goes to a mapping that shares no reverse map with another.", ("move", "roundtrip")
     ),
     Variant("dontunmap", "`mremap` gets `MREMAP_DONTUNMAP`.", ("remap", "roundtrip")),
+    Variant("resized", "On its `roundtrip`, a mapping grows and shrinks again.", ("roundtrip",)),
+    Variant(
+        "awaited",
+        "During `collapse`, a handler of userfaultfd waits for the empty entries, which must stay empty.",
+        ("collapse",),
+        first="await",
+        otherwise="end_wait",
+        stands_alone=True,
+        mingles=True,
+    ),
     Variant(
         "handled",
-        "Before a read, an empty entry that is not tracked must trap, and `UFFDIO_ZEROPAGE` or"
-        " `UFFDIO_CONTINUE` fills it.",
+        "Before a read, an empty entry that is not tracked must trap, and a handler of userfaultfd fills it.",
         ("read",),
         first="resolve",
     ),
@@ -140,6 +180,34 @@ _TABLE = (
         settings=_SMALL_FOLIOS,
     ),
     Variant("file_pages", "`swapout` and `migrate` take a page of a file too.", memories=FILES),
+    Variant(
+        "file_pages_on_disk",
+        "The same with a file on a RAM disk, which only the guest of a review has. Before each step it is"
+        " written back, if there is no reference, and the disk must then have every store.",
+        memories=FILES,
+        otherwise="write_back",
+        has_reproducer=False,
+        stands_alone=True,
+        excludes=(*_NEEDING_TMPFS, "truncate"),
+    ),
+    Variant(
+        "hugetlb_file_pages",
+        "The same with a file on hugetlbfs, of which each of the scenario's pages is a huge one.",
+        memories=FILES,
+        has_reproducer=False,
+        stands_alone=True,
+        mingles=True,
+        excludes=(*_NEEDING_TMPFS, "file_pages_on_disk"),
+    ),
+    Variant(
+        "hugetlb_file_pages_table",
+        "The first mapping of that file is so large that processes share its page table.",
+        memories=("shared",),
+        has_reproducer=False,
+        stands_alone=True,
+        is_of_ranges=True,
+        excludes=(*_NEEDING_TMPFS, "file_pages_on_disk", "hugetlb_file_pages"),
+    ),
     Variant(
         "huge_files",
         "The file has huge pages, which `collapse` maps whole again. Hugetlb memory is a private mapping of"
