@@ -464,6 +464,7 @@ static int carry_out(const struct order *order, struct reply *reply)
 	case CALL_WILLNEED:
 		return call_willneed(page);
 	case CALL_POPULATE:
+	case POPULATE:
 		return call_populate(page);
 	case CALL_PREFAULT:
 		return call_prefault(page);

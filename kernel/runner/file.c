@@ -18,6 +18,8 @@ void open_file(void)
 
 	stage.file_kind = has_variant("hugetlb_file") ? HUGETLB_FILE : has_variant("on_disk") ? DISK_FILE : MEMORY_FILE;
 	MUST((stage.file = open_of_kind()) >= 0);
+	if (has_variant("hugetlb_file_pages_table") && nr_blocks() > 1)
+		impossible("a mapping that covers a whole table leaves no room for a second block");
 	if (stage.file_kind == HUGETLB_FILE) {
 		MUST(ftruncate(stage.file, stage.nr_pages * HUGE) == 0);
 		return;

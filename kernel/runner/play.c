@@ -315,7 +315,7 @@ static void prepare(int who, int page, const char *function)
 {
 	static const char *const functions[] = {
 		"hide", "resolve", "punch", "unbar", "misplace", "watch", "unwatch",
-		"await", "end_wait", "write_back", "touch_tail", "weigh",
+		"await", "end_wait", "write_back", "touch_tail", "weigh", "call_populate",
 	};
 	struct order order = { .verb = HIDE + find(function, functions, COUNT(functions)), .page = page };
 	int error;

@@ -166,6 +166,15 @@ _TABLE = (
         },
         spreads=True,
     ),
+    Variant(
+        "populated",
+        "The process maps all that it can of the file before each step that copies or changes its entries.",
+        ("fork", "mprotect", "protect", "roundtrip", "track"),
+        FILES,
+        first="call_populate",
+        stands_alone=True,
+        mingles=True,
+    ),
     Variant("replaced", "KSM has an equal page already, and puts that in the place of this one.", ("merge",)),
     Variant(
         "zero_pages",
