@@ -173,3 +173,13 @@ def test_a_copy_is_no_harm_and_a_play_that_stops_is_no_evidence():
     assert (harms, list(found.differing)) == ([], ["more copies"])
     assert contrast(RIGHT, [[], ["impossible read failed"]])[0].cut_short
     assert not contrast(RIGHT, RIGHT)[0].cut_short
+
+
+def test_a_shorter_scenario_must_keep_the_same_warning_but_may_read_wrongly_at_any_step():
+    def harm(text, *steps):
+        return judged(text, lines(*steps)).harms[0]
+
+    ours, other = (harm("parent: split", [f"log WARNING: mm/rmap.c:12 at {name}+0x1/0x2"]) for name in "gh")
+    assert (ours.is_like(ours), ours.is_like(other)) == (True, False)
+    early, late = harm("parent: read", ["read 5"]), harm("parent: split; parent: read", [], ["read 5"])
+    assert (early == late, early.is_like(late), early.is_like(ours)) == (False, True, False)

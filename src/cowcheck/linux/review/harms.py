@@ -47,6 +47,10 @@ class Harm:
     step: int = field(default=0, compare=False)
     says: str = field(default="", compare=False)
 
+    def is_like(self, other: "Harm") -> bool:
+        """As in a scenario with fewer steps. One warning has nothing to do with another."""
+        return self == other if self.property == WARNING else self.property == other.property
+
 
 class Judged:
     def __init__(self, scenario: Scenario, play: Play) -> None:

@@ -8,7 +8,7 @@ from cowcheck.linux.review import probes, selection
 from cowcheck.linux.review.probes import Plot
 from cowcheck.systems.cow.operations import OPERATIONS
 from cowcheck.systems.cow.scenario import BLOCK, MTHP_PAGES, PMD_MAPPED, TRACKING_STYLES, Scenario, Step
-from cowcheck.systems.cow.variants import FILES, Variant
+from cowcheck.systems.cow.variants import FILES, VARIANTS, Variant
 
 # A fault may do its harm only in a later step, such as one that trusts a bit which has gone astray.
 _SEQUELS = [
@@ -58,6 +58,9 @@ class Varier:
         plot = self._elsewhere(plot)
         toggled = {each.name for each in plot.bearing if self._one_in(8 if each.stands_alone else 4)}
         plot = plot.under([each for each in plot.bearing if (each.name in toggled) != (each in favoured)])
+        # A file's collapse comes only with its variant, too late for one that bears on that step.
+        if plot.has_huge_file and VARIANTS["awaited"] not in plot.variants and self._one_in(4):
+            plot = replace(plot, variants=(*plot.variants, VARIANTS["awaited"]))
         return self._probed(plot.one_way(self._one_in(2)) if self._one_in(2) else plot)
 
     def pursued(self, lead: Scenario) -> Scenario:

@@ -46,7 +46,7 @@ def confirm(
         usually = pool.submit(_harms, lacking, tries, PLAYS, once=[*near.values()])
         shown = _harms(having, tries, PLAYS, stops=harm.property in (CRASH, HANG))
     usual, nearby = usually.result()[: len(tries)], usually.result()[len(tries) :]
-    is_near = any(each.property == harm.property and each.step >= 0 for (play,) in nearby for each in play)
+    is_near = any(each.is_like(harm) for (play,) in nearby for each in play)
     if any(harm in play for play in usual[-1]):
         return None
     if is_near and not any(harm in play for play in shown[-1]):
@@ -102,7 +102,7 @@ def _that_show(
     found = {}
     shown = _harms(kernel, [*tries.values()], 1 if witness.is_steady else PLAYS, stops=first_only)
     for (cut, scenario), plays in zip(tries.items(), shown, strict=True):
-        for harm in (each for play in plays for each in play if each.property == witness.harm.property):
+        for harm in (each for play in plays for each in play if each.is_like(witness.harm)):
             found[cut] = replace(witness, scenario=up_to(scenario, harm), harm=harm)
             break
     return found
