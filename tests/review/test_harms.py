@@ -183,3 +183,13 @@ def test_a_shorter_scenario_must_keep_the_same_warning_but_may_read_wrongly_at_a
     assert (ours.is_like(ours), ours.is_like(other)) == (True, False)
     early, late = harm("parent: read", ["read 5"]), harm("parent: split; parent: read", [], ["read 5"])
     assert (early == late, early.is_like(late), early.is_like(ours)) == (False, True, False)
+
+
+def test_an_empty_entry_must_take_the_page_that_userfaultfd_supplies():
+    empty = page(0, Flag.ASKED_TRACKING | Flag.UFFD_WP, 0)
+
+    def broken(*printed):
+        played = judged("parent: dontneed; parent: supply 1", lines([empty], printed))
+        return [harm.property for harm in played.harms]
+
+    assert (broken(page(0, OWN)), broken("declined"), broken()) == ([], [], ["no_denied_store"])

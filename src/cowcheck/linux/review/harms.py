@@ -8,9 +8,10 @@ from functools import cached_property
 
 from cowcheck.linux.conform import compare, eager, transcript
 from cowcheck.linux.conform.eager import View
-from cowcheck.linux.conform.transcript import Flag, Holder, Page, Transcript
+from cowcheck.linux.conform.transcript import Flag, Holder, Observation, Page, Transcript
 from cowcheck.linux.review.playing import CRASH, HANG, Play
 from cowcheck.systems.cow.scenario import MAX_VALUE, Scenario, Step
+from cowcheck.systems.cow.variants import FILES
 
 WARNING = "warning"
 # What a program can see for itself comes first, and what only the module sees last.
@@ -122,6 +123,9 @@ class Judged:
                     yield Harm("stray_mark", None, index, says)
             if step.operation.name == "track soft":
                 yield from self._of_cleaned_pins(index)
+            if step.verb == "supply" and _stays_empty(step, seen, views):
+                says = f"{compare.label(step.mapping)} is empty, and userfaultfd is refused the copy into it"
+                yield Harm("no_denied_store", index, index, says)
         if judged.outdated:
             index, name = judged.outdated
             says = f"the mirror {name} was not told, and keeps a page or a right that its mapping has lost"
@@ -163,6 +167,12 @@ class Judged:
             yield Harm(self.play.end, None, index, self.play.last_words)
         elif not self.failure:
             yield from _stray_mappings(self.transcript.observations[-1].pages, ending)
+
+
+def _stays_empty(step: Step, seen: Observation, views: Mapping[Holder, View]) -> bool:
+    """The runner supplies no page of a file."""
+    page = seen.pages.get(step.mapping)
+    return bool(page and page.is_absent and views[step.mapping].memory not in FILES and not seen.events)
 
 
 def _takes_fault(step: Step, before: Mapping[Holder, Page]) -> bool:
