@@ -16,6 +16,8 @@ static void fill_as_handler(int page)
 
 	if (mapping->of_file && (!ioctl(file, _IOWR(UFFDIO, 0x07, request), request) || errno != EFAULT))
 		return;
+	/* A source with no entry is for the variant `retried`. */
+	memset(zeroes, 0, PAGE);
 	if (mapping->length == HUGE || mapping->of_file)
 		ioctl(file, UFFDIO_COPY, &(struct uffdio_copy){ request[0], (uintptr_t)zeroes, mapping->length, 0, 0 });
 	else

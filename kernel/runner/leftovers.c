@@ -4,7 +4,7 @@
 
 #include <sys/sysinfo.h>
 
-#define TRIES 5
+#define TRIES 8
 
 static uint64_t frames[MAX_STEPS];
 static size_t nr_frames;

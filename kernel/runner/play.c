@@ -475,6 +475,8 @@ int review(const char *path)
 	stage.is_review = true;
 	MUST(iopl(3) == 0 && tcdrain(STDOUT_FILENO) == 0);
 	stdout = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_to_port });
+	/* Compaction in the background holds pages, and moves others into a scenario's frames. Both look like leaks. */
+	MUST(write_file("/proc/sys/vm/compaction_proactiveness", "0") && write_file("/proc/sys/vm/watermark_boost_factor", "0"));
 	/* Any page can then be refused, but only to a process that asks for that. */
 	MUST(write_file(FAILING_PAGES "min-order", "0") && write_file(FAILING_PAGES "ignore-gfp-wait", "N") &&
 	     write_file(FAILING_PAGES "ignore-gfp-highmem", "N") && write_file(FAILING_PAGES "verbose", "0"));

@@ -30,10 +30,6 @@ WITHIN_OTHERS = {
     "merge alone", "swapoff entry", "uncache", "release", "fault read",
     "fault write", "fault unshare", "fault absent", "fault numa", "fault device",
 }  # fmt: skip
-ONLY_IN_VARIATIONS = {
-    f"{name} all"
-    for name in ("dontneed", "lazyfree", "protect ro", "protect rw", "track", "untrack", "to_device")
-}
 
 
 def missing(scenarios):
@@ -41,10 +37,8 @@ def missing(scenarios):
     return {name for name, each in OPERATIONS.items() if not each.unplayable} - taken
 
 
-def test_it_has_every_step_and_every_kind_of_memory(loaded, scenarios):
-    assert missing(scenarios) == WITHIN_OTHERS | ONLY_IN_VARIATIONS
-    varied = islice(loaded.near(range(0, len(scenarios), 7)), 1000)
-    assert ONLY_IN_VARIATIONS.isdisjoint(missing([each.scenario for each in varied]))
+def test_it_has_every_step_and_every_kind_of_memory(scenarios):
+    assert missing(scenarios) == WITHIN_OTHERS
     assert "fork" in missing([each for each in scenarios if len(each.processes) == 1])
     mapped = {step.how for each in scenarios for step in each.steps if step.verb == "map"}
     assert {each.memory for each in scenarios} | mapped == set(MEMORIES)
@@ -95,7 +89,7 @@ def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loade
 def test_it_has_every_variant_and_variations_have_each_alone(loaded, scenarios):
     safe = set(VARIANTS) - {"reckless"}
     assert {variant.name for each in scenarios for variant in each.variants} == safe
-    varied = (each.scenario.variants for each in islice(loaded.near(range(0, len(scenarios), 3)), 3000))
+    varied = (each.scenario.variants for each in islice(loaded.near(range(0, len(scenarios), 3)), 10000))
     assert {some[0].name for some in varied if len(some) == 1} == safe
 
 
