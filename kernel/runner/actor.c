@@ -260,6 +260,9 @@ static int await_khugepaged(void)
 {
 	long scans = read_number(THP_SETTINGS "khugepaged/full_scans");
 
+	/* A daemon that makes only huge entries does not run while those are switched off. */
+	if (has_variant("khugepaged_mthp") && access(THP_SETTINGS "hugepages-64kB/stats/collapse_alloc", F_OK))
+		return errno = EINVAL;
 	if (!stage.is_huge || madvise(address_of(0), HUGE, MADV_HUGEPAGE))
 		return errno = EINVAL;
 	while (read_number(THP_SETTINGS "khugepaged/full_scans") < scans + 2) {
