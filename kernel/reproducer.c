@@ -216,6 +216,17 @@ static void migrate(int page)
 	need(move_to_node(address, !node) == 0, "a second NUMA node");
 }
 
+/* One scan by KSM notes the checksums, the next merges, and a third finds a KSM page's other mappers. */
+static bool await_three_scans(long scans_before)
+{
+	uint64_t deadline = now_ns() + 20000000000ULL;
+
+	while (read_number("/sys/kernel/mm/ksm/full_scans") < scans_before + 3)
+		if (sched_yield() || now_ns() > deadline)
+			return false;
+	return true;
+}
+
 /* KSM needs two equal pages. It is switched on for three scans, and then left as it was. */
 static void merge(int page)
 {

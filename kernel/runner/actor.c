@@ -79,8 +79,8 @@ static int map_and_touch(int page, size_t length, enum memory memory)
 			filled(address_of(mapping - mappings), 0);
 		else
 			load(mapping - mappings);
-	FOR_EACH_MAPPING(mapping, page, length)
-		if (memory == HUGETLB && has_variant("ballasted"))
+	if (memory == HUGETLB && has_variant("ballasted"))
+		FOR_EACH_MAPPING(mapping, page, length)
 			load_ballast(mapping - mappings);
 	pause_rules(false);
 	/* This leaves the huge page as it is, but keeps khugepaged from putting it together again. */

@@ -6,15 +6,18 @@
 
 #define GCOV "/sys/kernel/debug/gcov/"
 #define MAX_FUNCTIONS 65536
+#define MAX_PATHS (1 << 19)
+#define FNV_PRIME 0x100000001b3
 
 /* In the order of their addresses. */
 static struct function {
 	uint64_t address;
 	unsigned int counters;
-	uint8_t path;
+	/* The hash of its path in the last scenario. */
+	uint64_t path;
 } functions[MAX_FUNCTIONS];
 static size_t nr_functions, span;
-static uint64_t *before, *now;
+static uint64_t *before, *now, *known_paths;
 static int core;
 static off_t start;
 
@@ -33,11 +36,11 @@ static off_t offset_in_core(uint64_t address)
 }
 
 /* No actor needs a copy, and reclaim is to leave it alone. */
-static uint64_t *room_for_counters(void)
+static uint64_t *own_room(size_t size)
 {
-	void *room = mmap(NULL, span, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+	void *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
 
-	MUST(room != MAP_FAILED && madvise(room, span, MADV_DONTFORK) == 0);
+	MUST(room != MAP_FAILED && madvise(room, size, MADV_DONTFORK) == 0);
 	return room;
 }
 
@@ -55,12 +58,36 @@ void start_counting(const char *list)
 		return;
 	span = it[-1].address + 8 * it[-1].counters - functions->address;
 	MUST((core = open("/proc/kcore", O_RDONLY)) >= 0);
-	before = room_for_counters();
-	now = room_for_counters();
+	before = own_room(span);
+	now = own_room(span);
+	known_paths = own_room(MAX_PATHS * sizeof(*known_paths));
 	start = offset_in_core(functions->address);
 }
 
-/* A path is a hash of which counters have moved, and 0 if none has. Only those that have changed are printed. */
+/* Its place among the known ones, and the first time also its function and a digit for each four counters. */
+static void print_path(const struct function *it, size_t first)
+{
+	static size_t nr_known;
+	size_t place = it->path % (MAX_PATHS - 1), end = first + it->counters;
+
+	while (known_paths[place] && known_paths[place] != it->path)
+		place = (place + 1) % MAX_PATHS;
+	printf(" %zx", place);
+	if (known_paths[place])
+		return;
+	MUST(++nr_known < MAX_PATHS);
+	known_paths[place] = it->path;
+	printf(":%zx:", (size_t)(it - functions));
+	for (size_t four = first; four < end; four += 4) {
+		int digit = 0;
+
+		for (size_t i = four; i < four + 4 && i < end; i++)
+			digit |= (now[i] != before[i]) << (i - four);
+		putchar("0123456789abcdef"[digit]);
+	}
+}
+
+/* A function's path is the set of its counters that have moved. Only the paths that have changed are printed. */
 void print_paths(void)
 {
 	uint64_t *older = before;
@@ -71,16 +98,15 @@ void print_paths(void)
 	fputs("paths", stdout);
 	for (struct function *it = functions; it < functions + nr_functions; it++) {
 		size_t first = (it->address - functions->address) / 8;
-		uint32_t hash = 0;
-		uint8_t path;
+		uint64_t idle = it->address * FNV_PRIME, path = idle;
 
 		for (size_t i = first; i < first + it->counters; i++)
 			if (now[i] != before[i])
-				hash = (hash * 31 + i) | 1U << 31;
-		path = hash ? 1 + hash % 255 : 0;
-		if (path != it->path)
-			printf(" %zx%02x", (size_t)(it - functions), path);
-		it->path = path;
+				path = (path ^ (i + 1)) * FNV_PRIME;
+		if (path != (it->path ?: idle)) {
+			it->path = path;
+			print_path(it, first);
+		}
 	}
 	putchar('\n');
 	before = now;

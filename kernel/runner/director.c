@@ -6,8 +6,27 @@
 #include <signal.h>
 
 #define HANG_SECONDS 30
-/* Far more than any step needs. */
-#define ENDLESS_FAULTS 10000
+
+static long faults(void)
+{
+	return event_count("pgfault ");
+}
+
+static long failed_splits(void)
+{
+	return read_number(THP_SETTINGS "hugepages-16kB/stats/split_failed") +
+	       read_number(THP_SETTINGS "hugepages-64kB/stats/split_failed") +
+	       read_number(THP_SETTINGS "hugepages-2048kB/stats/split_failed");
+}
+
+/* What a step may repeat for ever, each with far more times than any step needs. */
+static const struct repetition {
+	long (*count)(void), endless;
+	const char *what;
+} repetitions[] = {
+	{ faults, 10000, "takes one fault after another" },
+	{ failed_splits, 1000, "tries to split a folio again and again" },
+};
 
 /* Holds have an open file of their own, so that they can be dropped while an actor sleeps in the module. */
 static int holder = -1;
@@ -122,12 +141,36 @@ static void yield_to_waiters(void)
 		}
 }
 
+/* If the actor can be killed, the guest goes on. A kernel may have such a bug in many scenarios. */
+static __attribute__((noreturn)) void give_up_on(struct actor *actor, const char *what)
+{
+	kill(actor->pid, SIGKILL);
+	for (int try = 0; try < 200; try++, usleep(5000))
+		if (waitpid(actor->pid, NULL, WNOHANG) > 0) {
+			actor->pid = 0;
+			impossible("a step hangs: it %s, without end", what);
+		}
+	die("hang: a step %s, without end", what);
+}
+
+/* The counts are of the whole machine, so only that of a review can go by them. */
+static void stop_repetitions(struct actor *actor, long limits[static COUNT(repetitions)])
+{
+	for (size_t i = 0; i < COUNT(repetitions) && stage.is_review; i++) {
+		long count = repetitions[i].count();
+
+		limits[i] = limits[i] ?: count + repetitions[i].endless;
+		if (count > limits[i])
+			give_up_on(actor, repetitions[i].what);
+	}
+}
+
 struct reply ask(struct actor *actor, struct order order)
 {
 	struct pollfd replies = { .fd = stage.replies[0], .events = POLLIN };
 	uint64_t deadline = now_ns() + HANG_SECONDS * 1000000000ULL;
 	struct reply reply = { 0 };
-	long faults = 0;
+	long limits[COUNT(repetitions)] = { 0 };
 	int status;
 
 	MUST(write(actor->orders[1], &order, sizeof(order)) == sizeof(order));
@@ -142,11 +185,7 @@ struct reply ask(struct actor *actor, struct order order)
 			actor->pid = 0;
 			impossible("the process died: %s", WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
 		}
-		/* The count is of the whole machine, so only that of a review can go by it. */
-		if (stage.is_review && !faults)
-			faults = event_count("pgfault ");
-		else if (stage.is_review && event_count("pgfault ") > faults + ENDLESS_FAULTS)
-			die("hang: a step takes one fault after another, without end");
+		stop_repetitions(actor, limits);
 		if (now_ns() > deadline)
 			die("hang: a step had not finished after %d seconds", HANG_SECONDS);
 	}

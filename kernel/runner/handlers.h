@@ -3,7 +3,7 @@
 
 static bool gets_through(char *address)
 {
-	return !madvise(address, PAGE, 23 /* MADV_POPULATE_WRITE */) || !madvise(address, PAGE, 22 /* READ */);
+	return !madvise(address, PAGE, 23 /* MADV_POPULATE_WRITE */) || !madvise(address, PAGE, 22 /* MADV_POPULATE_READ */);
 }
 
 /* With the file's page, or else with zeroes. */

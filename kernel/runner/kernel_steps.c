@@ -3,6 +3,7 @@
 #include "stage.h"
 
 #include <linux/mempolicy.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 /* Before Linux 5.13 only every huge page can be split. That waits for each lock, and a holder would stop it. */
@@ -69,9 +70,25 @@ static bool is_ksm_eager(void)
 		return true;
 	configure(KSM_SETTINGS "smart_scan", "0");
 	configure(KSM_SETTINGS "advisor_mode", "none");
-	return is_eager = configure(KSM_SETTINGS "sleep_millisecs", "0") && configure(KSM_SETTINGS "pages_to_scan", "1000000");
+	return is_eager = configure(KSM_SETTINGS "sleep_millisecs", "20") && configure(KSM_SETTINGS "pages_to_scan", "1000000");
 }
 
+/* A new time of sleep wakes ksmd for one scan. With no sleep at all, it would keep the processor until a tick. */
+static bool scan_until(long scans)
+{
+	static unsigned int turn;
+	uint64_t deadline = now_ns() + PATIENCE_NS;
+	char sleep[16];
+
+	while (read_number(KSM_SETTINGS "full_scans") < scans) {
+		snprintf(sleep, sizeof(sleep), "%u", 20 + ++turn % 20);
+		if (!configure(KSM_SETTINGS "sleep_millisecs", sleep) || sched_yield() || now_ns() > deadline)
+			return false;
+	}
+	return true;
+}
+
+/* One scan notes the checksums, the next merges, and a third finds a KSM page's other mappers. */
 static void scan_for_duplicates(bool zero_pages)
 {
 	long scans = read_number(KSM_SETTINGS "full_scans");
@@ -80,7 +97,7 @@ static void scan_for_duplicates(bool zero_pages)
 	if (!is_ksm_eager() || !configure(KSM_SETTINGS "use_zero_pages", zero_pages ? "1" : "0") ||
 	    !configure(KSM_SETTINGS "run", "1"))
 		impossible("merging needs KSM, and --configure to run it");
-	scanned = await_three_scans(scans);
+	scanned = scan_until(scans + 3);
 	if (!configure(KSM_SETTINGS "run", "0"))
 		impossible("merging needs --configure, to stop KSM between steps");
 	if (!scanned)

@@ -80,6 +80,8 @@ void print_leftovers(void)
 		if (!pages && slots <= earlier_slots)
 			break;
 		drain_every_cpu();
+		if (slots > earlier_slots)
+			drain_swap_slots();
 		write_file("/proc/sys/vm/stat_refresh", "1");
 		usleep(try * try * 2000);
 	}

@@ -10,6 +10,7 @@
 #define RECLAIM_PASSES (stage.is_review ? 3 : 24)
 
 static int to_squeezer[2], from_squeezer[2];
+static const char *in_use = SCRATCH_SWAP;
 
 static char *cgroup_file(char path[static 96], const char *cgroup, const char *name)
 {
@@ -176,14 +177,20 @@ static void unmap_by_reclaim(struct actor *actor, int page)
 
 void choose_swap(const char *wanted)
 {
-	static const char *in_use = SCRATCH_SWAP;
-
 	if (!strcmp(in_use, wanted))
 		return;
 	if (!may_configure || access(RAM_SWAP, F_OK))
 		impossible("only the guest of a review has a RAM disk for swap");
 	MUST(swapoff(in_use) == 0 && swapon(wanted, 0) == 0);
 	in_use = wanted;
+}
+
+/* In Linux 6.12 each processor keeps free slots, which count as taken. Any swapoff has it give them back. */
+void drain_swap_slots(void)
+{
+	const char *spare = strcmp(in_use, RAM_SWAP) ? RAM_SWAP : SCRATCH_SWAP;
+
+	MUST(swapon(spare, 0) == 0 && swapoff(spare) == 0);
 }
 
 static void require_swap(void)

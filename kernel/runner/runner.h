@@ -40,7 +40,6 @@ long event_count(const char *name);
 uint64_t now_ns(void);
 int move_to_node(void *address, int node);
 int split_folio(pid_t pid, char *address);
-bool await_three_scans(long scans_before);
 char *reserve(size_t length);
 void stay_on_this_cpu(void);
 void drain_this_cpu(void);

@@ -167,6 +167,7 @@ void print_leftovers(void);
 /* reclaim.c */
 void start_squeezer(void);
 void choose_swap(const char *wanted);
+void drain_swap_slots(void);
 void page_out(struct actor *actor, int page, bool to_disk);
 void evict(struct actor *actor, int page);
 void swap_off(struct actor *actor);

@@ -108,17 +108,6 @@ int split_folio(pid_t pid, char *address)
 	return !write_file("/sys/kernel/debug/split_huge_pages", request);
 }
 
-/* One scan by KSM notes the checksums, the next merges, and a third finds a KSM page's other mappers. */
-bool await_three_scans(long scans_before)
-{
-	uint64_t deadline = now_ns() + 20000000000ULL;
-
-	while (read_number("/sys/kernel/mm/ksm/full_scans") < scans_before + 3)
-		if (sched_yield() || now_ns() > deadline)
-			return false;
-	return true;
-}
-
 /* Address space, with nothing in it, that shares no table of huge entries with any other. */
 char *reserve(size_t length)
 {

@@ -13,7 +13,7 @@ from support import COMMAND, TIMEOUT, answer, cowcheck
 from cowcheck.core.errors import MissingTool
 from cowcheck.host.paths import KERNEL
 from cowcheck.linux.boot import hooks, source
-from cowcheck.linux.review import baseline, bases, conduct, patches, reach, suite, witnesses, workshop
+from cowcheck.linux.review import baseline, bases, conduct, flow, patches, reach, suite, witnesses, workshop
 from cowcheck.linux.review.result import Review
 
 pytestmark = [pytest.mark.full, pytest.mark.needs("java", "c++"), pytest.mark.xdist_group("review")]
@@ -178,11 +178,34 @@ OWN_PATHS = {
 
 
 @pytest.fixture
-def unpatched(patch):
-    tests = suite.load(TIMEOUT, print).tests
+def kernel(patch):
     with workshop.opened(bases.Debian(source.debian_tree("7.3")), print) as shop:
-        kernel = shop.base()
+        return shop.base()
+
+
+@pytest.fixture
+def unpatched(kernel):
+    tests = suite.load(TIMEOUT, print).tests
     return tests, baseline.of(kernel, tests, print)
+
+
+def entering(played, function):
+    return [number for row in played.paths_of(function) for number, path in enumerate(row) if path]
+
+
+def test_the_paths_lead_to_each_line_that_ran_and_to_few_others(unpatched, kernel):
+    _, played = unpatched
+    ran, admitted = played.lines.ran["mm/mprotect.c"], set()
+    for function in flow.functions(kernel, ["mm/mprotect"], ["mm/mprotect.c"]):
+        taken = {path for row in played.paths_of(function.name) for path in row}
+        for line in ran:
+            if any(
+                each.admits(path) for each in function.passages("mm/mprotect.c", [line]) for path in taken
+            ):
+                admitted.add(line)
+    idle = {line for line in ran if not ran[line]}
+    assert admitted >= ran.keys() - idle
+    assert len(admitted & idle) < len(idle) / 3
 
 
 def test_the_unpatched_kernel_leaves_nothing_over_and_misses_no_flush(unpatched):
@@ -195,7 +218,7 @@ def test_the_unpatched_kernel_leaves_nothing_over_and_misses_no_flush(unpatched)
 def test_variants_reach_code_that_the_plain_steps_do_not(unpatched):
     tests, played = unpatched
     for name, function in OWN_PATHS.items():
-        reaching = [tests[number].scenario.variants for number in played.order([function], tests)[0]]
+        reaching = [tests[number].scenario.variants for number in entering(played, function)]
         assert {any(variant.name.startswith(name) for variant in some) for some in reaching} == {True}, name
 
 
@@ -208,7 +231,7 @@ def test_calls_reach_code_that_no_other_step_does(unpatched):
         "shrink": "drop_slab",
     }
     for name, function in own_paths.items():
-        reaching = played.order([function], tests)[0]
+        reaching = entering(played, function)
         assert {f"call {name}" in tests[number].text for number in reaching} == {True}, name
 
 
@@ -260,6 +283,13 @@ def test_only_a_thorough_review_plays_past_the_limit(patch, monkeypatch):
         conduct.conduct(review, bases.Debian(tree), change, False, review is thorough, print)
     assert (quick.played, quick.left_out) == (20, quick.reaching - 20)
     assert (thorough.played, thorough.left_out) == (quick.reaching, 0)
+
+
+def test_a_step_that_never_ends_is_a_hang_with_a_short_scenario(patch):
+    retrying = patch("mm/userfaultfd.c", "move_pages_ptes", "if (ret == -EAGAIN) ret = -EBUSY;", "")
+    (harm,) = answer("review", retrying, exits=1)["harms"]
+    assert (harm["property"], "again and again" in harm["says"]) == ("hang", True)
+    assert len(Path(harm["scenario"]).read_text().splitlines()) <= 5
 
 
 def test_the_kernel_of_a_review_has_the_fix_for_the_test_device(patch):

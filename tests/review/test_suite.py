@@ -1,7 +1,7 @@
 """The suite has every step that a kernel can take, each variant that Linux implements apart, and a probe."""
 
 import re
-from itertools import islice, pairwise
+from itertools import cycle, islice, pairwise
 
 import pytest
 from support import TIMEOUT
@@ -79,8 +79,9 @@ def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loade
         return any(step.style == "async" for step in steps), max(step.page % BLOCK for step in steps)
 
     numbers = [at for at, each in enumerate(loaded.tests) if each.family.endswith(" track whole")]
-    varied = [*islice(loaded.near(numbers), 300)]
-    assert varied == [*islice(loaded.near(numbers), 300)]
+    varied = [*islice(loaded.near(cycle(numbers)), 300)]
+    assert varied == [*islice(loaded.near(cycle(numbers)), 300)]
+    assert any("track all" in each.text for each in varied)
     # A step that comes in between may end the process first, or unmap all its pages.
     assert all(re.search("track whole|track all|parent: (exit|unmap all)", each.text) for each in varied)
     assert (oddities(scenarios), oddities(each.scenario for each in varied)) == ((False, 1), (True, 511))

@@ -79,7 +79,9 @@ def _parts(review: Review, harms: Sequence[Saved], fixed: Sequence[Saved]) -> It
         says = f"The changed functions have the rules {', '.join(review.rules)}. For a proof, start with:"
         yield _Paragraph(says, [f"cowcheck show {review.rules[0]}"])
     skipped = review.suite - review.reaching if review.verdict == Verdict.HOLDS else 0
-    left_out = f"Another {review.left_out:,} scenarios reach the change, and --thorough plays them too. "
+    left_out = (
+        f"Another {review.left_out:,} scenarios enter the changed code, and --thorough plays them too. "
+    )
     unreached = f"The suite's other {skipped:,} scenarios reach no changed code. "
     yield _Paragraph(left_out * bool(review.left_out) + unreached * bool(skipped) + _NOT_COVERED)
 

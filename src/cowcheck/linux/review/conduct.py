@@ -1,17 +1,17 @@
 """One review, from the change to what was found."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from functools import partial
+from functools import cache, partial
 from itertools import groupby, islice
 from operator import attrgetter
 from pathlib import Path
 
 from cowcheck.core import catalogue
 from cowcheck.linux.reproducer import writer
-from cowcheck.linux.review import baseline as baselines
 from cowcheck.linux.review import (
+    aim,
     consent,
     gcov,
     hunks,
@@ -23,6 +23,7 @@ from cowcheck.linux.review import (
     witnesses,
     workshop,
 )
+from cowcheck.linux.review import baseline as baselines
 from cowcheck.linux.review.baseline import Baseline
 from cowcheck.linux.review.bases import Base
 from cowcheck.linux.review.contrast import Contrast
@@ -44,8 +45,13 @@ _MOST_DOUBTS = 20
 _MOST_ODD = 64
 # For how many further scenarios a harm waits that no stand-alone program could show.
 _PATIENCE = 200
-# A change that few of the suite's scenarios reach gets the more variations. Each takes twice as long.
-_ENOUGH_PLAYS, _ENOUGH_OF_SUITE = 5000, 2200
+# For each changed file. Where the suite has fewer, there are the more variations. Each counts as two plays.
+_ENOUGH_PLAYS, _ENOUGH_OF_SUITE = 3000, 1100
+_MOST_FILES = 5
+# Of the scenarios that ran no changed line on the unpatched kernel, since a path may vary from play to play.
+_ENOUGH_BESIDE = 100
+# So many more of the suite, if a new line has not run.
+_ENOUGH_TO_REACH = 9000
 
 # Each play with the harms that are new in it. Closing it ends the guests.
 Outcomes = Generator[tuple[Judged, list[Harm]], None, None]
@@ -92,15 +98,25 @@ class _Reviewer:
     def judge(
         self, change: Change, changed: Sequence[Hunk], tree: Path, options: set[str], is_thorough: bool
     ) -> None:
-        review, (reaching, others) = self._review, self._order(change, changed)
-        review.suite, review.reaching = len(self._tests), len(reaching + others)
-        first, rest = reaching[:_ENOUGH_OF_SUITE], reaching[_ENOUGH_OF_SUITE:] + others
-        unrun = partial(self._unrun, change, changed, tree, options)
-        witness = self._first_harm(self._of_suite(first)) or self._first_harm(
-            self._of_variations(reaching or others, (_ENOUGH_PLAYS - len(first)) // 2)
+        review, aimed = (
+            self._review,
+            aim.at(change, changed, self._old, self._new, self._baseline, self._tests),
         )
-        if not witness and rest and (others or is_thorough or any(line.decides for line in unrun())):
-            witness, rest = self._first_harm(self._of_suite(rest)), []
+        files = min(len({hunk.file for hunk in changed}), _MOST_FILES) or 1
+        first = [*aimed.through, *[*aimed.beside, *aimed.away][:_ENOUGH_BESIDE]][: files * _ENOUGH_OF_SUITE]
+        unrun = cache(partial(self._unrun, change, changed, tree, options))
+        # A guest that ends takes its counts with it, so the fatal ones come before all others.
+        witness = self._first_harm(self._of_suite([*aimed.fatal, *first])) or self._first_harm(
+            self._of_variations(aimed.to_vary(), (files * _ENOUGH_PLAYS - len(first)) // 2)
+        )
+        rest = aimed.reaching[len(first) :]
+        more = rest if is_thorough or not aimed.is_local else []
+        if not (witness or more) and any(line.decides and not line.removed for line in unrun()):
+            more = aimed.through[len(first) :][:_ENOUGH_TO_REACH]
+        if more and not witness:
+            witness = self._first_harm(self._of_suite(more))
+            unrun.cache_clear()
+        review.suite, review.reaching = len(self._tests), len(aimed.reaching)
         if witness:
             review.not_run = []
             if not self._work_up(review.harms, witness, self._new, self._old):
@@ -111,7 +127,7 @@ class _Reviewer:
             review.doubts.append(
                 f"{len(short)} scenario(s) stopped early on the patched kernel: {short[0].failure}"
             )
-        review.not_run, review.left_out = unrun(), len(rest)
+        review.not_run, review.left_out = unrun(), len(rest) - len(more)
         self._find_fixes()
 
     def _unrun(self, change: Change, changed: Sequence[Hunk], tree: Path, options: set[str]) -> list[Unrun]:
@@ -119,26 +135,6 @@ class _Reviewer:
         ran = gcov.lines(self._new, self._watch)
         new = reach.Evidence(ran, partial(_read, change, tree), self._new.live_lines, options)
         return [*reach.unrun(changed, old, new)]
-
-    def _order(self, change: Change, changed: Sequence[Hunk]) -> tuple[list[int], list[int]]:
-        """The tests that enter a changed function, and any others that might tell the two kernels apart."""
-        read = [name for name in change if consent.is_read(name)]
-        if not changed and all(map(consent.is_compiled, read)):
-            return [], []
-        code: dict[str, set[int]] = {hunk.file: set() for hunk in changed}
-        for hunk in changed:
-            code[hunk.file].update(*filter(None, hunk.old_functions))
-        functions = gcov.functions_with(self._old, sorted({*self._old.counted} & {*self._new.counted}), code)
-        reaching, others = self._baseline.order(functions, self._tests)
-        ran = self._baseline.lines.ran
-        is_local = all(
-            lines and any(ran.get(hunk.file, {}).get(line) for line in lines) and not hunk.has_directive
-            for hunk in changed
-            for lines in hunk.old_functions
-        )
-        # A header has users whose paths are not counted.
-        is_local &= all(name.endswith(".c") for name in read)
-        return reaching, [] if reaching and is_local else others
 
     def _played(self, tests: Sequence[SuiteCase], what: str) -> Generator[Play, None, None]:
         review, watch = self._review, self._watch
@@ -155,7 +151,7 @@ class _Reviewer:
             for play in plays:
                 yield self._contrast.add(tests[play.number], self._baseline.play(numbers[play.number]), play)
 
-    def _of_variations(self, numbers: Sequence[int], count: int) -> Outcomes:
+    def _of_variations(self, numbers: Iterable[int], count: int) -> Outcomes:
         """The unpatched kernel plays only those in which something went wrong."""
         tests = [*islice(self._suite.near(numbers, self._contrast.leads.drawn()), count)]
         odd: list[Play] = []
@@ -218,8 +214,10 @@ class _Reviewer:
             outcome, harm = min(gone[name], key=lambda each: each[1].step)
             self._progress(f"confirming a fix: {harm.says}")
             with suppress(Unconfirmed):
-                if witness := witnesses.confirm(outcome, harm, self._old, self._new, looks_near=False):
-                    self._work_up(self._review.fixed, witness, self._old, self._new)
+                witness = witnesses.confirm(outcome, harm, self._old, self._new, looks_near=False)
+                # The patch has mended the longer scenario, even if it leaves a shorter one as it was.
+                if witness and not self._work_up(self._review.fixed, witness, self._old, self._new):
+                    self._review.fixed.append(Exhibit(witness, reproducers.of(witness, self._old, _SECONDS)))
 
     def _work_up(self, findings: list[Exhibit], witness: Witness, having: Build, lacking: Build) -> bool:
         """False, with nothing added, if shrinking has led to a harm that both kernels have."""
@@ -230,7 +228,7 @@ class _Reviewer:
         self._progress("writing its reproducer")
         with ThreadPoolExecutor(1) as pool:
             is_usual = pool.submit(witnesses.shows, shrunk, lacking)
-            reproducer = reproducers.of(shrunk.scenario, having, _SECONDS)
+            reproducer = reproducers.of(shrunk, having, _SECONDS)
         finding.witness, finding.reproducer = shrunk, reproducer
         if is_usual.result():
             findings.pop()

@@ -2,12 +2,9 @@
 
 import gzip
 import json
-import os
-import re
 import struct
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -49,7 +46,7 @@ def lines(kernel: Build, watch: Watch) -> Lines:
             ]
         for document in documents:
             for source in document["files"]:
-                ran = found.ran[file_name := _in_tree(kernel, source["file"])]
+                ran = found.ran[file_name := kernel.in_tree(source["file"])]
                 for line in source["lines"]:
                     number = line["line_number"]
                     ran[number] = ran.get(number, False) or line["count"] > 0
@@ -69,39 +66,8 @@ def _unpacked(line: str) -> bytes:
     return struct.pack(f"<{len(words)}I", *words)
 
 
-def _in_tree(kernel: Build, path: str) -> str:
-    return os.path.relpath(kernel.objects / path, kernel.objects.with_name("linux"))
-
-
 def counters(kernel: Build) -> tuple[list[str], str]:
     """The name of each function that is counted, and the runner's list of them."""
     rows = [line.split() for line in (kernel.folder / "counters").read_text().splitlines()]
     names = [symbol.removeprefix("__gcov0.") for *_, symbol in rows]
     return names, "".join(f"{address} {int(size, 16) // 8}\n" for address, size, *_ in rows)
-
-
-def paths(lines: Iterable[str]) -> dict[int, int]:
-    """Those that differ from the paths in the guest's test before, by the number of their function."""
-    words = (word for line in lines if line.startswith("paths") for word in line.split()[1:])
-    return {int(word[:-2], 16): int(word[-2:], 16) for word in words}
-
-
-def functions_with(kernel: Build, objects: Sequence[str], code: Mapping[str, Collection[int]]) -> set[str]:
-    """The counted functions that have any of these lines, which they may have from one that was inlined."""
-    if not (objects and code):
-        return set()
-    found, function = set(), ""
-    notes = [f"{name}.gcno" for name in objects]
-    wanted = re.compile("|".join(f"{re.escape(Path(file).name)}':" for file in code))
-    for row in tools.call(
-        ["gcov-dump", "--long", *notes], "gcov-dump failed", cwd=kernel.folder
-    ).splitlines():
-        if ":FUNCTION " in row and (named := re.search("`([^']*)'", row)):
-            function = named[1]
-        elif wanted.search(row):
-            for file, numbers in re.findall(r"`([^']*)':([\d, ]+)", row):
-                if any(
-                    int(each) in code.get(_in_tree(kernel, file), ()) for each in re.findall(r"\d+", numbers)
-                ):
-                    found.add(function)
-    return found

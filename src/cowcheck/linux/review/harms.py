@@ -24,6 +24,7 @@ _COUNTED = Flag.PRESENT | Flag.ON_DEVICE | Flag.CEDED
 _STOPS = (
     ("the process died", CRASH),
     ("a mapping is gone", CRASH),
+    ("a step hangs", HANG),
     ("an access gets through", "no_forbidden_store"),
     ("the kernel reads another value", "coherence"),
     ("the rest of a hugetlb page", "coherence"),

@@ -4,60 +4,12 @@ import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
+from cowcheck.linux.review.ctext import CText
 from cowcheck.linux.review.patches import Change
 
-_LITERAL_OR_COMMENT = re.compile(
-    r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|/\*.*?(?:\*/|\Z)|//(?:\\[ \t]*\n|[^\n])*""", re.S
-)
-_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|[-+*/%&|^<>=!]+|\S""")
-# As Linux lays them out: the head starts at the margin, and so do both braces.
-_FUNCTION = re.compile(r"^[A-Za-z_][^\n;{}]*\((?:[^;{}#]*?\n)\{.*?\n\}", re.M | re.S)
 # All of another architecture counts, since none of it is built.
 _CODE = re.compile(r"(?!Documentation/).*\.(c|h|S|rs)|arch/(?!x86/)\w+/.*")
-
-
-class CText:
-    """A text of C. Lines are numbered from 1."""
-
-    def __init__(self, content: bytes | None) -> None:
-        self.text = (content or b"").decode(errors="replace")
-
-    @cached_property
-    def code(self) -> str:
-        return _LITERAL_OR_COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), self.text)
-
-    @cached_property
-    def lines(self) -> dict[int, str]:
-        """Those that have code, in one spelling. To the preprocessor, spaces and line ends matter."""
-        found, is_directive = {}, False
-        for number, line in enumerate(self.code.split("\n"), 1):
-            is_directive |= line.lstrip().startswith("#")
-            if line.strip():
-                found[number] = (
-                    f"#{' '.join(line.split())}\n" if is_directive else " ".join(_TOKEN.findall(line))
-                )
-            is_directive &= line.rstrip().endswith("\\")
-        return found
-
-    @cached_property
-    def functions(self) -> dict[range, str]:
-        found, line, position = {}, 1, 0
-        for match in _FUNCTION.finditer(self.code):
-            line += self.code.count("\n", position, position := match.start())
-            names = re.findall(r"(\w+)\s*\(", match[0].partition("\n{")[0])
-            name = next(
-                (each for each in names if not re.match("__(attribute|printf|releases|acquires)", each)), ""
-            )
-            found[range(line, line + match[0].count("\n") + 1)] = name
-        return found
-
-    def function_at(self, line: int) -> range | None:
-        return next((lines for lines in self.functions if line in lines), None)
-
-    def as_written(self, line: int) -> str:
-        return self.text.split("\n")[line - 1].strip()
 
 
 @dataclass(frozen=True)

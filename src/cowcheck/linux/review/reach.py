@@ -6,8 +6,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from cowcheck.linux.review.ctext import STARTS_BRANCH, CText
 from cowcheck.linux.review.gcov import Lines
-from cowcheck.linux.review.hunks import CText, Hunk
+from cowcheck.linux.review.hunks import Hunk
 
 NEVER_RAN, NOT_BUILT, NOT_PLAYED = "never ran", "not built or not counted", "not played to the end"
 NEVER_DECIDED = "a test that never went both ways"
@@ -17,9 +18,7 @@ _INERT = re.compile(
     r"([{};] ?|else ?|do ?)*|\w+ :|## ?include.*\n"
     r"|(?!return |goto |else )(\w+ )+(\*+ )?\w+( \[ \w+ \])?( , (\*+ )?\w+)* ;"
 )
-_ENDS_STATEMENT = re.compile(r".*[;{}:]|#.*\n|else|do")
 _CASE = re.compile(r"case .* :|default :")
-_STARTS_BRANCH = re.compile(r"(\} )?(else )?(if|for|while|switch) .*")
 
 
 @dataclass(frozen=True)
@@ -77,9 +76,9 @@ def _drops_idle_test(hunk: Hunk, old: "Evidence") -> bool:
     """Whether it leaves out an operand of `&&` or `||` that had the same value in every scenario."""
     if not hunk.removed or not all(hunk.old_around):
         return False
-    before = _statement(hunk.old, hunk.removed[0])
+    before = hunk.old.statement(hunk.removed[0])
     neighbour = hunk.new_around[hunk.old_around[0] not in before]
-    was, now = _tests(hunk.old, before), _tests(hunk.new, _statement(hunk.new, [*hunk.added, neighbour][0]))
+    was, now = _tests(hunk.old, before), _tests(hunk.new, hunk.new.statement([*hunk.added, neighbour][0]))
     ways = old.ways(hunk.file, before)
     if len(ways) < 2 * len(was) or not set(now) < set(was):
         return False
@@ -99,8 +98,8 @@ def _tests(source: CText, statement: Sequence[int]) -> list[str]:
 
 def _before(source: CText, line: int) -> list[int]:
     """The lines of the statement or the condition before it."""
-    earlier = [each for each in range(max(line - 30, 1), _statement(source, line)[0]) if each in source.lines]
-    return _statement(source, earlier[-1]) if earlier else []
+    earlier = [each for each in range(max(line - 30, 1), source.statement(line)[0]) if each in source.lines]
+    return source.statement(earlier[-1]) if earlier else []
 
 
 def _with_guard(source: CText, line: int) -> str:
@@ -144,12 +143,10 @@ class Evidence:
             return "" if counted[line] else NEVER_RAN
         function = source.function_at(line)
         if source.lines[line].startswith("#") or not function:
-            return (
-                self._of_declaration(source, line) if self.is_live(file, _start(source, line)) else NOT_BUILT
-            )
+            return self._of_declaration(source, line) if self.is_live(file, source.start(line)) else NOT_BUILT
         if line <= _opening(source, function):
             return _any_ran([counted[each] for each in function if each in counted])
-        if parts := [counted[each] for each in _statement(source, line) if each in counted]:
+        if parts := [counted[each] for each in source.statement(line) if each in counted]:
             return _any_ran(parts)
         if _CASE.fullmatch(source.lines[line]):
             return self.around(file, source, line)
@@ -157,14 +154,14 @@ class Evidence:
         if not re.fullmatch(r"(break|continue|goto \w+|return) ;", source.lines[line]):
             return NOT_BUILT
         before = _before(source, line)
-        if _STARTS_BRANCH.fullmatch(source.lines[before[0]]):
+        if STARTS_BRANCH.fullmatch(source.lines[before[0]]):
             ways = self.ways(file, before)
             return NOT_BUILT if not ways else "" if all(ways) else NEVER_RAN
         return self.of(file, source, before[-1])
 
     def _is_for_another_build(self, source: CText, line: int) -> bool:
         """The compiler drops what follows such a test, though the rest of the statement runs."""
-        so_far = " ".join(source.lines[each] for each in _statement(source, line) if each <= line)
+        so_far = " ".join(source.lines[each] for each in source.statement(line) if each <= line)
         tested = re.findall(r"(?<!! )IS_ENABLED \( (\w+) \) (?:&&|\?)", so_far)
         return any(option not in self._options for option in tested)
 
@@ -177,10 +174,10 @@ class Evidence:
 
     def _of_declaration(self, source: CText, line: int) -> str:
         """A macro, a type or a variable has run if a line that names it has."""
-        names = _declared(source, line)
+        names = source.declared(line)
         for start, text in source.lines.items():
             if text.startswith("#") and not names.isdisjoint(re.findall(r"\w+", text)):
-                names |= _declared(source, start)
+                names |= source.declared(start)
         return "" if not names.isdisjoint(self._words_that_ran) else NEVER_RAN if names else NOT_BUILT
 
     @cached_property
@@ -190,7 +187,7 @@ class Evidence:
             source = CText(self._read(file))
             for line in (line for line, ran in counted.items() if ran and line in source.lines):
                 words |= set(
-                    re.findall(r"\w+", " ".join(source.lines[each] for each in _statement(source, line)))
+                    re.findall(r"\w+", " ".join(source.lines[each] for each in source.statement(line)))
                 )
         return words
 
@@ -209,51 +206,3 @@ def _any_ran(counts: Sequence[bool]) -> str:
 
 def _opening(source: CText, function: range) -> int:
     return next(line for line in function if source.lines.get(line, "").startswith("{"))
-
-
-def _ends_statement(source: CText, line: int) -> bool:
-    """The condition of a branch counts as a statement of its own."""
-    if _ENDS_STATEMENT.fullmatch(source.lines[line]):
-        return True
-    text = ""
-    for earlier in (each for each in range(line, max(line - 30, 0), -1) if each in source.lines):
-        if earlier != line and _ENDS_STATEMENT.fullmatch(source.lines[earlier]):
-            break
-        text = f"{source.lines[earlier]} {text}"
-        if text.count("(") == text.count(")"):
-            return bool(_STARTS_BRANCH.fullmatch(text) or re.match(r"\w*for_each\w* \(", text))
-    return False
-
-
-def _statement(source: CText, line: int) -> list[int]:
-    lines = [line]
-    for earlier in (each for each in range(line - 1, max(line - 30, 0), -1) if each in source.lines):
-        if _ends_statement(source, earlier):
-            break
-        lines.insert(0, earlier)
-    for later in (each for each in range(line + 1, line + 30) if each in source.lines):
-        if _ends_statement(source, lines[-1]):
-            break
-        lines.append(later)
-    return lines
-
-
-def _start(source: CText, line: int) -> int:
-    """Of the macro that it goes on with, or else itself."""
-    while source.lines.get(line - 1, "").endswith("\\\n"):
-        line -= 1
-    return line
-
-
-def _declared(source: CText, line: int) -> set[str]:
-    """The name of the macro, member, constant or variable that the line is a part of."""
-    lines, line = source.lines, _start(source, line)
-    if (text := lines[line]).startswith("#"):
-        return set(re.findall(r"^## ?(?:define|undef) (\w+)", text))
-    code = source.code.split("\n")
-    margin = next((each for each in range(line, 0, -1) if re.match(r"\w", code[each - 1])), line)
-    head = lines[margin]
-    if re.match(r"[A-Z_]+ \(", head):
-        return set(re.findall(r"\w+", head)[1:2])
-    own = head if "=" in head or "(" in head or text.startswith("}") else text
-    return set(re.findall(r"(\w+) (?:\( \* (?:\w+)|__\w+ )?[=;,(\[:{]", own)[:1])

@@ -7,9 +7,9 @@ from pathlib import Path
 from cowcheck.core.errors import BadInput
 from cowcheck.linux.boot import machine, qemu, tools
 from cowcheck.linux.reproducer import writer
-from cowcheck.linux.review.witnesses import PLAYS
+from cowcheck.linux.review.playing import HANG
+from cowcheck.linux.review.witnesses import PLAYS, Witness
 from cowcheck.linux.review.workshop import Build
-from cowcheck.systems.cow.scenario import Scenario
 
 _SECONDS = 45
 _SCRIPT = f"""
@@ -28,7 +28,8 @@ class Reproducer:
     remark: str = ""
 
 
-def of(scenario: Scenario, having: Build, timeout: float) -> Reproducer:
+def of(witness: Witness, having: Build, timeout: float) -> Reproducer:
+    scenario = witness.scenario
     try:
         [(_, text)] = writer.write([scenario], timeout)
     except BadInput as refusal:
@@ -39,6 +40,7 @@ def of(scenario: Scenario, having: Build, timeout: float) -> Reproducer:
         tools.call(command, "the reproducer does not compile", cwd=Path(scratch))
         files = {"reproducer": Path(scratch, "reproducer").read_bytes()}
     boot = qemu.boot(having.image, "\n".join([*writer.setup(scenario), _SCRIPT]), files, _SECONDS, quick=True)
-    if "failed" in boot.output.split() or boot.timed_out or machine.complaint(boot.console):
+    has_hung = boot.timed_out and witness.harm.property == HANG
+    if "failed" in boot.output.split() or has_hung or machine.complaint(boot.console):
         return Reproducer(text)
     return Reproducer(text, "the reproducer takes the same steps by system calls, but did not show the harm")

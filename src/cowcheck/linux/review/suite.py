@@ -2,11 +2,11 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
-from itertools import cycle, islice
+from itertools import islice
 from random import Random
 from typing import Any
 
@@ -36,10 +36,12 @@ class SuiteCase:
     trait: str = ""
     # The form and the step of its crossing.
     family: str = ""
+    # The index of that crossing's plot among those of the family.
+    plot: int = 0
 
     @staticmethod
-    def of(scenario: Scenario, trait: str = "", family: str = "") -> "SuiteCase":
-        return SuiteCase(scenarios.unparse(scenario), program.write([scenario]), trait, family)
+    def of(scenario: Scenario) -> "SuiteCase":
+        return SuiteCase(scenarios.unparse(scenario), program.write([scenario]))
 
     @cached_property
     def scenario(self) -> Scenario:
@@ -52,16 +54,18 @@ class Suite:
     # For each family, the text and the pages of each crossing's plot.
     plots: dict[str, list[tuple[str, list[int]]]]
 
-    def near(self, numbers: Sequence[int], leads: Iterable[Scenario] = ()) -> Iterator[SuiteCase]:
-        """Variations on the families of those tests in turn, without end. Every third goes on from a lead."""
+    def near(self, numbers: Iterable[int], leads: Iterable[Scenario] = ()) -> Iterator[SuiteCase]:
+        """A variation on each of those tests, and after every second one another that goes on from a lead."""
         varier, ways = Varier(lambda dice: self._plot(dice.choice(self.tests), dice)), iter(leads)
-        for count, number in enumerate(cycle(numbers)):
+        for count, number in enumerate(numbers):
             like = self.tests[number]
             yield SuiteCase.of(varier.varied(self._plot(like, varier.dice), like.scenario.variants))
             yield from (SuiteCase.of(varier.pursued(lead)) for lead in islice(ways, count % 2))
 
     def _plot(self, like: SuiteCase, dice: Random) -> Plot:
-        text, pages = dice.choice(self.plots[like.family])
+        """Its own is the more likely to reach what the test does, and the others bring other traits."""
+        family = self.plots[like.family]
+        text, pages = dice.choice([family[like.plot], dice.choice(family)])
         draft = Draft(Scenario(""))
         for line in text.split("\n"):
             # The model takes a few steps that a scenario cannot have.
@@ -79,20 +83,24 @@ def load(timeout: float, progress: Callable[[str], None]) -> Suite:
 
 def _generate(timeout: float, progress: Callable[[str], None]) -> Any:
     crossings = classes.crossings(timeout, progress)
-    plays: dict[str, list[SuiteCase]] = {}
     chosen = selection.select(crossings)
+    plots: dict[str, list[tuple[str, tuple[int, ...]]]] = defaultdict(list)
+    indexes = {}
+    for crossing in dict.fromkeys([*crossings, *chosen]):
+        plot, indexes[crossing] = probes.plot_of(crossing), len(plots[crossing.family])
+        plots[crossing.family].append(
+            ("\n".join([f"memory {plot.memory}", *map(str, plot.steps)]), plot.pages)
+        )
+    plays: dict[str, list[SuiteCase]] = {}
     plain = [(each, [*probes.scenarios(each)]) for each in chosen]
     varied = [(each, [*probes.varied(each, some)]) for each, some in selection.under_variants(chosen)]
     for crossing, made in (*plain, *varied):
-        traits = crossing.of.traits
+        trait = min(crossing.of.traits) if len(crossing.of.traits) == 1 else ""
         for scenario in made:
-            test = SuiteCase.of(scenario, min(traits) if len(traits) == 1 else "", crossing.family)
+            test = replace(
+                SuiteCase.of(scenario), trait=trait, family=crossing.family, plot=indexes[crossing]
+            )
             plays.setdefault(test.text, [test] * (_REPEATS if _depends_on_order(crossing) else 1))
-    plots = defaultdict(list)
-    for crossing in dict.fromkeys([*crossings, *chosen]):
-        plot = probes.plot_of(crossing)
-        text = "\n".join([f"memory {plot.memory}", *map(str, plot.steps)])
-        plots[crossing.family].append((text, plot.pages))
     return [astuple(test) for tests in plays.values() for test in tests], plots
 
 

@@ -6,6 +6,7 @@ and objects, so nothing depends on how the use before it ended.
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -56,6 +57,10 @@ class Build:
     @property
     def image(self) -> Path:
         return self.folder / _IMAGE
+
+    def in_tree(self, path: str) -> str:
+        """The name of a source file, from the path that the compiler had for it."""
+        return os.path.relpath(self.objects / path, self.objects.with_name("linux"))
 
     @property
     def live_lines(self) -> dict[str, list[int]]:
@@ -142,9 +147,9 @@ class Workshop:
             self._build(written, base, kept, stamp)
         kept.touch()
         base.folder.touch()
-        for image in self._folder.glob(f"*/{_IMAGE}"):
-            if image.parent.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                shutil.rmtree(image.parent)
+        for earlier in [each.parent for each in self._folder.glob("*/counters")]:
+            if earlier.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                shutil.rmtree(earlier)
         return replace(base, folder=kept, module=kept / base.module.parent.name / base.module.name)
 
     def _restore(self, name: str) -> None:
