@@ -503,6 +503,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return resolve(page);
 	case PUNCH:
 		return punch(page);
+	case REFILL:
+		return refill(page);
 	case UNBAR:
 		return unbar(page);
 	case MISPLACE:

@@ -54,6 +54,25 @@ static int resolve(int page)
 	return !mappings[page].tracked && !(pagemap_entry(address_of(page)) >> 62) && on_each_vma(resolve_in_vma, page);
 }
 
+/* The new page is the only home of its data, though nobody has stored to it. */
+static int refill(int page)
+{
+	static char contents[PAGE] __attribute__((aligned(PAGE)));
+	const struct mapping *mapping = &mappings[page];
+	struct uffdio_copy request = { (uintptr_t)address_of(page), (uintptr_t)contents, PAGE, 0, 0 };
+	off_t offset = FILE_PAGE(page) * PAGE;
+
+	if (!mapping->shared || mapping->tracked || mapping->style != PLAIN || mapping->guarded ||
+	    pread(SCRATCH_FILE, contents, PAGE, offset) != PAGE || enrol(page, PAGE, UFFDIO_REGISTER_MODE_MISSING))
+		return 0;
+	if (fallocate(SCRATCH_FILE, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, PAGE))
+		return -1;
+	/* A large folio that cannot be split stays in the file, with zeroes in the place of the hole. */
+	if (ioctl(userfault_file(PLAIN), UFFDIO_COPY, &request) && pwrite(SCRATCH_FILE, contents, PAGE, offset) != PAGE)
+		return -1;
+	return withdraw(page, PAGE) || advise(page, PAGE, MADV_PAGEOUT);
+}
+
 /* A handler that stays during a step, and an address that it is owed. */
 static struct awaited {
 	pid_t process;

@@ -314,7 +314,7 @@ static bool is_needed(const struct actor *actor, struct order order)
 static void prepare(int who, int page, const char *function)
 {
 	static const char *const functions[] = {
-		"hide", "resolve", "punch", "unbar", "misplace", "watch", "unwatch",
+		"hide", "resolve", "punch", "refill", "unbar", "misplace", "watch", "unwatch",
 		"await", "end_wait", "write_back", "touch_tail", "weigh", "call_populate",
 	};
 	struct order order = { .verb = HIDE + find(function, functions, COUNT(functions)), .page = page };

@@ -52,7 +52,8 @@ enum verb {
 	/* A mirror's own, which its process carries out. */
 	FILL_MIRROR, READ_MIRROR, WRITE_MIRROR,
 	/* Those of variants. */
-	HIDE, RESOLVE, PUNCH, UNBAR, MISPLACE, WATCH, UNWATCH, AWAIT, END_WAIT, WRITE_BACK, TOUCH_TAIL, WEIGH, POPULATE, REVEAL,
+	HIDE, RESOLVE, PUNCH, REFILL, UNBAR, MISPLACE, WATCH, UNWATCH,
+	AWAIT, END_WAIT, WRITE_BACK, TOUCH_TAIL, WEIGH, POPULATE, REVEAL,
 };
 
 /* `page` counts the pages that the scenario uses. `other` is a child, a reference, a handle or a page. */

@@ -63,6 +63,9 @@ class Plot:
             steps.append(Step("parent", "collapse"))
         if any("file_pages" in each.name for each in variants):
             steps += [Step("parent", verb, self.pages[0]) for verb in ("migrate", "swapout")]
+        # A wrong reverse map shows only when an entry is split, or the page is looked for.
+        if VARIANTS["apart"] in variants:
+            steps += [Step("parent", verb, self.pages[0]) for verb in ("mprotect", "migrate")]
         blank = (0, 1, *self.pages) if VARIANTS["untouched"] in variants else self.blank
         return replace(varied, steps=tuple(steps), blank=blank)
 
@@ -173,6 +176,13 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
 def varied(crossing: Crossing, variants: Sequence[Variant]) -> Iterator[Scenario]:
     plot = plot_of(crossing)
     yield probed(plot.under(variants))
+    if crossing.step.verb == "roundtrip" and any("roundtrip" in each.verbs for each in variants):
+        yield probed(plot.one_way(whole=True).under(variants))
+    # A file's large folio may then be a batch, of which each entry has the same to lose.
+    if VARIANTS["populated"] in variants and plot.under(variants).has_huge_file:
+        *way, last = plot.steps
+        both = replace(plot, steps=(*way,)).on_both_pages().tracked("wide")
+        yield probed(replace(both, steps=(*both.steps, on_all(last))).under(variants))
     # What a fault knows of its own entry may be wrong for the next, and the other way round.
     if any(each.spreads for each in variants) and plot.memory not in PMD_MAPPED and len(plot.pages) == 1:
         both = plot.on_both_pages(lambda step: step.verb in _EMPTYING).tracked("wide").under(variants)

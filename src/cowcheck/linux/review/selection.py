@@ -20,6 +20,8 @@ _MIRRORS = frozenset({"read mirror", "write mirror"})
 _PREPARING = ("dontfork", "dofork", "wipeonfork", "wrprotect")
 # Each ends one promise, and must keep any other.
 _LIFTING = ("untrack", "untrack whole", "protect rw")
+# The effect of a step that the model does not take.
+_UNTAKEN = "untaken"
 
 _REFERENCE = Step("parent", "pin", name="taken")
 # The model takes a fault and its access as two steps. A program asks for the access, in any of these ways.
@@ -56,23 +58,33 @@ def select(crossings: Iterable[Crossing]) -> list[Crossing]:
 
 
 def _beyond_the_model(chosen: Sequence[Crossing]) -> Iterator[Crossing]:
-    """Each form under the steps that the model takes only after another, or not at all."""
+    """Each form with a promise or none, under the steps that the model does not take there.
+
+    Linux refuses many of those, and only its own checks then keep the promise.
+    """
     plain = [
         each
         for each in chosen
-        if not (each.of.traits or each.of.own or each.step.page) and each.of.form[0] != "none"
+        if not (each.of.circumstances or each.of.own or each.of.beside or each.step.page)
+        if len(each.of.promises) <= 1 and each.of.form[0] != "none"
     ]
-    taken = {(each.of.form, each.step.operation.name) for each in plain}
-    for form, crossing in {each.of.form: each for each in reversed(plain)}.items():
+    taken = {(each.of.form, each.of.promises, each.step.operation.name) for each in plain}
+    for (form, promises), crossing in {
+        (each.of.form, each.of.promises): each for each in reversed(plain)
+    }.items():
         for step in STEPS:
-            if (form, step.operation.name) not in taken and (form[2] == "thp" or not step.operation.huge):
-                yield replace(crossing, step=step, effect="any", answers=frozenset())
+            is_possible = form[2] == "thp" or not step.operation.huge
+            is_possible &= not (promises and step.verb in _PREPARING)
+            if is_possible and (form, promises, step.operation.name) not in taken:
+                yield replace(crossing, step=step, effect=_UNTAKEN, answers=frozenset())
 
 
 def under_variants(chosen: Iterable[Crossing]) -> Iterator[tuple[Crossing, list[Variant]]]:
     """Those to play again, so that each variant meets each form with each step and with each trait."""
     covered: set[Hashable] = set()
-    for crossing in (each for each in chosen if _is_simple(each.of)):
+    for crossing in chosen:
+        if not _is_simple(crossing.of) or (crossing.effect == _UNTAKEN and crossing.of.promises):
+            continue
         bearing = probes.plot_of(crossing).bearing
         together = [each for each in bearing if not each.stands_alone]
         for group in (together, *([each] for each in bearing if each.stands_alone)):

@@ -181,7 +181,7 @@ class Scenario:
         """The functions that the variants have its process call first."""
         calls = (each.first if step.verb in each.verbs else each.otherwise for each in self.variants)
         # A reference would keep the page that a hole takes from the file, and store to it unseen.
-        left_out = ("", "punch", "write_back") if self.references else ("",)
+        left_out = ("", "punch", "refill", "write_back") if self.references else ("",)
         return [call for call in calls if call not in left_out and not step.by_reference]
 
     @property

@@ -13,7 +13,7 @@ _ACCESSING = (
     "pin", "get", "mirror", "device_exclusive",
 )  # fmt: skip
 _BY_THE_KERNEL = ("collapse", "split", "migrate", "swapoff", *_SWAPPING)
-_NEEDING_TMPFS = ("punched", "huge_files", "huge_files_later", "huge_files_elsewhere", "collapse")
+_NEEDING_TMPFS = ("punched", "refilled", "huge_files", "huge_files_later", "huge_files_elsewhere", "collapse")
 
 
 @dataclass(frozen=True)
@@ -157,6 +157,15 @@ _TABLE = (
         first="punch",
     ),
     Variant(
+        "refilled",
+        "The same, but a handler of userfaultfd copies the page back in, and reclaim then takes it.",
+        ("read",),
+        ("shared",),
+        first="refill",
+        has_reproducer=False,
+        stands_alone=True,
+    ),
+    Variant(
         "readahead",
         "A fault reads ahead from swap, and maps the pages of a file around its own.",
         ("read",),
@@ -169,7 +178,7 @@ _TABLE = (
     Variant(
         "populated",
         "The process maps all that it can of the file before each step that copies or changes its entries.",
-        ("fork", "mprotect", "protect", "roundtrip", "track"),
+        ("fork", "mprotect", "protect", "roundtrip", "track", "dontneed"),
         FILES,
         first="call_populate",
         stands_alone=True,
