@@ -102,6 +102,8 @@ REFUSED = {
     "my.patch:13: a hunk must follow": f"{diff()}--- a/mm/one.c\n+++ b/mm/one.c\n@@\n+\tharm();\n",
     "my.patch:12: only unified diffs": f"{diff()}Only in b/mm: new.c\n",
     "starts another mail": diff().encode() + mail(diff(NEW, NEWER), "base64").partition(b"\n")[2],
+    "a diff follows this encoded mail": mail(diff(), "base64") + diff(NEW, NEWER).encode(),
+    "my.patch:12: this diff has the codes for colours": f"{diff()}\x1b[1m{diff(NEW, NEWER)}",
     "larger than the limit": " " * (patches.MAX_BYTES + 1),
 }
 

@@ -47,6 +47,24 @@ int choose(int way) /*+*/
 	}
 }
 
+int guarded(int way) /*+*/
+{
+	if (way < 0) /*+*/
+		goto out; /*-*/
+	if (way != 7) /*+*/
+		lock(); /*+*/
+	if (way == 3) /*+*/ /*both*/
+		hurry(); /*+*/
+	unlock(); /*+*/
+out:
+	return use(&table); /*+*/
+}
+
+static const struct operations table = {
+	.pick = choose,
+	.wait = idle,
+};
+
 void idle(void) /*-*/
 {
 	rest(1); /*-*/
@@ -57,7 +75,11 @@ void idle(void) /*-*/
 def evidence(text):
     lines = enumerate(text.split("\n"), 1)
     ran = {number: "/*+*/" in line for number, line in lines if "/*+*/" in line or "/*-*/" in line}
-    branching = ((number, line) for number, line in enumerate(text.split("\n"), 1) if "if (" in line)
+    branching = (
+        (number, line)
+        for number, line in enumerate(text.split("\n"), 1)
+        if re.search(r"if \(|\?|skip\(", line)
+    )
     ways = {
         number: [True, "/*both*/" in line] + [True, True] * line.count("&&") for number, line in branching
     }
@@ -74,9 +96,11 @@ def judged(old, new, file="mm/one.c"):
     assert BASE.count(old) == 1
     patched = BASE.replace(old, new)
     changed = hunks.of({file: Edit(BASE.encode(), patched.encode())})
-    return Review(not_run=[*reach.unrun(changed, evidence(BASE), evidence(patched))])
+    return Review(not_run=reach.unrun(changed, evidence(BASE), evidence(patched)))
 
 
+CHECK = BASE[BASE.index("\tif (way < 0)") : BASE.index("\tif (way != 7)")]
+WORK = BASE[BASE.index("\tif (way != 7)") : BASE.index("out:")]
 GREEN = {
     "a comment": ("rest(1);", "rest(1); /* why */"),
     "layout": ("rest(1);", "rest(\n\t\t1 );"),
@@ -89,6 +113,16 @@ GREEN = {
     "a member that a line which ran uses": ("int used;", "long used;"),
     "a jump that was taken": ("\treturn 1;", "\tif (flags) /*+*/ /*both*/\n\t\tbreak;\n\treturn 1;"),
     "a test of an option that is on": ("\tflags)", "\t(flags || (IS_ENABLED(CONFIG_ON) && it)))"),
+    "a new guard that went both ways": ("\tunlock();", "\tif (way > 1) /*+*/ /*both*/\n\t\tunlock();"),
+    "the loss of a guard that did": ("\tif (way == 3) /*+*/ /*both*/\n", ""),
+    "a test that is only respelled": ("way != 7", "way != SEVEN"),
+    "a choice that went both ways": ("return 1;", "return flags ? 1 : 2; /*both*/"),
+    "an assertion": ("\tunlock();", "\tVM_WARN_ON(way ? 0 : 1); /*+*/\n\tunlock();"),
+    "an operation that ran": ("\t.pick = choose,\n", ""),
+    "a macro that went both ways": (
+        "void idle(void) /*-*/\n{",
+        "#define skip(x) if (x) return\nvoid idle(void) /*-*/\n{\n\tskip(1); /*+*/ /*both*/",
+    ),
     "an include": ("#define LIMIT", "#include <linux/mm.h>\n#define LIMIT"),
 }
 NOT_GREEN = {
@@ -127,6 +161,29 @@ NOT_GREEN = {
         "\t\trare(); /*-*/\n#ifdef CONFIG_OTHER\n\tother();\n#endif\n",
         "\t\tusual(); /*+*/\n#ifdef CONFIG_OTHER\n\tother();\n#endif\n\tif (it) /*+*/\n\t\trare(); /*-*/\n",
         "rare();",
+    ),
+    "a new guard that went one way": ("\tunlock();", "\tif (way > 1) /*+*/\n\t\tunlock();", "if (way > 1)"),
+    "the loss of a guard that did": ("\tif (way != 7) /*+*/\n", "", "if (way != 7)"),
+    "the loss of a test beside one that is respelled": (
+        "it->used > LIMIT && /*+*/\n\t\tflags)",
+        "flags != 0) /*+*/",
+        "if (it->used",
+    ),
+    "a choice that went one way": ("return 1;", "return flags ? 1 : 2;", "return flags"),
+    "a choice by an option": ("return 1;", "return IS_ENABLED(CONFIG_ON) ? 1 : 2; /*both*/", "return IS"),
+    "what an option that is on cuts off": ("\tflags)", "\t(IS_ENABLED(CONFIG_ON) || flags))", "(IS_"),
+    "a check that moves, and never fired": (
+        CHECK + WORK,
+        WORK + CHECK,
+        "goto out;",
+    ),
+    "a label that moves": ("\tunlock(); /*+*/\nout:\n", "out:\n\tunlock(); /*+*/\n", "goto out;"),
+    "a default that shares its statement": ("\tcase 2:", "\tdefault:\n\tcase 2:", "default:"),
+    "an operation that never ran": ("\t.wait = idle,\n", "", ".wait"),
+    "a macro that went one way": (
+        "void idle(void) /*-*/\n{",
+        "#define skip(x) if (x) return\nvoid idle(void) /*-*/\n{\n\tskip(1); /*+*/",
+        "#define skip",
     ),
     "a string": ("rest(1);", 'rest("/* a */");', 'rest("/* a */");'),
 }

@@ -111,7 +111,7 @@ def _runs(lines: Sequence[Unrun]) -> Iterator[str]:
     ):
         first, *rest = (line for _, line in run)
         place = f"{first.file}:{first.line}" + (f"-{rest[-1].line}" if rest else "")
-        remarks = [first.why, *["removed"] * first.removed, *["only moved"] * (not first.decides)]
+        remarks = [first.why, *["removed"] * first.removed]
         yield f"{place} ({', '.join(remarks)}): {first.text[:60]}"
 
 

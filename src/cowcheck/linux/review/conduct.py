@@ -111,7 +111,7 @@ class _Reviewer:
         )
         rest = aimed.reaching[len(first) :]
         more = rest if is_thorough or not aimed.is_local else []
-        if not (witness or more) and any(line.decides and not line.removed for line in unrun()):
+        if not (witness or more) and not all(line.removed for line in unrun()):
             more = aimed.through[len(first) :][:_ENOUGH_TO_REACH]
         if more and not witness:
             witness = self._first_harm(self._of_suite(more))
@@ -134,7 +134,7 @@ class _Reviewer:
         old = reach.Evidence(self._baseline.lines, partial(_read, {}, tree), None, options)
         ran = gcov.lines(self._new, self._watch)
         new = reach.Evidence(ran, partial(_read, change, tree), self._new.live_lines, options)
-        return [*reach.unrun(changed, old, new)]
+        return reach.unrun(changed, old, new)
 
     def _played(self, tests: Sequence[SuiteCase], what: str) -> Generator[Play, None, None]:
         review, watch = self._review, self._watch

@@ -21,6 +21,7 @@ _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _OTHER_FORMS = re.compile(
     r"diff --(cc|combined) |\*{15}$|\d+(,\d+)?[acd]\d+(,\d+)?$|Only in \S+: |Binary files .* differ$"
 )
+_COLOURED = re.compile(r"\x1b\[[\d;]*m(diff |--- |\+\+\+ |@@ )")
 _ENCODED = re.compile(r"Content-Transfer-Encoding: *(base64|quoted-printable)", re.I)
 _PADDED_HEADER = re.compile(r"^((?:---|\+\+\+|diff --git \S+) \S+/\S+)[ \t]+$", re.M)
 _SPECIAL_FILE = re.compile(r"(new file mode|new mode) 1[26]0000")
@@ -66,6 +67,9 @@ def _bodies(text: str, name: str) -> Iterator[tuple[int, str]]:
             "^Content-T(ype|ransfer-Encoding):", head, re.M | re.I
         ):
             mail = email.message_from_bytes(part.encode(), policy=email.policy.default)
+            if re.search("^Content-Transfer-Encoding: *base64", head, re.M | re.I) and _HUNK.search(part):
+                cause = "a diff follows this encoded mail; give each as a file, or put a 'From ' line between"
+                raise BadInput(cause, Location(name, line))
             payloads = [each.get_payload(decode=True) for each in mail.walk() if not each.is_multipart()]
             payloads.append((mail.epilogue or "").encode(errors="surrogateescape"))
             body = b"\n".join(each for each in payloads if isinstance(each, bytes))
@@ -92,6 +96,8 @@ def _has_changes(diff: Patch) -> bool:
             raise BadInput("this line is beyond the count in the header of its hunk", where)
         if _OTHER_FORMS.match(line) or _SPECIAL_FILE.match(line):
             raise BadInput("only unified diffs of plain files can be reviewed", where)
+        if _COLOURED.match(line):
+            raise BadInput("this diff has the codes for colours; write it with --no-color", where)
         if (line.startswith("+++ ") and not _HUNK.match(following)) or re.match(r"\s+\+\+\+ \S+/", line):
             raise BadInput("a hunk must follow, at the margin and with its numbers: @@ -1,2 +1,3 @@", where)
         if _ENCODED.match(line):

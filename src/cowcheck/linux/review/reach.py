@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from cowcheck.linux.review import decisions
 from cowcheck.linux.review.ctext import STARTS_BRANCH, CText
 from cowcheck.linux.review.gcov import Lines
 from cowcheck.linux.review.hunks import Hunk
@@ -15,9 +16,11 @@ NEVER_DECIDED = "a test that never went both ways"
 
 # These do nothing by themselves: layout, labels, includes, and declarations with no value.
 _INERT = re.compile(
-    r"([{};] ?|else ?|do ?)*|\w+ :|## ?include.*\n"
+    r"([{};] ?|else ?|do ?)*|(?!default )\w+ :|## ?include.*\n"
     r"|(?!return |goto |else )(\w+ )+(\*+ )?\w+( \[ \w+ \])?( , (\*+ )?\w+)* ;"
 )
+_OPTION_TESTED = re.compile(r"(! )?IS_ENABLED \( (\w+) \) (&&|\|\||\?)(?=(.*))")
+_BRANCHES = re.compile(r"\bif\b|\?|&&|\|\|")
 _CASE = re.compile(r"case .* :|default :")
 
 
@@ -29,8 +32,6 @@ class Unrun:
     why: str
     # Its number is then of the unpatched file.
     removed: bool
-    # A line that has only moved with its guard, in a hunk of which some line ran, leaves the verdict alone.
-    decides: bool = True
 
 
 def unplayed(hunks: Sequence[Hunk]) -> list[Unrun]:
@@ -42,69 +43,67 @@ def unplayed(hunks: Sequence[Hunk]) -> list[Unrun]:
     ]
 
 
-def unrun(hunks: Sequence[Hunk], old: "Evidence", new: "Evidence") -> Iterator[Unrun]:
-    gone = Counter((hunk.file, _with_guard(hunk.old, line)) for hunk in hunks for line in hunk.removed)
-    come = Counter((hunk.file, _with_guard(hunk.new, line)) for hunk in hunks for line in hunk.added)
-    for hunk in hunks:
-        sides = [(False, hunk.new, hunk.added, new), (True, hunk.old, hunk.removed, old)]
-        found = [
-            (is_removed, source, line, evidence.of(hunk.file, source, line))
-            for is_removed, source, lines, evidence in sides
-            for line in lines
-            if not _is_inert(source, line)
-        ]
-        # A hunk that only moves a brace or a label changes the code around it.
-        found = found or [
-            (is_removed, source, lines[0], evidence.around(hunk.file, source, lines[0]))
-            for is_removed, source, lines, evidence in sides
-            if lines
-        ]
-        if not hunk.added and None in hunk.old_functions and not new.is_live(hunk.file, *hunk.new_around):
-            found = [(is_removed, source, line, why or NOT_BUILT) for is_removed, source, line, why in found]
-        some_ran = any(not why for *_, why in found)
-        for is_removed, source, line, why in found:
-            key = hunk.file, _with_guard(source, line)
-            is_moved = some_ran and gone[key] == come[key]
-            # The unpatched kernel counts only in some files.
-            if why and not (is_removed and some_ran and (is_moved or not old.counts_in(hunk.file))):
-                yield Unrun(hunk.file, line, source.as_written(line), why, is_removed, not is_moved)
-        if some_ran and _drops_idle_test(hunk, old):
-            yield Unrun(hunk.file, hunk.removed[0], hunk.old.as_written(hunk.removed[0]), NEVER_DECIDED, True)
+def unrun(hunks: Sequence[Hunk], old: "Evidence", new: "Evidence") -> list[Unrun]:
+    found = [line for hunk in hunks for line in _of_hunk(hunk, old, new)]
+    for hunk, is_removed, line in decisions.untried(hunks, old.ways, new.ways):
+        text = (hunk.old if is_removed else hunk.new).as_written(line)
+        found.append(Unrun(hunk.file, line, text, NEVER_DECIDED, is_removed))
+    # Each line once, for the first reason.
+    return [*{(each.file, each.line, each.removed): each for each in reversed(found)}.values()][::-1]
 
 
-def _drops_idle_test(hunk: Hunk, old: "Evidence") -> bool:
-    """Whether it leaves out an operand of `&&` or `||` that had the same value in every scenario."""
-    if not hunk.removed or not all(hunk.old_around):
-        return False
-    before = hunk.old.statement(hunk.removed[0])
-    neighbour = hunk.new_around[hunk.old_around[0] not in before]
-    was, now = _tests(hunk.old, before), _tests(hunk.new, hunk.new.statement([*hunk.added, neighbour][0]))
-    ways = old.ways(hunk.file, before)
-    if len(ways) < 2 * len(was) or not set(now) < set(was):
-        return False
-    # A macro may bring tests of its own. Then only the last two ways are known to be an operand's.
-    known = was if len(ways) == 2 * len(was) else was[-1:]
-    went_both_ways = map(all, zip(ways[::-2], ways[-2::-2], strict=False))
-    return any(test not in now and not both for test, both in zip(known[::-1], went_both_ways, strict=False))
+def _of_hunk(hunk: Hunk, old: "Evidence", new: "Evidence") -> Iterator[Unrun]:
+    sides = [(False, hunk.new, hunk.added, new), (True, hunk.old, hunk.removed, old)]
+    found = [
+        (is_removed, source, line, evidence.of(hunk.file, source, line))
+        for is_removed, source, lines, evidence in sides
+        for line in lines
+        if not _is_inert(source, line)
+    ]
+    # A hunk that only moves a brace or a label changes the code around it.
+    found = found or [
+        (is_removed, source, lines[0], evidence.around(hunk.file, source, lines[0]))
+        for is_removed, source, lines, evidence in sides
+        if lines
+    ]
+    found += [(False, hunk.new, line, new.of(hunk.file, hunk.new, line)) for line in _diverted_jumps(hunk)]
+    if not hunk.added and None in hunk.old_functions and not new.is_live(hunk.file, *hunk.new_around):
+        found = [(is_removed, source, line, why or NOT_BUILT) for is_removed, source, line, why in found]
+    some_ran = any(not why for *_, why in found)
+    for is_removed, source, line, why in found:
+        # The unpatched kernel counts only in some files.
+        if why and not (is_removed and some_ran and not old.counts_in(hunk.file)):
+            yield Unrun(hunk.file, line, source.as_written(line), why, is_removed)
 
 
-def _tests(source: CText, statement: Sequence[int]) -> list[str]:
-    """The words of each operand."""
-    text = re.sub(
-        r"\b(if|else|while|return|likely|unlikely)\b", "", " ".join(source.lines[n] for n in statement)
-    )
-    return [" ".join(re.findall(r"\w+", operand)) for operand in re.split(r"&&|\|\|", text)]
+def _diverted_jumps(hunk: Hunk) -> Iterator[int]:
+    """The jumps, on the patched kernel, to each label that a statement has moved across."""
+    new_functions = {name: lines for lines, name in hunk.new.functions.items()}
+    for old in filter(None, hunk.old_functions):
+        new = new_functions.get(hunk.old.functions[old], range(0))
+        was, now = _around_labels(hunk.old, old), _around_labels(hunk.new, new)
+        for label in was.keys() & now.keys():
+            (was_before, was_after), (now_before, now_after) = was[label], now[label]
+            if (was_before - now_before) & (now_after - was_after) or (was_after - now_after) & (
+                now_before - was_before
+            ):
+                yield from (line for line in new if f"goto {label} ;" in hunk.new.lines.get(line, ""))
+
+
+def _around_labels(source: CText, function: range) -> dict[str, tuple[Counter[str], Counter[str]]]:
+    """The lines before and after each."""
+    texts = [source.lines[line] for line in function if line in source.lines]
+    return {
+        label[1]: (Counter(texts[:at]), Counter(texts[at + 1 :]))
+        for at, text in enumerate(texts)
+        if (label := re.fullmatch(r"(\w+) :", text))
+    }
 
 
 def _before(source: CText, line: int) -> list[int]:
     """The lines of the statement or the condition before it."""
     earlier = [each for each in range(max(line - 30, 1), source.statement(line)[0]) if each in source.lines]
     return source.statement(earlier[-1]) if earlier else []
-
-
-def _with_guard(source: CText, line: int) -> str:
-    """A line such as `return 0;` is another one under another condition."""
-    return " ".join(source.lines[each] for each in (*_before(source, line), line))
 
 
 def _is_inert(source: CText, line: int) -> bool:
@@ -162,8 +161,11 @@ class Evidence:
     def _is_for_another_build(self, source: CText, line: int) -> bool:
         """The compiler drops what follows such a test, though the rest of the statement runs."""
         so_far = " ".join(source.lines[each] for each in source.statement(line) if each <= line)
-        tested = re.findall(r"(?<!! )IS_ENABLED \( (\w+) \) (?:&&|\?)", so_far)
-        return any(option not in self._options for option in tested)
+        for negation, option, operator, rest in re.findall(_OPTION_TESTED, so_far):
+            holds = (option in self._options) != bool(negation)
+            if {"&&": not holds, "||": holds, "?": not holds or ":" in rest}[operator]:
+                return True
+        return False
 
     def around(self, file: str, source: CText, line: int) -> str:
         counted = self._ran.get(file, {})
@@ -178,17 +180,26 @@ class Evidence:
         for start, text in source.lines.items():
             if text.startswith("#") and not names.isdisjoint(re.findall(r"\w+", text)):
                 names |= source.declared(start)
-        return "" if not names.isdisjoint(self._words_that_ran) else NEVER_RAN if names else NOT_BUILT
+        uses = [self._words_that_ran[name] for name in names if name in self._words_that_ran]
+        # In a table of operations, the line stands for the function that it names.
+        member = re.fullmatch(r"\. \w+ = (?!true|false)([a-z_]\w*)( ,)?", source.lines[line])
+        if not uses or (member and member[1] not in self._words_that_ran):
+            return NEVER_RAN if names else NOT_BUILT
+        # gcov puts a macro's branches where it is used.
+        so_far = " ".join(source.lines[each] for each in range(source.start(line), line + 1))
+        return NEVER_DECIDED if so_far.startswith("#") and _BRANCHES.search(so_far) and not any(uses) else ""
 
     @cached_property
-    def _words_that_ran(self) -> set[str]:
-        words = set()
+    def _words_that_ran(self) -> dict[str, bool]:
+        """Each with whether a statement that has it went every way."""
+        words: dict[str, bool] = {}
         for file, counted in self._ran.items():
             source = CText(self._read(file))
             for line in (line for line, ran in counted.items() if ran and line in source.lines):
-                words |= set(
-                    re.findall(r"\w+", " ".join(source.lines[each] for each in source.statement(line)))
-                )
+                statement = source.statement(line)
+                went_every_way = all(self.ways(file, statement))
+                for word in re.findall(r"\w+", " ".join(source.lines[each] for each in statement)):
+                    words[word] = words.get(word, False) or went_every_way
         return words
 
 

@@ -49,5 +49,4 @@ class Review:
     def verdict(self) -> Verdict:
         if self.harms:
             return Verdict.VIOLATED
-        is_open = self.doubts or any(line.decides for line in self.not_run)
-        return Verdict.INCONCLUSIVE if is_open else Verdict.HOLDS
+        return Verdict.INCONCLUSIVE if self.doubts or self.not_run else Verdict.HOLDS
