@@ -483,6 +483,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return call_copy(page);
 	case CALL_SPLICE:
 		return call_splice(page);
+	case CALL_COLLIDE:
+		return call_collide(page);
 	case CALL_INSPECT:
 		return call_inspect();
 	case CALL_STARVE:

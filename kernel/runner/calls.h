@@ -129,3 +129,23 @@ static int call_splice(int page)
 {
 	return compare_copy(page, copy_by_pipe);
 }
+
+/* The first few entries are enough for a batch. */
+static int collide_in_vma(int page, size_t length, __attribute__((unused)) int argument)
+{
+	size_t span = length < 4 * PAGE ? length : 4 * PAGE;
+	char *zeroes;
+
+	FOR_EACH_MAPPING(mapping, page, length)
+		if (!may_move(mapping - mappings) || mapping->style != PLAIN)
+			return 0;
+	zeroes = mmap(away_from(address_of(page), span), span, READ_WRITE, PRIVATE_ANON | MAP_FIXED | MAP_POPULATE, -1, 0);
+	MUST(zeroes != MAP_FAILED);
+	move_what_may(zeroes, address_of(page), span);
+	return munmap(zeroes, span);
+}
+
+static int call_collide(__attribute__((unused)) int page)
+{
+	return on_each_vma(collide_in_vma, 0);
+}

@@ -72,6 +72,7 @@
 	X(CALL_MBIND, "call mbind") \
 	X(CALL_COPY, "call copy") \
 	X(CALL_SPLICE, "call splice") \
+	X(CALL_COLLIDE, "call collide") \
 	X(CALL_INSPECT, "call inspect") \
 	X(CALL_STARVE, "call starve") \
 	X(CALL_SHRINK, "call shrink")

@@ -88,6 +88,13 @@ NARROW = {
         "folio_put(folio); pte_free(vma->vm_mm, pgtable);",
         "pte_free(vma->vm_mm, pgtable);",
     ),
+    "an entry that is in the way": (
+        "coherence",
+        "mm/userfaultfd.c",
+        "check_ptes_for_batched_move",
+        "!pte_none(orig_dst_pte)",
+        "pte_present(orig_dst_pte)",
+    ),
     "writeback": ("no_lost_record", "mm/rmap.c", "page_vma_mkclean_one", "entry = pte_wrprotect(entry);", ""),
     "the rest of a hugetlb page": (
         "coherence",

@@ -31,6 +31,7 @@ def judged(text, printed, **ending):
 
 
 FORKED = [page(0, SHARED), page(1, SHARED)]
+MARKED = SHARED | Flag.ASKED_TRACKING | Flag.UFFD_WP
 COPIED = [page(0, OWN, 8)]
 # For each property: a scenario, a sound play of it, and a play that breaks just that.
 CASES = {
@@ -47,9 +48,10 @@ CASES = {
     ),
     "no_unnoticed_store": (
         "parent: track; parent: write 1",
-        [[page(0, SHARED | Flag.ASKED_TRACKING)], ["noticed"]],
-        [[page(0, SHARED | Flag.ASKED_TRACKING)], []],
+        [[page(0, MARKED)], ["noticed"]],
+        [[page(0, MARKED)], []],
     ),
+    "missing_mark": ("parent: track", [[page(0, MARKED)]], [[page(0, SHARED | Flag.ASKED_TRACKING)]]),
     "no_denied_store": ("parent: write 1", [[]], [["refused"]]),
     "no_lost_record": ("parent: write 1; parent: migrate", [[], []], [[], [page(0, OWN | Flag.SOFT_CLEAN)]]),
     "crash": ("parent: read", [["read 0"]], [["impossible the process died: Segmentation fault"]]),

@@ -16,7 +16,10 @@ from cowcheck.systems.cow.variants import FILES
 WARNING = "warning"
 # What a program can see for itself comes first, and what only the module sees last.
 OUTWARD = ("isolation", "coherence", "no_forbidden_store", "no_unnoticed_store", "no_denied_store")
-INWARD = ("inv1", "inv2", "inv3", "inv4", "cop", "exclusive", "stray_mark", "outdated_mirror", "stale_tlb")
+INWARD = (
+    "inv1", "inv2", "inv3", "inv4", "cop", "exclusive",
+    "stray_mark", "missing_mark", "outdated_mirror", "stale_tlb",
+)  # fmt: skip
 PROPERTIES = (*OUTWARD, CRASH, HANG, "no_lost_record", WARNING, *INWARD, "no_leak")
 
 _COUNTED = Flag.PRESENT | Flag.ON_DEVICE | Flag.CEDED
@@ -124,6 +127,9 @@ class Judged:
                     yield Harm("stray_mark", None, index, says)
             if step.operation.name == "track soft":
                 yield from self._of_cleaned_pins(index)
+            elif step.verb == "track" and _lacks_mark(seen.pages.get(step.mapping)):
+                says = f"{compare.label(step.mapping)} has just been tracked, and lacks userfaultfd's mark"
+                yield Harm("missing_mark", None, index, says)
             if step.verb == "supply" and _stays_empty(step, seen, views):
                 says = f"{compare.label(step.mapping)} is empty, and userfaultfd is refused the copy into it"
                 yield Harm("no_denied_store", index, index, says)
@@ -168,6 +174,12 @@ class Judged:
             yield Harm(self.play.end, None, index, self.play.last_words)
         elif not self.failure:
             yield from _stray_mappings(self.transcript.observations[-1].pages, ending)
+
+
+def _lacks_mark(page: Page | None) -> bool:
+    return bool(
+        page and page.has(Flag.PRESENT) and page.has(Flag.ASKED_TRACKING) and not page.has(Flag.UFFD_WP)
+    )
 
 
 def _stays_empty(step: Step, seen: Observation, views: Mapping[Holder, View]) -> bool:

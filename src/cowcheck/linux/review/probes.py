@@ -168,6 +168,10 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
         step.operation.every_page or step.operation.huge
     ):
         yield probed(plot.swapped())
+    # A batch that has started at an empty entry must stop at the next.
+    if step.operation.name == "call collide":
+        second = plot if crossing.of.form[2] == "thp" else plot.swapped()
+        yield probed(replace(second, steps=(*second.steps[:-1], Step("parent", "dontneed"), step)))
     # These have code of their own for tracking that goes along.
     if step.operation.name in ("fork", "remap", "roundtrip remap") and "tracked" in crossing.of.traits:
         yield probed(plot.tracked("inherited"))

@@ -25,6 +25,7 @@ CALLS = (
     Call("mbind", "moves each mapping to the second node"),
     Call("copy", "reads from the page on with `process_vm_readv`, and compares", every_page=False),
     Call("splice", "reads from the page on with `vmsplice`, and compares", every_page=False),
+    Call("collide", "moves pages of zeroes into each mapping, where only an empty entry takes one"),
     Call("inspect", "reads the process's files in /proc, which must hide no store", has_reproducer=False),
     Call(
         "starve",
