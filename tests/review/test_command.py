@@ -170,13 +170,13 @@ OWN_PATHS = {
     "misplaced": "migrate_misplaced_folio",
     "dontunmap": "dontunmap_complete",
     "handled": "userfaultfd_continue",
-    "punched": "shmem_fallocate",
+    ("punched", "refilled"): "shmem_fallocate",
     "file_pages": "shmem_split_large_entry",
     "file_pages_on_disk": "do_page_mkwrite",
     "hugetlb_file_pages": "hugetlb_vmtruncate",
     "hugetlb_file_pages_table": "huge_pmd_share",
     "resized": "expand_vma_in_place",
-    "spacious": "zap_empty_pte_table",
+    ("spacious", "huge_files"): "zap_empty_pte_table",
     "huge_files": "do_set_pmd",
     ("huge_files_later", "huge_files_elsewhere"): "try_collapse_pte_mapped_thp",
     "synchronous": "swapin_sync",
@@ -292,11 +292,11 @@ def test_only_a_thorough_review_plays_past_the_limit(patch, monkeypatch):
     assert (thorough.played, thorough.left_out) == (quick.reaching, 0)
 
 
-def test_a_step_that_never_ends_is_a_hang_with_a_short_scenario(patch):
+def test_a_step_that_never_ends_is_a_hang_at_that_step(patch):
     retrying = patch("mm/userfaultfd.c", "move_pages_ptes", "if (ret == -EAGAIN) ret = -EBUSY;", "")
     (harm,) = answer("review", retrying, exits=1)["harms"]
     assert (harm["property"], "again and again" in harm["says"]) == ("hang", True)
-    assert len(Path(harm["scenario"]).read_text().splitlines()) <= 5
+    assert re.search("(pin|get) .*: (roundtrip )?move[^;]*$", harm["steps"])
 
 
 def test_the_kernel_of_a_review_has_the_fix_for_the_test_device(patch):

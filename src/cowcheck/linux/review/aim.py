@@ -18,7 +18,7 @@ _MOST_FATAL = 4
 
 
 @dataclass(frozen=True)
-class Aim:
+class Ranking:
     """The numbers of the tests, with the most telling first."""
 
     # Those that may run a changed line, the others that enter a changed function, and the rest.
@@ -48,10 +48,10 @@ def at(
     new: Build,
     baseline: Baseline,
     tests: Sequence[SuiteCase],
-) -> Aim:
+) -> Ranking:
     read = [name for name in change if consent.is_read(name)]
     if not hunks and all(map(consent.is_compiled, read)):
-        return Aim([], [], [], [], is_local=True)
+        return Ranking([], [], [], [], is_local=True)
     functions = flow.functions(old, sorted({*old.counted} & {*new.counted}), {hunk.file for hunk in hunks})
     fatal = {words: number for number, (_, _, words) in enumerate(baseline.plays) if words}
     numbers = [number for number, (_, _, words) in enumerate(baseline.plays) if not words]
@@ -71,7 +71,7 @@ def at(
     is_local &= all(hunk.file in counted and is_contained(hunk) for hunk in hunks)
     sizes = len(through), len({*entering} - {*through}), len(numbers)
     through, beside, away = ([*islice(ordered, size)] for size in sizes)
-    return Aim(through, beside, away, [*fatal.values()][:_MOST_FATAL], is_local)
+    return Ranking(through, beside, away, [*fatal.values()][:_MOST_FATAL], is_local)
 
 
 def is_contained(hunk: Hunk) -> bool:

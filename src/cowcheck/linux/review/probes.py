@@ -183,7 +183,8 @@ def varied(crossing: Crossing, variants: Sequence[Variant]) -> Iterator[Scenario
     if crossing.step.verb == "roundtrip" and any("roundtrip" in each.verbs for each in variants):
         yield probed(plot.one_way(whole=True).under(variants))
     # A file's large folio may then be a batch, of which each entry has the same to lose.
-    if VARIANTS["populated"] in variants and plot.under(variants).has_huge_file:
+    is_whole = all(step.verb != "unmap" for step in crossing.way)
+    if is_whole and VARIANTS["populated"] in variants and plot.under(variants).has_huge_file:
         *way, last = plot.steps
         both = replace(plot, steps=(*way,)).on_both_pages().tracked("wide")
         yield probed(replace(both, steps=(*both.steps, on_all(last))).under(variants))

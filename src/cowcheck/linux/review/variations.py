@@ -104,7 +104,9 @@ class Varier:
         at = self.dice.randrange(len(plot.steps))
         way = plot.steps[:at]
         step = self._somewhere(self.dice.choice([*_SEQUELS, *selection.ACCESSES]), way, (0, 1))
-        step = replace(step, name=step.name and f"early{step.name}")
+        step, last = replace(step, name=step.name and f"early{step.name}"), plot.steps[-1]
+        if step.verb in _ENDING and step.mapping == last.mapping:
+            return plot
         return replace(plot, steps=(*way, step, *plot.steps[at:]))
 
     def _crowded(self, plot: Plot) -> Plot:
