@@ -80,12 +80,15 @@ static void fault_for_writing(int page)
 	madvise(address_of(page), PAGE, 23 /* MADV_POPULATE_WRITE */);
 }
 
-/* It is refused the first page that it asks for, the next time the second, and so on until it gets them all. */
+/*
+ * It is refused the first page that it asks for, the next time the second, and so on until it gets them all. Only the
+ * copy of a huge folio takes more than 64, and its pages are all alike, so the strides grow from there.
+ */
 static void starve(int countdown, void (*attempt)(int page), int page)
 {
 	char left[16] = "0";
 
-	for (int nth = 1; left[0] == '0'; nth++) {
+	for (int nth = 1; left[0] == '0'; nth += 1 + nth / 64 * 8) {
 		MUST(dprintf(countdown, "%d", nth) > 0);
 		attempt(page);
 		MUST(pread(countdown, left, sizeof(left), 0) > 0 && write(countdown, "0", 1) == 1);

@@ -39,7 +39,7 @@ def test_a_path_lasts_until_its_guest_tells_of_another_or_ends():
     recorder = paths.Recorder(6)
     printed = ["a:0:31", "", "b:0:00", "a", "a:0:10", "c:0:31"]
     for number, words in enumerate(printed):
-        recorder.add(Play(number, [f"paths {words}"], is_first_of_guest=number in (0, 4)), 0)
+        recorder.add(Play(number, [f"paths {words}"], is_first_of_guest=number in (0, 4)))
     (packed,) = recorder.packed(["choose"])["choose"]
     assert paths.unpacked(*packed) == [0x13, 0x13, 0, 0x13, 1, 0x13]
     assert recorder.pioneers == {0, 4}

@@ -68,7 +68,7 @@ def _played(kernel: Build, tests: Sequence[SuiteCase], progress: Callable[[str],
         for play in outcomes:
             kept = "\n".join(line for line in play.lines if not line.startswith("paths"))
             plays[play.number] = kept, play.end, play.last_words
-            recorder.add(play, play.number % at_once)
+            recorder.add(play)
             if play.spoils_guest:
                 fatal.add(play.number)
             if play.last_words and len(fatal) >= max(_MOST_ENDINGS, _MOST_SHARE * len(plays)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import cache, partial
 from itertools import groupby, islice
 from operator import attrgetter
@@ -34,9 +34,8 @@ from cowcheck.linux.review.playing import Play, Watch
 from cowcheck.linux.review.reach import Unrun
 from cowcheck.linux.review.result import Exhibit, Review
 from cowcheck.linux.review.suite import Suite, SuiteCase
-from cowcheck.linux.review.witnesses import Unconfirmed, Witness
+from cowcheck.linux.review.witnesses import Doubt, Witness
 from cowcheck.linux.review.workshop import Build
-from cowcheck.systems.cow.scenario import Scenario, inline
 
 # The caller's limit on the whole review comes first.
 _SECONDS = 24 * 3600
@@ -120,15 +119,17 @@ class _Reviewer:
         if witness:
             review.not_run = []
             if not self._work_up(review.harms, witness, self._new, self._old):
-                self._doubt(witnesses.NEAR, witness.scenario, witness.harm)
+                review.doubts.append(str(Doubt(witnesses.NEAR, witness.scenario, witness.harm)))
             return
-        review.changed = self._contrast.shifts(self._old, self._new)
         if short := self._contrast.cut_short:
             review.doubts.append(
                 f"{len(short)} scenario(s) stopped early on the patched kernel: {short[0].failure}"
             )
         review.not_run, review.left_out = unrun(), len(rest) - len(more)
-        self._find_fixes()
+        with ThreadPoolExecutor(1) as pool:
+            shifts = pool.submit(self._contrast.shifts, self._old, self._new)
+            self._find_fixes()
+        review.changed = shifts.result()
 
     def _unrun(self, change: Change, changed: Sequence[Hunk], tree: Path, options: set[str]) -> list[Unrun]:
         old = reach.Evidence(self._baseline.lines, partial(_read, {}, tree), None, options)
@@ -174,50 +175,48 @@ class _Reviewer:
         review, witness, due = self._review, None, 0
         with closing(outcomes):
             for outcome, harms in outcomes:
-                if harms and not _is_inward(harms) and not writer.obstacle(outcome.scenario):
-                    witness = self._confirmed_among([(outcome, harms)])
-                else:
-                    # A wrong value that system calls can show says more, and one may come soon.
-                    due = due if waiting else review.played + _PATIENCE
-                    waiting += [(outcome, harms)] * bool(harms)
-                    if review.played >= due:
-                        witness, waiting = self._confirmed_among(waiting), []
+                due = due if waiting else review.played + _PATIENCE
+                waiting += [(outcome, harms)] * bool(harms)
+                # A wrong value that system calls can show says more than the others, and one may come soon.
+                is_due = review.played >= due or bool(harms and _is_telling(outcome, harms))
+                # After a doubt there tend to be more, and they can share their guests.
+                if len(waiting) >= _MOST_DOUBTS if review.doubts else is_due:
+                    witness, waiting = self._confirmed_among(waiting), []
                 if witness or len(review.doubts) >= _MOST_DOUBTS:
                     break
         return witness or self._confirmed_among(waiting)
 
-    def _confirmed_among(self, suspects: Sequence[tuple[Judged, list[Harm]]]) -> Witness | None:
+    def _confirmed_among(self, waiting: Sequence[tuple[Judged, list[Harm]]]) -> Witness | None:
         """It tries the first of each property, since the most telling may be Linux's own."""
-        for outcome, harms in sorted(suspects, key=lambda each: _is_inward(each[1]))[:_MOST_DOUBTS]:
-            for _, same in groupby(harms, attrgetter("property")):
-                if witness := self._confirmed(outcome, next(same)):
-                    return witness
-        if suspects[_MOST_DOUBTS:]:
+        ranked = sorted(waiting, key=lambda each: (not _is_telling(*each), _is_inward(each[1])))
+        suspects = [
+            (outcome, next(same))
+            for outcome, harms in ranked[:_MOST_DOUBTS]
+            for _, same in groupby(harms, attrgetter("property"))
+        ]
+        # The first is mostly enough.
+        alone = int(not self._review.doubts)
+        for some in filter(None, (suspects[:alone], suspects[alone:])):
+            self._progress(f"confirming a harm: {some[0][1].says}")
+            for found in witnesses.confirm(some, self._new, self._old):
+                if isinstance(found, Witness):
+                    return found
+                self._review.doubts.append(str(found))
+        if ranked[_MOST_DOUBTS:]:
             self._review.doubts.append("too many scenarios differed to confirm them all")
         return None
 
-    def _confirmed(self, outcome: Judged, harm: Harm) -> Witness | None:
-        self._progress(f"confirming a harm: {harm.says}")
-        try:
-            return witnesses.confirm(outcome, harm, self._new, self._old)
-        except Unconfirmed as why:
-            self._doubt(str(why), outcome.scenario, harm)
-        return None
-
-    def _doubt(self, why: str, scenario: Scenario, harm: Harm) -> None:
-        self._review.doubts.append(f"{why}: {harm.says}, after {inline(witnesses.up_to(scenario, harm))}")
-
     def _find_fixes(self) -> None:
         """One for each property. A broken invariant counts only if no program could see any harm."""
-        gone = self._contrast.gone
-        for name in [name for name in gone if name not in INWARD] or gone:
-            outcome, harm = min(gone[name], key=lambda each: each[1].step)
-            self._progress(f"confirming a fix: {harm.says}")
-            with suppress(Unconfirmed):
-                witness = witnesses.confirm(outcome, harm, self._old, self._new, looks_near=False)
-                # The patch has mended the longer scenario, even if it leaves a shorter one as it was.
-                if witness and not self._work_up(self._review.fixed, witness, self._old, self._new):
-                    self._review.fixed.append(Exhibit(witness, reproducers.of(witness, self._old, _SECONDS)))
+        gone, fixed = self._contrast.gone, self._review.fixed
+        names = [name for name in gone if name not in INWARD] or gone
+        if not (suspects := [min(gone[name], key=lambda each: each[1].step) for name in names]):
+            return
+        self._progress(f"confirming a fix: {suspects[0][1].says}")
+        for found in witnesses.confirm(suspects, self._old, self._new, looks_near=False):
+            # The patch has mended the longer scenario, even if it leaves a shorter one as it was.
+            if isinstance(found, Witness) and not self._work_up(fixed, found, self._old, self._new):
+                fixed.append(Exhibit(found, reproducers.of(found, self._old, _SECONDS)))
 
     def _work_up(self, findings: list[Exhibit], witness: Witness, having: Build, lacking: Build) -> bool:
         """False, with nothing added, if shrinking has led to a harm that both kernels have."""
@@ -227,12 +226,16 @@ class _Reviewer:
         shrunk = witnesses.shrink(witness, having)
         self._progress("writing its reproducer")
         with ThreadPoolExecutor(1) as pool:
-            is_usual = pool.submit(witnesses.shows, shrunk, lacking)
+            is_usual = pool.submit(witnesses.is_usual, shrunk, lacking)
             reproducer = reproducers.of(shrunk, having, _SECONDS)
         finding.witness, finding.reproducer = shrunk, reproducer
         if is_usual.result():
             findings.pop()
         return not is_usual.result()
+
+
+def _is_telling(outcome: Judged, harms: Sequence[Harm]) -> bool:
+    return not _is_inward(harms) and not writer.obstacle(outcome.scenario)
 
 
 def _is_inward(harms: Sequence[Harm]) -> bool:

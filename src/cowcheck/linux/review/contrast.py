@@ -13,7 +13,7 @@ from cowcheck.linux.review.suite import SuiteCase
 from cowcheck.linux.review.workshop import Build
 from cowcheck.systems.cow.scenario import Scenario
 
-_SAMPLE, _REPLAYS = 8, 3
+_SAMPLE, _REPLAYS = 8, 2
 
 
 class Contrast:

@@ -20,7 +20,7 @@ class Recorder:
         # By the number of a function: the index of each of its paths, and the index in each test.
         self._indexes: dict[int, dict[int, int]] = defaultdict(lambda: {0: 0})
         self._rows: dict[int, array[int]] = defaultdict(lambda: array("I", [0]) * tests)
-        # By guest: the function and index that each of its names stands for, and each function's last index.
+        # By lane: the function and index that each of its names stands for, and each function's last index.
         self._named: dict[int, dict[str, tuple[int, int]]] = {}
         self._latest: dict[int, dict[int, int]] = {}
         # By function: the counters that have moved in some of its paths, and those that have in all.
@@ -28,10 +28,10 @@ class Recorder:
         # The tests that have changed either. Together they run nearly all the code that any test does.
         self.pioneers: set[int] = set()
 
-    def add(self, play: Play, guest: int) -> None:
+    def add(self, play: Play) -> None:
         if play.is_first_of_guest:
-            self._named[guest], self._latest[guest] = {}, {}
-        named, latest = self._named[guest], self._latest[guest]
+            self._named[play.lane], self._latest[play.lane] = {}, {}
+        named, latest = self._named[play.lane], self._latest[play.lane]
         for word in (word for line in play.lines if line.startswith("paths") for word in line.split()[1:]):
             name, *meaning = word.split(":")
             if meaning:

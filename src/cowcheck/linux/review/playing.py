@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from random import Random
 
 from cowcheck.core.errors import NoAnswer
 from cowcheck.host import process
@@ -36,6 +37,8 @@ class Play:
     # If the guest ended in it: HANG or CRASH, and what the kernel or the runner said.
     end: str = ""
     last_words: str = ""
+    # Which of the guests that run at once has played it.
+    lane: int = 0
     is_first_of_guest: bool = False
 
     @property
@@ -77,12 +80,12 @@ def play(
         "counts": b"".join(bytes(kernel.objects / f"{name}.gcda")[1:] + b"\n" for name in watch.objects),
     }
 
-    def work(numbers: list[int]) -> None:
+    def work(lane: int, numbers: list[int]) -> None:
         try:
             for first in range(0, len(numbers), _TESTS_OF_A_GUEST):
                 left = numbers[first : first + _TESTS_OF_A_GUEST]
                 while left and not closed.is_set():
-                    _Listener(left, plays.put, closed, watch).run(kernel, tests, files)
+                    _Listener(lane, left, plays.put, closed, watch).run(kernel, tests, files)
                     # The caller may be confirming the play that ended this guest, and needs the core.
                     while left and not plays.empty() and not closed.wait(_GLANCE_SECONDS):
                         pass
@@ -91,7 +94,7 @@ def play(
 
     with ThreadPoolExecutor(at_once) as pool:
         try:
-            shares = [pool.submit(work, [*range(first, len(tests), at_once)]) for first in range(at_once)]
+            shares = [pool.submit(work, *each) for each in enumerate(dealt(len(tests), at_once))]
             for _ in shares:
                 yield from iter(plays.get, None)
             for share in shares:
@@ -100,15 +103,27 @@ def play(
             closed.set()
 
 
+def dealt(count: int, lanes: int) -> list[list[int]]:
+    """Each round in another order, since cheap tests and dear ones often come in turns."""
+    dice = Random(1)
+    rounds = [dice.sample(range(first, first + lanes), lanes) for first in range(0, count, lanes)]
+    return [[each[lane] for each in rounds if each[lane] < count] for lane in range(lanes)]
+
+
 class _Listener:
     """It takes the number of each test that it has finished off the list."""
 
     def __init__(
-        self, numbers: list[int], tell: Callable[[Play], None], closed: threading.Event, watch: Watch
+        self,
+        lane: int,
+        numbers: list[int],
+        tell: Callable[[Play], None],
+        closed: threading.Event,
+        watch: Watch,
     ) -> None:
         self._numbers, self._tell, self._closed, self._watch = numbers, tell, closed, watch
         self._lines: list[str] = []
-        self._first = numbers[0]
+        self._lane, self._first = lane, numbers[0]
         self._partial, self._heard, self._last_news = "", 0, time.monotonic()
 
     def run(self, kernel: Build, tests: Sequence[SuiteCase], files: dict[str, bytes]) -> None:
@@ -172,4 +187,4 @@ class _Listener:
 
     def _play(self, end: str = "", last_words: str = "") -> Play:
         number = self._numbers.pop(0)
-        return Play(number, self._lines, end, last_words, number == self._first)
+        return Play(number, self._lines, end, last_words, self._lane, number == self._first)

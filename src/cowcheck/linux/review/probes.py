@@ -42,7 +42,7 @@ class Plot:
         return [
             each
             for each in VARIANTS.values()
-            if each.is_safe and each.needs in {"", *verbs} and verbs.isdisjoint(each.excludes)
+            if each.is_safe and each.needs in {"", *verbs} and verbs.isdisjoint(each.excludes_verbs)
             if (not each.verbs or verbs & {*each.verbs}) and self.memory in (each.memories or MEMORIES)
         ]
 

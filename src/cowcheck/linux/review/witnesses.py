@@ -4,24 +4,31 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from itertools import combinations, islice
 
 from cowcheck.core.errors import BadInput
 from cowcheck.linux.conform.transcript import Flag
 from cowcheck.linux.review import playing
 from cowcheck.linux.review.harms import INWARD, OUTWARD, WARNING, Harm, Judged
-from cowcheck.linux.review.playing import CRASH, HANG
+from cowcheck.linux.review.playing import HANG
 from cowcheck.linux.review.suite import SuiteCase
 from cowcheck.linux.review.workshop import Build
 from cowcheck.systems.cow import scenario as scenarios
 from cowcheck.systems.cow.scenario import Scenario, Step
 
 NEAR = "this is new, but with fewer steps the unpatched kernel does such harm too"
+_ONCE = "this was seen once, and not again in a new guest"
 PLAYS = 8
 # What reclaim does depends on what the guest has played before.
 _PLAYS_TO_SETTLE = 64
+# That is every cut of up to six steps, and every pair of up to ten.
+_MOST_NEAR = 64
 _NEW_VALUE = 99
 # In what the runner says of a step that faults for ever.
 _ENDLESS = "without end"
+
+# The harms of each play of one scenario.
+Plays = list[list[Harm]]
 
 
 @dataclass(frozen=True)
@@ -32,38 +39,69 @@ class Witness:
     is_steady: bool = True
 
 
-class Unconfirmed(Exception):
-    """It says why the harm cannot be put down to the patch."""
+@dataclass(frozen=True)
+class Doubt:
+    """Why a harm cannot be put down to the patch."""
+
+    why: str
+    scenario: Scenario
+    harm: Harm
+
+    def __str__(self) -> str:
+        return f"{self.why}: {self.harm.says}, after {scenarios.inline(up_to(self.scenario, self.harm))}"
 
 
 def confirm(
-    seen: Judged, harm: Harm, having: Build, lacking: Build, looks_near: bool = True
-) -> Witness | None:
-    """In new guests. None if the other kernel shows it too. Raises Unconfirmed."""
-    tries = [*_exposures(seen, harm), seen.scenario]
-    near = _cut(up_to(seen.scenario, harm), [(at,) for at in range(harm.step if looks_near else 0)])
+    suspects: Sequence[tuple[Judged, Harm]], having: Build, lacking: Build, looks_near: bool = True
+) -> Iterator[Witness | Doubt]:
+    """All in one new guest of each kernel. Nothing comes of a harm that the other kernel shows too."""
+    trials = [_Trial(seen, harm, looks_near) for seen, harm in suspects]
+    tries = [scenario for trial in trials for scenario in trial.tries]
+    near = [scenario for trial in trials for scenario in trial.near]
     with ThreadPoolExecutor(1) as pool:
-        usually = pool.submit(_harms, lacking, tries, PLAYS, once=[*near.values()])
-        shown = _harms(having, tries, PLAYS, stops=harm.property in (CRASH, HANG))
-    usual, nearby = usually.result()[: len(tries)], usually.result()[len(tries) :]
-    is_near = any(each.is_like(harm) for (play,) in nearby for each in play)
-    if any(harm in play for play in usual[-1]):
-        return None
-    if is_near and not any(harm in play for play in shown[-1]):
-        # Linux's own bugs show in some plays and not in others, where reclaim has a say.
-        return None
-    if is_near:
-        raise Unconfirmed(NEAR)
-    for scenario, plays, others in zip(tries, shown, usual, strict=True):
-        for each in (each for play in plays for each in play):
-            is_wanted = each == harm if scenario is seen.scenario else each.property in OUTWARD
-            if is_wanted and not any(each in play for play in others):
-                return Witness(up_to(scenario, each), each, all(each in play for play in plays))
-    # The later steps of one play may leave the guest so that the next never shows the harm.
-    unsteady = Witness(up_to(seen.scenario, harm), harm, is_steady=False)
-    if _times_shown(unsteady, having) >= PLAYS and not _times_shown(unsteady, lacking):
-        return unsteady
-    raise Unconfirmed("this was seen once, and not again in a new guest")
+        usually = pool.submit(_harms, lacking, tries, PLAYS, once=near)
+        shown = iter(_harms(having, tries, PLAYS))
+    usual, nearby = iter(usually.result()), iter(usually.result()[len(tries) :])
+    for trial in trials:
+        found = trial.judge(
+            [*islice(shown, len(trial.tries))],
+            [*islice(usual, len(trial.tries))],
+            [*islice(nearby, len(trial.near))],
+        )
+        if isinstance(found, Doubt) and found.why == _ONCE:
+            found = _settled(found, having, lacking)
+        if found:
+            yield found
+
+
+class _Trial:
+    def __init__(self, seen: Judged, harm: Harm, looks_near: bool) -> None:
+        self._scenario, self._harm = seen.scenario, harm
+        self.tries = [*_exposures(seen, harm), seen.scenario]
+        cuts = [(at,) for at in range(harm.step if looks_near else 0)]
+        self.near = [*_cut(up_to(seen.scenario, harm), cuts).values()]
+
+    def judge(self, shown: list[Plays], usual: list[Plays], nearby: list[Plays]) -> Witness | Doubt | None:
+        """From its tries on each kernel, and from the near ones on that which should lack the harm."""
+        harm = self._harm
+        if any(harm in play for play in usual[-1]):
+            return None
+        if _has_like(nearby, harm):
+            # Linux's own bugs show in some plays and not in others, where reclaim has a say.
+            return Doubt(NEAR, self._scenario, harm) if any(harm in play for play in shown[-1]) else None
+        for scenario, plays, others in zip(self.tries, shown, usual, strict=True):
+            for each in (each for play in plays for each in play):
+                is_wanted = each == harm if scenario is self._scenario else each.property in OUTWARD
+                if is_wanted and not any(each in play for play in others):
+                    return Witness(up_to(scenario, each), each, all(each in play for play in plays))
+        return Doubt(_ONCE, self._scenario, harm)
+
+
+def _settled(doubt: Doubt, having: Build, lacking: Build) -> Witness | Doubt:
+    """The later steps of one play may leave the guest so that the next never shows the harm."""
+    unsteady = Witness(up_to(doubt.scenario, doubt.harm), doubt.harm, is_steady=False)
+    is_confirmed = _times_shown(unsteady, having) >= PLAYS and not _times_shown(unsteady, lacking)
+    return unsteady if is_confirmed else doubt
 
 
 def _times_shown(witness: Witness, kernel: Build) -> int:
@@ -91,8 +129,20 @@ def _size(witness: Witness) -> int:
     return len(witness.scenario.steps) + len(witness.scenario.variants)
 
 
-def shows(witness: Witness, kernel: Build) -> bool:
-    return any(witness.harm in play for play in _harms(kernel, [witness.scenario], PLAYS)[0])
+def is_usual(witness: Witness, kernel: Build) -> bool:
+    """Whether the other kernel shows it too, or its like with fewer steps.
+
+    Shrinking can stick at steps that only a joint cut removes, such as two that undo each other.
+    """
+    earlier = range(witness.harm.step)
+    cuts = (cut for size in earlier for cut in combinations(earlier, size + 1))
+    near = _cut(witness.scenario, islice(cuts, _MOST_NEAR))
+    plays, *nearby = _harms(kernel, [witness.scenario], PLAYS, once=[*near.values()])
+    return any(witness.harm in play for play in plays) or _has_like(nearby, witness.harm)
+
+
+def _has_like(shown: Iterable[Plays], harm: Harm) -> bool:
+    return any(each.is_like(harm) for plays in shown for play in plays for each in play)
 
 
 def _that_show(
@@ -121,11 +171,11 @@ def _cut(whole: Scenario, cuts: Iterable[tuple[int, ...]]) -> dict[tuple[int, ..
 
 def _harms(
     kernel: Build, tries: Sequence[Scenario], plays: int, stops: bool = False, once: Sequence[Scenario] = ()
-) -> list[list[list[Harm]]]:
+) -> list[Plays]:
     """Of each play of each, and then of those played once. If it `stops`, a crash or a hang ends them all."""
     every = [*tries, *once]
     owners = [number for number in range(len(every)) for _ in range(plays if number < len(tries) else 1)]
-    found: list[list[list[Harm]]] = [[] for _ in every]
+    found: list[Plays] = [[] for _ in every]
     while owners:
         playing_now, owners = owners, []
         tests = [SuiteCase.of(every[number]) for number in playing_now]

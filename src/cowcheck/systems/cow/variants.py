@@ -13,7 +13,7 @@ _ACCESSING = (
     "pin", "get", "mirror", "device_exclusive",
 )  # fmt: skip
 _BY_THE_KERNEL = ("collapse", "split", "migrate", "swapoff", *_SWAPPING)
-_NEEDING_TMPFS = ("punched", "refilled", "huge_files", "huge_files_later", "huge_files_elsewhere", "collapse")
+_NEEDING_TMPFS = ("punched", "refilled", "huge_files", "huge_files_later", "huge_files_elsewhere")
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,9 @@ class Variant:
     mingles: bool = False
     # It matters where a step takes all of a mapping.
     is_of_ranges: bool = False
-    # It cannot be had with these variants, nor with steps that have these verbs.
+    # The variants, and the verbs of the steps, with which it cannot be had.
     excludes: tuple[str, ...] = ()
+    excludes_verbs: tuple[str, ...] = ()
 
 
 _TABLE = (
@@ -206,7 +207,8 @@ _TABLE = (
         otherwise="write_back",
         has_reproducer=False,
         stands_alone=True,
-        excludes=(*_NEEDING_TMPFS, "truncate"),
+        excludes=_NEEDING_TMPFS,
+        excludes_verbs=("collapse", "truncate"),
     ),
     Variant(
         "hugetlb_file_pages",
@@ -216,6 +218,7 @@ _TABLE = (
         stands_alone=True,
         mingles=True,
         excludes=(*_NEEDING_TMPFS, "file_pages_on_disk"),
+        excludes_verbs=("collapse",),
     ),
     Variant(
         "hugetlb_file_pages_table",
@@ -225,6 +228,7 @@ _TABLE = (
         stands_alone=True,
         is_of_ranges=True,
         excludes=(*_NEEDING_TMPFS, "file_pages_on_disk", "hugetlb_file_pages"),
+        excludes_verbs=("collapse",),
     ),
     Variant(
         "huge_files",
