@@ -22,7 +22,7 @@ from cowcheck.linux.boot import machine, qemu, source, tools
 from cowcheck.linux.review import bases, patches, playing, workshop
 
 # cow.c gets this long, since a kernel may hang in it.
-_COW_SECONDS = 300
+_COW_SECONDS = 90
 _EVERY = {"harmful": 9, "harmless": 5}
 
 

@@ -127,6 +127,8 @@ static char *address_of(int page)
 /* A store fills its page, so that a reference can read another word of it each time. */
 #define STORE_STRIDE 1
 
+#define VACATE(page, length) unmap(page, length)
+
 #define PAGES 1024
 
 #define FILE_PAGE(page) (page)

@@ -66,6 +66,21 @@ static int take_pages(unsigned long address, int count, u32 flags, struct page *
 	return taken;
 }
 
+/* Each of Linux's ways to unpin a range must give back every pin, even two of one folio. */
+static void pin_pair_in_passing(unsigned long address, u32 flags)
+{
+	bool write = flags & COWCHECK_TAKE_WRITE;
+	struct page *pages[2];
+	int way, taken;
+
+	for (way = 0; way < 2 && (taken = take_pages(address, 2, flags, pages)) > 0; way++) {
+		if (way && taken == 2 && page_to_pfn(pages[1]) == page_to_pfn(pages[0]) + 1)
+			unpin_user_page_range_dirty_lock(pages[0], 2, write);
+		else
+			unpin_user_pages_dirty_lock(pages, taken, write && !way);
+	}
+}
+
 static int take_page(unsigned long address, u32 flags, struct page **page)
 {
 	struct page *pages[2];
@@ -75,6 +90,8 @@ static int take_page(unsigned long address, u32 flags, struct page **page)
 		let_go(pages[0], flags, false);
 	if (taken < 2)
 		return take_pages(address, 1, flags, page);
+	if (flags & COWCHECK_TAKE_PIN)
+		pin_pair_in_passing(address - PAGE_SIZE, flags);
 	*page = pages[1];
 	return 1;
 }

@@ -14,6 +14,13 @@
 
 #define LINUX_BEFORE(major, minor) (LINUX_VERSION_CODE < KERNEL_VERSION(major, minor, 0))
 
+#if LINUX_BEFORE(5, 13)
+static inline void unpin_user_page_range_dirty_lock(struct page *page, unsigned long count, bool dirty)
+{
+	for (; count; count--, page++)
+		unpin_user_pages_dirty_lock(&page, 1, dirty);
+}
+#endif
 #if LINUX_BEFORE(5, 16)
 #include "folios.h"
 #endif

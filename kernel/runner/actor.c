@@ -11,6 +11,8 @@
 #define SCRATCH_FILE stage.file
 #define TEST_DEVICE_FILE test_device_file()
 #define STORE_STRIDE LAST_WORD
+#define VACATE vacate
+static int vacate(int page, size_t length);
 #include "steps.h"
 #include "barriers.h"
 #include "watch.h"
@@ -24,6 +26,23 @@
 static int self;
 /* Whether userfaultfd has told of a store during this order. */
 static bool noticed;
+
+/* What MREMAP_DONTUNMAP has left stays until the next order. To unmap it tells the mirrors, even if mremap has not. */
+static struct {
+	int page;
+	size_t length;
+} vacated;
+
+static int vacate(int page, size_t length)
+{
+	if (!has_variant("dontunmap"))
+		return unmap(page, length);
+	FOR_EACH_MAPPING(mapping, page, length)
+		*mapping = (struct mapping){ 0 };
+	vacated.page = page;
+	vacated.length = length;
+	return 0;
+}
 
 static int map_hugetlb_file(size_t length)
 {
@@ -150,8 +169,8 @@ static int take(void *address, uint32_t flags, struct reply *reply)
 
 static int access_by_handle(const struct order *order, bool write, struct reply *reply)
 {
-	struct cowcheck_word first = { order->other, 0, order->value };
-	struct cowcheck_word last = { order->other, LAST_WORD * sizeof(first.value), order->value };
+	struct cowcheck_word first = { order->other, first_word() * sizeof(first.value), order->value };
+	struct cowcheck_word last = { order->other, last_word() * sizeof(first.value), order->value };
 	unsigned long call = write ? COWCHECK_WRITE : COWCHECK_READ;
 	int failed = ioctl(device, call, &first) || ioctl(device, call, &last);
 
@@ -485,6 +504,8 @@ static int carry_out(const struct order *order, struct reply *reply)
 		return call_splice(page);
 	case CALL_COLLIDE:
 		return call_collide(page);
+	case CALL_TRIM:
+		return call_trim(page);
 	case CALL_INSPECT:
 		return call_inspect();
 	case CALL_STARVE:
@@ -586,6 +607,8 @@ void act(int actor)
 		struct reply reply = { 0 };
 
 		noticed = false;
+		MUST(!vacated.length || unmap(vacated.page, vacated.length) == 0);
+		vacated.length = 0;
 		if (order.verb == LOCK_OWN_PAGES)
 			lock_own_pages();
 		else if (is_device(self))

@@ -96,7 +96,7 @@ static int compare_copy(int first, ssize_t (*copy)(struct iovec *to, struct iove
 	for (int page = first; page < PAGES && address_of(page) - address_of(first) < copied; page++) {
 		uint64_t *words = (void *)((char *)to.iov_base + (address_of(page) - address_of(first)));
 
-		differs |= agreed(words[0], words[WORDS - 1]) != load(page);
+		differs |= agreed(words[first_word()], words[last_word()]) != load(page);
 	}
 	munmap(to.iov_base, to.iov_len);
 	return differs ? errno = EILSEQ : 0;

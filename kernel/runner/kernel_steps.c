@@ -105,17 +105,26 @@ static void scan_for_duplicates(bool zero_pages)
 }
 
 /* Unlike a load, this takes no hinting fault. */
-static uint64_t peek(struct actor *actor, int page)
+static void peek(struct actor *actor, int page, void *contents)
 {
-	uint64_t value;
 	char path[32];
 	int memory;
 
 	snprintf(path, sizeof(path), "/proc/%d/mem", actor->pid);
 	MUST((memory = open(path, O_RDONLY)) >= 0);
-	MUST(pread(memory, &value, sizeof(value), (uintptr_t)address_of(page)) == sizeof(value));
+	MUST(pread(memory, contents, PAGE, (uintptr_t)address_of(page)) == PAGE);
 	close(memory);
-	return value;
+}
+
+/* Where the value is in one word, the second differs in just that, and KSM must tell them apart. */
+static void offer_twins(const uint64_t *contents)
+{
+	bool is_decoy = has_variant("sparse") && !has_variant("replaced");
+
+	for (int i = 0; i <= (is_decoy || has_variant("replaced")); i++) {
+		twin[i][0] = contents[0] << (i && is_decoy);
+		twin[i][LAST_WORD] = contents[LAST_WORD] << (i && is_decoy);
+	}
 }
 
 /* A KSM page of an earlier scenario can linger in the swap cache. Only in a guest are all KSM pages ours to undo. */
@@ -129,13 +138,13 @@ static void forget_earlier_merges(void)
 static void merge(struct actor *actor, int page, enum verb verb)
 {
 	struct cowcheck_page before = actor->pages[page], *after = &actor->pages[page];
-	uint64_t content = peek(actor, page);
+	uint64_t contents[LAST_WORD + 1];
 
+	peek(actor, page, contents);
 	if (ask(actor, (struct order){ .verb = MERGEABLE, .page = page }).error)
 		impossible("this kernel has no KSM");
 	forget_earlier_merges();
-	for (int i = 0; i <= has_variant("replaced"); i++)
-		twin[i][0] = twin[i][LAST_WORD] = content;
+	offer_twins(contents);
 	drain_this_cpu();
 	lock_the_others(&before, COWCHECK_KSM);
 	scan_for_duplicates(verb == MERGE_ZERO || has_variant("zero_pages"));

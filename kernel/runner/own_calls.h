@@ -55,6 +55,18 @@ static bool hides_arrival(void)
 	return is_hidden;
 }
 
+/* The range starts with an empty entry, and its batch must stop short of the page. */
+static int call_trim(int page)
+{
+	char *start = address_of(page) - 3 * PAGE;
+
+	if (start > stage.arena && first_page_in(start, 3 * PAGE) < 0 && !uses_hugetlb()) {
+		madvise(start, PAGE, MADV_DONTNEED);
+		madvise(start, 3 * PAGE, MADV_DONTNEED);
+	}
+	return 0;
+}
+
 /* By default, no number of zeroes makes a huge page count as little used. */
 static int call_shrink(void)
 {

@@ -19,7 +19,7 @@
 /* The pages that one huge entry can map. */
 #define BLOCK 512
 
-/* A value is stored in the first and the last word of its page. */
+/* A value is stored in the first and the last word of its page, or by a variant in just one of them. */
 #define LAST_WORD (PAGE / sizeof(uint64_t) - 1)
 
 #define HUGETLB_POOL "/sys/kernel/mm/hugepages/hugepages-2048kB/"

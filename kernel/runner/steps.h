@@ -2,8 +2,8 @@
 /*
  * The steps that a process takes by system calls, for the runner's actors and for reproducers. Each fails as a
  * system call does. Their user provides address_of(), has_variant(), the number of PAGES, the FILE_PAGE() of the
- * SCRATCH_FILE that each would map, and the STORE_STRIDE in words. If a step moves a whole block, each of the two has
- * half of the pages.
+ * SCRATCH_FILE that each would map, the STORE_STRIDE in words, and a way to VACATE() what mremap has left. If a step
+ * moves a whole block, each of the two has half of the pages.
  */
 #include <linux/userfaultfd.h>
 #include <poll.h>
@@ -108,6 +108,16 @@ static int collapse(void)
 	return errno = error;
 }
 
+static size_t first_word(void)
+{
+	return has_variant("sparse_last") ? WORDS - 1 : 0;
+}
+
+static size_t last_word(void)
+{
+	return has_variant("sparse_first") ? 0 : WORDS - 1;
+}
+
 /* A page whose two ends differ reads as a value that no step can store. */
 static uint64_t agreed(uint64_t first, uint64_t last)
 {
@@ -118,12 +128,12 @@ static uint64_t load(int page)
 {
 	volatile uint64_t *words = (void *)address_of(page);
 
-	return agreed(words[0], words[WORDS - 1]);
+	return agreed(words[first_word()], words[last_word()]);
 }
 
 static void *filled(volatile void *words, uint64_t value)
 {
-	for (size_t i = 0; i < WORDS; i += STORE_STRIDE)
+	for (size_t i = first_word(), last = last_word(); i <= last; i += STORE_STRIDE)
 		((volatile uint64_t *)words)[i] = value;
 	return (void *)words;
 }
@@ -271,7 +281,7 @@ static int remap(int page, int to)
 	if (carry(address_of(page), address_of(to), length))
 		return -1;
 	mappings[to] = mappings[page];
-	return unmap(page, length);
+	return VACATE(page, length);
 }
 
 static int watch_file = -1;
@@ -633,7 +643,7 @@ static int remap_vma(char *from, char *to, size_t length)
 
 static int remap_block(int page)
 {
-	return on_block(page, remap_vma) || unmap(page < PAGES / 2 ? 0 : PAGES / 2, address_of(PAGES / 2) - address_of(0));
+	return on_block(page, remap_vma) || VACATE(page < PAGES / 2 ? 0 : PAGES / 2, address_of(PAGES / 2) - address_of(0));
 }
 
 static int move_vma(char *from, char *to, size_t length)

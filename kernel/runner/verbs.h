@@ -73,6 +73,7 @@
 	X(CALL_COPY, "call copy") \
 	X(CALL_SPLICE, "call splice") \
 	X(CALL_COLLIDE, "call collide") \
+	X(CALL_TRIM, "call trim") \
 	X(CALL_INSPECT, "call inspect") \
 	X(CALL_STARVE, "call starve") \
 	X(CALL_SHRINK, "call shrink")

@@ -110,6 +110,27 @@ NARROW = {
         "userfaultfd_missing(vma)",
         "false",
     ),
+    "a page that differs in one word": (
+        "isolation",
+        "mm/util.c",
+        "memcmp_pages",
+        "PAGE_SIZE",
+        "PAGE_SIZE - sizeof(long)",
+    ),
+    "a mirror of what mremap leaves": (
+        "outdated_mirror",
+        "mm/mremap.c",
+        "move_page_tables",
+        "pmc->old_addr, pmc->old_end); mmu_notifier_invalidate_range_start",
+        "pmc->new_addr, pmc->new_addr + pmc->len_in); mmu_notifier_invalidate_range_start",
+    ),
+    "two pins of one folio": (
+        "no_leak",
+        "mm/gup.c",
+        "unpin_user_pages_dirty_lock",
+        "nr, FOLL_PIN",
+        "1, FOLL_PIN",
+    ),
     "a mirror of hugetlb memory": (
         "isolation",
         "mm/hugetlb.c",

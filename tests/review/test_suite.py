@@ -87,6 +87,11 @@ def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loade
     assert (oddities(scenarios), oddities(each.scenario for each in varied)) == ((False, 1), (True, 511))
 
 
+def test_each_family_can_be_varied(loaded):
+    numbers = {test.family: number for number, test in enumerate(loaded.tests)}
+    assert len([*loaded.near(numbers.values())]) == len(numbers)
+
+
 def test_it_has_every_variant_and_variations_have_each_alone(loaded, scenarios):
     safe = set(VARIANTS) - {"reckless"}
     assert {variant.name for each in scenarios for variant in each.variants} == safe

@@ -9,12 +9,13 @@ from cowcheck.linux.review.witnesses import Doubt, Witness
 from cowcheck.systems.cow import scenario
 
 
-def kernel(warns):
+def kernel(warns, end=""):
     """It warns in the last step of any scenario for whose verbs `warns` is true."""
 
     def lines(test):
         steps = test.scenario.steps
-        return [*"." * len(steps), *["log WARNING: at place"] * warns({step.verb for step in steps}), "."]
+        warnings = ["log WARNING: at place"] * warns({step.verb for step in steps})
+        return [*"." * len(steps), *warnings, "."], end, end
 
     return lines
 
@@ -25,7 +26,7 @@ def guests(monkeypatch):
 
     def play(lines, tests, at_once):
         started.append(lines)
-        yield from (Play(number, lines(test)) for number, test in enumerate(tests))
+        yield from (Play(number, *lines(test)) for number, test in enumerate(tests))
 
     monkeypatch.setattr(playing, "play", play)
     return started
@@ -51,6 +52,15 @@ def test_a_harm_that_no_new_guest_shows_is_a_doubt():
     sound = kernel(lambda verbs: False)
     (doubt,) = witnesses.confirm([suspect("touch")], sound, sound)
     assert "not again" in doubt.why
+
+
+@pytest.mark.parametrize("end", [playing.CRASH, playing.HANG])
+def test_a_guest_that_ends_confirms_another_harm_unless_the_unpatched_one_ends_too(end):
+    sound, ending = kernel(lambda verbs: False), kernel(lambda verbs: False, end)
+    (witness,) = witnesses.confirm([suspect("touch")], ending, sound)
+    assert (type(witness), witness.harm.property) == (Witness, end)
+    (doubt,) = witnesses.confirm([suspect("touch")], ending, ending)
+    assert type(doubt) is Doubt
 
 
 @pytest.mark.parametrize(("own", "is_usual"), [({"lazyfree"}, True), ({"dontneed"}, False)])

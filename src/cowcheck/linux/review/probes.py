@@ -9,7 +9,7 @@ from cowcheck.core.errors import BadInput, Location
 from cowcheck.linux.conform import program
 from cowcheck.linux.review.classes import Crossing
 from cowcheck.systems.cow.operations import OPERATIONS, Operands
-from cowcheck.systems.cow.scenario import BLOCK, MEMORIES, PMD_MAPPED, Draft, Scenario, Step, twin
+from cowcheck.systems.cow.scenario import BLOCK, MEMORIES, MTHP_PAGES, PMD_MAPPED, Draft, Scenario, Step, twin
 from cowcheck.systems.cow.variants import FILES, VARIANTS, Variant
 
 _EMPTYING = {"dontneed", "lazyfree", "wipeonfork", "move", "swapout"}
@@ -78,7 +78,9 @@ class Plot:
 
     def swapped(self) -> "Plot":
         """With its two pages in each other's place."""
-        places = {0: 1, 1: 0}
+        return self.at({0: 1, 1: 0})
+
+    def at(self, places: dict[int, int]) -> "Plot":
         pages, blank = ((*(places.get(page, page) for page in some),) for some in (self.pages, self.blank))
         return replace(self, steps=tuple(step.at(places) for step in self.steps), pages=pages, blank=blank)
 
@@ -140,8 +142,15 @@ def plot_of(crossing: Crossing) -> Plot:
     return plot.tracked("wide") if is_parted else plot
 
 
+def _placed(crossing: Crossing) -> Plot:
+    """A plot has the model's pages 0 and 1, and a trim needs room before its page."""
+    plot = plot_of(crossing)
+    is_trim = crossing.step.operation.name == "call trim"
+    return replace(plot, pages=(0, 1)).at({0: 0, 1: MTHP_PAGES // 2}) if is_trim else plot
+
+
 def scenarios(crossing: Crossing) -> Iterator[Scenario]:
-    plot, step = plot_of(crossing), crossing.step
+    plot, step = _placed(crossing), crossing.step
     exposures: list[list[Step]] = [[]]
     # A dirty bit shows only when reclaim takes the page, and only if no other entry has kept one.
     if crossing.of.traits & {"lazy", "rewritten"} or step.verb == "lazyfree":
@@ -178,7 +187,7 @@ def scenarios(crossing: Crossing) -> Iterator[Scenario]:
 
 
 def varied(crossing: Crossing, variants: Sequence[Variant]) -> Iterator[Scenario]:
-    plot = plot_of(crossing)
+    plot = _placed(crossing)
     yield probed(plot.under(variants))
     if crossing.step.verb == "roundtrip" and any("roundtrip" in each.verbs for each in variants):
         yield probed(plot.one_way(whole=True).under(variants))

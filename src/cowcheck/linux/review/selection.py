@@ -103,6 +103,7 @@ def _meetings(variant: Variant, crossing: Crossing) -> Iterator[tuple[Hashable, 
         yield form, step.operation.name
     if step.verb in variant.verbs and not variant.needs:
         yield form[1:], promises, step.verb
+        yield form[1:], bool(traits & _MIRRORS), step.operation.name
     if variant.needs and "absent" in form[0]:
         yield from ((each, step.operation.name) for each in (form, promises))
 
@@ -146,7 +147,10 @@ def _further(crossing: Crossing) -> Iterator[Crossing]:
 
 
 def _calls(of: Class) -> Iterator[Step]:
-    return (Step("parent", "call", how=call.name).at({0: _pages_to_access(of)[-1]}) for call in CALLS)
+    for call in CALLS:
+        # Only a large folio has entries that the scenario does not name.
+        if call.name != "trim" or of.form[2] == "thp":
+            yield Step("parent", "call", how=call.name).at({0: _pages_to_access(of)[-1]})
 
 
 def _accesses(of: Class) -> Iterator[Step]:

@@ -10,7 +10,7 @@ from cowcheck.core.errors import BadInput
 from cowcheck.linux.conform.transcript import Flag
 from cowcheck.linux.review import playing
 from cowcheck.linux.review.harms import INWARD, OUTWARD, WARNING, Harm, Judged
-from cowcheck.linux.review.playing import HANG
+from cowcheck.linux.review.playing import CRASH, HANG
 from cowcheck.linux.review.suite import SuiteCase
 from cowcheck.linux.review.workshop import Build
 from cowcheck.systems.cow import scenario as scenarios
@@ -94,6 +94,10 @@ class _Trial:
                 is_wanted = each == harm if scenario is self._scenario else each.property in OUTWARD
                 if is_wanted and not any(each in play for play in others):
                     return Witness(up_to(scenario, each), each, all(each in play for play in plays))
+        # Corrupted memory may do another harm in each guest.
+        for each in (each for play in shown[-1] for each in play if each.property in (CRASH, HANG)):
+            if not _has_like([usual[-1], *nearby], each):
+                return Witness(up_to(self._scenario, each), each, is_steady=False)
         return Doubt(_ONCE, self._scenario, harm)
 
 

@@ -26,6 +26,12 @@ CALLS = (
     Call("copy", "reads from the page on with `process_vm_readv`, and compares", every_page=False),
     Call("splice", "reads from the page on with `vmsplice`, and compares", every_page=False),
     Call("collide", "moves pages of zeroes into each mapping, where only an empty entry takes one"),
+    Call(
+        "trim",
+        "empties the third entry before the page and then all three, unless the scenario names any of them",
+        every_page=False,
+        has_reproducer=False,
+    ),
     Call("inspect", "reads the process's files in /proc, which must hide no store", has_reproducer=False),
     Call(
         "starve",

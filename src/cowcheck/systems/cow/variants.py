@@ -192,6 +192,17 @@ _TABLE = (
         ("merge",),
         settings={"/sys/kernel/mm/ksm/use_zero_pages": ("1", "0")},
     ),
+    *(
+        Variant(
+            f"sparse_{end}",
+            f"A value is in just the {end} word of its page. KSM is offered a page that differs only there.",
+            ("merge", "swapout", "split"),
+            has_reproducer=False,
+            stands_alone=True,
+            excludes=excluded,
+        )
+        for end, excluded in (("first", ()), ("last", ("sparse_first",)))
+    ),
     Variant(
         "large_faults",
         "A fault may fill empty entries with a large folio.",
@@ -253,7 +264,8 @@ _TABLE = (
     ),
     Variant(
         "ranged",
-        "A reference is taken in one call with the page before it, which is let go again.",
+        "A reference is taken in one call with the page before it, which is let go again. A pin then takes"
+        " both once more for each way to unpin a range.",
         ("pin", "get"),
         has_reproducer=False,
     ),
