@@ -55,18 +55,18 @@ def confirm(
     suspects: Sequence[tuple[Judged, Harm]], having: Build, lacking: Build, looks_near: bool = True
 ) -> Iterator[Witness | Doubt]:
     """All in one new guest of each kernel. Nothing comes of a harm that the other kernel shows too."""
-    trials = [_Trial(seen, harm, looks_near) for seen, harm in suspects]
-    tries = [scenario for trial in trials for scenario in trial.tries]
-    near = [scenario for trial in trials for scenario in trial.near]
+    suspicions = [_Suspicion(seen, harm, looks_near) for seen, harm in suspects]
+    tries = [scenario for suspicion in suspicions for scenario in suspicion.tries]
+    near = [scenario for suspicion in suspicions for scenario in suspicion.near]
     with ThreadPoolExecutor(1) as pool:
         usually = pool.submit(_harms, lacking, tries, PLAYS, once=near)
         shown = iter(_harms(having, tries, PLAYS))
     usual, nearby = iter(usually.result()), iter(usually.result()[len(tries) :])
-    for trial in trials:
-        found = trial.judge(
-            [*islice(shown, len(trial.tries))],
-            [*islice(usual, len(trial.tries))],
-            [*islice(nearby, len(trial.near))],
+    for suspicion in suspicions:
+        found = suspicion.judge(
+            [*islice(shown, len(suspicion.tries))],
+            [*islice(usual, len(suspicion.tries))],
+            [*islice(nearby, len(suspicion.near))],
         )
         if isinstance(found, Doubt) and found.why == _ONCE:
             found = _settled(found, having, lacking)
@@ -74,7 +74,7 @@ def confirm(
             yield found
 
 
-class _Trial:
+class _Suspicion:
     def __init__(self, seen: Judged, harm: Harm, looks_near: bool) -> None:
         self._scenario, self._harm = seen.scenario, harm
         self.tries = [*_exposures(seen, harm), seen.scenario]
