@@ -84,7 +84,7 @@ def test_variations_keep_to_their_families_and_go_where_the_suite_does_not(loade
     assert any("track all" in each.text for each in varied)
     # A step that comes in between may end the process first, or unmap all its pages.
     assert all(re.search("track whole|track all|parent: (exit|unmap all)", each.text) for each in varied)
-    assert (oddities(scenarios), oddities(each.scenario for each in varied)) == ((False, 1), (True, 511))
+    assert (oddities(scenarios), oddities(each.scenario for each in varied)) == ((False, 8), (True, 511))
 
 
 def test_each_family_can_be_varied(loaded):
