@@ -176,6 +176,7 @@ def test_a_missing_notification_leaves_a_mirror_with_a_stale_value(patch):
     assert re.search("(?s)mirror.*collapse.*read", Path(harm["scenario"]).read_text())
 
 
+@pytest.mark.deep
 def test_a_flush_that_is_left_out_shows_in_the_tlb(patch):
     unflushed = patch(*CONDITION[:2], "tlb_remove_tlb_entries(tlb, pte, nr, addr);", "")
     (harm,) = answer("review", unflushed, exits=1)["harms"]
@@ -295,6 +296,7 @@ def test_a_new_branch_that_is_never_taken_is_not_green(patch):
     assert max(map(len, said.splitlines())) <= 72
 
 
+@pytest.mark.deep
 def test_the_loss_of_a_test_that_no_scenario_turned_is_not_green(patch):
     rash = patch("mm/swapfile.c", "unuse_pte", "|| !folio_test_uptodate(folio)", "")
     (line,) = answer("review", rash, exits=3)["not_run"]
@@ -313,6 +315,7 @@ def test_only_a_thorough_review_plays_past_the_limit(patch, monkeypatch):
     assert (thorough.played, thorough.left_out) == (quick.reaching, 0)
 
 
+@pytest.mark.deep
 def test_a_step_that_never_ends_is_a_hang_at_that_step(patch):
     retrying = patch("mm/userfaultfd.c", "move_pages_ptes", "if (ret == -EAGAIN) ret = -EBUSY;", "")
     (harm,) = answer("review", retrying, exits=1)["harms"]
@@ -329,6 +332,7 @@ def test_the_kernel_of_a_review_has_the_fix_for_the_test_device(patch):
     assert built == hooks.edited(shipped, hooks.places()[hooks.TEST_DEVICE]) != shipped
 
 
+@pytest.mark.deep
 def test_a_crash_is_put_at_its_step(patch):
     crashing = patch(
         "mm/swapfile.c", "unuse_pte", "old_pte = ptep_get(pte);", "@ BUG_ON(pte_swp_uffd(old_pte));"
